@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The numatrace program, with its BPF programs inside.
+
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+ifdef CROSS
+SYSROOT := $(shell scripts/sysroot $(CROSS))
+CC := $(CLANG) --target=$(subst arm64,aarch64,$(subst amd64,x86_64,$(CROSS)))-linux-gnu \
+	--sysroot=$(SYSROOT)
+LINK_FLAGS += -fuse-ld=lld
+STATIC := 1
+endif
+ifeq ($(STATIC),1)
+LINK_FLAGS += -static
+endif
+ifeq ($(SANITIZE),1)
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+endif
+
+LIBRARIES := libbpf jansson numa
+INCLUDES := -D_GNU_SOURCE -DNUMATRACE_VERSION='"$(VERSION)"' -Iuser -I. -isystem $(O)/include
+# A newer compiler's new warning should not stop a user's build: "make lint" sets WERROR.
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers \
+	$(if $(WERROR),-Werror)
+COMPILE = $(CC) -std=gnu11 $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LINK_FLAGS) $(LDFLAGS)
+LINK_LIBS = $(shell $(PKG_CONFIG) --libs $(if $(filter 1,$(STATIC)),--static) $(LIBRARIES)) -lm
+
+USER_SOURCES := $(wildcard user/*/*.c)
+USER_OBJECTS := $(USER_SOURCES:%.c=$(O)/%.o)
+BPF_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard bpf/*.bpf.c))
+SKELETON := $(if $(BPF_OBJECTS),$(O)/include/numatrace.skel.h)
+BPF_FLAGS := -target bpf -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter \
+	$(if $(WERROR),-Werror) -idirafter /usr/include/$(shell uname -m)-linux-gnu
+
+# Holds the commands, so that changing a flag rebuilds what it affects.
+$(O)/commands: FORCE
+	@scripts/setup --check build
+	@mkdir -p $(@D)
+	@echo '$(subst ',,$(COMPILE) $(LINK))' | cmp -s - $@ || \
+		echo '$(subst ',,$(COMPILE) $(LINK))' >$@
+.PHONY: FORCE
+
+$(O)/bpf/%.bpf.o: bpf/%.bpf.c $(O)/commands
+	$(call step,BPF,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_FLAGS) -MD -MP -c $< -o $@
+
+$(O)/include/numatrace.skel.h: $(BPF_OBJECTS)
+	$(call step,SKEL,$@)
+	@mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen object $(O)/bpf/numatrace.o $^
+	$(Q)$(BPFTOOL) gen skeleton $(O)/bpf/numatrace.o name numatrace_bpf >$@
+
+$(O)/user/%.o: user/%.c $(O)/commands | $(SKELETON)
+	$(call step,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) -c $< -o $@
+
+# Everything but main(), for the tests to link with.
+$(O)/libnumatrace.a: $(USER_OBJECTS)
+	$(call step,AR,$@)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(O)/numatrace: $(O)/user/main.o $(O)/libnumatrace.a
+	$(call step,LINK,$@)
+	$(Q)$(LINK) $^ $(LINK_LIBS) -o $@
+
+-include $(USER_OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(O)/user/main.d

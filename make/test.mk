@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Tests. docs/testing.md says how to add one.
+
+.PHONY: selftests unit-tests test
+
+KSELFTEST := $(O)/include/kselftest
+UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/unit/*_test.c))
+GUEST_TESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/*_test.c))
+WORKLOADS := $(patsubst %.c,$(O)/%,$(wildcard selftests/workloads/*.c))
+TEST_LIB := $(patsubst %.c,$(O)/%.o,$(wildcard selftests/lib/*.c))
+# The harness's macros declare names that the warnings would object to.
+TEST_FLAGS := -Iselftests -isystem $(KSELFTEST) -Wno-missing-prototypes -Wno-shadow \
+	-Wno-unused-parameter -Wno-sign-compare
+
+$(KSELFTEST)/kselftest_harness.h:
+	$(call step,UNPACK,$(@D))
+	$(Q)scripts/unpack-kselftest $(@D)
+
+$(O)/selftests/%.o: selftests/%.c $(O)/commands | $(KSELFTEST)/kselftest_harness.h
+	$(call step,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) $(TEST_FLAGS) -c $< -o $@
+
+$(O)/selftests/libtest.a: $(TEST_LIB)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(UNIT_TESTS) $(GUEST_TESTS) $(WORKLOADS): %: %.o $(O)/selftests/libtest.a $(O)/libnumatrace.a
+	$(call step,LINK,$@)
+	$(Q)$(LINK) $^ $(LINK_LIBS) -pthread -o $@
+
+unit-tests: $(UNIT_TESTS) $(O)/numatrace
+
+# The layout of an installed kselftest tree, with numatrace as its one collection.
+selftests: $(GUEST_TESTS) $(WORKLOADS) $(O)/numatrace ## build the guest tests into build/kselftest
+	$(Q)mkdir -p $(O)/kselftest/numatrace
+	$(Q)cp -ur $(KSELFTEST)/run_kselftest.sh $(KSELFTEST)/kselftest $(O)/kselftest/
+	$(Q)cp -uf $^ selftests/settings $(wildcard selftests/workloads/*.sh) $(O)/kselftest/numatrace/
+	$(Q)printf 'numatrace:%s\n' $(notdir $(GUEST_TESTS)) >$(O)/kselftest/kselftest-list.txt
+
+test: ## unit tests, then the selftests in guests (KERNELS="6.1 6.12", TESTS=NAME)
+	$(Q)scripts/setup build guest test
+	$(Q)$(REMAKE) selftests unit-tests
+	$(Q)scripts/selftest --build $(O) --unit $(KERNELS:%=--kernel %) $(TESTS)
+
+-include $(wildcard $(O)/selftests/*.d $(O)/selftests/*/*.d)

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Questions to the JSON that numatrace prints. A missing field ends the test as failed. */
+#pragma once
+
+#include <jansson.h>
+
+#include "util/base.h"
+
+/* The last line of @text, parsed. */
+json_t *last_json_line(const char *text);
+
+/* Follow a path such as "totals.stalls.node_reclaim" or "nodes.0.cpus". */
+json_t *json_at(json_t *value, const char *path);
+int64_t number_at(json_t *value, const char *path);
+const char *string_at(json_t *value, const char *path);
+
+/*
+ * Of the array at @path, take the entries that match every NAME=VALUE of the
+ * formatted, space-separated filter: sum @field over them, or return the first.
+ */
+int64_t sum_where(json_t *value, const char *path, const char *field, const char *filter, ...)
+	PRINTF_LIKE(4);
+json_t *first_where(json_t *value, const char *path, const char *filter, ...) PRINTF_LIKE(3);
+
+/* The ids of the findings of one severity, sorted, each once, separated by spaces. */
+char *finding_ids(json_t *value, const char *severity);

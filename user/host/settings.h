@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The kernel settings that bear on placement and reclaim. */
+#pragma once
+
+#include "util/base.h"
+
+enum setting {
+	SETTING_ZONE_RECLAIM_MODE,
+	SETTING_MIN_UNMAPPED_RATIO,
+	SETTING_MIN_SLAB_RATIO,
+	SETTING_NUMA_BALANCING,
+	SETTING_THP_ENABLED,
+	SETTING_THP_DEFRAG,
+	SETTING_LRU_GEN,
+	SETTING_DEMOTION,
+	SETTING_SWAPPINESS,
+	NR_SETTINGS,
+};
+
+/* The bits of zone_reclaim_mode. */
+#define RECLAIM_ZONE 1
+#define RECLAIM_WRITE 2
+#define RECLAIM_UNMAP 4
+
+#define SETTING_SIZE 32
+
+struct setting_source {
+	const char *name;
+	const char *path;
+};
+
+extern const struct setting_source setting_sources[NR_SETTINGS];
+
+/* Each value as it would be written back; empty where the kernel has no such setting. */
+struct settings {
+	char values[NR_SETTINGS][SETTING_SIZE];
+};
+
+void settings_read(struct settings *settings, const char *root);
+
+/* UNKNOWN if the setting is absent or is no number. */
+int64_t setting_number(const struct settings *settings, enum setting which);
+
+bool settings_lru_gen_on(const struct settings *settings);
+
+/* Multi-generational LRU reclaims a node only if the mode lets it both write and unmap. */
+bool settings_lru_gen_blocks_reclaim(const struct settings *settings);

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "commands/command.h"
+
+static const struct command *const commands[] = {
+	NULL,
+};
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; argc > 1 && commands[i]; i++)
+		if (!strcmp(argv[1], commands[i]->name))
+			return commands[i]->run(argc - 1, argv + 1);
+	return fail(STATUS_USAGE, "unknown command");
+}

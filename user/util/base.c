@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "util/base.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "util/text.h"
+
+void complain(const char *format, ...)
+{
+	char line[1024], safe[4 * sizeof(line)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	fprintf(stderr, "numatrace: %s\n", text_escape(safe, sizeof(safe), line));
+}
+
+static void *or_exit(void *memory)
+{
+	if (!memory)
+		exit(fail(STATUS_FAILED, "out of memory"));
+	return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return or_exit(calloc(count ?: 1, size));
+}
+
+void *xreallocarray(void *old, size_t count, size_t size)
+{
+	return or_exit(reallocarray(old, count ?: 1, size));
+}
+
+char *xstrdup(const char *text)
+{
+	return or_exit(strdup(text));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return or_exit(text);
+}
+
+void *array_make_room(void *array, size_t count, size_t size)
+{
+	/* The capacity is the next power of two, so it need not be stored. */
+	if (!(count & (count - 1)))
+		array = xreallocarray(array, 2 * count, size);
+	memset((char *)array + count * size, 0, size);
+	return array;
+}
+
+void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+	if (count)
+		qsort(array, count, size, compare);
+}
+
+int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}

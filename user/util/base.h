@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What every file needs: exit statuses, error messages and memory. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+#define PRINTF_LIKE(n) __attribute__((format(printf, n, (n) + 1)))
+
+#define KIB (1LL << 10)
+#define MIB (1LL << 20)
+#define GIB (1LL << 30)
+#define NS_PER_US 1000LL
+#define NS_PER_MS 1000000LL
+#define NS_PER_S 1000000000LL
+
+/* A figure that was not measured. It prints as "unknown" or null, never as 0. */
+#define UNKNOWN (-1)
+
+enum exit_status {
+	STATUS_DONE = 0,
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+	STATUS_CHECK_FAILED = 3,
+	STATUS_CANNOT_VERIFY = 4,
+};
+
+/* Print one line on stderr, made safe for a terminal. */
+void complain(const char *format, ...) PRINTF_LIKE(1);
+
+/* Complain, and evaluate to @code: return fail(-ENOENT, "no node %d", id); */
+#define fail(code, ...) (complain(__VA_ARGS__), (code))
+
+/* These never return NULL: without memory they complain and exit. */
+void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *text) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+
+/* Add a zeroed element to a heap array that only this macro grows, and point to it. */
+#define APPEND(array, count) \
+	((array) = array_make_room(array, count, sizeof(*(array))), &(array)[(count)++])
+void *array_make_room(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* qsort(), except that an empty array may be NULL. */
+void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* CLOCK_MONOTONIC, which is also the clock of the BPF programs. */
+int64_t now_ns(void);

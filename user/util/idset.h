@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Sets of CPU or node numbers, whichever machine they come from. */
+#pragma once
+
+#include "util/base.h"
+
+#define IDSET_SIZE 8192 /* the kernel's largest NR_CPUS */
+
+/* Laid out like a cpu_set_t and a nodemask, so that system calls can fill it. */
+struct idset {
+	unsigned long words[IDSET_SIZE / (8 * sizeof(long))];
+};
+
+#define idset_for_each(id, set) \
+	for (int id = idset_next(set, -1); (id) >= 0; (id) = idset_next(set, id))
+
+void idset_add(struct idset *set, int id);
+bool idset_has(const struct idset *set, int id);
+/* The smallest member above @after, or -1. */
+int idset_next(const struct idset *set, int after);
+int idset_count(const struct idset *set);
+int idset_count_common(const struct idset *a, const struct idset *b);
+
+/* Read "0-3,8" or "ff,0000000f". Either returns -EINVAL and leaves @set empty on bad text. */
+int idset_parse_list(struct idset *set, const char *text);
+int idset_parse_mask(struct idset *set, const char *text);
+
+/* "0-3,8", on the heap. */
+char *idset_format(const struct idset *set);

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Additions to Jansson. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "util/base.h"
+#include "util/idset.h"
+
+/* Text from outside, escaped as text_escape() does; null for NULL. */
+json_t *json_text(const char *raw);
+
+/* null for UNKNOWN. */
+json_t *json_figure(int64_t value);
+
+json_t *json_idset(const struct idset *set);
+
+/* Print @value as one line, flush, and release it. Returns a negative errno on failure. */
+int json_print_line(FILE *out, json_t *value);

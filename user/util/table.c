@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "util/table.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/text.h"
+
+#define GAP 2
+#define NARROWEST 12
+#define ELLIPSIS "..."
+
+void table_row(struct table *table, const char *cells)
+{
+	size_t count = table->nr_rows;
+
+	(void)APPEND(table->row_lengths, count);
+	(void)APPEND(table->rows, table->nr_rows);
+	while (cells) {
+		int length = (int)strcspn(cells, "\t");
+
+		table_cell(table, "%.*s", length, cells);
+		cells = cells[length] ? cells + length + 1 : NULL;
+	}
+}
+
+void table_cell(struct table *table, const char *format, ...)
+{
+	size_t row = table->nr_rows - 1;
+	char raw[4096];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(raw, sizeof(raw), format, args);
+	va_end(args);
+	*APPEND(table->rows[row], table->row_lengths[row]) = text_escaped(raw);
+}
+
+static char alignment(const struct table *table, size_t column)
+{
+	return table->align[MIN(column, strlen(table->align) - 1)];
+}
+
+static void narrow_to_fit(const struct table *table, size_t *widths, size_t columns)
+{
+	size_t total = 0;
+
+	for (size_t c = 0; c < columns; c++)
+		total += widths[c] + (c ? GAP : 0);
+	for (; total > TEXT_COLUMNS; total--) {
+		size_t *widest = NULL;
+
+		for (size_t c = 0; c < columns; c++)
+			if (alignment(table, c) != 'r' &&
+			    widths[c] > (widest ? *widest : NARROWEST))
+				widest = &widths[c];
+		if (!widest)
+			return;
+		--*widest;
+	}
+}
+
+static char *shortened(const char *text, size_t width, bool from_front)
+{
+	size_t room = width - strlen(ELLIPSIS);
+
+	if (text_width(text) <= width)
+		return xstrdup(text);
+	if (!from_front)
+		return xasprintf("%.*s" ELLIPSIS, (int)text_fit(text, room), text);
+	return xasprintf(ELLIPSIS "%s", text + text_fit(text, text_width(text) - room + 1));
+}
+
+static void print_row(const struct table *table, size_t row, const size_t *widths, FILE *out)
+{
+	size_t owed = 0; /* spaces, held back so that no line ends in them */
+
+	for (size_t c = 0; c < table->row_lengths[row]; c++) {
+		char align = alignment(table, c);
+		char *text = shortened(table->rows[row][c], widths[c], align == 'p');
+		size_t slack = widths[c] - text_width(text);
+
+		owed += align == 'r' ? slack : 0;
+		if (*text) {
+			fprintf(out, "%*s%s", (int)owed, "", text);
+			owed = 0;
+		}
+		owed += GAP + (align == 'r' ? 0 : slack);
+		free(text);
+	}
+	fputc('\n', out);
+}
+
+void table_print(struct table *table, FILE *out)
+{
+	size_t columns = 0, *widths;
+
+	for (size_t r = 0; r < table->nr_rows; r++)
+		columns = MAX(columns, table->row_lengths[r]);
+	widths = xcalloc(columns, sizeof(*widths));
+	for (size_t r = 0; r < table->nr_rows; r++)
+		for (size_t c = 0; c < table->row_lengths[r]; c++)
+			widths[c] = MAX(widths[c], text_width(table->rows[r][c]));
+	narrow_to_fit(table, widths, columns);
+	for (size_t r = 0; r < table->nr_rows; r++) {
+		print_row(table, r, widths, out);
+		for (size_t c = 0; c < table->row_lengths[r]; c++)
+			free(table->rows[r][c]);
+		free(table->rows[r]);
+	}
+	free(widths);
+	free(table->rows);
+	free(table->row_lengths);
+	*table = TABLE(table->align);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Text for terminals, and text from outside made harmless. */
+#pragma once
+
+#include <stdio.h>
+
+#include "util/base.h"
+
+#define TEXT_COLUMNS 80
+
+/*
+ * Copy @raw to @out as printable UTF-8. Control characters, characters that
+ * reorder text, and bytes that are not UTF-8 become \xNN. Escaping twice changes
+ * nothing. What does not fit is left off. Returns @out.
+ */
+char *text_escape(char *out, size_t size, const char *raw);
+
+/* The same on the heap, whole. */
+char *text_escaped(const char *raw);
+
+/* The columns that escaped text takes on a terminal. */
+size_t text_width(const char *text);
+
+/* The length in bytes of the longest start of @text that fits @columns. */
+size_t text_fit(const char *text, size_t columns);
+
+/* Print an escaped paragraph, wrapped to TEXT_COLUMNS, with every line indented. */
+void text_wrap(FILE *out, int indent, const char *format, ...) PRINTF_LIKE(3);
