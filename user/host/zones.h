@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The zones of /proc/zoneinfo as plain data. */
+#pragma once
+
+#include "util/base.h"
+
+#define MAX_ZONE_TYPES 8
+
+/* Figures are in pages, and UNKNOWN where the text lacks them. */
+struct zone {
+	int node;
+	char name[16];
+	int64_t managed, free, min, low, high;
+	/*
+	 * What the zone withholds from requests that could use a higher one, by the
+	 * index of their highest zone. For user memory, that is the largest entry.
+	 */
+	int64_t protection[MAX_ZONE_TYPES];
+	size_t nr_protections;
+};
+
+/* In the file's order. Zones without memory are included, with managed == 0. */
+struct zones {
+	struct zone *items;
+	size_t count;
+};
+
+void zones_parse(struct zones *zones, const char *text);
+/* @root is "" for this machine. On a negative errno, @zones is empty. */
+int zones_read(struct zones *zones, const char *root);
+void zones_free(struct zones *zones);
