@@ -24,7 +24,7 @@ LIBRARIES := libbpf jansson numa
 INCLUDES := -D_GNU_SOURCE -DNUMATRACE_VERSION='"$(VERSION)"' -Iuser -I. -isystem $(O)/include
 # A newer compiler's new warning should not stop a user's build: "make lint" sets WERROR.
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers \
-	$(if $(WERROR),-Werror)
+	-Wno-override-init $(if $(WERROR),-Werror)
 COMPILE = $(CC) -std=gnu11 $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LINK_FLAGS) $(LDFLAGS)
 LINK_LIBS = $(shell $(PKG_CONFIG) --libs $(if $(filter 1,$(STATIC)),--static) $(LIBRARIES)) -lm
@@ -33,7 +33,7 @@ USER_SOURCES := $(wildcard user/*/*.c)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(O)/%.o)
 BPF_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETON := $(if $(BPF_OBJECTS),$(O)/include/numatrace.skel.h)
-BPF_FLAGS := -target bpf -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter \
+BPF_FLAGS := -target bpf -mcpu=v2 -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter \
 	$(if $(WERROR),-Werror) -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
 # Holds the commands, so that changing a flag rebuilds what it affects.

@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The kernel as the programs see it: only the fields that they read, and one
+ * accessor for each thing that differs between kernels. Kernel addresses travel
+ * as __u64, because a global BPF function takes nothing but scalars.
+ */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "records.h"
+
+extern const volatile struct config config;
+
+/* These have had the same values in every kernel with BTF. */
+#define GFP_MOVABLE 0x08
+#define PF_MEMALLOC 0x00000800
+#define PF_KSWAPD 0x00020000
+#define PF_KTHREAD 0x00200000
+#define PFA_SPREAD_PAGE 0x02
+#define ALLOC_WMARK_MASK 3
+#define ALLOC_WMARK_LOW 1
+#define COSTLY_ORDER 3
+#define TNF_FAULT_LOCAL 0x08
+#define VM_FAULT_MAJOR 0x04
+/* Serving a soft interrupt, or any bit of the hard-interrupt and NMI counts. */
+#define PREEMPT_INTERRUPT_MASK 0x7fff0100
+enum { MPOL_DEFAULT, MPOL_PREFERRED, MPOL_BIND, MPOL_INTERLEAVE, MPOL_LOCAL, MPOL_PREFERRED_MANY };
+
+/* The values of these come from the running kernel. */
+enum pageflags { PG_head, PG_swapbacked };
+enum pgdat_flags { PGDAT_RECLAIM_LOCKED };
+enum cgroup_subsys_id { memory_cgrp_id };
+enum node_stat_item {
+	NR_INACTIVE_FILE,
+	NR_ACTIVE_FILE,
+	NR_FILE_MAPPED,
+	NR_FILE_DIRTY,
+	NR_SLAB_RECLAIMABLE_B,
+};
+enum oom_constraint___kernel { CONSTRAINT_CPUSET, CONSTRAINT_MEMORY_POLICY, CONSTRAINT_MEMCG };
+
+typedef struct {
+	int counter;
+} atomic_t;
+typedef struct {
+	long counter;
+} atomic_long_t;
+typedef struct {
+	unsigned long bits[1];
+} nodemask_t;
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+/* clang-format off */
+struct list_head { struct list_head *next; };
+struct hlist_node { struct hlist_node *next; };
+struct hlist_head { struct hlist_node *first; };
+struct wait_queue_head { struct list_head head; };
+
+struct upid { int nr; struct pid_namespace *ns; };
+struct pid { unsigned int level; struct upid numbers[1]; };
+struct signal_struct { atomic_t live; };
+struct kernfs_node { __u64 id; };
+struct cgroup_subsys_state { struct cgroup_subsys_state *parent; };
+struct cgroup { struct cgroup_subsys_state self; struct kernfs_node *kn; };
+struct css_set { struct cgroup_subsys_state *subsys[1]; struct cgroup *dfl_cgrp; };
+struct mempolicy { unsigned short mode; nodemask_t nodes; };
+struct mempolicy___union { union { short preferred_node; nodemask_t nodes; } v; };
+struct reclaim_state { int unused; };
+struct thread_info { __u64 preempt_count; };
+struct pcpu_hot { int preempt_count; };
+struct task_struct {
+	struct thread_info thread_info;
+	unsigned int flags;
+	unsigned long atomic_flags;
+	int pid;
+	__u64 start_time;
+	char comm[COMM_SIZE];
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct signal_struct *signal;
+	struct css_set *cgroups;
+	struct mempolicy *mempolicy;
+	nodemask_t mems_allowed;
+	struct reclaim_state *reclaim_state;
+};
+struct mm_struct { struct task_struct *owner; };
+struct vm_area_struct { struct mm_struct *vm_mm; };
+
+struct zone { int node; struct pglist_data *zone_pgdat; atomic_long_t vm_stat[1]; };
+struct zoneref { struct zone *zone; };
+struct zonelist { struct zoneref _zonerefs[1]; };
+struct pglist_data {
+	struct zonelist node_zonelists[1];
+	int node_id;
+	struct wait_queue_head kswapd_wait;
+	unsigned long min_unmapped_pages;
+	unsigned long min_slab_pages;
+	unsigned long flags;
+	atomic_long_t vm_stat[1];
+};
+struct lruvec { struct pglist_data *pgdat; };
+struct mem_cgroup_per_node { struct lruvec lruvec; };
+struct mem_cgroup { struct mem_cgroup_per_node *nodeinfo[0]; };
+struct alloc_context {
+	nodemask_t *nodemask;
+	struct zoneref *preferred_zoneref;
+	bool spread_dirty_pages;
+};
+struct scan_control {
+	nodemask_t *nodemask;
+	struct mem_cgroup *target_mem_cgroup;
+	unsigned int proactive : 1;
+	signed char order;
+	unsigned int gfp_mask;
+	struct reclaim_state reclaim_state;
+};
+struct capture_control { struct page *page; };
+struct oom_control {
+	nodemask_t *nodemask;
+	struct task_struct *chosen;
+	enum oom_constraint___kernel constraint;
+};
+
+struct page { struct address_space *mapping; unsigned long index; unsigned char compound_order; };
+struct folio { unsigned long index; unsigned long _flags_1; unsigned char _folio_order; };
+struct super_block { __u32 s_dev; };
+struct inode {
+	struct super_block *i_sb;
+	unsigned long i_ino;
+	struct hlist_head i_dentry;
+	__u32 i_generation;
+};
+struct address_space { struct inode *host; unsigned int gfp_mask; };
+struct qstr { const unsigned char *name; };
+struct dentry { struct dentry *d_parent; struct qstr d_name; struct hlist_node d_alias; };
+struct dentry___union { union { struct hlist_node d_alias; } d_u; };
+/* clang-format on */
+#pragma clang attribute pop
+
+#define AT(type, address) ((struct type *)(address))
+#define READ(type, address, ...) BPF_CORE_READ(AT(type, address), __VA_ARGS__)
+#define READ_ADDRESS(type, address, ...) ((__u64)READ(type, address, __VA_ARGS__))
+#define FIELD_ADDRESS(type, address, field) ((address) + bpf_core_field_offset(struct type, field))
+#define KERNEL_VALUE(type, name) bpf_core_enum_value(enum type, name)
+
+static __always_inline __u64 word_at(__u64 address)
+{
+	__u64 word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+/* A hook's pointer argument as a scalar. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	return word_at((__u64)&pointer);
+}
+
+/* The flags are a page's first word, whether that is a long or (6.18) a struct. */
+static __always_inline __u32 node_in_flags(__u64 flags)
+{
+	return config.node_shift ? flags >> config.node_shift & (NODE_IDS - 1) : 0;
+}
+
+static __always_inline bool flags_swap_backed(__u64 flags)
+{
+	return flags >> KERNEL_VALUE(pageflags, PG_swapbacked) & 1;
+}
+
+static __always_inline __u64 page_bytes(__u64 page, __u64 flags)
+{
+	__u8 order;
+
+	if (!(flags >> KERNEL_VALUE(pageflags, PG_head) & 1))
+		order = 0;
+	else if (bpf_core_field_exists(struct folio, _folio_order)) /* 6.1 */
+		order = READ(folio, page, _folio_order);
+	else if (bpf_core_field_exists(struct page, compound_order))
+		order = READ(page, page + bpf_core_type_size(struct page), compound_order);
+	else /* 6.6 */
+		order = READ(folio, page, _flags_1);
+	return 1ULL << (order + config.page_shift);
+}
+
+static __always_inline __u64 page_index(__u64 page)
+{
+	if (bpf_core_field_exists(struct page, index))
+		return READ(page, page, index);
+	return READ(folio, page, index); /* 6.16 */
+}
+
+static __always_inline __u64 dentry_of_alias(__u64 alias)
+{
+	if (bpf_core_field_exists(struct dentry, d_alias)) /* 7.1 */
+		return alias - bpf_core_field_offset(struct dentry, d_alias);
+	return alias - bpf_core_field_offset(struct dentry___union, d_u);
+}
+
+static __always_inline bool mask_has(__u64 nodemask, __u32 node)
+{
+	return word_at(nodemask + node / 64 * 8ULL) >> node % 64 & 1;
+}
+
+static __always_inline bool cpuset_allows(__u64 task, __u32 node)
+{
+	if (!bpf_core_field_exists(struct task_struct, mems_allowed))
+		return true;
+	return mask_has(FIELD_ADDRESS(task_struct, task, mems_allowed), node);
+}
+
+static __always_inline __u64 policy_nodemask(__u64 policy)
+{
+	if (bpf_core_field_exists(struct mempolicy, nodes)) /* 5.14 */
+		return FIELD_ADDRESS(mempolicy, policy, nodes);
+	return FIELD_ADDRESS(mempolicy___union, policy, v);
+}
+
+static __always_inline bool policy_names(__u64 policy, __u32 mode, __u32 node)
+{
+	if (mode == MPOL_PREFERRED && !bpf_core_field_exists(struct mempolicy, nodes))
+		return READ(mempolicy___union, policy, v.preferred_node) == (int)node;
+	return mask_has(policy_nodemask(policy), node);
+}
+
+/* The nodes that the task's own policy binds it to, or 0. A mapping's policy does not show. */
+static __always_inline __u64 task_binding(__u64 task)
+{
+	__u64 policy = READ_ADDRESS(task_struct, task, mempolicy);
+
+	return policy && READ(mempolicy, policy, mode) == MPOL_BIND ? policy_nodemask(policy) : 0;
+}
+
+/* The task that a mapping belongs to, or 0: the kernel keeps it only for memory cgroups. */
+static __always_inline __u64 mapping_owner(__u64 vma)
+{
+	if (!bpf_core_field_exists(struct mm_struct, owner))
+		return 0;
+	return READ_ADDRESS(vm_area_struct, vma, vm_mm, owner);
+}
+
+/*
+ * The reclaim that the task is running, or 0. Reading it from the task's stack
+ * gives the nodemask, which no tracepoint has, and avoids their changing arguments.
+ */
+static __always_inline __u64 task_scan_control(__u64 task)
+{
+	__u64 state = READ_ADDRESS(task_struct, task, reclaim_state);
+
+	return state ? state - bpf_core_field_offset(struct scan_control, reclaim_state) : 0;
+}
+
+static __always_inline bool scan_is_proactive(__u64 scan)
+{
+	if (!bpf_core_field_exists(AT(scan_control, scan)->proactive)) /* 6.0 */
+		return false;
+	return BPF_CORE_READ_BITFIELD_PROBED(AT(scan_control, scan), proactive);
+}
+
+/* The last argument of try_to_compact_pages() led to the page, and (7.3) to its control. */
+static __always_inline __u64 captured_page(__u64 capture)
+{
+	if (config.capture_in_control)
+		return READ_ADDRESS(capture_control, capture, page);
+	return word_at(capture);
+}

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Pages that move between nodes, and the hint faults that make the balancer move them. */
+#include "tasks.h"
+
+#define HISTORY_BITS 16
+#define GOLDEN_RATIO 0x61c8864680b583ebULL
+
+/*
+ * Where recently moved pages came from: a hash of the page's place in its file or
+ * process, with the node in the low bits. Newer pages push out older ones.
+ */
+DEFINE_MAP(history, ARRAY, __u32, __u64, 1 << HISTORY_BITS);
+
+static __always_inline bool is_return(__u64 page, __u32 from, __u32 to)
+{
+	__u64 place = READ_ADDRESS(page, page, mapping) * GOLDEN_RATIO + page_index(page);
+	__u64 hash = place * GOLDEN_RATIO, tag = hash & ~(NODE_IDS - 1ULL);
+	__u32 index = hash >> (64 - HISTORY_BITS);
+	__u64 *last = bpf_map_lookup_elem(&history, &index);
+	bool returned;
+
+	if (!last || from == to)
+		return false;
+	returned = *last == (tag | to);
+	*last = tag | from;
+	return returned;
+}
+
+static __always_inline void count_moved(struct task_state *state, __u64 row)
+{
+	if (state->moved_page && row)
+		count(row, state->moved_what, 1, state->moved_bytes);
+	state->moved_page = 0;
+}
+
+/* Any task gets a state here, target or not, since it may be moving a target's pages. */
+__noinline int begin_migration(__u64 reason)
+{
+	__u64 task = bpf_get_current_task();
+	struct task_state *state = state_add(task, target_row(task));
+	__u64 level;
+
+	if (!state)
+		return 0;
+	level = state->migration_depth++;
+	barrier_var(level);
+	state->migration_reason[level & 1] = reason;
+	state->migration_began_ns[level & 1] = bpf_ktime_get_ns();
+	return 0;
+}
+
+static __always_inline int begin_for(__u64 kernel_reason)
+{
+	barrier_var(kernel_reason);
+	return begin_migration(config.migration_reasons[kernel_reason % KERNEL_REASONS]);
+}
+
+static __always_inline __u64 innermost(const struct task_state *state)
+{
+	__u64 level = state->migration_depth - 1;
+
+	barrier_var(level);
+	return level & 1;
+}
+
+static __always_inline int end_migration(bool is_call, __u64 moved_pages, __u64 failed_pages)
+{
+	__u64 task = bpf_get_current_task(), row = target_row(task), ns = 0, what;
+	struct task_state *state = state_find(task);
+	__u32 reason = MOVED_UNKNOWN;
+
+	if (state && state->migration_depth) {
+		reason = state->migration_reason[innermost(state)];
+		ns = bpf_ktime_get_ns() - state->migration_began_ns[innermost(state)];
+		count_moved(state, row);
+		state->migration_depth--;
+		state_release(state);
+	}
+	if (!row)
+		return 0;
+	what = WHAT(SERIES_MIGRATION_CALLS, reason, 0, 0, 0, 0, 0);
+	count(row, what, is_call, moved_pages << config.page_shift);
+	count_time(row, what, ns, ns, 0);
+	if (failed_pages)
+		count(row, WHAT(SERIES_MIGRATION_FAILURES, reason, 0, 0, 0, 0, 0), failed_pages, 0);
+	return 0;
+}
+
+SEC("tp_btf")
+int BPF_PROG(migration_began, int mode, unsigned int reason)
+{
+	return begin_for(reason);
+}
+
+/* Before 5.13 there is no tracepoint at the start. */
+SEC("fentry")
+int migration_entered(__u64 *ctx)
+{
+	return begin_for(ctx[5]);
+}
+
+SEC("tp_btf")
+int BPF_PROG(migration_ended, unsigned long moved_pages, unsigned long failed_pages)
+{
+	return end_migration(true, moved_pages, failed_pages);
+}
+
+/* Before 5.14 the balancer moves a huge page without migrate_pages(). */
+SEC("fentry")
+int BPF_PROG(huge_migration_began)
+{
+	return begin_migration(MOVED_MISPLACED);
+}
+
+SEC("fexit")
+int BPF_PROG(huge_migration_ended)
+{
+	return end_migration(false, 0, 0);
+}
+
+SEC("fentry")
+int BPF_PROG(page_moved, const void *new_folio, const void *old_folio)
+{
+	struct task_state *state = state_find(bpf_get_current_task());
+	__u64 page, old, flags;
+	__u32 from, to, reason;
+
+	if (!state || !state->migration_depth)
+		return 0;
+	/* No target mapped the page before this one: it is the mover's. */
+	count_moved(state, state->row);
+	page = address_of(new_folio);
+	old = address_of(old_folio);
+	flags = word_at(old);
+	from = node_in_flags(flags);
+	to = node_in_flags(word_at(page));
+	reason = state->migration_reason[innermost(state)];
+	state->moved_page = page;
+	state->moved_bytes = page_bytes(old, flags);
+	state->moved_what =
+		WHAT(SERIES_MIGRATIONS, reason, 0, is_return(old, from, to), to, from, 0);
+	/* The balancer runs in the task that touched the page. */
+	if (!config.sees_owners || (reason == MOVED_MISPLACED && state->row))
+		count_moved(state, state->row);
+	return 0;
+}
+
+SEC("fentry")
+int BPF_PROG(page_remapped, const void *folio, const void *vma)
+{
+	struct task_state *state = state_find(bpf_get_current_task());
+	__u64 owner, row;
+
+	if (!state || state->moved_page != address_of(folio))
+		return 0;
+	owner = mapping_owner(address_of(vma));
+	row = owner ? target_row(owner) : ROW_NONE;
+	if (row)
+		count_moved(state, row);
+	return 0;
+}
+
+/* Its node argument is the one after migration, so locality comes from the flags. */
+SEC("fentry")
+int BPF_PROG(hint_fault, int last_cpupid, int node, unsigned int pages, int flags)
+{
+	struct bank *bank = this_bank(BANK_HINT);
+	__u64 row = bank ? bank_row(bank, bpf_get_current_task()) : ROW_NONE;
+	bool remote = !(flags & TNF_FAULT_LOCAL);
+
+	if (row)
+		bank_count(bank, row * 2 + remote, row,
+			   WHAT(SERIES_HINT_FAULTS, 0, 0, remote, 0, 0, 0),
+			   (__u64)pages << config.page_shift);
+	return 0;
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Each loop over the nodes keeps its body in a global function, which the
+ * verifier checks once however many nodes there are.
+ */
+#include "nodes.h"
+
+struct node_state nodes[NODE_IDS];
+
+#define for_each_node(id)      \
+	for (__u32 i_ = 0, id; \
+	     i_ < config.nr_nodes && i_ < NODE_IDS && ((id) = config.node_ids[i_], true); i_++)
+
+__noinline __u64 node_free_bytes(__u64 node)
+{
+	const struct node_state *state = node_at(node);
+	long pages = 0;
+
+	if (!state->pgdat)
+		return state->sampled_free_bytes;
+	/* NR_FREE_PAGES is the first of a zone's counts. */
+	for (int i = 0; i < ZONES_PER_NODE && state->zones[i]; i++)
+		pages += (long)word_at(FIELD_ADDRESS(zone, state->zones[i], vm_stat));
+	return pages > 0 ? (__u64)pages << config.page_shift : 0;
+}
+
+__noinline __u64 free_bytes_beside(__u64 node)
+{
+	__u64 bytes = -node_free_bytes(node);
+
+	for_each_node(other) bytes += node_free_bytes(other);
+	/* The node is read twice, and may have gained in between. */
+	return (__s64)bytes > 0 && config.nr_nodes > 1 ? bytes : 0;
+}
+
+static __always_inline enum room access_to(__u64 node, __u64 nodemask, __u64 gfp)
+{
+	if (!cpuset_allows(bpf_get_current_task(), node))
+		return ROOM_BARRED_BY_CPUSET;
+	if (nodemask && !mask_has(nodemask, node))
+		return ROOM_BARRED_BY_POLICY;
+	return gfp & config.gfp_this_node ? ROOM_BARRED_BY_REQUEST : ROOM_ALLOWED;
+}
+
+#define NO_REQUEST (~0ULL)
+
+__noinline __u64 better_survey(__u64 best, __u64 other, __u64 node, __u64 nodemask, __u64 gfp)
+{
+	__u64 free_bytes = other == node ? 0 : node_free_bytes(other);
+	bool best_allowed = SURVEY_ROOM(best) == ROOM_ALLOWED;
+	enum room room;
+
+	if (free_bytes <= node_at(other)->room_bytes)
+		return best;
+	room = gfp == NO_REQUEST ? ROOM_ALLOWED : access_to(other, nodemask, gfp);
+	if (best_allowed != (room == ROOM_ALLOWED) ? best_allowed :
+						     free_bytes <= SURVEY_FREE_BYTES(best))
+		return best;
+	return SURVEY(room, other, free_bytes);
+}
+
+__noinline __u64 survey_for_request(__u64 node, __u64 nodemask, __u64 gfp)
+{
+	__u64 best = SURVEY(ROOM_NONE, NO_NODE, 0ULL);
+
+	for_each_node(other) best = better_survey(best, other, node, nodemask, gfp);
+	return best;
+}
+
+__noinline __u64 survey_machine(__u64 node)
+{
+	return survey_for_request(node, 0, NO_REQUEST);
+}
+
+__noinline int may_use(__u64 node, __u64 nodemask)
+{
+	return node_at(node)->has_memory && access_to(node, nodemask, 0) == ROOM_ALLOWED;
+}
+
+__noinline __u64 first_allowed_node(__u64 nodemask)
+{
+	__u64 here = bpf_get_numa_node_id();
+
+	if (may_use(here, nodemask))
+		return here;
+	for_each_node(node) if (may_use(node, nodemask)) return node;
+	return here;
+}
+
+__noinline int remember_zone(__u64 zone)
+{
+	struct node_state *state = node_at(READ(zone, zone, node));
+
+	state->pgdat = READ_ADDRESS(zone, zone, zone_pgdat);
+	for (int i = 0; i < ZONES_PER_NODE; i++) {
+		if (!state->zones[i]) {
+			state->zones[i] = zone;
+			break;
+		}
+	}
+	return 0;
+}
+
+/*
+ * Run once by user space. The kernel's node_data[] is not in BTF, and reading
+ * kallsyms costs more than all the rest of the start. But the caller's memory
+ * cgroup points to a node that it has pages on, whose zonelist has every zone.
+ */
+SEC("raw_tp")
+int find_nodes(void *ctx)
+{
+	__u64 set = READ_ADDRESS(task_struct, bpf_get_current_task(), cgroups);
+	__u64 memcg = word_at(FIELD_ADDRESS(css_set, set, subsys) +
+			      8 * KERNEL_VALUE(cgroup_subsys_id, memory_cgrp_id));
+	__u64 pgdat = 0, zoneref;
+
+	for_each_node(node)
+	{
+		__u64 info = word_at(FIELD_ADDRESS(mem_cgroup, memcg, nodeinfo) + 8ULL * node);
+
+		pgdat = READ_ADDRESS(mem_cgroup_per_node, info, lruvec.pgdat);
+		if (pgdat)
+			break;
+	}
+	if (!pgdat)
+		return 1;
+	zoneref = FIELD_ADDRESS(pglist_data, pgdat, node_zonelists);
+	for (__u32 i = 0; i < config.nr_nodes * ZONES_PER_NODE; i++) {
+		__u64 zone = READ_ADDRESS(zoneref, zoneref, zone);
+
+		if (!zone)
+			break;
+		remember_zone(zone);
+		zoneref += bpf_core_type_size(struct zoneref);
+	}
+	return 0;
+}

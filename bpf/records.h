@@ -1,0 +1,293 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The records that the BPF programs and user space share. */
+#pragma once
+
+#include <linux/types.h>
+
+#define NODE_IDS 1024
+#define CPU_IDS 8192
+#define NO_NODE 0xfff
+#define COMM_SIZE 16
+
+/*
+ * Everything measured is a counter in one of these series. After each are the
+ * fields of its key; the others are 0. user/profile/series.c gives them names.
+ */
+enum series {
+	SERIES_ALLOCATIONS, /* kind, cause: remote_reason, flag: after reclaim, node, peer: wanted,
+			       cpu_node */
+	SERIES_STALLS, /* kind: reclaimer, node: histogram bucket */
+	SERIES_PRESSURE, /* kind: reclaimer, cause: room, flag: huge, node, peer: roomiest other */
+	SERIES_RECLAIMED, /* as above, but flag: reclaim_action */
+	SERIES_SKIPS, /* cause: skip_cause, node */
+	SERIES_CONTENTS, /* kind: content, flag: movable, node */
+	SERIES_SWAPPED_OUT, /* cause: room, node, peer: roomiest other */
+	SERIES_MIGRATIONS, /* kind: migration_reason, flag: a return, node: to, peer: from */
+	SERIES_MIGRATION_CALLS, /* kind: migration_reason */
+	SERIES_MIGRATION_FAILURES, /* kind: migration_reason */
+	SERIES_HINT_FAULTS, /* flag: remote */
+	SERIES_SCHEDULER, /* kind: scheduler_event */
+	SERIES_TASK_MOVES, /* node: to, peer: from */
+	SERIES_CPU_TIME, /* node; count is timer ticks */
+	SERIES_KSWAPD, /* kind: 0 for wake-ups and 1 for pages freed, node; for the whole machine */
+	SERIES_WAKERS, /* node; for any task, target or not */
+	SERIES_FILES, /* flag: evicted, node; the row is a file's */
+	NR_KERNEL_SERIES,
+};
+
+enum allocation_kind { KIND_USER, KIND_KERNEL, KIND_MIGRATION };
+enum content { CONTENT_ANONYMOUS, CONTENT_CACHE, CONTENT_SHARED };
+enum reclaim_action { ACTION_DROPPED, ACTION_WRITTEN, ACTION_SWAPPED };
+enum scheduler_event { SCHEDULER_MOVE, SCHEDULER_SWAP, SCHEDULER_STICK };
+
+enum remote_reason {
+	REASON_UNKNOWN,
+	REASON_POLICY,
+	REASON_CPUSET,
+	REASON_MEMORYLESS,
+	REASON_SHORT,
+	REASON_OTHER,
+};
+
+enum reclaimer {
+	STALL_NODE_RECLAIM,
+	STALL_DIRECT_RECLAIM,
+	STALL_MEMCG_RECLAIM,
+	STALL_COMPACTION,
+	STALL_NUMA_SCAN,
+	STALL_SWAP_IN,
+	NR_STALLS,
+	RECLAIMER_KSWAPD = NR_STALLS,
+};
+
+/* Bucket 0 holds stalls under 1 us; bucket N those under 2^N us; the last one the rest. */
+#define NR_BUCKETS 28
+
+/* Whether another node had room when memory was reclaimed, and what kept it from being used. */
+enum room {
+	ROOM_UNKNOWN,
+	ROOM_NONE,
+	ROOM_ALLOWED,
+	ROOM_BARRED_BY_POLICY,
+	ROOM_BARRED_BY_CPUSET,
+	ROOM_BARRED_BY_REQUEST, /* __GFP_THISNODE */
+	ROOM_IRRELEVANT, /* a cgroup limit, a request to reclaim, or fragmentation */
+};
+
+/* Why no node-reclaim pass ran on a node that was short. */
+enum skip_cause {
+	SKIP_UNKNOWN,
+	SKIP_TOO_LITTLE,
+	SKIP_CANNOT_BLOCK,
+	SKIP_ALREADY_RECLAIMING,
+	SKIP_OTHER_NODE,
+	SKIP_LOCKED,
+	SKIP_DIRTY_LIMIT,
+	SKIP_KSWAPD_AWAKE,
+};
+
+/* Our own numbers: the kernel's move between versions. */
+enum migration_reason {
+	MOVED_UNKNOWN,
+	MOVED_COMPACTION,
+	MOVED_MEMORY_FAILURE,
+	MOVED_MEMORY_HOTPLUG,
+	MOVED_SYSCALL,
+	MOVED_MBIND,
+	MOVED_MISPLACED,
+	MOVED_CONTIG_RANGE,
+	MOVED_LONGTERM_PIN,
+	MOVED_DEMOTION,
+	MOVED_DAMON,
+	NR_MIGRATION_REASONS,
+};
+#define KERNEL_REASONS 32
+
+enum loss {
+	LOST_COUNTS,
+	LOST_STALL_LINES,
+	LOST_OOM_KILLS,
+	LOST_TASK_STATES,
+	LOST_CHILDREN,
+	LOST_NESTED,
+	LOST_BULK_PAGES,
+	NR_KERNEL_LOSSES,
+};
+
+/* A counter's key without its row, packed so that the hot path compares one word. */
+#define WHAT(series, kind, cause, flag, node, peer, cpu_node)                                    \
+	((__u64)(node) | (__u64)(peer) << 12 | (__u64)(cpu_node) << 24 | (__u64)(series) << 36 | \
+	 (__u64)(kind) << 42 | (__u64)(cause) << 48 | (__u64)(flag) << 54)
+#define WHAT_NODE(what) ((what)&0xfff)
+#define WHAT_PEER(what) ((what) >> 12 & 0xfff)
+#define WHAT_CPU_NODE(what) ((what) >> 24 & 0xfff)
+#define WHAT_SERIES(what) ((what) >> 36 & 0x3f)
+#define WHAT_KIND(what) ((what) >> 42 & 0x3f)
+#define WHAT_CAUSE(what) ((what) >> 48 & 0x3f)
+#define WHAT_FLAG(what) ((what) >> 54 & 0x3f)
+
+/* Whom a counter belongs to. Tasks and files have rows with ROW_NAMED set. */
+#define ROW_NONE 0ULL /* not a target */
+#define ROW_OTHER 1ULL /* those that did not fit */
+#define ROW_INTERRUPTS 2ULL
+#define ROW_MACHINE 3ULL
+#define ROW_NAMED (1ULL << 62)
+
+/*
+ * The programs write to one of two epochs while user space empties the other.
+ * The first word of every hash key has the epoch in its top bit.
+ */
+#define EPOCH_BIT (1ULL << 63)
+
+struct counter_key {
+	__u64 row;
+	__u64 what;
+};
+
+struct counter {
+	__u64 count;
+	__u64 bytes;
+	__u64 ns;
+	__u64 max_ns;
+	__u64 min_free_bytes; /* on the key's peer; 0 until one is known */
+};
+
+/* Each frequent program counts into a bank of its own on each CPU. */
+enum bank_id { BANK_ALLOC, BANK_CACHE, BANK_SHARED, BANK_EVICT, BANK_HINT, BANK_TICK, NR_BANKS };
+#define BANK_SLOTS 32
+
+struct slot {
+	struct counter_key key;
+	__u64 count;
+	__u64 bytes;
+};
+
+struct bank {
+	__u64 task; /* the last task seen here, ... */
+	__u64 row; /* ... its row, ... */
+	__u32 generation; /* ... and the generation of its mark then */
+	__u32 busy;
+	__u64 padding;
+	struct slot slots[BANK_SLOTS];
+};
+
+/* PIDs are those of numatrace's namespace, and 0 for a task outside it. */
+struct task_name {
+	__u64 process; /* unique, even when the PID is used again */
+	__u64 cgroup_id;
+	__u32 pid;
+	__u32 tid;
+	char comm[COMM_SIZE];
+	char thread_comm[COMM_SIZE];
+};
+
+#define FILE_PATH_SIZE 256
+
+struct file_name {
+	__u64 inode;
+	__u32 device; /* in the kernel's encoding: 20 bits of minor */
+	__u32 length; /* of the path; 0 if it is not known whole */
+	/* Components from the file up to its file system's root, each ended by a NUL. */
+	char path[2 * FILE_PATH_SIZE];
+};
+
+struct stall_event {
+	__u64 end_ns;
+	__u64 ns;
+	__u64 freed_bytes;
+	__u64 others_free_bytes;
+	__u32 pid;
+	__u32 tid;
+	__u16 node;
+	__u8 kind;
+	__u8 order;
+	char comm[COMM_SIZE];
+};
+
+enum oom_constraint { OOM_NONE, OOM_CPUSET, OOM_POLICY, OOM_MEMCG };
+
+struct oom_event {
+	__u64 time_ns;
+	__u64 other_free_bytes;
+	__u32 pid;
+	__u32 victim_pid;
+	__u16 other_node; /* the roomiest of the barred nodes, or NO_NODE */
+	__u8 constraint;
+	char comm[COMM_SIZE];
+	char victim_comm[COMM_SIZE];
+};
+
+enum target_kind { TARGET_MACHINE, TARGET_PIDS, TARGET_CGROUP };
+enum grouping { BY_PROCESS, BY_THREAD, BY_CGROUP };
+enum preempt_count_home { PREEMPT_IN_VARIABLE, PREEMPT_IN_PCPU_HOT, PREEMPT_IN_THREAD_INFO };
+
+/* Set before loading and read-only after, so that the verifier drops unused code. */
+struct config {
+	__u64 cgroup_id;
+	__u64 min_stall_ns;
+	__u32 gfp_direct_reclaim;
+	__u32 gfp_this_node;
+	__u32 nr_nodes;
+	__u8 target;
+	__u8 grouping;
+	__u8 page_shift;
+	__u8 node_shift; /* of the node in page->flags; 0 if it has none */
+	__u8 preempt_count_home;
+	__u8 stall_events;
+	__u8 files;
+	__u8 sees_attempts; /* get_page_from_freelist() is hooked */
+	__u8 sees_allocations; /* it, or the tracepoint */
+	__u8 sees_owners; /* remove_migration_pte() is hooked */
+	__u8 capture_in_control;
+	__u8 migration_reasons[KERNEL_REASONS];
+	__u16 node_ids[NODE_IDS];
+};
+
+#define ZONES_PER_NODE 4
+
+struct node_state {
+	__u64 pgdat; /* with the zones, found by find_nodes; 0 if that failed */
+	__u64 zones[ZONES_PER_NODE];
+	/* The rest is user space's, and refreshed each time it reads the counters. */
+	__u64 room_bytes; /* the node has room if more than this is free */
+	__u64 sampled_free_bytes;
+	__u8 has_memory;
+	__u8 has_cpus;
+};
+
+/* What a task is in the middle of. Most tasks, most of the time, have none. */
+#define TIMER_PROACTIVE NR_STALLS
+#define NR_TIMERS (NR_STALLS + 1)
+
+struct task_state {
+	__u64 row;
+	__u64 began_ns[NR_TIMERS];
+	__u64 stalled_at_begin_ns[NR_TIMERS];
+	__u64 stalled_ns;
+	__u32 open_timers; /* a bit each */
+
+	/* The allocation, from its last failed attempt. */
+	__u64 failed_nodemask;
+	__u16 failed_wanted;
+	__u8 failed;
+	__u8 reclaimed_in_attempt;
+	__u8 reclaimed_earlier;
+
+	/* Node reclaim within the present attempt, waiting for it to show its nodemask. */
+	__u8 skip_known;
+	__u8 skip_cause;
+	__u8 pass_order;
+	__u16 skip_node;
+	__u16 pass_node;
+	__u32 pass_gfp;
+	struct counter passes;
+
+	/* migrate_pages() can nest once, through reclaim or compaction. */
+	__u64 migration_began_ns[2];
+	__u8 migration_reason[2];
+	__u8 migration_depth;
+	/* A page that has moved, waiting for its owner to show. */
+	__u64 moved_page;
+	__u64 moved_what;
+	__u64 moved_bytes;
+};

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Every way in which memory management makes a task wait. */
+#include "stalls.h"
+
+/* User space remembers a row's name for some seconds after it was last given. */
+#define NAME_REFRESH_NS 1000000000ULL
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 20);
+} stall_events SEC(".maps");
+
+static __always_inline void timer_start(struct task_state *state, __u32 timer)
+{
+	state->open_timers |= 1 << timer;
+	state->stalled_at_begin_ns[timer] = state->stalled_ns;
+	state->began_ns[timer] = bpf_ktime_get_ns();
+}
+
+static __always_inline int begin(__u32 timer)
+{
+	struct task_state *state = state_of_target();
+
+	if (state)
+		timer_start(state, timer);
+	return 0;
+}
+
+/* The running task's state, with the timer closed; NULL if that was not open. */
+static __always_inline struct task_state *timer_close(__u32 timer)
+{
+	struct task_state *state = state_find(bpf_get_current_task());
+
+	if (!state || !(state->open_timers & 1 << timer))
+		return NULL;
+	state->open_timers &= ~(1 << timer);
+	return state;
+}
+
+__noinline int emit_stall(__u64 kind, __u64 ns, __u64 freed_bytes, __u64 node, __u64 order)
+{
+	struct stall_event *event = bpf_ringbuf_reserve(&stall_events, sizeof(*event), 0);
+	__u64 task = bpf_get_current_task();
+
+	if (!event) {
+		lose(LOST_STALL_LINES, 1);
+		return 0;
+	}
+	*event = (struct stall_event){
+		.end_ns = bpf_ktime_get_ns(),
+		.ns = ns,
+		.freed_bytes = freed_bytes,
+		.others_free_bytes = free_bytes_beside(node),
+		.pid = visible_pid(READ_ADDRESS(task_struct, task, group_leader)),
+		.tid = visible_pid(task),
+		.node = node,
+		.kind = kind,
+		.order = order,
+	};
+	bpf_get_current_comm(event->comm, COMM_SIZE);
+	bpf_ringbuf_submit(event, 0);
+	return 0;
+}
+
+__noinline __u32 bucket_of(__u64 ns)
+{
+	__u64 us = ns / 1000;
+	__u32 bits = 0;
+
+	for (__u32 step = 16; step; step /= 2) {
+		/* Without branches, which would multiply the verifier's paths. */
+		__u32 shift = (-(us >> step) >> 63) * step;
+
+		us >>= shift;
+		bits += shift;
+	}
+	bits += us != 0;
+	return bits < NR_BUCKETS ? bits : NR_BUCKETS - 1;
+}
+
+/* Count a stall whose timer has closed. Returns its time, less that of stalls inside it. */
+static __always_inline __u64 count_stall(struct task_state *state, enum reclaimer kind,
+					 __u64 freed_bytes, __u32 node, __u32 order)
+{
+	__u64 whole_ns = bpf_ktime_get_ns() - state->began_ns[kind];
+	__u64 ns = whole_ns - (state->stalled_ns - state->stalled_at_begin_ns[kind]);
+	__u64 what = WHAT(SERIES_STALLS, kind, 0, 0, bucket_of(ns), 0, 0);
+
+	state->stalled_ns += ns;
+	if (whole_ns > NAME_REFRESH_NS)
+		named_row(bpf_get_current_task());
+	count(state->row, what, 1, freed_bytes);
+	count_time(state->row, what, ns, ns, 0);
+	if (config.stall_events && ns >= config.min_stall_ns)
+		emit_stall(kind, ns, freed_bytes, node, order);
+	return ns;
+}
+
+/* End a stall that no request for a page lies behind. */
+static __always_inline int end(enum reclaimer kind, __u64 freed_pages, bool counts)
+{
+	struct task_state *state = timer_close(kind);
+
+	if (!state)
+		return 0;
+	if (counts)
+		count_stall(state, kind, freed_pages << config.page_shift, bpf_get_numa_node_id(),
+			    0);
+	state_release(state);
+	return 0;
+}
+
+/* End a stall in the allocator's slow path. */
+static __always_inline void end_for_request(struct task_state *state, enum reclaimer kind,
+					    __u64 freed_bytes, __u64 nodemask, __u32 gfp,
+					    __u32 order)
+{
+	__u64 node = state->failed ? state->failed_wanted : first_allowed_node(nodemask);
+	__u64 ns = count_stall(state, kind, freed_bytes, node, order);
+	__u64 survey = survey_for_request(node, nodemask, gfp);
+	__u64 what = pressure_key(kind, survey, order, gfp, node);
+
+	count(state->row, what, 1, freed_bytes);
+	count_time(state->row, what, ns, ns, SURVEY_FREE_BYTES(survey));
+}
+
+__noinline int settle_passes(__u64 nodemask)
+{
+	struct task_state *state = state_find(bpf_get_current_task());
+	__u64 survey, what;
+
+	if (!state || !state->passes.count)
+		return 0;
+	survey = survey_for_request(state->pass_node, nodemask, state->pass_gfp);
+	what = pressure_key(STALL_NODE_RECLAIM, survey, state->pass_order, state->pass_gfp,
+			    state->pass_node);
+	count(state->row, what, state->passes.count, state->passes.bytes);
+	count_time(state->row, what, state->passes.ns, state->passes.max_ns,
+		   SURVEY_FREE_BYTES(survey));
+	state->passes = (struct counter){};
+	return 0;
+}
+
+SEC("tp_btf")
+int BPF_PROG(node_reclaim_began, int node, int order, unsigned int gfp)
+{
+	struct task_state *state = state_of_target();
+
+	if (!state || state->open_timers & 1 << TIMER_PROACTIVE)
+		return 0;
+	if (state->passes.count && state->pass_node != node)
+		settle_passes(task_binding(bpf_get_current_task()));
+	state->pass_node = node;
+	state->pass_order = order;
+	state->pass_gfp = gfp;
+	timer_start(state, STALL_NODE_RECLAIM);
+	return 0;
+}
+
+SEC("tp_btf")
+int BPF_PROG(node_reclaim_ended, unsigned long freed_pages)
+{
+	struct task_state *state = timer_close(STALL_NODE_RECLAIM);
+	__u64 bytes = freed_pages << config.page_shift, ns;
+
+	if (!state)
+		return 0;
+	ns = count_stall(state, STALL_NODE_RECLAIM, bytes, state->pass_node, state->pass_order);
+	state->passes.count++;
+	state->passes.bytes += bytes;
+	state->passes.ns += ns;
+	if (ns > state->passes.max_ns)
+		state->passes.max_ns = ns;
+	state->reclaimed_in_attempt = config.sees_allocations;
+	if (!config.sees_attempts) {
+		settle_passes(task_binding(bpf_get_current_task()));
+		state_release(state);
+	}
+	return 0;
+}
+
+/* A write to a node's reclaim file fires node reclaim's tracepoints, but stalls no allocation. */
+SEC("fentry")
+int BPF_PROG(proactive_began)
+{
+	return begin(TIMER_PROACTIVE);
+}
+
+SEC("fexit")
+int BPF_PROG(proactive_ended)
+{
+	struct task_state *state = timer_close(TIMER_PROACTIVE);
+
+	if (state)
+		state_release(state);
+	return 0;
+}
+
+SEC("tp_btf")
+int BPF_PROG(direct_reclaim_began)
+{
+	return begin(STALL_DIRECT_RECLAIM);
+}
+
+SEC("tp_btf")
+int BPF_PROG(direct_reclaim_ended, unsigned long freed_pages)
+{
+	struct task_state *state = timer_close(STALL_DIRECT_RECLAIM);
+	__u64 scan = task_scan_control(bpf_get_current_task());
+
+	if (!state)
+		return 0;
+	end_for_request(state, STALL_DIRECT_RECLAIM, freed_pages << config.page_shift,
+			READ_ADDRESS(scan_control, scan, nodemask),
+			READ(scan_control, scan, gfp_mask), READ(scan_control, scan, order));
+	state->reclaimed_earlier = config.sees_allocations;
+	state_release(state);
+	return 0;
+}
+
+SEC("tp_btf")
+int BPF_PROG(memcg_reclaim_began)
+{
+	/* A write to memory.reclaim comes this way with no limit hit. */
+	if (scan_is_proactive(task_scan_control(bpf_get_current_task())))
+		return 0;
+	return begin(STALL_MEMCG_RECLAIM);
+}
+
+SEC("tp_btf")
+int BPF_PROG(memcg_reclaim_ended, unsigned long freed_pages)
+{
+	return end(STALL_MEMCG_RECLAIM, freed_pages, true);
+}
+
+SEC("tp_btf")
+int BPF_PROG(compaction_began)
+{
+	return begin(STALL_COMPACTION);
+}
+
+SEC("fexit")
+int BPF_PROG(compaction_ended, unsigned int gfp, unsigned int order, unsigned int flags,
+	     struct alloc_context *ac, int priority)
+{
+	struct task_state *state = timer_close(STALL_COMPACTION);
+	__u64 page;
+
+	if (!state)
+		return 0;
+	end_for_request(state, STALL_COMPACTION, 0, (__u64)BPF_CORE_READ(ac, nodemask), gfp, order);
+	/* Before 5.19 a program may not load an argument that points to a pointer. */
+	page = captured_page(word_at((__u64)&ctx[5]));
+	if (page && config.sees_attempts)
+		count_captured(page, order, gfp);
+	else
+		state_release(state);
+	return 0;
+}
+
+SEC("fentry")
+int BPF_PROG(scan_began)
+{
+	return begin(STALL_NUMA_SCAN);
+}
+
+SEC("fexit")
+int BPF_PROG(scan_ended)
+{
+	return end(STALL_NUMA_SCAN, 0, true);
+}
+
+SEC("fentry")
+int BPF_PROG(swap_fault_began)
+{
+	return begin(STALL_SWAP_IN);
+}
+
+/* Faults on pages that are being migrated, or are still in memory, come this way too. */
+SEC("fexit")
+int BPF_PROG(swap_fault_ended, void *fault, unsigned int result)
+{
+	return end(STALL_SWAP_IN, 0, result & VM_FAULT_MAJOR);
+}

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Who is a target, through fork, exec, exit and moves between cgroups. */
+#include "tasks.h"
+
+#define PID_BITS 22
+#define CGROUP_DEPTH 32
+
+struct mark marks[NR_MARKS];
+__u32 cgroup_moves;
+
+/* numatrace's own PID namespace. */
+__u32 namespace_level;
+__u64 namespace_address;
+
+/* The live target processes, by visible_pid(). User space adds those that exist at the start. */
+DEFINE_MAP(targets, HASH, __u32, __u8, 32768);
+DEFINE_MAP(task_names, HASH, __u64, struct task_name, 8192);
+
+static __always_inline __u64 upid_at(__u64 pid, __u32 level)
+{
+	return FIELD_ADDRESS(pid, pid, numbers) + (__u64)level * bpf_core_type_size(struct upid);
+}
+
+__noinline __u32 visible_pid(__u64 task)
+{
+	__u64 pid;
+
+	if (!namespace_level)
+		return READ(task_struct, task, pid);
+	pid = READ_ADDRESS(task_struct, task, thread_pid);
+	if (READ(pid, pid, level) < namespace_level ||
+	    READ_ADDRESS(upid, upid_at(pid, namespace_level), ns) != namespace_address)
+		return 0;
+	return READ(upid, upid_at(pid, namespace_level), nr);
+}
+
+static __always_inline __u64 leader_of(__u64 task)
+{
+	return READ_ADDRESS(task_struct, task, group_leader);
+}
+
+/* The start time tells apart the tasks that a PID is given to in turn. */
+static __always_inline __u64 identity(__u64 task)
+{
+	__u64 id = READ(task_struct, task, start_time) << PID_BITS | READ(task_struct, task, pid);
+
+	return id % ROW_NAMED | ROW_NAMED;
+}
+
+static __always_inline __u64 cgroup_id_of(__u64 task)
+{
+	if (config.grouping != BY_CGROUP)
+		return 0;
+	return READ(task_struct, task, cgroups, dfl_cgrp, kn, id);
+}
+
+__noinline __u64 named_row(__u64 task)
+{
+	__u64 leader = leader_of(task), row, key;
+	struct task_name name = { .process = identity(leader), .cgroup_id = cgroup_id_of(task) };
+
+	if (config.grouping == BY_THREAD)
+		row = identity(task);
+	else
+		row = name.process ^ (name.cgroup_id << PID_BITS) % ROW_NAMED;
+	key = in_epoch(row);
+	if (bpf_map_lookup_elem(&task_names, &key))
+		return row;
+	name.pid = visible_pid(leader);
+	BPF_CORE_READ_STR_INTO(&name.comm, AT(task_struct, leader), comm);
+	if (config.grouping == BY_THREAD) {
+		name.tid = visible_pid(task);
+		BPF_CORE_READ_STR_INTO(&name.thread_comm, AT(task_struct, task), comm);
+	}
+	return bpf_map_update_elem(&task_names, &key, &name, BPF_ANY) ? ROW_OTHER : row;
+}
+
+static __always_inline bool below_target_cgroup(__u64 task)
+{
+	__u64 cgroup = READ_ADDRESS(task_struct, task, cgroups, dfl_cgrp);
+
+	/* A cgroup begins with its own css, so that the parent css is the parent cgroup. */
+	for (int depth = 0; cgroup && depth < CGROUP_DEPTH; depth++) {
+		if (READ(cgroup, cgroup, kn, id) == config.cgroup_id)
+			return true;
+		cgroup = READ_ADDRESS(cgroup, cgroup, self.parent);
+	}
+	return false;
+}
+
+static __always_inline bool in_target_process(__u64 task)
+{
+	__u32 pid = visible_pid(leader_of(task));
+
+	return bpf_map_lookup_elem(&targets, &pid);
+}
+
+__noinline __u64 target_row(__u64 task)
+{
+	if (config.target == TARGET_PIDS && !in_target_process(task))
+		return ROW_NONE;
+	if (config.target == TARGET_CGROUP && !below_target_cgroup(task))
+		return ROW_NONE;
+	return named_row(task);
+}
+
+/* Run once by user space, in its own context. */
+SEC("raw_tp")
+int find_namespace(void *ctx)
+{
+	__u64 pid = READ_ADDRESS(task_struct, bpf_get_current_task(), thread_pid);
+
+	namespace_level = READ(pid, pid, level);
+	namespace_address = READ_ADDRESS(upid, upid_at(pid, namespace_level), ns);
+	return 0;
+}
+
+SEC("tp_btf")
+int BPF_PROG(task_forked, void *parent, void *child)
+{
+	__u64 task = address_of(child);
+	__u8 yes = true;
+	__u32 pid;
+
+	/* The child may have the address of a task that some bank remembers. */
+	__sync_fetch_and_add(&mark_of(task)->generation, 1);
+	if (mark_of(task)->states)
+		state_drop(task);
+	if (config.target != TARGET_PIDS || leader_of(task) != task)
+		return 0;
+	pid = visible_pid(task);
+	if (!in_target_process(bpf_get_current_task()))
+		bpf_map_delete_elem(&targets, &pid);
+	else if (bpf_map_update_elem(&targets, &pid, &yes, BPF_ANY))
+		lose(LOST_CHILDREN, 1);
+	return 0;
+}
+
+/* Fires, on exec too, just before the task takes the name. */
+SEC("tp_btf")
+int BPF_PROG(task_renamed, void *renamed, const char *comm)
+{
+	__u64 task = address_of(renamed), key = in_epoch(target_row(task));
+	struct task_name *name = bpf_map_lookup_elem(&task_names, &key);
+
+	if (name && leader_of(task) == task)
+		bpf_probe_read_kernel_str(name->comm, COMM_SIZE, comm);
+	if (name && config.grouping == BY_THREAD)
+		bpf_probe_read_kernel_str(name->thread_comm, COMM_SIZE, comm);
+	return 0;
+}
+
+SEC("tp_btf")
+int BPF_PROG(task_exited)
+{
+	__u64 task = bpf_get_current_task();
+	__u32 pid;
+
+	if (mark_of(task)->states)
+		state_drop(task);
+	if (config.target != TARGET_PIDS || READ(task_struct, task, signal, live.counter))
+		return 0;
+	pid = visible_pid(leader_of(task));
+	bpf_map_delete_elem(&targets, &pid);
+	return 0;
+}
+
+SEC("tp_btf")
+int BPF_PROG(cgroup_changed)
+{
+	__sync_fetch_and_add(&cgroup_moves, 1);
+	return 0;
+}

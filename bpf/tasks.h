@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Which row a task counts in, and what it is in the middle of. */
+#pragma once
+
+#include "counters.h"
+
+#define NR_MARKS 4096
+
+/*
+ * A mark is shared by the tasks whose addresses hash alike. The hot path only
+ * reads it, to learn that what its bank remembers still holds.
+ */
+struct mark {
+	__u32 generation; /* grows when a task's row may have changed */
+	__u32 states; /* how many of the tasks have a task_state */
+};
+
+extern struct mark marks[NR_MARKS];
+extern __u32 cgroup_moves;
+
+DEFINE_MAP(states, HASH, __u64, struct task_state, 8192);
+
+/* ROW_NONE if the task is no target. */
+__u64 target_row(__u64 task);
+/* A row for any task, target or not. */
+__u64 named_row(__u64 task);
+__u32 visible_pid(__u64 task);
+
+static __always_inline struct mark *mark_of(__u64 task)
+{
+	return &marks[(task >> 11) % NR_MARKS];
+}
+
+/* target_row() of the running task, at the cost of two comparisons if it was here last. */
+static __always_inline __u64 bank_row(struct bank *bank, __u64 task)
+{
+	__u32 generation = mark_of(task)->generation;
+
+	if (config.target == TARGET_CGROUP || config.grouping == BY_CGROUP)
+		generation += cgroup_moves;
+	if (__builtin_expect(bank->task != task || bank->generation != generation, 0)) {
+		bank->row = target_row(task);
+		barrier();
+		bank->task = task;
+		bank->generation = generation;
+	}
+	return bank->row;
+}
+
+static __always_inline struct task_state *state_find(__u64 task)
+{
+	return mark_of(task)->states ? bpf_map_lookup_elem(&states, &task) : NULL;
+}
+
+static __always_inline struct task_state *state_add(__u64 task, __u64 row)
+{
+	static const struct task_state empty;
+	struct task_state *state = state_find(task);
+
+	if (!state) {
+		if (!bpf_map_update_elem(&states, &task, &empty, BPF_NOEXIST))
+			__sync_fetch_and_add(&mark_of(task)->states, 1);
+		state = bpf_map_lookup_elem(&states, &task);
+	}
+	if (state)
+		state->row = row;
+	else
+		lose(LOST_TASK_STATES, 1);
+	return state;
+}
+
+/* The state of the running task, or NULL if it is no target. */
+static __always_inline struct task_state *state_of_target(void)
+{
+	__u64 task = bpf_get_current_task(), row = target_row(task);
+
+	return row ? state_add(task, row) : NULL;
+}
+
+static __always_inline void state_drop(__u64 task)
+{
+	if (!bpf_map_delete_elem(&states, &task))
+		__sync_fetch_and_add(&mark_of(task)->states, -1);
+}
+
+/* Drop the running task's state if nothing in it is pending. */
+static __always_inline void state_release(const struct task_state *state)
+{
+	if (!(state->open_timers | state->failed | state->reclaimed_in_attempt |
+	      state->reclaimed_earlier | state->skip_known | state->migration_depth))
+		state_drop(bpf_get_current_task());
+}
