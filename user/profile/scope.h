@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A scope holds all the figures of one subject: a process, a thread, or the whole trace. */
+#pragma once
+
+#include "bpf/records.h"
+#include "util/base.h"
+
+/* More series, which the collector works out. series.c lists the key fields of all. */
+enum {
+	SERIES_AFTER_RECLAIM = NR_KERNEL_SERIES,
+	SERIES_OUTCOMES,
+	SERIES_REMOTE_REASONS,
+	SERIES_SPILLS,
+	SERIES_HISTOGRAM,
+	SERIES_RETURNS,
+	SERIES_RESIDENT,
+	NR_SERIES,
+};
+
+enum outcome { OUTCOME_LOCAL, OUTCOME_REMOTE, OUTCOME_RECLAIMED_LOCAL, OUTCOME_RECLAIMED_REMOTE };
+
+/* A field that the series does not use is 0. A node that is not known is NO_NODE. */
+struct key {
+	int series, kind, cause, flag, cpu_node, node, peer;
+};
+
+#define KEY(which, ...) ((struct key){ .series = (which), __VA_ARGS__ })
+
+/* A pattern matches any value in the fields that it does not name. */
+#define ANY (-1)
+#define PATTERN(which, ...)                                                              \
+	KEY(which, .kind = ANY, .cause = ANY, .flag = ANY, .cpu_node = ANY, .node = ANY, \
+	    .peer = ANY, __VA_ARGS__)
+
+struct figures {
+	int64_t count, bytes, ns, max_ns;
+	int64_t min_free_bytes; /* the least that the key's peer had free; 0 if it has no peer */
+};
+
+struct tally {
+	struct key key;
+	struct figures figures;
+};
+
+struct scope {
+	struct tally *tallies; /* in order of key */
+	size_t count;
+};
+
+void figures_add(struct figures *sum, struct figures more);
+
+void scope_add(struct scope *scope, struct key key, struct figures figures);
+void scope_merge(struct scope *scope, const struct scope *more);
+void scope_forget(struct scope *scope, int series);
+void scope_free(struct scope *scope);
+
+/* The first match after @after, or from the start if that is NULL. */
+const struct tally *scope_next(const struct scope *scope, struct key pattern,
+			       const struct tally *after);
+
+#define scope_for_each(tally, scope, pattern)                                     \
+	for (const struct tally *tally = scope_next(scope, pattern, NULL); tally; \
+	     (tally) = scope_next(scope, pattern, tally))
+
+struct figures scope_sum(const struct scope *scope, struct key pattern);
+
+/* SUM(scope, SERIES_STALLS, .kind = STALL_COMPACTION).ns */
+#define SUM(scope, which, ...) scope_sum(scope, PATTERN(which, __VA_ARGS__))
+
+/* The match with the most bytes, or else the highest count; NULL if there is none. */
+const struct tally *scope_largest(const struct scope *scope, struct key pattern);
+
+/* What the subject allocated for itself, so without the new homes of migrated pages. */
+int64_t scope_allocated_bytes(const struct scope *scope);
+int64_t scope_remote_bytes(const struct scope *scope);
