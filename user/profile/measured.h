@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Sums that tell "none" from "not measured". */
+#pragma once
+
+#include "profile/profile.h"
+
+/* scope_sum(), but each figure that the trace could not measure is UNKNOWN. */
+struct figures measured_sum(const struct profile *profile, const struct scope *scope,
+			    struct key pattern);
+
+#define MEASURED(profile, scope, which, ...) \
+	measured_sum(profile, scope, PATTERN(which, __VA_ARGS__))
