@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* From what a user calls a cgroup to its folder. */
+#pragma once
+
+/*
+ * @path is absolute, or relative to the cgroup v2 mount as in /proc/PID/cgroup.
+ * Returns the folder on the heap, or complains and returns NULL.
+ */
+char *cgroup_folder(const char *path);

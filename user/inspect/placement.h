@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Bytes by node. Sparse, since there is one for every mapping and every file. */
+#pragma once
+
+#include "util/base.h"
+#include "util/idset.h"
+
+struct share {
+	int node;
+	int64_t bytes;
+};
+
+struct placement {
+	struct share *shares; /* in no order, and none of 0 bytes */
+	size_t count;
+	int64_t bytes; /* their sum */
+};
+
+void placement_add(struct placement *placement, int node, int64_t bytes);
+void placement_add_all(struct placement *placement, const struct placement *more);
+int64_t placement_on(const struct placement *placement, int node);
+int64_t placement_outside(const struct placement *placement, const struct idset *nodes);
+struct idset placement_nodes(const struct placement *placement);
+void placement_free(struct placement *placement);

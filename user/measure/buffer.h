@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Memory on one node, and the two timed ways of reading it. */
+#pragma once
+
+#include "util/base.h"
+
+#define LINE_BYTES 64
+
+struct buffer {
+	char *mapping;
+	size_t mapped_bytes;
+	char *start; /* aligned for huge pages */
+	size_t bytes;
+	int64_t huge_bytes; /* how much of it the kernel gave in huge pages, or UNKNOWN */
+	void *const *chase_at; /* both readers go on where they stopped, where nothing is cached */
+	size_t stream_at;
+};
+
+/*
+ * Fill @bytes, a multiple of MIB, with one random cycle through all its lines.
+ * @node may be UNKNOWN, for no binding. Returns a negative errno on failure.
+ */
+int buffer_create(struct buffer *buffer, size_t bytes, int node, bool huge_pages);
+void buffer_destroy(struct buffer *buffer);
+
+/* The bytes that are not on @node, or a negative errno. */
+int64_t buffer_bytes_off_node(const struct buffer *buffer, int node);
+
+/* One sample each, from the calling thread's CPU. */
+double buffer_load_ns(struct buffer *buffer);
+double buffer_read_bytes_per_s(struct buffer *buffer);
