@@ -27,11 +27,11 @@ static json_t *node_to_json(const struct host *host, const struct node *node)
 {
 	json_t *distances = json_object();
 
-	host_for_each_node(other, host) {
+	for (size_t i = 0; i < host->nr_nodes; i++) {
 		char id[16];
 
-		snprintf(id, sizeof(id), "%d", other->id);
-		SET(distances, id, json_figure(node->distances[other - host->nodes]));
+		snprintf(id, sizeof(id), "%d", host->nodes[i].id);
+		SET(distances, id, json_figure(node->distances[i]));
 	}
 	return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o}", "node", node->id, "cpus",
 			 json_idset(&node->cpus), "total_bytes", json_figure(node->total_bytes),
