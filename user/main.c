@@ -6,10 +6,12 @@
 #include "commands/command.h"
 
 extern const struct command where_command;
+extern const struct command doctor_command;
 extern const struct command latency_command;
 
 static const struct command *const commands[] = {
 	&where_command,
+	&doctor_command,
 	&latency_command,
 	NULL,
 };

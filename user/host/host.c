@@ -19,10 +19,8 @@ static void read_node(struct node *node, const char *root)
 	char *counts = file_read(NODE_DIR "/node%d/numastat", root, node->id);
 	int64_t shared = field_number(memory, "Shmem");
 
-	if (list)
-		idset_parse_list(&node->cpus, list);
-	else if (mask)
-		idset_parse_mask(&node->cpus, mask);
+	node->cpus_unknown = list ? idset_parse_list(&node->cpus, list) :
+				    idset_parse_mask(&node->cpus, mask ?: "");
 	node->total_bytes = field_number(memory, "MemTotal");
 	node->free_bytes = field_number(memory, "MemFree");
 	node->cache_bytes = field_number(memory, "FilePages");
@@ -45,24 +43,61 @@ void host_refresh_nodes(struct host *host, const char *root)
 		read_node(&host->nodes[i], root);
 }
 
-/* A row lists the nodes by position. One of another length cannot be matched to them. */
-static void read_distances(const struct host *host, struct node *node, const char *root)
+/* Returns how many numbers the row holds, or 0 if it holds anything else. */
+static int parse_distances(int row[MAX_NODES], const char *text)
+{
+	int count = 0;
+
+	for (char *end; text && *text; text = end) {
+		long distance = strtol(text, &end, 10);
+
+		if (end == text || distance < 0 || distance > INT_MAX || count == MAX_NODES)
+			return 0;
+		row[count++] = (int)distance;
+	}
+	return count;
+}
+
+/*
+ * A row lists the nodes by position: those that are present, or with a node
+ * offline, sometimes all that are possible. Any other cannot be matched to them.
+ */
+static void read_distances(const struct host *host, struct node *node, const char *root,
+			   const struct idset *present, const struct idset *possible)
 {
 	char *text = file_read(NODE_DIR "/node%d/distance", root, node->id);
-	size_t count = 0;
+	int row[MAX_NODES] = {}, count = parse_distances(row, text), position = 0;
+	const struct idset *listed = count == idset_count(present) ? present : possible;
 
-	node->distances = xcalloc(host->nr_nodes, sizeof(int));
-	for (char *at = text, *end; at && *at; at = end, count++) {
-		long distance = strtol(at, &end, 10);
-
-		if (end == at || distance < 0 || distance > INT_MAX)
-			break;
-		if (count < host->nr_nodes)
-			node->distances[count] = (int)distance;
-	}
-	for (size_t i = 0; count != host->nr_nodes && i < host->nr_nodes; i++)
-		node->distances[i] = UNKNOWN;
 	free(text);
+	node->distances = xcalloc(host->nr_nodes, sizeof(int));
+	for (size_t i = 0; i < host->nr_nodes; i++)
+		node->distances[i] = UNKNOWN;
+	if (count != idset_count(listed))
+		return;
+	idset_for_each(id, listed) {
+		const struct node *to = host_node(host, id);
+
+		if (to)
+			node->distances[to - host->nodes] = row[position];
+		position++;
+	}
+}
+
+static void read_nodes(struct host *host, const char *root)
+{
+	char *text = file_read(NODE_DIR "/possible", root);
+	struct idset present, possible;
+
+	idset_parse_list(&possible, text ?: "");
+	free(text);
+	file_list_ids(&present, "node", NODE_DIR, root);
+	idset_for_each(id, &present)
+		if (id < MAX_NODES)
+			APPEND(host->nodes, host->nr_nodes)->id = id;
+	for (size_t i = 0; i < host->nr_nodes; i++)
+		read_distances(host, &host->nodes[i], root, &present, &possible);
+	host_refresh_nodes(host, root);
 }
 
 static int count_sockets(const char *root)
@@ -99,25 +134,25 @@ static bool file_has_word(const char *root, const char *path, const char *word)
 	return found;
 }
 
+/* Only x86 has a CPU flag for it; elsewhere the firmware gives it away. */
+static bool is_virtual(const char *root)
+{
+	return file_has_word(root, "/proc/cpuinfo", "hypervisor") ||
+	       file_has_word(root, "/sys/class/dmi/id/sys_vendor", "QEMU") ||
+	       file_has_word(root, "/sys/class/dmi/id/product_name", "Virtual") ||
+	       file_has_word(root, "/sys/firmware/devicetree/base/compatible", "linux,dummy-virt");
+}
+
 void host_read(struct host *host, const char *root)
 {
-	struct idset ids;
-
 	*host = (struct host){
 		.kernel = file_read("%s/proc/sys/kernel/osrelease", root),
 		.page_bytes = *root ? UNKNOWN : sysconf(_SC_PAGESIZE),
 		.sockets = count_sockets(root),
 		.numa_off = file_has_word(root, "/proc/cmdline", "numa=off"),
-		.is_virtual = file_has_word(root, "/proc/cpuinfo", "hypervisor") ||
-			      file_has_word(root, "/sys/class/dmi/id/sys_vendor", "QEMU"),
+		.is_virtual = is_virtual(root),
 	};
-	file_list_ids(&ids, "node", NODE_DIR, root);
-	idset_for_each(id, &ids)
-		if (id < MAX_NODES)
-			APPEND(host->nodes, host->nr_nodes)->id = id;
-	for (size_t i = 0; i < host->nr_nodes; i++)
-		read_distances(host, &host->nodes[i], root);
-	host_refresh_nodes(host, root);
+	read_nodes(host, root);
 	settings_read(&host->settings, root);
 }
 

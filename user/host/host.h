@@ -12,6 +12,7 @@
 struct node {
 	int id;
 	struct idset cpus;
+	bool cpus_unknown; /* rather than none */
 	int *distances; /* by position in host->nodes */
 	int64_t total_bytes;
 	int64_t free_bytes;
@@ -31,9 +32,9 @@ struct host {
 	struct settings settings;
 };
 
-#define host_for_each_node(node, host)                \
-	for (const struct node *node = (host)->nodes; \
-	     (node) && (node) < (host)->nodes + (host)->nr_nodes; (node)++)
+#define host_for_each_node(each, host)                \
+	for (const struct node *each = (host)->nodes; \
+	     (each) && (each) < (host)->nodes + (host)->nr_nodes; (each)++)
 
 /* Read sys and proc under @root: "" for this machine. What is missing stays unknown. */
 void host_read(struct host *host, const char *root);

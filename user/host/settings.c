@@ -57,3 +57,15 @@ bool settings_lru_gen_blocks_reclaim(const struct settings *settings)
 
 	return settings_lru_gen_on(settings) && mode > 0 && ~mode & (RECLAIM_WRITE | RECLAIM_UNMAP);
 }
+
+int lru_gen_has_mode_rule(const char *root)
+{
+	char *symbols = file_read("%s/proc/kallsyms", root);
+	int answer = UNKNOWN;
+
+	/* The rule came in the same patch series as the second function (6.3). */
+	if (symbols && strstr(symbols, " lru_gen_init_lruvec\n"))
+		answer = strstr(symbols, " lru_gen_init_pgdat\n") != NULL;
+	free(symbols);
+	return answer;
+}

@@ -43,5 +43,11 @@ int64_t setting_number(const struct settings *settings, enum setting which);
 
 bool settings_lru_gen_on(const struct settings *settings);
 
-/* Multi-generational LRU reclaims a node only if the mode lets it both write and unmap. */
+/*
+ * Multi-generational LRU reclaims a node only if the mode lets it both write and
+ * unmap. Its first releases had no such rule: lru_gen_has_mode_rule() tells.
+ */
 bool settings_lru_gen_blocks_reclaim(const struct settings *settings);
+
+/* 1 or 0, from the kernel's symbols, or UNKNOWN. Reading them takes a while. */
+int lru_gen_has_mode_rule(const char *root);
