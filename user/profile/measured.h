@@ -10,3 +10,6 @@ struct figures measured_sum(const struct profile *profile, const struct scope *s
 
 #define MEASURED(profile, scope, which, ...) \
 	measured_sum(profile, scope, PATTERN(which, __VA_ARGS__))
+
+/* Bytes dropped or swapped out. A page that was written back counts once it is dropped. */
+int64_t measured_evictions(const struct profile *profile, const struct scope *scope);

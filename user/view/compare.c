@@ -7,6 +7,7 @@
 
 #include "profile/measured.h"
 #include "profile/series.h"
+#include "util/units.h"
 
 #define TOTAL(which, ...) MEASURED(profile, &profile->totals, which, __VA_ARGS__)
 
@@ -177,10 +178,10 @@ static void describe_evictions(struct describer *describer)
 	struct figures kswapd = MEASURED(profile, &profile->machine, SERIES_KSWAPD);
 
 	describer->section = "evictions";
-	ADD("reclaimed_bytes", "reclaimed", BYTES, AMOUNT, TOTAL(SERIES_RECLAIMED).bytes);
-	for (int i = 0; reclaim_action_names[i]; i++)
-		ADD_PART("reclaimed_bytes", reclaim_action_names[i], BYTES,
-			 TOTAL(SERIES_RECLAIMED, .flag = i).bytes);
+	ADD("evicted_bytes", "evicted", BYTES, AMOUNT, measured_evictions(profile, &profile->totals));
+	ADD_PART("evicted_bytes", "dropped", BYTES, TOTAL(SERIES_RECLAIMED, .flag = ACTION_DROPPED).bytes);
+	ADD_PART("evicted_bytes", "swapped", BYTES, TOTAL(SERIES_RECLAIMED, .flag = ACTION_SWAPPED).bytes);
+	ADD("written_bytes", "written back by reclaim", BYTES, AMOUNT | DETAIL, TOTAL(SERIES_RECLAIMED, .flag = ACTION_WRITTEN).bytes);
 	ADD("stall_freed_bytes", "freed during stalls", BYTES, AMOUNT | DETAIL,
 	    TOTAL(SERIES_STALLS).bytes);
 	ADD("kswapd_freed_bytes", "freed by kswapd", BYTES, AMOUNT | DETAIL, kswapd.bytes);

@@ -50,7 +50,7 @@ static void print_tiles(FILE *out, const struct profile *profile)
 	fputs("<div class=tiles>\n", out);
 	print_tile(out, BYTES(all), "allocated");
 	print_tile(out, PERCENT(all - scope_remote_bytes(totals), all), "local");
-	print_tile(out, BYTES(MEASURED(profile, totals, SERIES_RECLAIMED).bytes), "reclaimed");
+	print_tile(out, BYTES(measured_evictions(profile, totals)), "evicted");
 	print_tile(out, DURATION(stalls.ns), "stalled");
 	print_tile(out, DURATION(stalls.max_ns), "longest stall");
 	print_tile(out, BYTES(MEASURED(profile, totals, SERIES_MIGRATIONS).bytes), "migrated");

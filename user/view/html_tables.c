@@ -31,7 +31,7 @@ static void print_scopes(FILE *out, const struct profile *profile, const struct 
 {
 	if (!rows->count)
 		return;
-	fprintf(out, "<table class=%s><tr><th>%s<th>allocated<th>local<th>stalled<th>reclaimed"
+	fprintf(out, "<table class=%s><tr><th>%s<th>allocated<th>local<th>stalled<th>evicted"
 		"<th>migrated\n", title, title);
 	for (size_t i = 0; i < MIN(rows->count, TOP_ROWS); i++) {
 		const struct row *row = &rows->items[i];
@@ -46,7 +46,7 @@ static void print_scopes(FILE *out, const struct profile *profile, const struct 
 		cell(out, BYTES(all));
 		cell(out, PERCENT(all - scope_remote_bytes(&row->scope), all));
 		cell(out, DURATION(MEASURED(profile, &row->scope, SERIES_STALLS).ns));
-		cell(out, BYTES(MEASURED(profile, &row->scope, SERIES_RECLAIMED).bytes));
+		cell(out, BYTES(measured_evictions(profile, &row->scope)));
 		cell(out, BYTES(MEASURED(profile, &row->scope, SERIES_MIGRATIONS).bytes));
 	}
 	end_rows(out, rows);
