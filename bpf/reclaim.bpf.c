@@ -6,13 +6,13 @@
 #define NR_UNMAPPED 1024
 
 /* kswapd's work is put down to the task that last woke it. */
-struct waker {
+static struct waker {
 	__u64 row;
 	__u64 survey;
 } wakers[NODE_IDS];
 
 /* Reclaim sees a page's mapping just before it writes the page out. */
-struct unmapped {
+static struct unmapped {
 	__u64 page;
 	__u64 row;
 } unmapped[NR_UNMAPPED];

@@ -255,6 +255,15 @@ struct node_state {
 	__u8 has_cpus;
 };
 
+/*
+ * A mark is shared by the tasks whose addresses hash alike. The hot path only
+ * reads it, to learn that what its bank remembers still holds.
+ */
+struct mark {
+	__u32 generation; /* grows when a task's row may have changed */
+	__u32 states; /* how many of the tasks have a task_state */
+};
+
 /* What a task is in the middle of. Most tasks, most of the time, have none. */
 #define TIMER_PROACTIVE NR_STALLS
 #define NR_TIMERS (NR_STALLS + 1)

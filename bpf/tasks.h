@@ -6,15 +6,6 @@
 
 #define NR_MARKS 4096
 
-/*
- * A mark is shared by the tasks whose addresses hash alike. The hot path only
- * reads it, to learn that what its bank remembers still holds.
- */
-struct mark {
-	__u32 generation; /* grows when a task's row may have changed */
-	__u32 states; /* how many of the tasks have a task_state */
-};
-
 extern struct mark marks[NR_MARKS];
 extern __u32 cgroup_moves;
 

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "collect/btf.h"
+
+#include <bpf/btf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define NR_CHAINS 4096
+
+/* libbpf searches by walking all 150,000 types, which adds up over a hundred questions. */
+struct kernel_types {
+	struct btf *btf;
+	uint32_t heads[NR_CHAINS];
+	uint32_t *next; /* by type id; 0 ends a chain */
+	uint32_t first_enum;
+};
+
+static size_t chain_of(const char *name)
+{
+	size_t length = strlen(name);
+
+	return length ? (length * 251 + name[length / 2] * 31UL + name[length - 1]) % NR_CHAINS : 0;
+}
+
+struct kernel_types *types_open(void)
+{
+	struct btf *btf = btf__parse_raw(BTF_PATH);
+	struct kernel_types *types;
+
+	if (!btf)
+		return NULL;
+	types = xcalloc(1, sizeof(*types));
+	types->btf = btf;
+	types->next = xcalloc(btf__type_cnt(btf), sizeof(*types->next));
+	for (uint32_t id = btf__type_cnt(btf) - 1; id; id--) {
+		const struct btf_type *type = btf__type_by_id(btf, id);
+		uint32_t *head;
+
+		if (btf_is_enum(type))
+			head = &types->first_enum;
+		else if (type->name_off)
+			head = &types->heads[chain_of(btf__name_by_offset(btf, type->name_off))];
+		else
+			continue;
+		types->next[id] = *head;
+		*head = id;
+	}
+	return types;
+}
+
+void types_close(struct kernel_types *types)
+{
+	btf__free(types->btf);
+	free(types->next);
+	free(types);
+}
+
+static bool is_named(const struct kernel_types *types, uint32_t offset, const char *name)
+{
+	return !strcmp(btf__name_by_offset(types->btf, offset), name);
+}
+
+static const struct btf_type *find(const struct kernel_types *types, int kind, const char *name)
+{
+	for (uint32_t id = types->heads[chain_of(name)]; id; id = types->next[id]) {
+		const struct btf_type *type = btf__type_by_id(types->btf, id);
+
+		if (btf_kind(type) == kind && is_named(types, type->name_off, name))
+			return type;
+	}
+	return NULL;
+}
+
+static const struct btf_type *resolved(const struct kernel_types *types, uint32_t id)
+{
+	int bare = btf__resolve_type(types->btf, id);
+
+	return btf__type_by_id(types->btf, bare < 0 ? 0 : bare);
+}
+
+bool types_has_tracepoint(const struct kernel_types *types, const char *name)
+{
+	char type_name[128];
+
+	snprintf(type_name, sizeof(type_name), "btf_trace_%s", name);
+	return find(types, BTF_KIND_TYPEDEF, type_name);
+}
+
+bool types_has_variable(const struct kernel_types *types, const char *name)
+{
+	return find(types, BTF_KIND_VAR, name);
+}
+
+bool types_has_struct(const struct kernel_types *types, const char *name)
+{
+	return find(types, BTF_KIND_STRUCT, name);
+}
+
+static const struct btf_type *member_type(const struct kernel_types *types,
+					  const struct btf_type *type, const char *name)
+{
+	const struct btf_type *found = NULL;
+
+	for (int i = 0; !found && type && btf_is_composite(type) && i < btf_vlen(type); i++) {
+		const struct btf_member *member = &btf_members(type)[i];
+
+		if (!member->name_off)
+			found = member_type(types, resolved(types, member->type), name);
+		else if (is_named(types, member->name_off, name))
+			found = resolved(types, member->type);
+	}
+	return found;
+}
+
+bool types_has_member(const struct kernel_types *types, const char *name, const char *member)
+{
+	return member_type(types, find(types, BTF_KIND_STRUCT, name), member);
+}
+
+int64_t types_array_length(const struct kernel_types *types, const char *name, const char *member)
+{
+	const struct btf_type *type =
+		member_type(types, find(types, BTF_KIND_STRUCT, name), member);
+
+	return type && btf_is_array(type) ? (int64_t)btf_array(type)->nelems : UNKNOWN;
+}
+
+static const struct btf_type *prototype(const struct kernel_types *types, const char *function)
+{
+	const struct btf_type *type = find(types, BTF_KIND_FUNC, function);
+
+	return type ? btf__type_by_id(types->btf, type->type) : NULL;
+}
+
+int types_count_arguments(const struct kernel_types *types, const char *function)
+{
+	const struct btf_type *type = prototype(types, function);
+
+	return type ? btf_vlen(type) : UNKNOWN;
+}
+
+bool types_takes_struct(const struct kernel_types *types, const char *function, int argument)
+{
+	const struct btf_type *type = prototype(types, function);
+
+	if (!type || argument >= btf_vlen(type))
+		return false;
+	type = resolved(types, btf_params(type)[argument].type);
+	return btf_is_ptr(type) && btf_is_struct(resolved(types, type->type));
+}
+
+int64_t types_enum_value(const struct kernel_types *types, const char *enumerator)
+{
+	for (uint32_t id = types->first_enum; id; id = types->next[id]) {
+		const struct btf_type *type = btf__type_by_id(types->btf, id);
+
+		for (int i = 0; i < btf_vlen(type); i++)
+			if (is_named(types, btf_enum(type)[i].name_off, enumerator))
+				return btf_enum(type)[i].val;
+	}
+	return UNKNOWN;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Questions to the running kernel's BTF. */
+#pragma once
+
+#include "util/base.h"
+
+struct kernel_types;
+
+/* NULL if the kernel has no BTF. */
+struct kernel_types *types_open(void);
+void types_close(struct kernel_types *types);
+
+bool types_has_tracepoint(const struct kernel_types *types, const char *name);
+bool types_has_variable(const struct kernel_types *types, const char *name);
+bool types_has_struct(const struct kernel_types *types, const char *name);
+/* Members of nested anonymous structs and unions count. */
+bool types_has_member(const struct kernel_types *types, const char *name, const char *member);
+
+/* These return a negative number for what the kernel does not have. */
+int types_count_arguments(const struct kernel_types *types, const char *function);
+int64_t types_array_length(const struct kernel_types *types, const char *name, const char *member);
+int64_t types_enum_value(const struct kernel_types *types, const char *enumerator);
+
+/* Whether the function's argument, counted from 0, points to a struct. */
+bool types_takes_struct(const struct kernel_types *types, const char *function, int argument);

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "collect/layout.h"
+
+#include <unistd.h>
+
+/* The values of the macros that 6.8 replaced with an enum. */
+#define GFP_DIRECT_RECLAIM_BIT 10
+#define GFP_THIS_NODE_BIT 21
+
+static uint32_t gfp_flag(const struct kernel_types *types, const char *name, int usual_bit)
+{
+	int64_t bit = types_enum_value(types, name);
+
+	return 1U << (bit < 0 ? usual_bit : bit);
+}
+
+/* The node is in the top CONFIG_NODES_SHIFT bits of page->flags, unless a section is. */
+static void probe_node_field(struct features *features, const struct kernel_types *types)
+{
+	int64_t zones = types_array_length(types, "pglist_data", "node_zones");
+	int64_t zonerefs = types_array_length(types, "zonelist", "_zonerefs");
+	/* A zonelist has room for every zone of every possible node, and an end mark. */
+	int64_t nodes = zones > 0 ? (zonerefs - 1) / zones : 0;
+
+	if (!types_has_member(types, "zone", "node"))
+		feature_disable(features, FEATURE_TASKS,
+				"the kernel was built without CONFIG_NUMA");
+	else if (sizeof(long) != 8 || nodes < 1 || nodes > NODE_IDS || nodes & (nodes - 1))
+		feature_disable(features, FEATURE_TASKS,
+				"the layout of the kernel's pages is unknown");
+	else if (types_has_struct(types, "mem_section") &&
+		 !types_has_member(types, "mem_section_usage", "subsection_map"))
+		feature_disable(features, FEATURE_TASKS,
+				"the kernel lacks CONFIG_SPARSEMEM_VMEMMAP");
+	else if (nodes > 1)
+		features->config.node_shift = 64 - __builtin_ctzll(nodes);
+}
+
+static void probe_preempt_count(struct features *features, const struct kernel_types *types)
+{
+	if (types_has_member(types, "thread_info", "preempt_count"))
+		features->config.preempt_count_home = PREEMPT_IN_THREAD_INFO;
+	else if (types_has_variable(types, "pcpu_hot"))
+		features->config.preempt_count_home = PREEMPT_IN_PCPU_HOT;
+	else if (types_has_variable(types, "__preempt_count"))
+		features->config.preempt_count_home = PREEMPT_IN_VARIABLE;
+	else
+		feature_disable(features, FEATURE_INTERRUPTS,
+				"the kernel's BTF lacks the preemption count");
+}
+
+static void probe_migration_reasons(struct config *config, const struct kernel_types *types)
+{
+	static const char *const names[NR_MIGRATION_REASONS] = {
+		[MOVED_COMPACTION] = "MR_COMPACTION",
+		[MOVED_MEMORY_FAILURE] = "MR_MEMORY_FAILURE",
+		[MOVED_MEMORY_HOTPLUG] = "MR_MEMORY_HOTPLUG",
+		[MOVED_SYSCALL] = "MR_SYSCALL",
+		[MOVED_MBIND] = "MR_MEMPOLICY_MBIND",
+		[MOVED_MISPLACED] = "MR_NUMA_MISPLACED",
+		[MOVED_CONTIG_RANGE] = "MR_CONTIG_RANGE",
+		[MOVED_LONGTERM_PIN] = "MR_LONGTERM_PIN",
+		[MOVED_DEMOTION] = "MR_DEMOTION",
+		[MOVED_DAMON] = "MR_DAMON",
+	};
+
+	for (int ours = MOVED_UNKNOWN + 1; ours < NR_MIGRATION_REASONS; ours++) {
+		int64_t theirs = types_enum_value(types, names[ours]);
+
+		if (theirs >= 0 && theirs < KERNEL_REASONS)
+			config->migration_reasons[theirs] = ours;
+	}
+}
+
+void layout_probe(struct features *features, const struct kernel_types *types)
+{
+	struct config *config = &features->config;
+
+	config->page_shift = __builtin_ctzl(sysconf(_SC_PAGESIZE));
+	config->gfp_direct_reclaim =
+		gfp_flag(types, "___GFP_DIRECT_RECLAIM_BIT", GFP_DIRECT_RECLAIM_BIT);
+	config->gfp_this_node = gfp_flag(types, "___GFP_THISNODE_BIT", GFP_THIS_NODE_BIT);
+	config->capture_in_control = types_takes_struct(types, "try_to_compact_pages", 5);
+	probe_node_field(features, types);
+	probe_preempt_count(features, types);
+	probe_migration_reasons(config, types);
+	if (!types_has_member(types, "mm_struct", "owner")) {
+		static const char reason[] = "the kernel was built without CONFIG_MEMCG";
+
+		feature_disable(features, FEATURE_FREE_MEMORY, reason);
+		feature_disable(features, FEATURE_SWAP_OWNER, reason);
+		feature_disable(features, FEATURE_MIGRATION_OWNER, reason);
+	}
+}

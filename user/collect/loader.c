@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "collect/loader.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "collect/hooks.h"
+
+#define ENOTSUPP 524 /* the kernel's own, which reaches user space here */
+#define NAME_SIZE 64
+
+/* libbpf names the program that it failed to load only in its log. */
+static char refused_program[NAME_SIZE];
+
+static int take_log(enum libbpf_print_level level, const char *format, va_list args)
+{
+	char line[256];
+
+	if (level == LIBBPF_DEBUG)
+		return 0;
+	if (getenv("NUMATRACE_DEBUG")) {
+		va_list copy;
+
+		va_copy(copy, args);
+		vfprintf(stderr, format, copy);
+		va_end(copy);
+	}
+	vsnprintf(line, sizeof(line), format, args);
+	if (level == LIBBPF_WARN && strstr(line, "failed"))
+		sscanf(line, "libbpf: prog '%63[^']", refused_program);
+	return 0;
+}
+
+/* With one node the wanted one is known, and the tracepoint is the cheaper hook. */
+static bool hooks_attempts(const struct features *features)
+{
+	return feature_on(features, FEATURE_WANTED_NODE) && features->config.nr_nodes > 1;
+}
+
+static bool hooks_allocator(size_t index)
+{
+	return hooks[index].feature == FEATURE_ALLOCATIONS ||
+	       hooks[index].feature == FEATURE_WANTED_NODE;
+}
+
+/* The program that serves a hook in this trace, or NULL. */
+static struct bpf_program *program_for(const struct loader *loader, const struct features *features,
+				       size_t index)
+{
+	enum feature feature = hooks[index].feature;
+	bool plain = hooks_allocator(index) && !feature_on(features, FEATURE_INTERRUPTS);
+	char name[NAME_SIZE];
+
+	if (!features->ways[index] || !feature_on(features, feature))
+		return NULL;
+	if (hooks_attempts(features) ? feature == FEATURE_ALLOCATIONS :
+				       feature == FEATURE_WANTED_NODE || feature == FEATURE_SKIPS)
+		return NULL;
+	snprintf(name, sizeof(name), "%s%s", features->ways[index]->program, plain ? "_plain" : "");
+	return bpf_object__find_program_by_name(loader->bpf->obj, name);
+}
+
+static void configure(struct numatrace_bpf *bpf, const struct features *features)
+{
+	struct config *config = &bpf->rodata->config;
+
+	*config = features->config;
+	config->sees_allocations = feature_on(features, FEATURE_ALLOCATIONS);
+	config->sees_attempts = hooks_attempts(features);
+	config->sees_owners = feature_on(features, FEATURE_MIGRATION_OWNER);
+	if (config->target != TARGET_PIDS)
+		bpf_map__set_max_entries(bpf->maps.targets, 1);
+	if (!config->files)
+		bpf_map__set_max_entries(bpf->maps.file_names, 1);
+	if (!config->stall_events)
+		bpf_map__set_max_entries(bpf->maps.stall_events, sysconf(_SC_PAGESIZE));
+}
+
+static int load(struct loader *loader, const struct features *features)
+{
+	struct bpf_program *program;
+
+	loader->bpf = numatrace_bpf__open();
+	if (!loader->bpf)
+		return -errno;
+	configure(loader->bpf, features);
+	bpf_object__for_each_program(program, loader->bpf->obj)
+		bpf_program__set_autoload(program, false);
+	bpf_program__set_autoload(loader->bpf->progs.find_namespace, true);
+	bpf_program__set_autoload(loader->bpf->progs.find_nodes,
+				  feature_on(features, FEATURE_FREE_MEMORY));
+	for (size_t i = 0; i < nr_hooks; i++) {
+		program = program_for(loader, features, i);
+		if (!program)
+			continue;
+		bpf_program__set_autoload(program, true);
+		if (bpf_program__set_attach_target(program, 0, features->ways[i]->target))
+			return -errno;
+	}
+	refused_program[0] = '\0';
+	return numatrace_bpf__load(loader->bpf);
+}
+
+/* Give up the feature whose program was refused, or everything if no program was named. */
+static void give_up_refused(const struct loader *loader, struct features *features, int err)
+{
+	enum feature feature = FEATURE_TASKS;
+
+	if (!strcmp(refused_program, "find_nodes"))
+		feature = FEATURE_FREE_MEMORY;
+	for (size_t i = 0; loader->bpf && i < nr_hooks; i++) {
+		struct bpf_program *program = program_for(loader, features, i);
+
+		if (!program || strcmp(bpf_program__name(program), refused_program) != 0)
+			continue;
+		feature = hooks[i].feature;
+		if (hooks_allocator(i) && feature_on(features, FEATURE_INTERRUPTS))
+			feature = FEATURE_INTERRUPTS;
+	}
+	feature_disable(features, feature, "the kernel refused %s (%s)",
+			*refused_program ? refused_program : "the programs", strerror(-err));
+}
+
+static int run_once(const struct bpf_program *program)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) ?: (int)run.retval;
+}
+
+/* On failure, takes away the feature that failed. */
+static int attach(struct loader *loader, struct features *features)
+{
+	int err = run_once(loader->bpf->progs.find_namespace);
+
+	if (err) {
+		feature_disable(features, FEATURE_TASKS, "the kernel is older than 5.10");
+		return err;
+	}
+	if (feature_on(features, FEATURE_FREE_MEMORY) && run_once(loader->bpf->progs.find_nodes))
+		feature_disable(features, FEATURE_FREE_MEMORY, "the memory controller is disabled");
+	for (size_t i = 0; i < nr_hooks; i++) {
+		struct bpf_program *program = program_for(loader, features, i);
+
+		if (!program)
+			continue;
+		loader->links[i] = bpf_program__attach(program);
+		if (loader->links[i])
+			continue;
+		err = -errno;
+		if (err == -ENOTSUPP)
+			features_disable_functions(features, "the kernel cannot hook functions");
+		feature_disable(features, hooks[i].feature,
+				"the kernel would not attach to %s (%s)", features->ways[i]->target,
+				strerror(-err));
+		return err;
+	}
+	return 0;
+}
+
+static int check_permission(void)
+{
+	if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL) <= 0) {
+		if (errno == EPERM || errno == EACCES)
+			return fail(-EPERM, "no privilege to trace: run as root (sudo), or with "
+					    "CAP_BPF and CAP_PERFMON");
+		return fail(-ENOSYS, "this kernel cannot run tracing programs: boot one with "
+				     "CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS");
+	}
+	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_probe_read_kernel,
+				     NULL))
+		return fail(-EPERM, "the kernel is locked down, so BPF may not read it: boot with "
+				    "lockdown=integrity instead of confidentiality");
+	return 0;
+}
+
+int loader_start(struct loader *loader, struct features *features)
+{
+	int err;
+
+	*loader = (struct loader){};
+	libbpf_set_print(take_log);
+	err = check_permission();
+	if (err)
+		return err;
+	/* Each failed round takes a feature away, so this ends. */
+	while (feature_on(features, FEATURE_TASKS)) {
+		err = load(loader, features);
+		if (err)
+			give_up_refused(loader, features, err);
+		else if (!attach(loader, features))
+			return 0;
+		loader_stop(loader);
+	}
+	return fail(-EOPNOTSUPP, "cannot trace: %s; NUMATRACE_DEBUG=1 shows more",
+		    features->reasons[FEATURE_TASKS]);
+}
+
+int64_t loader_skipped_runs(const struct loader *loader)
+{
+	struct bpf_program *program;
+	int64_t skipped = 0;
+
+	bpf_object__for_each_program(program, loader->bpf->obj) {
+		struct bpf_prog_info info = {};
+		uint32_t size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+			skipped += (int64_t)info.recursion_misses;
+	}
+	return skipped;
+}
+
+void loader_detach(struct loader *loader)
+{
+	for (size_t i = nr_hooks; i--;) {
+		bpf_link__destroy(loader->links[i]);
+		loader->links[i] = NULL;
+	}
+}
+
+void loader_stop(struct loader *loader)
+{
+	loader_detach(loader);
+	numatrace_bpf__destroy(loader->bpf);
+	*loader = (struct loader){};
+}

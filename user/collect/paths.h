@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Paths for what the kernel side knows by number. Each result is on the heap, or NULL. */
+#pragma once
+
+#include "bpf/records.h"
+#include "util/base.h"
+
+/* @mountinfo is the text of /proc/self/mountinfo. */
+char *path_of_file(const struct file_name *name, const char *mountinfo);
+
+/* Where the cgroup v2 hierarchy is mounted. */
+char *cgroup_mount(void);
+/* Relative to that mount, with a leading slash. */
+char *path_of_cgroup(uint64_t id);

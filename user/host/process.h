@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Processes, as /proc shows them. */
+#pragma once
+
+#include "util/base.h"
+
+struct process {
+	int pid; /* of the process, also when asked about one of its threads */
+	int parent;
+	int64_t resident_bytes; /* hugetlb pages included */
+	bool exiting; /* its last thread is on the way out */
+	char comm[64];
+};
+
+/* Returns -ESRCH for a process that does not exist or has ended. */
+int process_read(struct process *process, int pid);
+
+/* Every live process, on the heap. */
+struct process *process_list(size_t *count);
+
+/* Whether /proc shows our own PID namespace. */
+bool process_view_is_ours(void);
