@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "commands/command.h"
+#include "commands/output.h"
 
+extern const struct command trace_command;
 extern const struct command where_command;
 extern const struct command doctor_command;
 extern const struct command latency_command;
@@ -16,10 +17,24 @@ static const struct command *const commands[] = {
 	NULL,
 };
 
+static int print_overview(int argc, char **argv)
+{
+	int status = trace_command.run(argc, argv);
+
+	puts("\nSubcommands, each with a --help of its own:");
+	for (size_t i = 0; commands[i]; i++)
+		printf("  %-9s%s\n", commands[i]->name, commands[i]->summary);
+	return status ?: finish_output(STATUS_DONE);
+}
+
 int main(int argc, char **argv)
 {
-	for (size_t i = 0; argc > 1 && commands[i]; i++)
-		if (!strcmp(argv[1], commands[i]->name))
+	const char *first = argc > 1 ? argv[1] : "";
+
+	for (size_t i = 0; commands[i]; i++)
+		if (!strcmp(first, commands[i]->name))
 			return commands[i]->run(argc - 1, argv + 1);
-	return fail(STATUS_USAGE, "unknown command");
+	if (!strcmp(first, "--help") || !strcmp(first, "-h"))
+		return print_overview(argc, argv);
+	return trace_command.run(argc, argv);
 }

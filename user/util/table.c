@@ -104,13 +104,19 @@ void table_print(struct table *table, FILE *out)
 		for (size_t c = 0; c < table->row_lengths[r]; c++)
 			widths[c] = MAX(widths[c], text_width(table->rows[r][c]));
 	narrow_to_fit(table, widths, columns);
-	for (size_t r = 0; r < table->nr_rows; r++) {
+	for (size_t r = 0; r < table->nr_rows; r++)
 		print_row(table, r, widths, out);
+	free(widths);
+	table_free(table);
+}
+
+void table_free(struct table *table)
+{
+	for (size_t r = 0; r < table->nr_rows; r++) {
 		for (size_t c = 0; c < table->row_lengths[r]; c++)
 			free(table->rows[r][c]);
 		free(table->rows[r]);
 	}
-	free(widths);
 	free(table->rows);
 	free(table->row_lengths);
 	*table = TABLE(table->align);

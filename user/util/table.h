@@ -30,3 +30,6 @@ void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 
 /* Print and free. Left-aligned columns are shortened to fit TEXT_COLUMNS; figures never are. */
 void table_print(struct table *table, FILE *out);
+
+/* Free without printing. */
+void table_free(struct table *table);
