@@ -9,11 +9,15 @@ extern const struct command trace_command;
 extern const struct command where_command;
 extern const struct command doctor_command;
 extern const struct command latency_command;
+extern const struct command fill_command;
+extern const struct command alloc_command;
 
 static const struct command *const commands[] = {
 	&where_command,
 	&doctor_command,
 	&latency_command,
+	&fill_command,
+	&alloc_command,
 	NULL,
 };
 
