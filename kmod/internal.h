@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the module's files share, and all that differs between kernels. */
+#ifndef NUMATRACE_LAB_INTERNAL_H
+#define NUMATRACE_LAB_INTERNAL_H
+
+#include <linux/mm.h>
+#include <linux/mutex.h>
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+#include <linux/version.h>
+
+#include "numatrace_lab.h"
+
+#ifndef CONFIG_NUMA
+#error "numatrace_lab needs a kernel with CONFIG_NUMA"
+#endif
+
+/* MAX_ORDER became inclusive in 6.4 and was renamed in 6.8; this kept its meaning. */
+#define LAB_MAX_ORDER ilog2(MAX_ORDER_NR_PAGES)
+
+static inline struct per_cpu_pages *lab_cpu_list(struct zone *zone, int cpu)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 14, 0)
+	return &per_cpu_ptr(zone->pageset, cpu)->pcp;
+#else
+	return per_cpu_ptr(zone->per_cpu_pageset, cpu);
+#endif
+}
+
+/* Free pages that the watermark check sets aside for atomic requests of high order. */
+static inline unsigned long lab_highatomic_pages(struct zone *zone)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
+	return READ_ONCE(zone->nr_reserved_highatomic);
+#else
+	return READ_ONCE(zone->nr_free_highatomic);
+#endif
+}
+
+/* Allocated blocks, linked through their first pages, so that keeping one allocates nothing. */
+struct lab_blocks {
+	struct list_head by_order[LAB_MAX_ORDER + 1];
+	unsigned long pages;
+};
+
+/* One open file. */
+struct lab_user {
+	struct mutex lock; /* protects the rest */
+	struct lab_blocks allocated; /* by LAB_ALLOC */
+	struct lab_blocks held[]; /* by LAB_HOLD, for each node */
+};
+
+/* Call once per step of a long loop. Returns -EINTR if the caller is being killed. */
+static inline int lab_yield(void)
+{
+	cond_resched();
+	return fatal_signal_pending(current) ? -EINTR : 0;
+}
+
+static inline bool lab_node_has_memory(u32 node)
+{
+	return node < nr_node_ids && node_state(node, N_MEMORY);
+}
+
+/* blocks.c */
+void lab_blocks_init(struct lab_blocks *blocks);
+void lab_blocks_add(struct lab_blocks *blocks, struct page *page, unsigned int order);
+bool lab_blocks_free_one(struct lab_blocks *blocks);
+void lab_blocks_free(struct lab_blocks *blocks);
+unsigned long lab_spare_pages(void);
+
+/* The ioctls. Each gets a copy of its argument, which goes back whatever it returns. */
+int lab_alloc(struct lab_user *user, struct lab_alloc *request);
+int lab_hold(struct lab_user *user, struct lab_hold *request);
+int lab_zones(struct lab_zones *request);
+int lab_cache(const struct lab_cache *request);
+
+#endif
