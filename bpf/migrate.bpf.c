@@ -34,7 +34,7 @@ static __always_inline void count_moved(struct task_state *state, __u64 row)
 }
 
 /* Any task gets a state here, target or not, since it may be moving a target's pages. */
-__noinline int begin_migration(__u64 reason)
+static __always_inline int begin_migration(__u64 kernel_reason)
 {
 	__u64 task = bpf_get_current_task();
 	struct task_state *state = state_add(task, target_row(task));
@@ -44,15 +44,10 @@ __noinline int begin_migration(__u64 reason)
 		return 0;
 	level = state->migration_depth++;
 	barrier_var(level);
-	state->migration_reason[level & 1] = reason;
+	barrier_var(kernel_reason);
+	state->migration_reason[level & 1] = config.migration_reasons[kernel_reason % KERNEL_REASONS];
 	state->migration_began_ns[level & 1] = bpf_ktime_get_ns();
 	return 0;
-}
-
-static __always_inline int begin_for(__u64 kernel_reason)
-{
-	barrier_var(kernel_reason);
-	return begin_migration(config.migration_reasons[kernel_reason % KERNEL_REASONS]);
 }
 
 static __always_inline __u64 innermost(const struct task_state *state)
@@ -63,7 +58,8 @@ static __always_inline __u64 innermost(const struct task_state *state)
 	return level & 1;
 }
 
-static __always_inline int end_migration(bool is_call, __u64 moved_pages, __u64 failed_pages)
+SEC("tp_btf")
+int BPF_PROG(migration_ended, unsigned long moved_pages, unsigned long failed_pages)
 {
 	__u64 task = bpf_get_current_task(), row = target_row(task), ns = 0, what;
 	struct task_state *state = state_find(task);
@@ -79,7 +75,7 @@ static __always_inline int end_migration(bool is_call, __u64 moved_pages, __u64 
 	if (!row)
 		return 0;
 	what = WHAT(SERIES_MIGRATION_CALLS, reason, 0, 0, 0, 0, 0);
-	count(row, what, is_call, moved_pages << config.page_shift);
+	count(row, what, 1, moved_pages << config.page_shift);
 	count_time(row, what, ns, ns, 0);
 	if (failed_pages)
 		count(row, WHAT(SERIES_MIGRATION_FAILURES, reason, 0, 0, 0, 0, 0), failed_pages, 0);
@@ -89,56 +85,41 @@ static __always_inline int end_migration(bool is_call, __u64 moved_pages, __u64 
 SEC("tp_btf")
 int BPF_PROG(migration_began, int mode, unsigned int reason)
 {
-	return begin_for(reason);
+	return begin_migration(reason);
 }
 
 /* Before 5.13 there is no tracepoint at the start. */
 SEC("fentry")
 int migration_entered(__u64 *ctx)
 {
-	return begin_for(ctx[5]);
+	return begin_migration(ctx[5]);
 }
 
-SEC("tp_btf")
-int BPF_PROG(migration_ended, unsigned long moved_pages, unsigned long failed_pages)
+static __always_inline __u64 move_key(__u64 page, __u64 old, enum migration_reason reason)
 {
-	return end_migration(true, moved_pages, failed_pages);
-}
+	__u32 from = node_in_flags(word_at(old)), to = node_in_flags(word_at(page));
 
-/* Before 5.14 the balancer moves a huge page without migrate_pages(). */
-SEC("fentry")
-int BPF_PROG(huge_migration_began)
-{
-	return begin_migration(MOVED_MISPLACED);
-}
-
-SEC("fexit")
-int BPF_PROG(huge_migration_ended)
-{
-	return end_migration(false, 0, 0);
+	return WHAT(SERIES_MIGRATIONS, reason, 0, is_return(old, from, to), to, from, 0);
 }
 
 SEC("fentry")
 int BPF_PROG(page_moved, const void *new_folio, const void *old_folio)
 {
-	struct task_state *state = state_find(bpf_get_current_task());
-	__u64 page, old, flags;
-	__u32 from, to, reason;
+	__u64 task = bpf_get_current_task(), page = address_of(new_folio), old = address_of(old_folio);
+	__u64 bytes = page_bytes(old, word_at(old)), row;
+	struct task_state *state = state_find(task);
+	__u32 reason;
 
-	if (!state || !state->migration_depth)
-		return 0;
+	if (!state || !state->migration_depth) {
+		row = config.moves_huge_pages_apart && bytes >> config.page_shift > 1 ? target_row(task) : ROW_NONE;
+		return row ? count(row, move_key(page, old, MOVED_MISPLACED), 1, bytes) : 0;
+	}
 	/* No target mapped the page before this one: it is the mover's. */
 	count_moved(state, state->row);
-	page = address_of(new_folio);
-	old = address_of(old_folio);
-	flags = word_at(old);
-	from = node_in_flags(flags);
-	to = node_in_flags(word_at(page));
 	reason = state->migration_reason[innermost(state)];
 	state->moved_page = page;
-	state->moved_bytes = page_bytes(old, flags);
-	state->moved_what =
-		WHAT(SERIES_MIGRATIONS, reason, 0, is_return(old, from, to), to, from, 0);
+	state->moved_bytes = bytes;
+	state->moved_what = move_key(page, old, reason);
 	/* The balancer runs in the task that touched the page. */
 	if (!config.sees_owners || (reason == MOVED_MISPLACED && state->row))
 		count_moved(state, state->row);

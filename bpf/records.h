@@ -239,6 +239,7 @@ struct config {
 	__u8 sees_allocations; /* it, or the tracepoint */
 	__u8 sees_owners; /* remove_migration_pte() is hooked */
 	__u8 capture_in_control;
+	__u8 moves_huge_pages_apart; /* the balancer does, without migrate_pages(): before 5.14 */
 	__u8 migration_reasons[KERNEL_REASONS];
 	__u16 node_ids[NODE_IDS];
 };

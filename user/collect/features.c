@@ -44,6 +44,8 @@ const struct feature_info feature_infos[NR_FEATURES] = {
 				 FEATURE_MIGRATION_CALLS },
 	[FEATURE_MIGRATION_OWNER] = { "migration_owner", "whose pages another task moved",
 				      FEATURE_MIGRATIONS },
+	[FEATURE_HUGE_MIGRATION] = { "huge_migration", "moved huge pages apart from new ones",
+				     FEATURE_MIGRATION_CALLS },
 	[FEATURE_HINT_FAULTS] = { "hint_faults", "the balancer's hint faults", .costly = true },
 	[FEATURE_SCHEDULER] = { "scheduler", "tasks moved by the balancer" },
 	[FEATURE_CPU_TIME] = { "cpu_time", "CPU time on each node", .costly = true },

@@ -55,10 +55,6 @@ const struct hook hooks[] = {
 				     FUNCTION("migration_entered", "migrate_pages", 6) } },
 	{ FEATURE_MIGRATIONS, { FUNCTION("page_moved", "folio_migrate_flags", 2),
 				FUNCTION("page_moved", "migrate_page_states", 2) } },
-	{ FEATURE_MIGRATIONS,
-	  { FUNCTION("huge_migration_ended", "migrate_misplaced_transhuge_page", 0) }, OPTIONAL },
-	{ FEATURE_MIGRATIONS,
-	  { FUNCTION("huge_migration_began", "migrate_misplaced_transhuge_page", 0) }, OPTIONAL },
 	{ FEATURE_MIGRATION_OWNER, { FUNCTION("page_remapped", "remove_migration_pte", 4) } },
 	{ FEATURE_HINT_FAULTS, { FUNCTION("hint_fault", "task_numa_fault", 4) } },
 

@@ -84,6 +84,11 @@ void layout_probe(struct features *features, const struct kernel_types *types)
 	probe_node_field(features, types);
 	probe_preempt_count(features, types);
 	probe_migration_reasons(config, types);
+	/* It takes a struct by value, which no BPF program can attach to in those kernels. */
+	config->moves_huge_pages_apart = types_count_arguments(types, "migrate_misplaced_transhuge_page") >= 0;
+	if (config->moves_huge_pages_apart)
+		feature_disable(features, FEATURE_HUGE_MIGRATION,
+				"huge pages that this kernel's balancer moves also count as allocated");
 	if (!types_has_member(types, "mm_struct", "owner")) {
 		static const char reason[] = "the kernel was built without CONFIG_MEMCG";
 

@@ -92,7 +92,7 @@ static int start(struct trace *trace)
 	trace->profile.is_command = options->command;
 	if (outputs_begin(&trace->outputs))
 		return STATUS_FAILED;
-	fprintf(stderr, "Tracing %s. Ctrl-C ends it and prints the report.\n",
+	fprintf(stderr, "Tracing %s (Ctrl-C for the report)\n",
 		wanted.target == TARGET_MACHINE ? "the whole machine" : trace->profile.title);
 	return options->command ? child_release(&trace->target.child, options->command[0]) : 0;
 }

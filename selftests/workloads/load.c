@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The workload of the tracer's tests: it carries out its arguments in order.
+ *
+ *	load cpus=0 bind=0 touch=64M where wait
+ */
+#include <fcntl.h>
+#include <numaif.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/file.h"
+#include "util/units.h"
+
+#define NODES 64
+#define STACK_SIZE (128 * KIB)
+
+static struct idset mapping_nodes;
+static bool huge;
+static int64_t pause_ns, each_bytes = 256 * KIB;
+static char *memory; /* of the last touch= */
+static size_t memory_size, page_size;
+
+static void check(bool ok, const char *what)
+{
+	if (!ok)
+		exit(fail(1, "load: %s: %m", what));
+}
+
+static int64_t size_of(const char *text)
+{
+	int64_t size;
+
+	check(!parse_size(text, &size), text);
+	return size;
+}
+
+static struct idset set_of(const char *text)
+{
+	struct idset set;
+
+	check(!idset_parse_list(&set, text), text);
+	return set;
+}
+
+static void rest(void)
+{
+	if (pause_ns)
+		usleep(pause_ns / NS_PER_US);
+}
+
+static void write_all(volatile char *start, size_t size)
+{
+	for (size_t at = 0; at < size; at += page_size) {
+		start[at] = 1;
+		if (at % (256 * KIB) == 0)
+			rest();
+	}
+}
+
+static char *map(size_t size, int sharing)
+{
+	/* Aligned to the largest huge page, that of 16 KiB kernels. */
+	size_t alignment = huge ? 32 * MIB : page_size;
+	char *start = mmap(NULL, size + alignment, PROT_READ | PROT_WRITE,
+			   sharing | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	check(start != MAP_FAILED, "mmap");
+	start += -(uintptr_t)start % alignment;
+	madvise(start, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	if (idset_count(&mapping_nodes))
+		check(!mbind(start, size, MPOL_BIND, mapping_nodes.words, NODES, 0), "mbind");
+	return start;
+}
+
+static void touch(const char *size, int sharing)
+{
+	memory_size = size_of(size);
+	memory = map(memory_size, sharing);
+	write_all(memory, memory_size);
+}
+
+/* The independent witness: where move_pages() finds the pages of the last touch=. */
+static void print_nodes(void)
+{
+	size_t count = memory_size / page_size, bytes[NODES] = {};
+
+	for (size_t first = 0; first < count; first += 512) {
+		size_t batch = count - first < 512 ? count - first : 512;
+		void *pages[512];
+		int nodes[512];
+
+		for (size_t i = 0; i < batch; i++)
+			pages[i] = memory + (first + i) * page_size;
+		check(!move_pages(0, batch, pages, NULL, nodes, 0), "move_pages");
+		for (size_t i = 0; i < batch; i++)
+			if (nodes[i] >= 0 && nodes[i] < NODES)
+				bytes[nodes[i]] += page_size;
+	}
+	for (int node = 0; node < NODES; node++)
+		printf("node%d %zu ", node, bytes[node]);
+	printf("huge %lld\n",
+	       (long long)field_number(file_read("/proc/self/smaps_rollup"), "AnonHugePages"));
+}
+
+static void read_file(const char *path)
+{
+	static char buffer[256 * KIB];
+	int fd = open(path, O_RDONLY);
+
+	check(fd >= 0, path);
+	while (read(fd, buffer, sizeof(buffer)) > 0)
+		rest();
+	close(fd);
+}
+
+/* Say "step N", then wait for a line or the end of input; with @busy, using the memory meanwhile. */
+static void wait_for_line(bool busy)
+{
+	struct pollfd input = { STDIN_FILENO, POLLIN };
+	static int step;
+	char line;
+
+	printf("step %d\n", ++step);
+	while (!poll(&input, 1, busy ? 0 : -1))
+		write_all(memory, memory_size);
+	check(read(STDIN_FILENO, &line, 1) >= 0, "read");
+}
+
+static void *touch_own(void *barrier)
+{
+	write_all(map(each_bytes, MAP_PRIVATE), each_bytes);
+	if (barrier)
+		pthread_barrier_wait(barrier);
+	return NULL;
+}
+
+static void *use_for_ever(void *unused)
+{
+	for (;;)
+		write_all(memory, memory_size);
+	return unused;
+}
+
+/* With @finite, all of them are alive at once, and then they end. */
+static void start_threads(int count, bool finite)
+{
+	pthread_t *threads = xcalloc(count, sizeof(*threads));
+	pthread_barrier_t barrier;
+	pthread_attr_t attributes;
+
+	pthread_barrier_init(&barrier, NULL, count);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	for (int i = 0; i < count; i++)
+		check(!pthread_create(&threads[i], &attributes, finite ? touch_own : use_for_ever, &barrier),
+		      "pthread_create");
+	for (int i = 0; finite && i < count; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void run_children(int count)
+{
+	while (count--) {
+		pid_t pid = fork();
+
+		check(pid >= 0, "fork");
+		if (!pid)
+			_exit(touch_own(NULL) != NULL);
+		waitpid(pid, NULL, 0);
+	}
+}
+
+/* Leave every other page of the last touch= in use, so that no huge page is free there. */
+static void punch_holes(void)
+{
+	for (size_t at = 0; at < memory_size; at += 2 * page_size)
+		madvise(memory + at, page_size, MADV_DONTNEED);
+}
+
+/* The fastest of some rounds, in ns for each fault. */
+static void time_faults(const char *size)
+{
+	int64_t best = INT64_MAX;
+
+	memory_size = size_of(size);
+	for (int round = 0; round < 5; round++) {
+		int64_t start;
+
+		memory = map(memory_size, MAP_PRIVATE);
+		start = now_ns();
+		write_all(memory, memory_size);
+		start = now_ns() - start;
+		best = start < best ? start : best;
+		munmap(memory, memory_size);
+	}
+	printf("fault_ns %lld\n", (long long)(best / (int64_t)(memory_size / page_size)));
+}
+
+static void set_policy(int mode, const char *nodes)
+{
+	check(!set_mempolicy(mode, set_of(nodes).words, NODES), "set_mempolicy");
+}
+
+static void do_step(const char *verb, const char *value)
+{
+#define IS(name) (!strcmp(verb, name))
+	if (IS("cpus"))
+		check(!sched_setaffinity(0, sizeof(cpu_set_t), (void *)set_of(value).words), verb);
+	else if (IS("bind"))
+		set_policy(MPOL_BIND, value);
+	else if (IS("preferred"))
+		set_policy(MPOL_PREFERRED, value);
+	else if (IS("interleave"))
+		set_policy(MPOL_INTERLEAVE, value);
+	else if (IS("default"))
+		set_policy(MPOL_DEFAULT, "");
+	else if (IS("mbind"))
+		mapping_nodes = set_of(value);
+	else if (IS("huge") || IS("small"))
+		huge = IS("huge");
+	else if (IS("pace"))
+		check(!parse_duration(value, &pause_ns), value);
+	else if (IS("each"))
+		each_bytes = size_of(value);
+	else if (IS("name"))
+		prctl(PR_SET_NAME, value);
+	else if (IS("touch") || IS("shared"))
+		touch(value, IS("touch") ? MAP_PRIVATE : MAP_SHARED);
+	else if (IS("again"))
+		write_all(memory, memory_size);
+	else if (IS("holes"))
+		punch_holes();
+	else if (IS("time"))
+		time_faults(value);
+	else if (IS("read"))
+		read_file(value);
+	else if (IS("where"))
+		print_nodes();
+	else if (IS("wait") || IS("busy"))
+		wait_for_line(IS("busy"));
+	else if (IS("threads") || IS("spinners"))
+		start_threads((int)size_of(value), IS("threads"));
+	else if (IS("children"))
+		run_children((int)size_of(value));
+	else
+		exit(fail(2, "load: no step '%s'", verb));
+}
+
+int main(int argc, char **argv)
+{
+	page_size = sysconf(_SC_PAGESIZE);
+	setlinebuf(stdout);
+	for (int i = 1; i < argc; i++) {
+		char *value = strdupa(argv[i]), *verb = strsep(&value, "=");
+
+		do_step(verb, value ?: "");
+	}
+	return 0;
+}
