@@ -11,6 +11,7 @@ extern const struct command doctor_command;
 extern const struct command latency_command;
 extern const struct command fill_command;
 extern const struct command alloc_command;
+extern const struct command verify_command;
 
 static const struct command *const commands[] = {
 	&where_command,
@@ -18,6 +19,7 @@ static const struct command *const commands[] = {
 	&latency_command,
 	&fill_command,
 	&alloc_command,
+	&verify_command,
 	NULL,
 };
 

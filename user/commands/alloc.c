@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "commands/command.h"
+#include "commands/output.h"
 #include "lab/workload.h"
 #include "util/units.h"
 
@@ -63,7 +64,7 @@ static int run_alloc(int argc, char **argv)
 
 	while ((option = next_option(argc, argv, WORKLOAD_LETTERS, options)) != -1) {
 		if (option == 'h')
-			return fputs(help, stdout) < 0 ? STATUS_FAILED : STATUS_DONE;
+			return print_help(help);
 		if (option == HUGE)
 			huge = true;
 		else if (option == HOLD)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "commands/command.h"
+#include "commands/output.h"
 #include "inspect/file_nodes.h"
 #include "lab/workload.h"
 #include "util/units.h"
@@ -108,7 +109,7 @@ static int run_fill(int argc, char **argv)
 
 	while ((option = next_option(argc, argv, WORKLOAD_LETTERS, options)) != -1) {
 		if (option == 'h')
-			return fputs(help, stdout) < 0 ? STATUS_FAILED : STATUS_DONE;
+			return print_help(help);
 		if (workload_option(&workload, option))
 			return STATUS_USAGE;
 	}

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "util/file.h"
+#include "commands/output.h"
 #include "util/json.h"
 #include "util/table.h"
 #include "util/units.h"
@@ -146,7 +146,7 @@ int workload_report(const struct workload *workload, const char *verb)
 	if (workload->json)
 		return json_print_line(stdout, report_json(workload)) ? STATUS_FAILED : STATUS_DONE;
 	print_text(workload, verb);
-	return fflush(stdout) ? fail(STATUS_FAILED, "cannot write the report: %m") : STATUS_DONE;
+	return finish_output(STATUS_DONE);
 }
 
 void workload_free(struct workload *workload)

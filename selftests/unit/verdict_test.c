@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* How verify judges kernels that no guest has, chooses its nodes, and reads its options. */
+#include "lib/child.h"
+#include "lib/harness.h"
+#include "lib/query.h"
+#include "verify/bench.h"
+#include "verify/result.h"
+
+#define WANTED (16 * MIB)
+#define SEEN(...) \
+	((struct observation){ .wanted_bytes = WANTED, .fill_bytes = 3 * WANTED, __VA_ARGS__ })
+#define SPILLED .away_bytes = WANTED
+#define RECLAIMED .home_bytes = WANTED, .evicted_bytes = WANTED
+
+static const char *verdict(const char *name, struct observation seen)
+{
+	size_t count;
+	const struct verify_case *cases = verify_cases(&count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct result result = { .c = &cases[i], .seen = seen };
+
+		if (!strcmp(cases[i].name, name)) {
+			judge(&result);
+			return verdict_names[result.verdict];
+		}
+	}
+	die("no case %s", name);
+}
+
+TEST(a_broken_promise_fails_in_either_direction)
+{
+	EXPECT_STREQ("pass", verdict("clean-1", SEEN(RECLAIMED)));
+	EXPECT_STREQ("fail", verdict("clean-1", SEEN(SPILLED)));
+	EXPECT_STREQ("fail", verdict("clean-1", SEEN(SPILLED, .evicted_bytes = WANTED)));
+	EXPECT_STREQ("pass", verdict("clean-0", SEEN(SPILLED)));
+	EXPECT_STREQ("fail", verdict("clean-0", SEEN(RECLAIMED)));
+	EXPECT_STREQ("fail", verdict("dirty-1", SEEN(RECLAIMED)));
+	EXPECT_STREQ("fail", verdict("anon-3", SEEN(RECLAIMED)));
+	EXPECT_STREQ("fail", verdict("unmapped-ratio", SEEN(SPILLED, .failed_passes = 1)));
+	EXPECT_STREQ("fail", verdict("bind-0", SEEN(RECLAIMED, .away_bytes = 4096)));
+	EXPECT_STREQ("fail", verdict("slab-above", SEEN(SPILLED)));
+}
+
+TEST(no_promise_no_failure)
+{
+	EXPECT_STREQ("observed", verdict("clean-2", SEEN(SPILLED)));
+	EXPECT_STREQ("observed", verdict("clean-2", SEEN(RECLAIMED)));
+}
+
+TEST(a_known_departure_is_expected_and_its_repair_passes)
+{
+	EXPECT_STREQ("xfail", verdict("dirty-3", SEEN(RECLAIMED)));
+	EXPECT_STREQ("pass", verdict("dirty-3", SEEN(RECLAIMED, .file_written_bytes = WANTED)));
+	EXPECT_STREQ("xfail", verdict("anon-5", SEEN(SPILLED)));
+	EXPECT_STREQ("pass", verdict("anon-5", SEEN(RECLAIMED)));
+	EXPECT_STREQ("fail", verdict("anon-7", SEEN(SPILLED)));
+}
+
+TEST(a_disturbed_experiment_neither_blames_nor_clears_the_kernel)
+{
+	EXPECT_STREQ("error", verdict("clean-1", SEEN(.home_bytes = WANTED)));
+	EXPECT_STREQ("error", verdict("clean-0", SEEN(.home_bytes = WANTED)));
+	EXPECT_STREQ("error", verdict("clean-0", SEEN(RECLAIMED, .kswapd_bytes = WANTED)));
+	EXPECT_STREQ("error", verdict("clean-1", SEEN(RECLAIMED, .kswapd_bytes = WANTED)));
+}
+
+TEST(the_trace_must_agree)
+{
+	struct observation seen =
+		SEEN(RECLAIMED, .good_passes = 9, .traced = { true, WANTED, 0, 9 });
+
+	EXPECT_STREQ("pass", verdict("clean-1", seen));
+	seen.traced.passes = 10;
+	EXPECT_STREQ("error", verdict("clean-1", seen));
+	seen.traced.passes = 0;
+	EXPECT_STREQ("error", verdict("clean-1", seen));
+	seen.traced = (struct traced){ true, WANTED - 4096, 4096, 9 };
+	EXPECT_STREQ("error", verdict("clean-1", seen));
+}
+
+TEST(only_a_failed_case_exits_3)
+{
+#define STATUS(...) verdicts_status((int[NR_VERDICTS]){ __VA_ARGS__ })
+	EXPECT_EQ(0, STATUS([VERDICT_XFAIL] = 1, [VERDICT_SKIP] = 1));
+	EXPECT_EQ(1, STATUS([VERDICT_PASS] = 1, [VERDICT_ERROR] = 1));
+	EXPECT_EQ(3, STATUS([VERDICT_FAIL] = 1, [VERDICT_ERROR] = 1));
+	EXPECT_EQ(4, STATUS([VERDICT_SKIP] = 1));
+}
+
+TEST(the_home_node_has_memory_and_a_usable_cpu)
+{
+	struct node nodes[] = {
+		{ 0, .distances = (int[]){ 10, 20, 20, 20 } },
+		{ 1, .distances = (int[]){ 20, 10, 40, 20 }, .total_bytes = 64 * GIB },
+		{ 4, .distances = (int[]){ 20, 40, 10, 50 }, .total_bytes = GIB },
+		{ 5, .distances = (int[]){ 20, 20, 50, 10 }, .total_bytes = GIB },
+	};
+	struct bench bench = { .host = { .nodes = nodes, .nr_nodes = ARRAY_SIZE(nodes) } };
+	struct idset usable;
+
+	idset_parse_list(&nodes[0].cpus, "0-1");
+	idset_parse_list(&nodes[1].cpus, "2-3");
+	idset_parse_list(&usable, "0,3");
+	ASSERT_TRUE(bench_assign_roles(&bench, &usable));
+	EXPECT_EQ(1, bench.home);
+	EXPECT_EQ(3, bench.home_cpu);
+	EXPECT_EQ(5, bench.other);
+	EXPECT_EQ(5, bench.near);
+	EXPECT_EQ(4, bench.far);
+	EXPECT_EQ(UNKNOWN, bench.remote_cpu);
+	EXPECT_EQ(512 * MIB, bench.request_bytes);
+	bench.host.nr_nodes = 2;
+	EXPECT_FALSE(bench_assign_roles(&bench, &usable));
+}
+
+/* None of these gives --yes: they run on the developer's own machine. */
+TEST(listing_and_wrong_usage_change_nothing)
+{
+	json_t *listed = last_json_line(must("numatrace verify --list -j --case '*-5'"));
+	struct child unasked = run("numatrace verify"), unknown = run("numatrace verify --case x");
+
+	EXPECT_EQ(5, json_array_size(json_at(listed, "cases")));
+	EXPECT_CONTAINS(must("numatrace verify --list"), "swap-needs-write");
+	EXPECT_EQ(2, unasked.status);
+	EXPECT_CONTAINS(unasked.err, "--yes");
+	EXPECT_EQ(2, unknown.status);
+	EXPECT_CONTAINS(unknown.err, "--list");
+	EXPECT_EQ(2, run("numatrace verify --lru new").status);
+}
+
+TEST_HARNESS_MAIN
