@@ -10,8 +10,8 @@ static bool is_measured(const struct profile *profile, struct key pattern)
 	int wanted = KEY_FIELD(&pattern, format->dimensions);
 
 	/* A kind of stall that was not hooked is missing from every series that is split by it. */
-	if (format->dimensions->names == reclaimer_names && wanted != ANY &&
-	    wanted < NR_STALLS && profile_lacks(profile, reclaimer_names[wanted]))
+	if (format->dimensions->names == reclaimer_names && wanted != ANY && wanted < NR_STALLS &&
+	    profile_lacks(profile, reclaimer_names[wanted]))
 		return false;
 	if (format->feature)
 		return !profile_lacks(profile, format->feature);

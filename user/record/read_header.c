@@ -39,7 +39,8 @@ void read_change(struct reader *reader, struct profile *profile, const json_t *o
 
 void read_unavailable(struct reader *reader, struct profile *profile, const json_t *line)
 {
-	for (struct walk walk = walk_array(reader, line, "unavailable", MAX_NOTES); walk_next(&walk);) {
+	for (struct walk walk = walk_array(reader, line, "unavailable", MAX_NOTES);
+	     walk_next(&walk);) {
 		char *feature = read_text(reader, walk.entry, "feature");
 		char *reason = read_text(reader, walk.entry, "reason");
 

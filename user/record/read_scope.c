@@ -59,7 +59,8 @@ static void read_list(struct reader *reader, struct profile *profile, const json
 {
 	const struct series_format *format = &series_formats[series];
 
-	for (struct walk walk = walk_array(reader, object, format->name, MAX_TALLIES); walk_next(&walk);) {
+	for (struct walk walk = walk_array(reader, object, format->name, MAX_TALLIES);
+	     walk_next(&walk);) {
 		struct key key = KEY(series);
 
 		for (const struct dimension *field = format->dimensions; field->name; field++)

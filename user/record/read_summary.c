@@ -106,8 +106,8 @@ static void read_file(struct reader *reader, struct profile *profile, const json
 	/* Without evictions the list by node is null, but what was loaded is still known. */
 	if (!has_field(entry, "nodes") && has_field(entry, "loaded_bytes"))
 		scope_add(&row->scope, KEY(SERIES_FILES, .node = NO_NODE),
-			  (struct figures){
-				  .bytes = read_number(reader, entry, "loaded_bytes", MAX_FIGURE) });
+			  (struct figures){ .bytes = read_number(reader, entry, "loaded_bytes",
+								 MAX_FIGURE) });
 }
 
 static void read_rows(struct reader *reader, struct profile *profile, const json_t *line,
@@ -124,16 +124,19 @@ static void read_findings(struct reader *reader, struct findings *findings, cons
 		[SEVERITY_INFO] = "info", [SEVERITY_WARNING] = "warning", NULL
 	};
 
-	for (struct walk walk = walk_array(reader, line, "findings", MAX_ENTRIES); walk_next(&walk);) {
+	for (struct walk walk = walk_array(reader, line, "findings", MAX_ENTRIES);
+	     walk_next(&walk);) {
 		char *id = read_text(reader, walk.entry, "id");
 		enum severity severity = read_name(reader, walk.entry, "severity", severities);
-		struct finding *finding = findings_add(findings, id, severity,
-						       read_text(reader, walk.entry, "text"),
-						       read_text(reader, walk.entry, "advice"));
+		struct finding *finding =
+			findings_add(findings, id, severity, read_text(reader, walk.entry, "text"),
+				     read_text(reader, walk.entry, "advice"));
 
 		free(id);
-		for (struct walk pids = walk_array(reader, walk.entry, "pids", MAX_ENTRIES); walk_next(&pids);)
-			finding_add_pid(finding, (int)read_value(reader, pids.entry, "pids", INT_MAX));
+		for (struct walk pids = walk_array(reader, walk.entry, "pids", MAX_ENTRIES);
+		     walk_next(&pids);)
+			finding_add_pid(finding,
+					(int)read_value(reader, pids.entry, "pids", INT_MAX));
 	}
 }
 
@@ -190,12 +193,14 @@ void read_summary(struct reader *reader, struct profile *profile, const json_t *
 	if (profile->names_files)
 		read_rows(reader, profile, line, "files", &profile->files, read_file);
 	read_losses(reader, profile, line);
-	for (struct walk walk = walk_array(reader, line, "setting_changes", MAX_SETTING_CHANGES); walk_next(&walk);)
+	for (struct walk walk = walk_array(reader, line, "setting_changes", MAX_SETTING_CHANGES);
+	     walk_next(&walk);)
 		read_change(reader, profile, walk.entry);
 	if (!has_field(line, "oom_kills")) {
 		mark_absent(profile, "oom");
 		return;
 	}
-	for (struct walk walk = walk_array(reader, line, "oom_kills", MAX_OOM_KILLS); walk_next(&walk);)
+	for (struct walk walk = walk_array(reader, line, "oom_kills", MAX_OOM_KILLS);
+	     walk_next(&walk);)
 		read_oom_kill(reader, profile, walk.entry);
 }

@@ -178,10 +178,14 @@ static void describe_evictions(struct describer *describer)
 	struct figures kswapd = MEASURED(profile, &profile->machine, SERIES_KSWAPD);
 
 	describer->section = "evictions";
-	ADD("evicted_bytes", "evicted", BYTES, AMOUNT, measured_evictions(profile, &profile->totals));
-	ADD_PART("evicted_bytes", "dropped", BYTES, TOTAL(SERIES_RECLAIMED, .flag = ACTION_DROPPED).bytes);
-	ADD_PART("evicted_bytes", "swapped", BYTES, TOTAL(SERIES_RECLAIMED, .flag = ACTION_SWAPPED).bytes);
-	ADD("written_bytes", "written back by reclaim", BYTES, AMOUNT | DETAIL, TOTAL(SERIES_RECLAIMED, .flag = ACTION_WRITTEN).bytes);
+	ADD("evicted_bytes", "evicted", BYTES, AMOUNT,
+	    measured_evictions(profile, &profile->totals));
+	ADD_PART("evicted_bytes", "dropped", BYTES,
+		 TOTAL(SERIES_RECLAIMED, .flag = ACTION_DROPPED).bytes);
+	ADD_PART("evicted_bytes", "swapped", BYTES,
+		 TOTAL(SERIES_RECLAIMED, .flag = ACTION_SWAPPED).bytes);
+	ADD("written_bytes", "written back by reclaim", BYTES, AMOUNT | DETAIL,
+	    TOTAL(SERIES_RECLAIMED, .flag = ACTION_WRITTEN).bytes);
 	ADD("stall_freed_bytes", "freed during stalls", BYTES, AMOUNT | DETAIL,
 	    TOTAL(SERIES_STALLS).bytes);
 	ADD("kswapd_freed_bytes", "freed by kswapd", BYTES, AMOUNT | DETAIL, kswapd.bytes);

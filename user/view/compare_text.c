@@ -25,7 +25,8 @@ const char *format_compared(char *out, const struct compared_figure *figure, int
 	if (value < 0)
 		return "unknown";
 	if (figure->unit == COMPARED_SHARE)
-		return format_percent(out, value < 1 ? whole(value * 0x1p52) : 1LL << 52, 1LL << 52);
+		return format_percent(out, value < 1 ? whole(value * 0x1p52) : 1LL << 52,
+				      1LL << 52);
 	if (figure->unit == COMPARED_COUNT)
 		snprintf(out, size, value < 10 ? "%.2g%s" : "%.0f%s", value, rate);
 	else

@@ -6,7 +6,7 @@
 #include "view/compare.h"
 
 /* The strings live until the end of the block. */
-#define COMPARED(figure, run) format_compared((char[2 * UNIT_TEXT_SIZE]){ 0 }, figure, run)
+#define COMPARED(figure, run) format_compared((char[2 *UNIT_TEXT_SIZE]){ 0 }, figure, run)
 #define CHANGE(figure) format_change((char[UNIT_TEXT_SIZE]){ 0 }, figure)
 const char *format_compared(char *out, const struct compared_figure *figure, int run);
 const char *format_change(char *out, const struct compared_figure *figure);

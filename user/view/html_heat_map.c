@@ -67,7 +67,8 @@ static void draw_row(FILE *out, const struct matrix *matrix, size_t from, double
 		fputs("</g>\n", out);
 		if (width >= 56)
 			svg_text(out, x + width / 2, y + height / 2 + 3,
-				 from == to && shade > 0.6 ? "middle strong light" : "middle strong",
+				 from == to && shade > 0.6 ? "middle strong light" :
+							     "middle strong",
 				 "%s", BYTES(cells[to].bytes));
 	}
 	if (height >= NARROWEST_LABEL)

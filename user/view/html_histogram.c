@@ -75,7 +75,8 @@ void html_histogram(const struct page *page, const struct recording *run)
 	int keys = 0;
 
 	if (count <= 0) {
-		html_element(out, "p", count ? "Stalls were not measured." : "No stall was recorded.");
+		html_element(out, "p",
+			     count ? "Stalls were not measured." : "No stall was recorded.");
 		return;
 	}
 	svg_open(out, "histogram", "Stalls by length", WIDTH + 2 * LEFT, TOP + HEIGHT + 64);

@@ -46,7 +46,8 @@ void html_element(FILE *out, const char *tag, const char *format, ...)
 
 void svg_open(FILE *out, const char *class, const char *label, double width, double height)
 {
-	fprintf(out, "<svg class='%s' role='img' aria-label='%s' width='%.0f' viewBox='0 0 %.0f %.0f'>\n",
+	fprintf(out,
+		"<svg class='%s' role='img' aria-label='%s' width='%.0f' viewBox='0 0 %.0f %.0f'>\n",
 		class, label, width, width, height);
 }
 

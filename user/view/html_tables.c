@@ -31,8 +31,10 @@ static void print_scopes(FILE *out, const struct profile *profile, const struct 
 {
 	if (!rows->count)
 		return;
-	fprintf(out, "<table class=%s><tr><th>%s<th>allocated<th>local<th>stalled<th>evicted"
-		"<th>migrated\n", title, title);
+	fprintf(out,
+		"<table class=%s><tr><th>%s<th>allocated<th>local<th>stalled<th>evicted"
+		"<th>migrated\n",
+		title, title);
 	for (size_t i = 0; i < MIN(rows->count, TOP_ROWS); i++) {
 		const struct row *row = &rows->items[i];
 		int64_t all = MEASURED(profile, &row->scope, SERIES_OUTCOMES).bytes;

@@ -59,7 +59,8 @@ static void draw_rule(const struct chart *chart, double x, double top, const cha
 }
 
 /* Point 0 is the header's; each span ends in one more. */
-static struct node_level level_at(const struct recording *run, const struct node *node, size_t point)
+static struct node_level level_at(const struct recording *run, const struct node *node,
+				  size_t point)
 {
 	if (!point)
 		return (struct node_level){ node->free_bytes, node->cache_bytes };
@@ -83,15 +84,16 @@ static void draw_area(const struct chart *chart, const struct node *node, double
 	for (size_t point = 0; point <= run->timeline.count; point++) {
 		struct node_level level = level_at(run, node, point);
 		bool known = level.free_bytes >= 0 && level.cache_bytes >= 0;
-		int64_t above = (layers < 3 ? level.free_bytes : 0) +
-				(layers < 2 ? level.cache_bytes : 0);
+		int64_t above =
+			(layers < 3 ? level.free_bytes : 0) + (layers < 2 ? level.cache_bytes : 0);
 		double x = x_of(chart, time_at(run, point));
 
 		if (known && !open)
 			fprintf(chart->out, "M%.1f %.1f", x, floor_y);
 		if (known)
 			fprintf(chart->out, "L%.1f %.1f", x,
-				chart->y + height * fmin((double)above / (double)node->total_bytes, 1));
+				chart->y + height * fmin((double)above / (double)node->total_bytes,
+							 1));
 		else if (open)
 			fprintf(chart->out, "V%.1fZ", floor_y);
 		open = known;
@@ -140,8 +142,9 @@ static double highest_rate(const struct page *page, enum flow first)
 
 	for (EACH_RUN(run, page))
 		for (size_t i = 0; i < run->timeline.count; i++)
-			highest = fmax(highest, rate_of(&run->timeline.spans[i], first) +
-							rate_of(&run->timeline.spans[i], first + 1));
+			highest =
+				fmax(highest, rate_of(&run->timeline.spans[i], first) +
+						      rate_of(&run->timeline.spans[i], first + 1));
 	return highest;
 }
 

@@ -10,8 +10,9 @@ char *recording_caveat(const struct recording *recording)
 	const struct profile *profile = &recording->profile;
 
 	if (recording->cut_short && !recording->timeline.count)
-		return xstrdup("This recording was cut short before its first interval ended, so it "
-			       "holds no totals.");
+		return xstrdup(
+			"This recording was cut short before its first interval ended, so it "
+			"holds no totals.");
 	if (recording->cut_short)
 		return xasprintf("This recording was cut short after %s. These are the sums of its "
 				 "intervals. Processes, files and the count of lost events are "

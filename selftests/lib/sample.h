@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A made-up trace that uses every line, series and name that the writer knows,
+ * and whose text is hostile. It follows profile/series.c, so it grows with that.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/profile.h"
+
+#define HOSTILE_NAME "</title><script>alert(1)</script>\"'&\\\033[2J"
+
+struct sample {
+	int nodes, intervals;
+	enum grouping by;
+	const char *lacks; /* features, separated by commas; or NULL */
+};
+
+/* Write the recording to @out, and leave in @profile what it was written from. */
+void sample_record(struct sample sample, struct profile *profile, FILE *out);

@@ -1,0 +1,175 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-only
+"""numatrace report reads back what was written, however it travelled, and refuses the rest."""
+
+import contextlib
+import gzip
+import json
+import os
+import re
+import subprocess
+import sys
+
+import tap
+from recordings import FIXTURES, NUMATRACE, SAMPLES, Case, dump, fixture, of_type, sample
+
+
+def with_unknown_fields(value, name=""):
+    if isinstance(value, list):
+        return [with_unknown_fields(item) for item in value]
+    if not isinstance(value, dict) or name == "lost":
+        return value
+    return {"later": [{"x": 1.5}]} | {k: with_unknown_fields(v, k) for k, v in value.items()}
+
+
+class Reading(Case):
+    def test_every_field_of_the_summary_survives(self):
+        for options in SAMPLES:
+            lines = sample(**options)
+            self.assertEqual(self.report_json(lines), lines[-1])
+
+    def test_format_1_always_opens(self):
+        paths = list(FIXTURES.glob("*.jsonl"))
+        self.assertGreaterEqual(len(paths), 4)
+        for path in paths:
+            stored, read = fixture(path.stem)[-1], self.report_json(path)
+            self.assertEqual(read["findings"], stored["findings"])
+            for series, figures in stored["totals"].items():
+                self.assertEqual(read["totals"][series], figures, series)
+        self.assertIn("reclaim_instead_of_remote", self.report(FIXTURES / "mode1.jsonl"))
+
+    def test_mail_and_editors_change_nothing(self):
+        lines = fixture("mode1")
+        data, expected = dump(lines), self.report(lines)
+        variants = {
+            "CRLF": data.replace(b"\n", b"\r\n"),
+            "CR": data.replace(b"\n", b"\r"),
+            "byte-order mark": b"\xef\xbb\xbf" + data,
+            "blank lines": b"\n" + data.replace(b"\n", b" \n\t\n\n  "),
+            "no last newline": data.rstrip(),
+            "numbers as reals": re.sub(rb'(bytes": \d+)', rb"\1.0", data),
+            "sorted keys": "\n".join(json.dumps(x, sort_keys=True) for x in lines).encode(),
+            "unknown fields": dump(with_unknown_fields(lines)),
+            "unknown lines": dump([lines[0], {"type": "later"}, *lines[1:]]),
+        }
+        for name, variant in variants.items():
+            self.assertEqual(self.report(variant), expected, name)
+        piped = subprocess.run([NUMATRACE, "report", "-"], input=data, capture_output=True)
+        self.assertEqual(piped.stdout.decode(), expected)
+
+    def test_a_series_that_is_left_out_is_unknown(self):
+        lines = sample()
+        del lines[-1]["totals"]["scheduler"]
+        read = self.report_json(lines)
+        self.assertIsNone(read["totals"]["scheduler"])
+        self.assertEqual([entry["feature"] for entry in read["unavailable"]], ["scheduler"])
+
+    def test_memory_does_not_grow_with_length(self):
+        header, interval = fixture("mode1")[0], of_type(fixture("mode1"), "interval")[0]
+        template = json.dumps(interval | {"time_ns": "@", "duration_ns": 1000})
+        # AddressSanitizer would otherwise hold on to what is freed.
+        env = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
+
+        def peak_kib(intervals):
+            command = [NUMATRACE, "report", "-", "--html", self.folder / "page.html"]
+            with subprocess.Popen(command, stdin=subprocess.PIPE, env=env, text=True) as child:
+                print(json.dumps(header), file=child.stdin)
+                for at in range(1, intervals + 1):
+                    print(template.replace('"@"', str(at * 1000)), file=child.stdin)
+                print("\n" * (1 << 20), file=child.stdin, flush=True)  # more than a pipe holds
+                with open(f"/proc/{child.pid}/status") as status:
+                    peak = int(re.search(r"VmHWM:\s*(\d+)", status.read())[1])
+            self.assertEqual(child.returncode, 0)
+            self.assertLess((self.folder / "page.html").stat().st_size, 300_000)
+            return peak
+
+        self.assertLess(peak_kib(10_000) - peak_kib(1000), 512)
+
+
+class CutShort(Case):
+    def test_the_intervals_add_up_to_the_summary(self):
+        for lines in (fixture("mode1"), fixture("stalls-only"), sample()):
+            whole, read = lines[-1], self.report_json(lines[:-1])
+            self.assertIs(read["cut_short"], True)
+            self.assertEqual((read["processes"], read["lost"]), (None, None))
+            for field in ("duration_ns", "nodes", "kswapd", "oom_kills", "setting_changes"):
+                self.assertEqual(read[field], whole[field], field)
+            for series in ("allocations", "stalls", "pressure", "reclaimed", "migrations"):
+                self.assertEqual(read["totals"][series], whole["totals"][series], series)
+
+    def test_it_says_so_and_still_diagnoses(self):
+        lines = fixture("mode1")
+        text = self.report(lines[:-1])
+        self.assertIn("cut short", text.splitlines()[0])
+        self.assertIn("reclaim_instead_of_remote", text)
+        self.assertIn("LONGEST STALL", text)
+        self.assertIn("holds no totals", " ".join(self.report(lines[:1]).split()))
+
+    def test_a_torn_last_line_is_left_out(self):
+        lines = fixture("mode1")
+        kept, last = dump(lines[:-1]), dump(lines[-1:])
+        for tail in (last[:1], last[:30], last[:-2], last[:500] + b"\r\n\r\n", bytes(4096)):
+            self.assertEqual(self.report(kept + tail), self.report(kept))
+
+
+class Refusals(Case):
+    def test_what_is_no_recording(self):
+        lines = fixture("mode0")
+        data = dump(lines)
+        for content, cause in (
+            (b"", "is empty"),
+            (b"root:x:0:0\n", "is no recording"),
+            (b'{"name": "x"}\n', "no recording"),
+            (data[:40], "first line"),
+            (gzip.compress(data), "compressed"),
+            (data.decode().encode("utf-16"), "UTF-16"),
+            (json.dumps(lines[0], indent=2).encode(), "jq -c"),
+            (lines[-1:], "-j"),
+            ([lines[0] | {"format": 2}], "format 2"),
+            (lines + lines, "second recording"),
+            (lines + lines[1:2], "follow the summary"),
+            (dump(lines[:1]) + b'\r\n{"type": "int\n' + dump(lines[1:]), "line 3"),
+        ):
+            self.assert_refused([content], cause)
+        self.assert_refused(["/dev/zero"], "is no recording")
+        self.assert_refused(["/"], "Is a directory")
+        self.assert_refused(["absent"], "No such file")
+
+    def test_figures_that_cannot_be(self):
+        for field, value in (("bytes", -1), ("bytes", 2**62), ("bytes", None), ("count", 0.5),
+                             ("node", 1024), ("node", "0"), ("kind", "later")):  # fmt: skip
+            lines = sample()
+            lines[-1]["totals"]["allocations"][0][field] = value
+            self.assert_refused([lines], f'line {len(lines)} ("{field}"')
+        lines = sample()
+        self.assert_refused([lines[:2] + lines[1:]], "repeated")
+
+    def test_limits_apply_before_the_line_ends(self):
+        for start, filler, cause in (
+            (b'{"a":', b"[", "nested deeper"),
+            (b'{"a":"', b"x", "longer than"),
+            (b'{"a":[', b"0,", "more values"),
+        ):
+            command, pipe = [NUMATRACE, "report", "-"], subprocess.PIPE
+            with subprocess.Popen(command, stdin=pipe, stderr=pipe, bufsize=0) as child:
+                with contextlib.suppress(BrokenPipeError):
+                    child.stdin.write(dump(sample()[:1]) + start)
+                    for _ in range(100):
+                        child.stdin.write(filler * (1 << 20))
+                    child.kill()
+                self.assertIn(cause, child.stderr.read().decode())
+            self.assertEqual(child.returncode, 1)
+
+    def test_wrong_usage(self):
+        lines = fixture("mode0")
+        self.assert_refused([], "takes one recording", 2)
+        self.assert_refused([lines, lines, lines], "takes one recording", 2)
+        self.assert_refused(["-", "-"], "only one", 2)
+        self.assert_refused([lines, "-j", "--html", "-"], "stdout", 2)
+        self.assert_refused([lines, "--html", "/dev/full"], "No space")
+        self.assert_refused(["--html", lines, lines], "would overwrite", 2)
+        self.assertEqual((self.folder / "run1.jsonl").read_bytes(), dump(lines))
+
+
+if __name__ == "__main__":
+    sys.exit(tap.main())

@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The metrics, the rules and the unit, judged by the programs that will use them."""
+
+import functools
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from recordings import NUMATRACE, SAMPLES, TOP, Case, parse_metrics, sample, total
+
+UNIT = TOP / "scripts/monitoring/numatrace.service"
+CAP_PERFMON, CAP_BPF = 38, 39
+
+
+@functools.cache
+def tool(name):
+    return Path(subprocess.check_output(TOP / "scripts/prometheus-tools", text=True).strip(), name)
+
+
+class Monitoring(Case):
+    def must(self, *command, text=""):
+        done = subprocess.run(command, input=text, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return done.stdout + done.stderr
+
+    def test_promtool_accepts_the_metrics(self):
+        path = self.folder / "numatrace.prom"
+        for options in [*SAMPLES, {"intervals": 0}, {"nodes": 16}]:
+            sample(metrics=path, **options)
+            self.must(tool("promtool"), "check", "metrics", text=path.read_text())
+
+    def test_the_rules_pass_their_tests(self):
+        rules, tests = UNIT.with_suffix(".rules.yml"), UNIT.with_suffix(".rules.test.yml")
+        self.must(tool("promtool"), "check", "rules", rules)
+        self.must(tool("promtool"), "test", "rules", tests)
+        for alert in re.findall(r"alert: (\w+)", rules.read_text()):
+            self.assertIn(f"alertname: {alert}\n", tests.read_text())
+
+    def test_systemd_accepts_the_unit(self):
+        copy = self.folder / UNIT.name
+        copy.write_text(UNIT.read_text().replace("ExecStart=numatrace", f"ExecStart={NUMATRACE}"))
+        self.assertNotIn(UNIT.name, self.must("systemd-analyze", "verify", "--man=no", copy))
+
+    def test_node_exporter_serves_rising_counters_from_the_unit_s_command(self):
+        kernel = os.environ.get("NUMATRACE_KERNEL", "6.12")
+        guest = [TOP / "scripts/guest", "--kernel", kernel, "--memory", "256M,512M"]
+        script = [TOP / "selftests/views/service.sh", NUMATRACE, UNIT]
+        exporter = tool("prometheus-node-exporter")
+        self.must(*guest, "--share", self.folder, "--", *script, exporter, self.folder)
+        saved = {path.name: path.read_text() for path in self.folder.iterdir()}
+
+        self.assertEqual(int(saved["capabilities"].split()[1], 16), 1 << CAP_BPF | 1 << CAP_PERFMON)
+        self.assertEqual(saved["needed"].split(), ["CAP_BPF", "CAP_PERFMON"])
+        self.assertIn("reclaim_instead_of_remote", saved["report"])
+        pages = [saved[moment] for moment in ("before", "during", "after")]
+        for page in pages:
+            self.assertIn("\nnode_textfile_scrape_error 0\n", page)
+        before, during, after = map(parse_metrics, pages)
+        for name in ("stalls_total", "stall_seconds_total", "stall_duration_seconds_count"):
+            seen = [total(x, name, kind="node_reclaim") for x in (before, during, after)]
+            self.assertTrue(0 == seen[0] < seen[1] <= seen[2], (name, seen))
+        self.assertEqual([x[2] for x in during if x[1] == {"name": "zone_reclaim_mode"}], [1])
+        self.assertIsNone(total(after, "allocated_bytes_total"))
+
+        # The kernel's own count of what tasks reclaimed.
+        stolen = [float(re.search(r"\nnode_vmstat_pgsteal_direct (\S+)", x)[1]) for x in pages]
+        expected = (stolen[2] - stolen[0]) * os.sysconf("SC_PAGE_SIZE")
+        freed = total(after, "reclaim_freed_bytes_total", by="node_reclaim", room="allowed")
+        print(f"freed {freed:.0f} bytes, against the kernel's {expected:.0f}", end=" ")
+        self.assertAlmostEqual(freed, expected, delta=expected / 20)

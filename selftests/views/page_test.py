@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The page, as a browser sees it."""
+
+import browser
+from recordings import Case, fixture, of_type, sample
+
+CHARTS = "[...document.querySelectorAll('svg')].map(svg => svg.getAttribute('class'))"
+CLIPPED_LABELS = """[...document.querySelectorAll('svg text')].filter(text => {
+    const box = text.getBBox(), all = text.ownerSVGElement.viewBox.baseVal;
+    return box.x < 0 || box.y < 0 || box.x + box.width > all.width ||
+        box.y + box.height > all.height;
+}).map(text => text.textContent)"""
+# The share of each node's lane that shows as cache, at its right edge.
+CACHE_SHARES = """[...document.querySelectorAll('[data-node]')].map(node => {
+    const lane = node.querySelector('.lane').getBBox();
+    let shown = 0;
+    for (let step = 0.5; step < 200; step++) {
+        const at = new DOMPoint(lane.x + lane.width - 0.2, lane.y + lane.height * step / 200);
+        shown += node.querySelector('.cache').isPointInFill(at) &&
+            !node.querySelector('.used').isPointInFill(at);
+    }
+    return shown / 200;
+})"""
+
+
+class Page(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.browser = cls.enterClassContext(browser.start())
+
+    def show(self, *runs):
+        self.report(*runs, "--html", "page.html")
+        self.assertEqual(self.browser.open(self.folder / "page.html"), [])
+        return self.browser.evaluate("document.body.innerText")
+
+    def texts(self, selector):
+        script = f"[...document.querySelectorAll('{selector}')].map(node => node.textContent)"
+        return self.browser.evaluate(script)
+
+    def test_a_faulty_page_would_be_noticed(self):
+        for fault in ("<svg><rect width='nan'/></svg>", "<img src='absent.png'>"):
+            (self.folder / "faulty.html").write_text(fault)
+            self.assertTrue(self.browser.open(self.folder / "faulty.html"), fault)
+
+    def test_the_charts_show_the_recording(self):
+        for name in ("mode1", "16-nodes"):
+            lines = fixture(name)
+            text, summary = self.show(lines), lines[-1]
+            self.assertEqual(self.browser.evaluate(CHARTS), ["timeline", "heat-map", "histogram"])
+            self.assertEqual(self.browser.evaluate(CLIPPED_LABELS), [])
+            self.assertIn(summary["findings"][0]["text"], text)
+            self.assertIn(summary["processes"][0]["comm"], self.texts(".process td")[0])
+            shares = self.browser.evaluate(CACHE_SHARES)
+            last = of_type(lines, "interval")[-1]["nodes"]
+            for share, node, now in zip(shares, lines[0]["nodes"], last, strict=True):
+                self.assertAlmostEqual(share, now["cache_bytes"] / node["total_bytes"], delta=0.03)
+            own = [x for x in summary["totals"]["allocations"] if x["kind"] != "migration"]
+            self.assertEqual(
+                {title.split(":")[0] for title in self.texts(".heat-map g title")},
+                {f"from node {x['cpu_node']} on node {x['node']}" for x in own},
+            )
+            self.assertEqual(
+                sum(
+                    int(title.split()[-1])
+                    for title in self.texts(".histogram title")
+                    if ":" in title
+                ),
+                sum(kind["count"] for kind in summary["totals"]["stalls"].values() if kind),
+            )
+
+    def test_two_runs_stand_side_by_side(self):
+        self.show(fixture("mode0"), fixture("mode1"))
+        self.assertEqual(self.texts(".differences td"), ["zone_reclaim_mode", "0", "1"])
+        self.assertEqual(self.browser.evaluate(CLIPPED_LABELS), [])
+        script = "[...document.querySelectorAll('.timeline')].map(x => x.getBoundingClientRect().y)"
+        first, second = self.browser.evaluate(script)
+        self.assertEqual(first, second)
+
+    def test_what_is_missing_says_so(self):
+        self.assertIn("Allocations were not measured", self.show(fixture("stalls-only")))
+        self.assertIn("cut short", self.show(fixture("mode1")[:-1]))
+        self.assertIn("holds no interval", self.show(fixture("mode1")[:1]))
+
+    def test_a_name_like_a_script_tag_stays_text(self):
+        lines = sample(by="thread")
+        name = lines[-1]["processes"][0]["comm"]
+        self.assertIn("<script>", name)
+        for runs in ([lines], [lines, fixture("mode0")]):
+            self.show(*runs)
+            self.assertEqual(self.texts("script"), [])
+            self.assertEqual(self.texts(".process td")[0], f"{name} (7)")
+            self.assertEqual(self.texts(".files td")[0], name)
+            self.assertEqual(self.browser.evaluate("document.title"), f"numatrace: {name}")
