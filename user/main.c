@@ -6,6 +6,7 @@
 #include "commands/output.h"
 
 extern const struct command trace_command;
+extern const struct command report_command;
 extern const struct command where_command;
 extern const struct command doctor_command;
 extern const struct command latency_command;
@@ -14,6 +15,7 @@ extern const struct command alloc_command;
 extern const struct command verify_command;
 
 static const struct command *const commands[] = {
+	&report_command,
 	&where_command,
 	&doctor_command,
 	&latency_command,

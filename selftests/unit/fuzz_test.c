@@ -186,7 +186,7 @@ static char *show(struct recording runs[2])
 {
 	struct comparison comparison;
 	size_t size;
-	char *text;
+	static char *text; /* or GCC 12 takes the stream's buffer for a dangling pointer */
 	FILE *out = open_memstream(&text, &size);
 
 	if (runs->cut_short)

@@ -104,6 +104,7 @@ class CutShort(Case):
         self.assertIn("reclaim_instead_of_remote", text)
         self.assertIn("LONGEST STALL", text)
         self.assertIn("holds no totals", " ".join(self.report(lines[:1]).split()))
+        self.assertIsNone(self.report_json(lines[:1])["totals"]["outcomes"])
 
     def test_a_torn_last_line_is_left_out(self):
         lines = fixture("mode1")

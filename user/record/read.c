@@ -108,6 +108,16 @@ static char *describe_damage(const struct reader *reader, bool in_header)
 				     "to see what comes before, cut it off there with head");
 }
 
+/* Residency comes only with the summary, and without an interval no series has come at all. */
+static void mark_unknown(struct recording *recording)
+{
+	mark_absent(&recording->profile, series_formats[SERIES_RESIDENT].feature);
+	if (recording->timeline.count)
+		return;
+	for (int series = 0; series < NR_SERIES; series++)
+		read_series(&(struct reader){}, &recording->profile, NULL, series, NULL);
+}
+
 int recording_read(struct recording *recording, FILE *in, const char *name)
 {
 	struct reader reader = { .in = in };
@@ -133,6 +143,8 @@ int recording_read(struct recording *recording, FILE *in, const char *name)
 	} else if (!recording->problem && *reader.problem) {
 		recording->problem = describe_damage(&reader, in_header);
 	}
+	if (recording->cut_short)
+		mark_unknown(recording);
 	reader_free(&reader);
 	return recording->problem ? -EINVAL : 0;
 }
