@@ -23,7 +23,7 @@ static int process_of(int pid)
 	return leader > 0 ? (int)leader : pid;
 }
 
-static int add_process(struct snapshot *snapshot, int pid)
+static int add_process(struct snapshot *snapshot, int pid, bool was_named)
 {
 	struct resident resident;
 	int err;
@@ -34,6 +34,11 @@ static int add_process(struct snapshot *snapshot, int pid)
 	err = resident_read(&resident, pid, &snapshot->host, snapshot->nr_largest_mappings);
 	if (err)
 		return err;
+	/* The root cgroup holds hundreds of kernel threads. */
+	if (!was_named && !resident.nr_threads) {
+		resident_free(&resident);
+		return 0;
+	}
 	/* Whatever the first process maps is counted there for the first time. */
 	if (snapshot->nr_processes)
 		snapshot->repeated_bytes += resident.shareable_bytes;
@@ -55,7 +60,7 @@ static int unreadable(struct snapshot *snapshot, int pid, int err)
 
 int snapshot_add_process(struct snapshot *snapshot, int pid)
 {
-	int err = add_process(snapshot, process_of(pid));
+	int err = add_process(snapshot, process_of(pid), true);
 
 	return err ? unreadable(snapshot, pid, err) : 0;
 }
@@ -69,7 +74,7 @@ static int add_members(struct snapshot *snapshot, const char *folder)
 	while ((line = strsep(&rest, "\n")) && *line) {
 		/* A thread of another PID namespace is listed as 0. */
 		int pid = process_of((int)strtol(line, NULL, 10));
-		int err = pid && pid != previous ? add_process(snapshot, pid) : 0;
+		int err = pid && pid != previous ? add_process(snapshot, pid, false) : 0;
 
 		if (err && err != -ESRCH)
 			result = unreadable(snapshot, pid, err);
