@@ -53,7 +53,7 @@ TEST(agrees_with_numactl)
 					number_at(node, "total_bytes") / MIB, id);
 		int64_t free_mib;
 
-		ASSERT_TRUE(strstr(numactl, facts))
+		ASSERT_NE(NULL, strstr(numactl, facts))
 		TH_LOG("no \"%s\" in: %s", facts, numactl);
 		EXPECT_CONTAINS(numactl,
 				xasprintf(" %d:%s ", id, spaced(json_at(node, "distances"))));
@@ -86,6 +86,28 @@ TEST(names_what_is_odd_about_the_guest_and_nothing_else)
 		EXPECT_CONTAINS(string_at(report, "findings.0.text"), "on node 2,");
 	}
 	EXPECT_TRUE(json_is_true(json_at(report, "hypervisor_seen")));
+}
+
+TEST(features_are_those_that_a_trace_gets)
+{
+	json_t *report = doctor(), *trace, *feature;
+	size_t i;
+
+	NEEDS_GUEST();
+	trace = last_json_line(must("numatrace -j -- true"));
+	EXPECT_NE(NULL, first_where(report, "features", "feature=allocations available=true"));
+	json_array_foreach(json_at(report, "features"), i, feature) {
+		const char *name = string_at(feature, "feature");
+		bool is_missing = first_where(trace, "unavailable", "feature=%s", name);
+
+		/* BTF cannot tell whether the processor's port can hook functions at all. */
+		if (json_is_false(json_at(feature, "available"))) {
+			EXPECT_TRUE(is_missing && *string_at(feature, "reason"))
+			TH_LOG("%s", name);
+		} else if (is_missing) {
+			TH_LOG("%s was lost on loading", name);
+		}
+	}
 }
 
 /* Fill most of node 0 with cache, allocate as much again there, and see if the cache went. */

@@ -39,7 +39,7 @@ TEST(matrix_goes_from_nodes_with_cpus_to_nodes_with_memory)
 		int from = i / 3, to = with_memory[i % 3];
 		json_t *path = first_where(report, "paths", "cpu_node=%d node=%d", from, to);
 
-		ASSERT_TRUE(path);
+		ASSERT_NE(NULL, path);
 		EXPECT_EQ(from == to	   ? 10 :
 			  !from && to == 3 ? 40 :
 					     20,
@@ -57,8 +57,8 @@ TEST(per_cpu_measures_one_buffer_from_each_allowed_cpu)
 	NEEDS_GUEST();
 	report = last_json_line(must("taskset -c 0,2 " QUICK "-j --per-cpu --node 1"));
 	EXPECT_EQ(2, json_array_size(json_at(report, "paths")));
-	EXPECT_TRUE(first_where(report, "paths", "cpu=0 cpu_node=0 node=1"));
-	EXPECT_TRUE(first_where(report, "paths", "cpu=2 cpu_node=2 node=1"));
+	EXPECT_NE(NULL, first_where(report, "paths", "cpu=0 cpu_node=0 node=1"));
+	EXPECT_NE(NULL, first_where(report, "paths", "cpu=2 cpu_node=2 node=1"));
 }
 
 TEST(nodes_that_cannot_be_measured_say_why)

@@ -160,7 +160,7 @@ TEST(cgroup_says_what_it_counts_twice)
 	must("echo %d >/sys/fs/cgroup/db/inner/cgroup.procs", twin);
 	report = last_json_line(must(FROM_OUTSIDE "-j --cgroup /db"));
 	EXPECT_EQ(2, json_array_size(json_at(report, "processes")));
-	EXPECT_TRUE(first_where(report, "processes", "pid=%d", twin));
+	EXPECT_NE(NULL, first_where(report, "processes", "pid=%d", twin));
 	EXPECT_GE(on_node(json_at(report, "process_sum"), 1, "anon_bytes"), 32 * MIB);
 	EXPECT_GE(number_at(report, "process_sum.repeated_bytes_at_most"), 16 * MIB);
 	EXPECT_WITHIN(sum_where(report, "cgroup.anon", "bytes", "node=1"), 16 * MIB, 25);

@@ -126,6 +126,8 @@ void checkup_read(struct checkup *checkup, const char *root)
 	cards_read(&checkup->cards, &checkup->host, root);
 	if (settings_lru_gen_blocks_reclaim(&checkup->host.settings))
 		checkup->mode_is_blocked = lru_gen_has_mode_rule(root);
+	if (checkup->is_live)
+		features_probe(&checkup->features);
 }
 
 void checkup_free(struct checkup *checkup)

@@ -2,6 +2,7 @@
 /* All that "doctor" knows about a machine, as plain data. Every figure can be UNKNOWN. */
 #pragma once
 
+#include "collect/features.h"
 #include "host/cards.h"
 #include "host/host.h"
 
@@ -21,6 +22,7 @@ struct checkup {
 	int64_t swap_bytes, swap_free_bytes;
 	int reclaim_distance; /* inferred from the processor: no file shows it */
 	int mode_is_blocked; /* 1 if multi-generational LRU voids zone_reclaim_mode, else 0 */
+	struct features features; /* only if it is live */
 };
 
 /* @root is "" for this machine. */

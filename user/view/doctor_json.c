@@ -37,6 +37,22 @@ static json_t *card_to_json(const struct card *card)
 			 is_known ? json_idset(&card->cpus) : NULL);
 }
 
+static json_t *features_to_json(const struct features *features)
+{
+	json_t *array = json_array();
+
+	for (int feature = 0; feature < NR_FEATURES; feature++) {
+		const struct feature_info *info = &feature_infos[feature];
+		bool is_on = feature_on(features, feature);
+
+		json_array_append_new(
+			array, json_pack("{s:s, s:s, s:b, s:o}", "feature", info->name, "gives",
+					 info->gives, "available", is_on, "reason",
+					 json_text(is_on ? NULL : features->reasons[feature])));
+	}
+	return array;
+}
+
 json_t *checkup_to_json(const struct checkup *checkup, const struct effects *effects,
 			const struct findings *findings)
 {
@@ -62,6 +78,8 @@ json_t *checkup_to_json(const struct checkup *checkup, const struct effects *eff
 	json_object_set_new(object, "nodes", nodes);
 	json_object_set_new(object, "network_cards", cards);
 	json_object_set_new(object, "settings", settings);
+	json_object_set_new(object, "features",
+			    checkup->is_live ? features_to_json(&checkup->features) : json_null());
 	json_object_set_new(object, "findings", findings_to_json(findings));
 	return object;
 }

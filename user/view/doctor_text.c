@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
+#include <string.h>
 
 #include "util/table.h"
 #include "util/text.h"
@@ -171,6 +172,44 @@ static void print_effects(const struct checkup *checkup, const struct effects *e
 	}
 }
 
+/* The features that share @first's reason, or its lack of one. */
+static void print_feature_group(const struct features *features, int first, FILE *out)
+{
+	const char *reason = features->reasons[first];
+	char *names = xstrdup(feature_infos[first].name);
+	int count = 1;
+
+	for (int feature = first + 1; feature < NR_FEATURES; feature++) {
+		char *fewer = names;
+
+		if (strcmp(reason, features->reasons[feature]) != 0)
+			continue;
+		names = xasprintf("%s, %s", fewer, feature_infos[feature].name);
+		free(fewer);
+		count++;
+	}
+	if (!*reason)
+		text_wrap(out, 2, "Supported: %s.", names);
+	else if (count == 1)
+		text_wrap(out, 2, "Not %s (%s): %s.", names, feature_infos[first].gives, reason);
+	else
+		text_wrap(out, 2, "Not %s: %s.", names, reason);
+	free(names);
+}
+
+static void print_features(const struct features *features, FILE *out)
+{
+	fputs("\nWhat a trace can measure on this kernel\n", out);
+	for (int feature = 0; feature < NR_FEATURES; feature++) {
+		int first = 0;
+
+		while (strcmp(features->reasons[first], features->reasons[feature]) != 0)
+			first++;
+		if (first == feature)
+			print_feature_group(features, feature, out);
+	}
+}
+
 void checkup_print(const struct checkup *checkup, const struct effects *effects,
 		   const struct findings *findings, FILE *out)
 {
@@ -188,4 +227,6 @@ void checkup_print(const struct checkup *checkup, const struct effects *effects,
 		print_distance_matrix(host, out);
 	print_cards(&checkup->cards, out);
 	print_effects(checkup, effects, out);
+	if (checkup->is_live)
+		print_features(&checkup->features, out);
 }
