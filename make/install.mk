@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Installing and packaging. docs/install.md explains it.
+
+.PHONY: install install-dkms uninstall deb test-packages
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+COMPLETIONDIR ?= $(DATADIR)/bash-completion/completions
+DOCDIR ?= $(DATADIR)/doc/numatrace
+# DKMS looks nowhere else, whatever the prefix.
+DKMSDIR ?= /usr/src/numatrace-$(VERSION)
+
+UNITS := $(wildcard scripts/monitoring/*.service)
+ALERT_RULES := $(wildcard scripts/monitoring/*.rules.yml)
+MANUAL := $(filter-out %.8,$(wildcard docs/*.*))
+MODULE_SOURCES := $(filter-out %.mod.c,$(wildcard kmod/*.[ch] kmod/Kbuild kmod/Makefile))
+
+# $(call install_files,FILES,FOLDER)
+install_files = $(if $(1),install -D -m 644 -t "$(DESTDIR)$(2)" $(1))
+# $(call install_edited,FILE,SED SCRIPT,PATH)
+install_edited = sed -E '$(2)' $(1) | install -D -m 644 /dev/stdin "$(DESTDIR)$(3)"
+SET_VERSION := s/@VERSION@/$(VERSION)/
+SET_PROGRAM := s|^(Exec[A-Za-z]*=)[^ ]*numatrace |\1$(BINDIR)/numatrace |
+
+install: $(O)/numatrace ## install the program, manual and completion (PREFIX, DESTDIR)
+	$(call step,INSTALL,$(DESTDIR)$(PREFIX))
+	$(Q)install -D -m 755 $< "$(DESTDIR)$(BINDIR)/numatrace"
+	$(Q)$(call install_edited,docs/numatrace.8,$(SET_VERSION),$(MANDIR)/man8/numatrace.8)
+	$(Q)install -D -m 644 scripts/packaging/completion.bash "$(DESTDIR)$(COMPLETIONDIR)/numatrace"
+	$(Q)$(call install_files,$(wildcard README.md),$(DOCDIR))
+	$(Q)$(call install_files,$(MANUAL),$(DOCDIR)/docs)
+	$(Q)$(call install_files,$(ALERT_RULES),$(DATADIR)/numatrace)
+	$(Q)$(foreach unit,$(UNITS),\
+		$(call install_edited,$(unit),$(SET_PROGRAM),$(UNITDIR)/$(notdir $(unit))) &&) true
+
+install-dkms: ## install the module's source for DKMS (DESTDIR)
+	$(call step,INSTALL,$(DESTDIR)$(DKMSDIR))
+	$(Q)$(call install_files,$(MODULE_SOURCES),$(DKMSDIR))
+	$(Q)$(call install_edited,scripts/packaging/dkms.conf,$(SET_VERSION),$(DKMSDIR)/dkms.conf)
+
+uninstall: ## remove what "make install" installed
+	$(call step,REMOVE,$(DESTDIR)$(PREFIX))
+	$(Q)rm -f "$(DESTDIR)$(BINDIR)/numatrace" "$(DESTDIR)$(MANDIR)/man8/numatrace.8" \
+		"$(DESTDIR)$(COMPLETIONDIR)/numatrace" \
+		$(foreach unit,$(notdir $(UNITS)),"$(DESTDIR)$(UNITDIR)/$(unit)") \
+		$(foreach file,$(notdir $(ALERT_RULES)),"$(DESTDIR)$(DATADIR)/numatrace/$(file)") \
+		$(foreach file,README.md $(MANUAL),"$(DESTDIR)$(DOCDIR)/$(file)")
+	$(Q)for folder in "$(DOCDIR)/docs" "$(DOCDIR)" "$(DATADIR)/numatrace"; do \
+		rmdir "$(DESTDIR)$$folder" 2>/dev/null || true; \
+	done
+
+deb: ## build the numatrace and numatrace-dkms packages into build/deb
+	$(Q)scripts/setup build deb
+	$(Q)rm -rf $(O)/deb
+	$(Q)$(REMAKE) install PREFIX=/usr DESTDIR=$(O)/deb/numatrace
+	$(Q)$(MAKE) install-dkms DESTDIR=$(O)/deb/numatrace-dkms
+	$(Q)scripts/packaging/build-deb $(VERSION) $(O)/deb/numatrace
+	$(Q)scripts/packaging/build-deb $(VERSION) $(O)/deb/numatrace-dkms
+
+test-packages: ## install the packages, and a fresh clone, and trace with each in a guest
+	$(Q)scripts/setup build guest deb
+	$(Q)$(MAKE) deb
+	$(Q)selftests/packages.py $(O)/deb

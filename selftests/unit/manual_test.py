@@ -1,0 +1,84 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-only
+"""The man page and the bash completion have the options of every --help, and no others."""
+
+import os
+import re
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+import tap
+
+TOP = Path(__file__).resolve().parents[2]
+MAN_PAGE = TOP / "docs/numatrace.8"
+OPTION = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
+# Every subcommand takes these, whether or not its help spends a line on them.
+EVERYWHERE = {"-h", "--help"}
+COMPLETE = """
+source scripts/packaging/completion.bash
+COMP_WORDS=(numatrace "$@") COMP_CWORD=$#
+_numatrace 2>/dev/null
+printf '%s\n' "${COMPREPLY[@]}"
+"""
+
+
+def subcommands() -> list[str]:
+    sources = "".join(path.read_text() for path in TOP.glob("user/commands/*.c"))
+    names = re.findall(r'const struct command \w+ = \{\s*(?:\.name = )?"(\w+)"', sources)
+    return sorted(set(names) - {"trace"})
+
+
+def help_of(*words: str) -> str:
+    return subprocess.check_output([os.environ["NUMATRACE"], *words, "--help"], text=True)
+
+
+def options_in_help(*words: str) -> set[str]:
+    """An option's line starts with it, and two spaces end its spellings."""
+    heads = re.findall(r"^ +(-\S.*?)(?:  |$)", help_of(*words), re.M)
+    return set(OPTION.findall(" ".join(heads))) | EVERYWHERE
+
+
+def options_in_man_page(heading: str) -> set[str]:
+    sections = re.split(r"^\.S[HS] ", MAN_PAGE.read_text().replace("\\-", "-"), flags=re.M)
+    section = next(text for text in sections if text.startswith(f"{heading}\n"))
+    tags = " ".join(re.findall(r"^\.TP\n(.*)", section, re.M))
+    return set(OPTION.findall(re.sub(r"\\f[BIRP]", " ", tags))) | EVERYWHERE
+
+
+def completions(*words: str) -> set[str]:
+    return set(subprocess.check_output(["bash", "-c", COMPLETE, "bash", *words], cwd=TOP, text=True).split())
+
+
+class Manual(unittest.TestCase):
+    def test_each_help_has_examples_and_fits_a_terminal(self) -> None:
+        self.assertLessEqual({"where", "doctor", "latency", "verify"}, set(subcommands()))
+        for words in [[], *([name] for name in subcommands())]:
+            self.assertIn("Example", help_of(*words))
+            self.assertLessEqual(max(map(len, help_of(*words).splitlines())), 80, words)
+
+    def test_man_page_has_the_options_of_each_help(self) -> None:
+        self.assertEqual(options_in_man_page("TRACING"), options_in_help())
+        for name in subcommands():
+            self.assertEqual(options_in_man_page(name), options_in_help(name), name)
+
+    def test_man_page_formats_without_a_warning(self) -> None:
+        command = ["groff", "-man", "-Tutf8", "-ww", "-z", str(MAN_PAGE)]
+        self.assertEqual(subprocess.check_output(command, stderr=subprocess.STDOUT), b"")
+
+    def test_completion_has_the_options_of_each_help(self) -> None:
+        self.assertEqual(completions(""), set(subcommands()))
+        for words in [[], *([name] for name in subcommands())]:
+            self.assertEqual(completions(*words, "-"), options_in_help(*words), words)
+
+    def test_completion_of_values(self) -> None:
+        self.assertEqual(completions("--by", "t"), {"thread"})
+        self.assertEqual(completions("verify", "--lru", "m"), {"multigen"})
+        self.assertIn(str(os.getpid()), completions("where", "-p", "1", str(os.getpid())[0]))
+        self.assertIn("sleep", completions("-e", "--", "slee"))
+        self.assertEqual(completions("--", "ls", "--fi"), set())
+
+
+if __name__ == "__main__":
+    sys.exit(tap.main())
