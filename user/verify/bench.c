@@ -114,11 +114,11 @@ static int check_machine(struct bench *bench)
 			"verify needs two nodes with memory: \"make verify\" boots a guest with them");
 	if (setting_number(&bench->host.settings, SETTING_ZONE_RECLAIM_MODE) == UNKNOWN)
 		return fail(STATUS_CANNOT_VERIFY,
-			    "this kernel has no vm.zone_reclaim_mode: is CONFIG_PROC_SYSCTL on?");
+			    "this kernel has no vm.zone_reclaim_mode: is CONFIG_SYSCTL on?");
 	if (!counts_events)
 		return lacks("reclaim counters", "CONFIG_VM_EVENT_COUNTERS");
 	if (pages_locate((char *)&cpus, 1, &landing))
-		return lacks("usable move_pages()", "CONFIG_MIGRATION");
+		return lacks("usable move_pages()", "CONFIG_MIGRATION, and CONFIG_NUMA_MIGRATION if it has that");
 	return STATUS_DONE;
 }
 

@@ -93,7 +93,7 @@ static int fill_slab(struct filling *filling, const struct bench *bench)
 	close(dir);
 	filling->dentries = unused_dentries() - filling->dentries_before;
 	if (grown < filling->bytes || filling->dentries <= 0)
-		return -ENODATA;
+		return -EOPNOTSUPP;
 	filling->bytes = grown;
 	return 0;
 }
