@@ -140,70 +140,129 @@ static __always_inline __u64 allocation_key(__u32 gfp, __u32 facts, __u32 node, 
 
 #define REASON_KEY(reason) WHAT(0, 0, reason, 0, 0, 0, 0)
 
-/* @ac is NULL where only the allocator's tracepoint is seen. */
-static __always_inline int allocated(__u32 gfp, __u32 order, __u32 attempt,
-				     const struct alloc_context *ac, const void *page,
-				     bool has_context, bool sees_interrupts)
+/*
+ * The arguments of either hook, read only when needed:
+ * get_page_from_freelist(gfp, order, flags, ac) = page, or mm_page_alloc(page, order, gfp).
+ */
+#define ARGUMENT(n) (((volatile __u64 *)ctx)[n])
+#define GFP ((__u32)(is_attempt ? ARGUMENT(0) : ARGUMENT(2)))
+#define ORDER ((__u32)ARGUMENT(1))
+#define PAGE ((const __u64 *)(is_attempt ? ARGUMENT(4) : ARGUMENT(0)))
+#define CONTEXT ((const struct alloc_context *)ARGUMENT(3))
+
+static __always_inline __u64 wanted_node(const __u64 *ctx, bool is_attempt)
+{
+	if (is_attempt)
+		return (__u32)CONTEXT->preferred_zoneref->zone->node;
+	return config.nr_nodes == 1 ? config.node_ids[0] : NO_NODE;
+}
+
+/* Movable pages have half of the slots: sixteen interleaved nodes take one each. */
+static __always_inline __u64 slot_index(__u64 row, __u64 node, bool movable)
+{
+	return (row + node) % (BANK_SLOTS / 2) + (movable ? 0 : BANK_SLOTS / 2);
+}
+
+static __always_inline int count_fully(const __u64 *ctx, bool is_attempt, bool sees_interrupts)
 {
 	__u64 task = bpf_get_current_task(), row, what, bytes;
 	struct bank *bank = this_bank(BANK_ALLOC);
-	__u32 wanted, node, cpu_node, facts = 0;
+	__u32 gfp = GFP, wanted, node, cpu_node, attempt, facts = 0;
+	const __u64 *page = PAGE;
 
-	if (!bank)
-		return 0;
-	row = bank_row(bank, task);
+	row = bank ? bank_row(bank, task) : ROW_NONE;
 	if (!row)
 		return 0;
-	if (has_context)
-		wanted = ac->preferred_zoneref->zone->node % (unsigned int)NODE_IDS;
-	else
-		wanted = config.nr_nodes == 1 ? config.node_ids[0] : NO_NODE;
-
+	wanted = wanted_node(ctx, is_attempt) & NO_NODE;
 	/* An interrupt never blocks, and allocates on the stack of whichever task it stopped. */
 	if (sees_interrupts && !(gfp & config.gfp_direct_reclaim) && in_interrupt()) {
 		if (config.target != TARGET_MACHINE)
 			return 0;
 		row = ROW_INTERRUPTS;
-	} else if (__builtin_expect(mark_of(task)->states || !page, 0)) {
-		facts = settle_attempt(row, page ? attempt : attempt | ATTEMPT_FAILED, wanted,
-				       has_context ? (__u64)BPF_CORE_READ(ac, nodemask) : 0);
+	} else if (mark_of(task)->states || !page) {
+		attempt = page ? 0 : ATTEMPT_FAILED;
+		if (!is_attempt)
+			attempt |= ATTEMPT_LAST;
+		else if ((ARGUMENT(2) & ALLOC_WMARK_MASK) == ALLOC_WMARK_LOW)
+			attempt |= ATTEMPT_FIRST;
+		facts = settle_attempt(row, attempt, wanted,
+				       is_attempt ? address_of(CONTEXT->nodemask) : 0);
 	}
 	if (!page)
 		return 0;
-
-	node = node_in_flags(*(const __u64 *)page);
+	node = node_in_flags(*page);
 	cpu_node = bpf_get_numa_node_id();
-	bytes = 1ULL << (order + config.page_shift);
+	bytes = 1ULL << (ORDER + config.page_shift);
 	what = allocation_key(gfp, facts, node, wanted, cpu_node);
-	if (__builtin_expect(node != cpu_node || (has_context && node != wanted), 0) &&
+	if ((node != cpu_node || (is_attempt && node != wanted)) &&
 	    WHAT_KIND(what) != KIND_MIGRATION)
-		what |= REASON_KEY(
-			explain(row, what, facts, has_context && ac->spread_dirty_pages, bytes));
-	/* Sixteen interleaved nodes, user and kernel pages alike, take a slot each. */
-	bank_count(bank, row + node + (gfp & GFP_MOVABLE) * 2, row, what, bytes);
+		what |= REASON_KEY(explain(row, what, facts,
+					   is_attempt && CONTEXT->spread_dirty_pages, bytes));
+	bank_count(bank, slot_index(row, node, gfp & GFP_MOVABLE), row, what, bytes);
 	return 0;
 }
+
+/* A remote page takes the reason of those like it before, which is checked this often. */
+#define EXPLAIN_EVERY 64
+
+/*
+ * The common cases: a bystander, or one more user page like those that this CPU's
+ * last task has been getting. Returns false for anything else. No interrupt asks
+ * for a page that may block, so none can be in here or touch these slots.
+ */
+static __always_inline bool count_quickly(const __u64 *ctx, bool is_attempt)
+{
+	__u64 task = bpf_get_current_task(), row, node, wanted, cpu_node, index;
+	struct bank *bank = this_bank(BANK_ALLOC);
+	const __u64 *page;
+	struct slot *slot;
+
+	if (!bank || !bank_knows(bank, task))
+		return false;
+	row = bank->row;
+	if (!row)
+		return true;
+	page = PAGE;
+	if (!page || mark_of(task)->states || ~GFP & config.gfp_user)
+		return false;
+	cpu_node = bpf_get_numa_node_id();
+	node = node_in_flags(*page);
+	wanted = wanted_node(ctx, is_attempt);
+	if (is_attempt ? node != wanted && (reclaim_mode || CONTEXT->spread_dirty_pages) :
+			 node != cpu_node)
+		return false;
+	index = slot_index(row, node, true);
+	slot = &bank->slots[index];
+	if (slot->key.row != row || slot->count % EXPLAIN_EVERY == 0 ||
+	    (slot->key.what & ~REASON_KEY(0x3f)) !=
+		    WHAT(SERIES_ALLOCATIONS, KIND_USER, 0, false, node, wanted, cpu_node))
+		return false;
+	slot->count++;
+	slot->bytes += (__u64)config.page_bytes << ARGUMENT(1);
+	return true;
+}
+
+#define ALLOCATION_HOOK(section, name, is_attempt, sees_interrupts)   \
+	static __noinline int name##_fully(const __u64 *ctx)          \
+	{                                                             \
+		return count_fully(ctx, is_attempt, sees_interrupts); \
+	}                                                             \
+	SEC(section)                                                  \
+	int name(const __u64 *ctx)                                    \
+	{                                                             \
+		if (!count_quickly(ctx, is_attempt))                  \
+			name##_fully(ctx);                            \
+		return 0;                                             \
+	}
 
 /*
  * Each hook comes in two forms, because a program that names the preemption
  * count cannot be loaded, even as dead code, where the kernel hides that symbol.
  */
-#define ALLOCATION_HOOKS(attempt_name, tracepoint_name, sees_interrupts)                        \
-	SEC("fexit")                                                                            \
-	int BPF_PROG(attempt_name, unsigned int gfp, unsigned int order, int flags,             \
-		     const struct alloc_context *ac, const void *page)                          \
-	{                                                                                       \
-		return allocated(gfp, order, (flags & ALLOC_WMARK_MASK) == ALLOC_WMARK_LOW, ac, \
-				 page, true, sees_interrupts);                                  \
-	}                                                                                       \
-	SEC("tp_btf")                                                                           \
-	int BPF_PROG(tracepoint_name, const void *page, unsigned int order, unsigned int gfp)   \
-	{                                                                                       \
-		return allocated(gfp, order, ATTEMPT_LAST, NULL, page, false, sees_interrupts); \
-	}
-
-ALLOCATION_HOOKS(alloc_attempt, alloc_page, true)
-ALLOCATION_HOOKS(alloc_attempt_plain, alloc_page_plain, false)
+ALLOCATION_HOOK("fexit", alloc_attempt, true, true)
+ALLOCATION_HOOK("fexit", alloc_attempt_plain, true, false)
+ALLOCATION_HOOK("tp_btf", alloc_page, false, true)
+ALLOCATION_HOOK("tp_btf", alloc_page_plain, false, false)
 
 __noinline int count_captured(__u64 page, __u64 order, __u64 gfp)
 {

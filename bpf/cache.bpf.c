@@ -3,16 +3,15 @@
 #include "files.h"
 #include "tasks.h"
 
-static __always_inline int page_added(enum bank_id id, enum content content, const void *folio)
+static __always_inline int page_added(enum bank_id id, enum content content, __u64 page)
 {
 	struct bank *bank = this_bank(id);
-	__u64 row, page, flags, bytes, node;
+	__u64 row, flags, bytes, node;
 	bool movable = true;
 
 	row = bank ? bank_row(bank, bpf_get_current_task()) : ROW_NONE;
 	if (!row)
 		return 0;
-	page = address_of(folio);
 	flags = word_at(page);
 	node = node_in_flags(flags);
 	bytes = page_bytes(page, flags);
@@ -25,8 +24,8 @@ static __always_inline int page_added(enum bank_id id, enum content content, con
 	return 0;
 }
 
-SEC("tp_btf")
-int BPF_PROG(cache_added, const void *folio)
+SEC("raw_tp")
+int BPF_PROG(cache_added, __u64 folio)
 {
 	return page_added(BANK_CACHE, CONTENT_CACHE, folio);
 }
@@ -35,5 +34,5 @@ int BPF_PROG(cache_added, const void *folio)
 SEC("fentry")
 int BPF_PROG(shared_added, const void *folio)
 {
-	return page_added(BANK_SHARED, CONTENT_SHARED, folio);
+	return page_added(BANK_SHARED, CONTENT_SHARED, address_of(folio));
 }

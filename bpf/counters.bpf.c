@@ -8,7 +8,7 @@ const volatile struct config config = {};
 volatile __u32 epoch;
 __u64 lost[NR_KERNEL_LOSSES];
 
-DEFINE_MAP(counters, HASH, struct counter_key, struct counter, 32768);
+DEFINE_MAP(counters, HASH, struct counter_key, struct counter, 16384);
 /* Takes what finds the first one full, without its row, so that the totals stay right. */
 DEFINE_MAP(overflow, HASH, struct counter_key, struct counter, 8192);
 

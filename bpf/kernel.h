@@ -18,7 +18,6 @@
 extern const volatile struct config config;
 
 /* These have had the same values in every kernel with BTF. */
-#define GFP_MOVABLE 0x08
 #define PF_MEMALLOC 0x00000800
 #define PF_KSWAPD 0x00020000
 #define PF_KTHREAD 0x00200000
@@ -157,7 +156,7 @@ static __always_inline __u64 word_at(__u64 address)
 	return word;
 }
 
-/* A hook's pointer argument as a scalar. */
+/* A function's pointer argument as a scalar. Those of a raw tracepoint are scalars already. */
 static __always_inline __u64 address_of(const void *pointer)
 {
 	return word_at((__u64)&pointer);

@@ -45,7 +45,8 @@ static __always_inline int begin_migration(__u64 kernel_reason)
 	level = state->migration_depth++;
 	barrier_var(level);
 	barrier_var(kernel_reason);
-	state->migration_reason[level & 1] = config.migration_reasons[kernel_reason % KERNEL_REASONS];
+	state->migration_reason[level & 1] =
+		config.migration_reasons[kernel_reason % KERNEL_REASONS];
 	state->migration_began_ns[level & 1] = bpf_ktime_get_ns();
 	return 0;
 }
@@ -58,7 +59,7 @@ static __always_inline __u64 innermost(const struct task_state *state)
 	return level & 1;
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(migration_ended, unsigned long moved_pages, unsigned long failed_pages)
 {
 	__u64 task = bpf_get_current_task(), row = target_row(task), ns = 0, what;
@@ -82,7 +83,7 @@ int BPF_PROG(migration_ended, unsigned long moved_pages, unsigned long failed_pa
 	return 0;
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(migration_began, int mode, unsigned int reason)
 {
 	return begin_migration(reason);
@@ -105,13 +106,16 @@ static __always_inline __u64 move_key(__u64 page, __u64 old, enum migration_reas
 SEC("fentry")
 int BPF_PROG(page_moved, const void *new_folio, const void *old_folio)
 {
-	__u64 task = bpf_get_current_task(), page = address_of(new_folio), old = address_of(old_folio);
+	__u64 task = bpf_get_current_task(), page = address_of(new_folio),
+	      old = address_of(old_folio);
 	__u64 bytes = page_bytes(old, word_at(old)), row;
 	struct task_state *state = state_find(task);
 	__u32 reason;
 
 	if (!state || !state->migration_depth) {
-		row = config.moves_huge_pages_apart && bytes >> config.page_shift > 1 ? target_row(task) : ROW_NONE;
+		row = config.moves_huge_pages_apart && bytes >> config.page_shift > 1 ?
+			      target_row(task) :
+			      ROW_NONE;
 		return row ? count(row, move_key(page, old, MOVED_MISPLACED), 1, bytes) : 0;
 	}
 	/* No target mapped the page before this one: it is the mover's. */

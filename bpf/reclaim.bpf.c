@@ -33,7 +33,7 @@ static __always_inline struct unmapped *unmapped_slot(__u64 page)
 	return &unmapped[page / 64 % NR_UNMAPPED];
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(kswapd_woken, int node_id, int zone, int order, unsigned int gfp)
 {
 	__u64 task = bpf_get_current_task(), row = target_row(task), survey, what;
@@ -94,10 +94,10 @@ static __always_inline __u64 reclaimed_key(const struct culprit *culprit,
 		    SURVEY_NODE(culprit->survey), 0);
 }
 
-SEC("tp_btf")
-int BPF_PROG(cache_deleted, const void *folio)
+SEC("raw_tp")
+int BPF_PROG(cache_deleted, __u64 page)
 {
-	__u64 task = bpf_get_current_task(), page, flags, bytes;
+	__u64 task = bpf_get_current_task(), flags, bytes;
 	struct bank *bank = this_bank(BANK_EVICT);
 	struct culprit culprit;
 	__u32 node;
@@ -105,7 +105,6 @@ int BPF_PROG(cache_deleted, const void *folio)
 	/* Truncation and unlinking come this way too. */
 	if (!bank || !task_scan_control(task))
 		return 0;
-	page = address_of(folio);
 	flags = word_at(page);
 	node = node_in_flags(flags);
 	bytes = page_bytes(page, flags);
@@ -138,10 +137,10 @@ int BPF_PROG(page_unmapped, const void *folio, const void *vma)
 	return 0;
 }
 
-SEC("tp_btf")
-int BPF_PROG(page_written, const void *folio)
+SEC("raw_tp")
+int BPF_PROG(page_written, __u64 page)
 {
-	__u64 task = bpf_get_current_task(), page = address_of(folio), flags = word_at(page);
+	__u64 task = bpf_get_current_task(), flags = word_at(page);
 	__u64 bytes = page_bytes(page, flags), scan = task_scan_control(task), owner, survey, what;
 	struct unmapped *slot = unmapped_slot(page);
 	__u32 node = node_in_flags(flags);

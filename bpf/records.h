@@ -8,6 +8,7 @@
 #define CPU_IDS 8192
 #define NO_NODE 0xfff
 #define COMM_SIZE 16
+#define GFP_MOVABLE 0x08 /* in every kernel */
 
 /*
  * Everything measured is a counter in one of these series. After each are the
@@ -227,9 +228,12 @@ struct config {
 	__u64 min_stall_ns;
 	__u32 gfp_direct_reclaim;
 	__u32 gfp_this_node;
+	__u32 gfp_user; /* movable, and may block */
+	__u32 page_bytes;
 	__u32 nr_nodes;
 	__u8 target;
 	__u8 grouping;
+	__u8 follows_cgroups; /* the target or the rows depend on them */
 	__u8 page_shift;
 	__u8 node_shift; /* of the node in page->flags; 0 if it has none */
 	__u8 preempt_count_home;

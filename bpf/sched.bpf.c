@@ -11,9 +11,9 @@ static __always_inline __u32 node_of_cpu(__u64 cpu)
 	return cpu_nodes[cpu % CPU_IDS];
 }
 
-static __always_inline __u64 row_of(const void *task)
+static __always_inline __u64 row_of(__u64 task)
 {
-	return task ? target_row(address_of(task)) : ROW_NONE;
+	return task ? target_row(task) : ROW_NONE;
 }
 
 /* An event that names two targets counts once, for the first. */
@@ -32,8 +32,8 @@ static __always_inline void count_move(__u64 row, int from_cpu, int to_cpu)
 		count(row, WHAT(SERIES_TASK_MOVES, 0, 0, 0, to, from, 0), 1, 0);
 }
 
-SEC("tp_btf")
-int BPF_PROG(task_moved, const void *task, int from_cpu, int to_cpu)
+SEC("raw_tp")
+int BPF_PROG(task_moved, __u64 task, int from_cpu, int to_cpu)
 {
 	__u64 row = row_of(task);
 
@@ -41,8 +41,8 @@ int BPF_PROG(task_moved, const void *task, int from_cpu, int to_cpu)
 	return count_event(SCHEDULER_MOVE, row, ROW_NONE);
 }
 
-SEC("tp_btf")
-int BPF_PROG(tasks_swapped, const void *first, int first_cpu, const void *second, int second_cpu)
+SEC("raw_tp")
+int BPF_PROG(tasks_swapped, __u64 first, int first_cpu, __u64 second, int second_cpu)
 {
 	__u64 first_row = row_of(first), second_row = row_of(second);
 
@@ -51,13 +51,10 @@ int BPF_PROG(tasks_swapped, const void *first, int first_cpu, const void *second
 	return count_event(SCHEDULER_SWAP, first_row, second_row);
 }
 
-SEC("tp_btf")
-int BPF_PROG(task_stuck, const void *first, int first_cpu, const void *second)
+SEC("raw_tp")
+int BPF_PROG(task_stuck, __u64 first, int first_cpu, __u64 second)
 {
-	/* The verifier may take @second never to be NULL, and drop a test of it. */
-	__u64 other = address_of(second);
-
-	return count_event(SCHEDULER_STICK, row_of(first), other ? target_row(other) : ROW_NONE);
+	return count_event(SCHEDULER_STICK, row_of(first), row_of(second));
 }
 
 /* The timer tick samples CPU time without interrupts of our own, and survives hotplug. */

@@ -141,7 +141,7 @@ __noinline int settle_passes(__u64 nodemask)
 	return 0;
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(node_reclaim_began, int node, int order, unsigned int gfp)
 {
 	struct task_state *state = state_of_target();
@@ -157,7 +157,7 @@ int BPF_PROG(node_reclaim_began, int node, int order, unsigned int gfp)
 	return 0;
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(node_reclaim_ended, unsigned long freed_pages)
 {
 	struct task_state *state = timer_close(STALL_NODE_RECLAIM);
@@ -196,13 +196,13 @@ int BPF_PROG(proactive_ended)
 	return 0;
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(direct_reclaim_began)
 {
 	return begin(STALL_DIRECT_RECLAIM);
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(direct_reclaim_ended, unsigned long freed_pages)
 {
 	struct task_state *state = timer_close(STALL_DIRECT_RECLAIM);
@@ -218,7 +218,7 @@ int BPF_PROG(direct_reclaim_ended, unsigned long freed_pages)
 	return 0;
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(memcg_reclaim_began)
 {
 	/* A write to memory.reclaim comes this way with no limit hit. */
@@ -227,13 +227,13 @@ int BPF_PROG(memcg_reclaim_began)
 	return begin(STALL_MEMCG_RECLAIM);
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(memcg_reclaim_ended, unsigned long freed_pages)
 {
 	return end(STALL_MEMCG_RECLAIM, freed_pages, true);
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(compaction_began)
 {
 	return begin(STALL_COMPACTION);

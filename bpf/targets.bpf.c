@@ -13,8 +13,8 @@ __u32 namespace_level;
 __u64 namespace_address;
 
 /* The live target processes, by visible_pid(). User space adds those that exist at the start. */
-DEFINE_MAP(targets, HASH, __u32, __u8, 32768);
-DEFINE_MAP(task_names, HASH, __u64, struct task_name, 8192);
+DEFINE_MAP(targets, HASH, __u32, __u8, 16384);
+DEFINE_MAP(task_names, HASH, __u64, struct task_name, 4096);
 
 static __always_inline __u64 upid_at(__u64 pid, __u32 level)
 {
@@ -115,10 +115,9 @@ int find_namespace(void *ctx)
 	return 0;
 }
 
-SEC("tp_btf")
-int BPF_PROG(task_forked, void *parent, void *child)
+SEC("raw_tp")
+int BPF_PROG(task_forked, __u64 parent, __u64 task)
 {
-	__u64 task = address_of(child);
 	__u8 yes = true;
 	__u32 pid;
 
@@ -137,10 +136,10 @@ int BPF_PROG(task_forked, void *parent, void *child)
 }
 
 /* Fires, on exec too, just before the task takes the name. */
-SEC("tp_btf")
-int BPF_PROG(task_renamed, void *renamed, const char *comm)
+SEC("raw_tp")
+int BPF_PROG(task_renamed, __u64 task, const char *comm)
 {
-	__u64 task = address_of(renamed), key = in_epoch(target_row(task));
+	__u64 key = in_epoch(target_row(task));
 	struct task_name *name = bpf_map_lookup_elem(&task_names, &key);
 
 	if (name && leader_of(task) == task)
@@ -150,7 +149,7 @@ int BPF_PROG(task_renamed, void *renamed, const char *comm)
 	return 0;
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(task_exited)
 {
 	__u64 task = bpf_get_current_task();
@@ -165,7 +164,7 @@ int BPF_PROG(task_exited)
 	return 0;
 }
 
-SEC("tp_btf")
+SEC("raw_tp")
 int BPF_PROG(cgroup_changed)
 {
 	__sync_fetch_and_add(&cgroup_moves, 1);

@@ -9,7 +9,7 @@
 extern struct mark marks[NR_MARKS];
 extern __u32 cgroup_moves;
 
-DEFINE_MAP(states, HASH, __u64, struct task_state, 8192);
+DEFINE_MAP(states, HASH, __u64, struct task_state, 4096);
 
 /* ROW_NONE if the task is no target. */
 __u64 target_row(__u64 task);
@@ -22,14 +22,23 @@ static __always_inline struct mark *mark_of(__u64 task)
 	return &marks[(task >> 11) % NR_MARKS];
 }
 
+static __always_inline __u32 generation_of(__u64 task)
+{
+	return mark_of(task)->generation + (config.follows_cgroups ? cgroup_moves : 0);
+}
+
+/* Whether bank->row is that of the task. */
+static __always_inline bool bank_knows(const struct bank *bank, __u64 task)
+{
+	return bank->task == task && bank->generation == generation_of(task);
+}
+
 /* target_row() of the running task, at the cost of two comparisons if it was here last. */
 static __always_inline __u64 bank_row(struct bank *bank, __u64 task)
 {
-	__u32 generation = mark_of(task)->generation;
+	__u32 generation = generation_of(task);
 
-	if (config.target == TARGET_CGROUP || config.grouping == BY_CGROUP)
-		generation += cgroup_moves;
-	if (__builtin_expect(bank->task != task || bank->generation != generation, 0)) {
+	if (bank->task != task || bank->generation != generation) {
 		bank->row = target_row(task);
 		barrier();
 		bank->task = task;

@@ -33,7 +33,7 @@ USER_SOURCES := $(wildcard user/*/*.c)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(O)/%.o)
 BPF_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETON := $(if $(BPF_OBJECTS),$(O)/include/numatrace.skel.h)
-BPF_FLAGS := -target bpf -mcpu=v2 -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter \
+BPF_FLAGS := -target bpf -mcpu=v2 -std=gnu11 -O2 -fno-unroll-loops -g -Wall -Wextra -Wno-unused-parameter \
 	$(if $(WERROR),-Werror) -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
 # Holds the commands, so that changing a flag rebuilds what it affects.

@@ -12,9 +12,11 @@
 /* libbpf searches by walking all 150,000 types, which adds up over a hundred questions. */
 struct kernel_types {
 	struct btf *btf;
+	const char *strings;
 	uint32_t heads[NR_CHAINS];
 	uint32_t *next; /* by type id; 0 ends a chain */
-	uint32_t first_enum;
+	const struct btf_type **enums; /* many have no name */
+	size_t nr_enums;
 };
 
 static size_t chain_of(const char *name)
@@ -33,17 +35,17 @@ struct kernel_types *types_open(void)
 		return NULL;
 	types = xcalloc(1, sizeof(*types));
 	types->btf = btf;
+	types->strings = btf__str_by_offset(btf, 0);
 	types->next = xcalloc(btf__type_cnt(btf), sizeof(*types->next));
 	for (uint32_t id = btf__type_cnt(btf) - 1; id; id--) {
 		const struct btf_type *type = btf__type_by_id(btf, id);
 		uint32_t *head;
 
 		if (btf_is_enum(type))
-			head = &types->first_enum;
-		else if (type->name_off)
-			head = &types->heads[chain_of(btf__name_by_offset(btf, type->name_off))];
-		else
+			*APPEND(types->enums, types->nr_enums) = type;
+		if (!type->name_off)
 			continue;
+		head = &types->heads[chain_of(types->strings + type->name_off)];
 		types->next[id] = *head;
 		*head = id;
 	}
@@ -52,25 +54,49 @@ struct kernel_types *types_open(void)
 
 void types_close(struct kernel_types *types)
 {
+	if (!types)
+		return;
 	btf__free(types->btf);
+	free(types->enums);
 	free(types->next);
 	free(types);
 }
 
 static bool is_named(const struct kernel_types *types, uint32_t offset, const char *name)
 {
-	return !strcmp(btf__name_by_offset(types->btf, offset), name);
+	const char *found = types->strings + offset;
+
+	return *found == *name && !strcmp(found, name);
+}
+
+const struct btf *types_btf(const struct kernel_types *types)
+{
+	return types->btf;
+}
+
+uint32_t types_next_named(const struct kernel_types *types, const char *name, uint32_t after)
+{
+	uint32_t id = after ? types->next[after] : types->heads[chain_of(name)];
+
+	while (id && !is_named(types, btf__type_by_id(types->btf, id)->name_off, name))
+		id = types->next[id];
+	return id;
+}
+
+static uint32_t find_id(const struct kernel_types *types, int kind, const char *name)
+{
+	uint32_t id = types_next_named(types, name, 0);
+
+	while (id && btf_kind(btf__type_by_id(types->btf, id)) != kind)
+		id = types_next_named(types, name, id);
+	return id;
 }
 
 static const struct btf_type *find(const struct kernel_types *types, int kind, const char *name)
 {
-	for (uint32_t id = types->heads[chain_of(name)]; id; id = types->next[id]) {
-		const struct btf_type *type = btf__type_by_id(types->btf, id);
+	uint32_t id = find_id(types, kind, name);
 
-		if (btf_kind(type) == kind && is_named(types, type->name_off, name))
-			return type;
-	}
-	return NULL;
+	return id ? btf__type_by_id(types->btf, id) : NULL;
 }
 
 static const struct btf_type *resolved(const struct kernel_types *types, uint32_t id)
@@ -80,12 +106,17 @@ static const struct btf_type *resolved(const struct kernel_types *types, uint32_
 	return btf__type_by_id(types->btf, bare < 0 ? 0 : bare);
 }
 
-bool types_has_tracepoint(const struct kernel_types *types, const char *name)
+uint32_t types_tracepoint_id(const struct kernel_types *types, const char *name)
 {
 	char type_name[128];
 
 	snprintf(type_name, sizeof(type_name), "btf_trace_%s", name);
-	return find(types, BTF_KIND_TYPEDEF, type_name);
+	return find_id(types, BTF_KIND_TYPEDEF, type_name);
+}
+
+uint32_t types_function_id(const struct kernel_types *types, const char *name)
+{
+	return find_id(types, BTF_KIND_FUNC, name);
 }
 
 bool types_has_variable(const struct kernel_types *types, const char *name)
@@ -153,8 +184,8 @@ bool types_takes_struct(const struct kernel_types *types, const char *function, 
 
 int64_t types_enum_value(const struct kernel_types *types, const char *enumerator)
 {
-	for (uint32_t id = types->first_enum; id; id = types->next[id]) {
-		const struct btf_type *type = btf__type_by_id(types->btf, id);
+	for (size_t e = 0; e < types->nr_enums; e++) {
+		const struct btf_type *type = types->enums[e];
 
 		for (int i = 0; i < btf_vlen(type); i++)
 			if (is_named(types, btf_enum(type)[i].name_off, enumerator))

@@ -4,13 +4,21 @@
 
 #include "util/base.h"
 
+struct btf;
 struct kernel_types;
 
 /* NULL if the kernel has no BTF. */
 struct kernel_types *types_open(void);
 void types_close(struct kernel_types *types);
 
-bool types_has_tracepoint(const struct kernel_types *types, const char *name);
+const struct btf *types_btf(const struct kernel_types *types);
+/* The id of the next type with this name after @after, which is 0 at first; 0 at the end. */
+uint32_t types_next_named(const struct kernel_types *types, const char *name, uint32_t after);
+
+/* 0 if there is none. */
+uint32_t types_tracepoint_id(const struct kernel_types *types, const char *name);
+uint32_t types_function_id(const struct kernel_types *types, const char *name);
+
 bool types_has_variable(const struct kernel_types *types, const char *name);
 bool types_has_struct(const struct kernel_types *types, const char *name);
 /* Members of nested anonymous structs and unions count. */

@@ -2,6 +2,7 @@
 #include "collect/collector.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -46,30 +47,46 @@ static int targets_fd(const struct collector *collector)
 	return bpf_map__fd(collector->loader.bpf->maps.targets);
 }
 
-static int choose_features(struct collector *collector)
+static int choose_features(struct collector *collector, const struct kernel_types *types)
 {
 	const struct collector_options *options = &collector->options;
 	struct features *features = &collector->features;
 	struct config *config = &features->config;
 
-	if (!collector->now.nr_nodes)
-		return fail(-ENODEV, "this kernel has no NUMA support (no node in "
-				     "/sys/devices/system/node): boot one with CONFIG_NUMA");
-	if (features_probe(features))
-		return fail(-ENOENT, "this kernel has no BTF (/sys/kernel/btf/vmlinux): boot one "
-				     "with CONFIG_DEBUG_INFO_BTF");
+	features_probe_in(features, types);
 	for (int i = 0; options->stalls_only && i < NR_FEATURES; i++)
 		if (feature_infos[i].costly)
 			snprintf(features->reasons[i], REASON_SIZE, "left out by --stalls-only");
 	config->target = options->target;
 	config->cgroup_id = options->cgroup_id;
 	config->grouping = options->by;
+	config->follows_cgroups = options->target == TARGET_CGROUP || options->by == BY_CGROUP;
 	config->files = options->files;
 	config->stall_events = options->on_stall != NULL;
 	config->min_stall_ns = options->min_stall_ns;
 	host_for_each_node(node, &collector->now)
 		config->node_ids[config->nr_nodes++] = node->id;
 	return features_disable_from_environment(features);
+}
+
+static int load_programs(struct collector *collector)
+{
+	struct kernel_types *types;
+
+	if (!collector->now.nr_nodes)
+		return fail(-ENODEV, "this kernel has no NUMA support (no node in "
+				     "/sys/devices/system/node): boot one with CONFIG_NUMA");
+	/* The kernel's BTF is read twice: let the second copy reuse the pages of the first. */
+	mallopt(M_MMAP_THRESHOLD, 16 * MIB);
+	mallopt(M_TRIM_THRESHOLD, 32 * MIB);
+	types = types_open();
+	if (!types)
+		return fail(-ENOENT, "this kernel has no BTF (/sys/kernel/btf/vmlinux): boot one "
+				     "with CONFIG_DEBUG_INFO_BTF");
+	if (!choose_features(collector, types))
+		return loader_start(&collector->loader, &collector->features, types);
+	types_close(types);
+	return -EINVAL;
 }
 
 /* Without a profile, only sets the baseline. */
@@ -108,6 +125,14 @@ static int begin(struct collector *collector, struct profile *profile)
 	return err;
 }
 
+static void list_unavailable(const struct collector *collector, struct profile *profile)
+{
+	for (int i = 0; i < NR_FEATURES; i++)
+		if (!feature_on(&collector->features, i))
+			profile_add_unavailable(profile, feature_infos[i].name,
+						collector->features.reasons[i]);
+}
+
 static void fill_header(const struct collector *collector, struct profile *profile)
 {
 	const struct collector_options *options = &collector->options;
@@ -118,10 +143,7 @@ static void fill_header(const struct collector *collector, struct profile *profi
 	profile->stalls_only = options->stalls_only;
 	profile->names_files = options->files;
 	profile->exit_status = UNKNOWN;
-	for (int i = 0; i < NR_FEATURES; i++)
-		if (!feature_on(&collector->features, i))
-			profile_add_unavailable(profile, feature_infos[i].name,
-						collector->features.reasons[i]);
+	list_unavailable(collector, profile);
 	for (size_t i = 0; i < options->nr_pids; i++) {
 		struct row *row = rows_get(&profile->processes, root_row(options->pids[i]));
 		struct process process;
@@ -141,7 +163,7 @@ struct collector *collector_start(const struct collector_options *options, struc
 	collector->options = *options;
 	host_read(&collector->now, "");
 	ledger_open(&collector->ledger, options->pids, options->nr_pids);
-	if (choose_features(collector) || loader_start(&collector->loader, &collector->features))
+	if (load_programs(collector))
 		goto failed;
 	if (!process_view_is_ours())
 		feature_disable(&collector->features, FEATURE_RESIDENCY,
@@ -153,6 +175,7 @@ struct collector *collector_start(const struct collector_options *options, struc
 	err = err ?: begin(collector, profile);
 	if (!err) {
 		fill_header(collector, profile);
+		malloc_trim(0);
 		return collector;
 	}
 	complain("cannot set up the trace: %s",
@@ -229,6 +252,8 @@ int collector_read(struct collector *collector, struct profile *profile, struct 
 	collector_poll(collector, profile);
 	collector->profile = profile;
 	watch_settings(&collector->now, interval->time_ns, note_change, collector);
+	if (loader_attach(&collector->loader, &collector->features))
+		list_unavailable(collector, profile);
 	watch_publish(&collector->now, collector->loader.bpf);
 	/* At growing gaps, so that a process that exits has been sampled late in its life. */
 	if (now >= collector->next_sampling_ns) {

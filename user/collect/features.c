@@ -96,14 +96,14 @@ int features_disable_from_environment(struct features *features)
 	return 0;
 }
 
-static bool kernel_has(const struct kernel_types *types, const struct way *way)
+/* The BTF id of the way's target, or 0 if the kernel has none of that form. */
+static uint32_t find_target(const struct kernel_types *types, const struct way *way)
 {
-	int arguments;
-
 	if (way->is_tracepoint)
-		return types_has_tracepoint(types, way->target);
-	arguments = types_count_arguments(types, way->target);
-	return arguments >= 0 && (!way->arguments || arguments == way->arguments);
+		return types_tracepoint_id(types, way->target);
+	if (way->arguments && types_count_arguments(types, way->target) != way->arguments)
+		return 0;
+	return types_function_id(types, way->target);
 }
 
 static void find_way(struct features *features, const struct kernel_types *types, size_t index)
@@ -111,12 +111,13 @@ static void find_way(struct features *features, const struct kernel_types *types
 	const struct hook *hook = &hooks[index];
 
 	for (const struct way *way = hook->ways; way->program; way++) {
-		if (kernel_has(types, way)) {
+		features->btf_ids[index] = find_target(types, way);
+		if (features->btf_ids[index]) {
 			features->ways[index] = way;
 			return;
 		}
 	}
-	if (hook->optional)
+	if (hook->when == IF_PRESENT)
 		return;
 	feature_disable(features, hook->feature,
 			hook->ways->is_tracepoint ? "the kernel has no tracepoint %s" :
@@ -124,18 +125,24 @@ static void find_way(struct features *features, const struct kernel_types *types
 			hook->ways->target);
 }
 
+void features_probe_in(struct features *features, const struct kernel_types *types)
+{
+	*features = (struct features){};
+	layout_probe(features, types);
+	for (size_t i = 0; i < nr_hooks; i++)
+		find_way(features, types, i);
+}
+
 int features_probe(struct features *features)
 {
 	struct kernel_types *types = types_open();
 
-	*features = (struct features){};
 	if (!types) {
+		*features = (struct features){};
 		feature_disable(features, FEATURE_TASKS, "the kernel has no BTF");
 		return -ENOENT;
 	}
-	layout_probe(features, types);
-	for (size_t i = 0; i < nr_hooks; i++)
-		find_way(features, types, i);
+	features_probe_in(features, types);
 	types_close(types);
 	return 0;
 }

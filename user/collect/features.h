@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/records.h"
-#include "util/base.h"
+#include "collect/btf.h"
 
 /* A feature comes after those that it needs. */
 enum feature {
@@ -53,6 +53,7 @@ extern const struct feature_info feature_infos[NR_FEATURES];
 struct features {
 	char reasons[NR_FEATURES][REASON_SIZE]; /* empty if the feature is available */
 	const struct way *ways[MAX_HOOKS]; /* how each of hooks[] attaches, or NULL */
+	uint32_t btf_ids[MAX_HOOKS]; /* of the ways' targets */
 	struct config config; /* the part that depends on the kernel */
 };
 
@@ -61,6 +62,8 @@ struct features {
  * take features away. Returns -ENOENT, with every reason given, if there is no BTF.
  */
 int features_probe(struct features *features);
+/* The same, for a caller that has the types open. */
+void features_probe_in(struct features *features, const struct kernel_types *types);
 
 /* Also takes away the features that need this one. The first reason stays. */
 void feature_disable(struct features *features, enum feature feature, const char *format, ...)

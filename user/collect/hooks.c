@@ -4,14 +4,13 @@
 /* clang-format off */
 #define TRACEPOINT(program, name) { program, name, true }
 #define FUNCTION(program, name, arguments) { program, name, false, arguments }
-#define OPTIONAL true
 
 /* Hooks attach in this order. An end comes before its beginning, so that no timer stays open. */
 const struct hook hooks[] = {
 	{ FEATURE_TASKS, { TRACEPOINT("task_exited", "sched_process_exit") } },
 	{ FEATURE_TASKS, { TRACEPOINT("task_forked", "sched_process_fork") } },
 	{ FEATURE_TASKS, { TRACEPOINT("task_renamed", "task_rename") } },
-	{ FEATURE_TASKS, { TRACEPOINT("cgroup_changed", "cgroup_attach_task") }, OPTIONAL },
+	{ FEATURE_TASKS, { TRACEPOINT("cgroup_changed", "cgroup_attach_task") }, IF_PRESENT },
 
 	/* The loader uses one of these two. */
 	{ FEATURE_ALLOCATIONS, { TRACEPOINT("alloc_page", "mm_page_alloc") } },
@@ -24,9 +23,10 @@ const struct hook hooks[] = {
 
 	{ FEATURE_NODE_RECLAIM, { TRACEPOINT("node_reclaim_ended", "mm_vmscan_node_reclaim_end") } },
 	{ FEATURE_NODE_RECLAIM, { TRACEPOINT("node_reclaim_began", "mm_vmscan_node_reclaim_begin") } },
-	{ FEATURE_PROACTIVE, { FUNCTION("proactive_ended", "user_proactive_reclaim", 0) }, OPTIONAL },
-	{ FEATURE_PROACTIVE, { FUNCTION("proactive_began", "user_proactive_reclaim", 0) }, OPTIONAL },
-	{ FEATURE_SKIPS, { FUNCTION("node_reclaim_considered", "node_reclaim", 3) } },
+	{ FEATURE_PROACTIVE, { FUNCTION("proactive_ended", "user_proactive_reclaim", 0) }, IF_PRESENT },
+	{ FEATURE_PROACTIVE, { FUNCTION("proactive_began", "user_proactive_reclaim", 0) }, IF_PRESENT },
+	{ FEATURE_SKIPS, { FUNCTION("node_reclaim_considered", "node_reclaim", 3) },
+	  ONCE_MODE_IS_ON },
 	{ FEATURE_DIRECT_RECLAIM,
 	  { TRACEPOINT("direct_reclaim_ended", "mm_vmscan_direct_reclaim_end") } },
 	{ FEATURE_DIRECT_RECLAIM,
@@ -40,14 +40,15 @@ const struct hook hooks[] = {
 	  { TRACEPOINT("compaction_began", "mm_compaction_try_to_compact_pages") } },
 	{ FEATURE_NUMA_SCAN, { FUNCTION("scan_ended", "task_numa_work", 0) } },
 	{ FEATURE_NUMA_SCAN, { FUNCTION("scan_began", "task_numa_work", 0) } },
-	{ FEATURE_SWAP_IN, { FUNCTION("swap_fault_ended", "do_swap_page", 1) } },
-	{ FEATURE_SWAP_IN, { FUNCTION("swap_fault_began", "do_swap_page", 1) } },
+	{ FEATURE_SWAP_IN, { FUNCTION("swap_fault_ended", "do_swap_page", 1) }, ONCE_SWAP_IS_ON },
+	{ FEATURE_SWAP_IN, { FUNCTION("swap_fault_began", "do_swap_page", 1) }, ONCE_SWAP_IS_ON },
 
 	{ FEATURE_KSWAPD, { TRACEPOINT("kswapd_woken", "mm_vmscan_wakeup_kswapd") } },
 	{ FEATURE_EVICTIONS, { TRACEPOINT("cache_deleted", "mm_filemap_delete_from_page_cache") } },
 	{ FEATURE_EVICTIONS, { TRACEPOINT("page_written", "mm_vmscan_write_folio"),
 			       TRACEPOINT("page_written", "mm_vmscan_writepage") } },
-	{ FEATURE_SWAP_OWNER, { FUNCTION("page_unmapped", "try_to_unmap_one", 4) } },
+	{ FEATURE_SWAP_OWNER, { FUNCTION("page_unmapped", "try_to_unmap_one", 4) },
+	  ONCE_SWAP_IS_ON },
 	{ FEATURE_OOM, { FUNCTION("oom_killed", "oom_kill_process", 0) } },
 
 	{ FEATURE_MIGRATION_CALLS, { TRACEPOINT("migration_ended", "mm_migrate_pages") } },

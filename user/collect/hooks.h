@@ -12,10 +12,18 @@ struct way {
 	int arguments;
 };
 
+/* Attaching to a function costs the kernel a walk over all of them, so some hooks wait. */
+enum occasion {
+	ALWAYS,
+	IF_PRESENT, /* a kernel without the target does not do what it would catch */
+	ONCE_SWAP_IS_ON,
+	ONCE_MODE_IS_ON,
+};
+
 struct hook {
 	enum feature feature;
 	struct way ways[4]; /* the first that the kernel offers is used; ends with an empty one */
-	bool optional; /* a kernel without the target does not do what it would catch */
+	enum occasion when;
 };
 
 extern const struct hook hooks[];

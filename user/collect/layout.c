@@ -76,19 +76,23 @@ void layout_probe(struct features *features, const struct kernel_types *types)
 {
 	struct config *config = &features->config;
 
-	config->page_shift = __builtin_ctzl(sysconf(_SC_PAGESIZE));
+	config->page_bytes = sysconf(_SC_PAGESIZE);
+	config->page_shift = __builtin_ctz(config->page_bytes);
 	config->gfp_direct_reclaim =
 		gfp_flag(types, "___GFP_DIRECT_RECLAIM_BIT", GFP_DIRECT_RECLAIM_BIT);
 	config->gfp_this_node = gfp_flag(types, "___GFP_THISNODE_BIT", GFP_THIS_NODE_BIT);
+	config->gfp_user = GFP_MOVABLE | config->gfp_direct_reclaim;
 	config->capture_in_control = types_takes_struct(types, "try_to_compact_pages", 5);
 	probe_node_field(features, types);
 	probe_preempt_count(features, types);
 	probe_migration_reasons(config, types);
 	/* It takes a struct by value, which no BPF program can attach to in those kernels. */
-	config->moves_huge_pages_apart = types_count_arguments(types, "migrate_misplaced_transhuge_page") >= 0;
+	config->moves_huge_pages_apart =
+		types_function_id(types, "migrate_misplaced_transhuge_page") != 0;
 	if (config->moves_huge_pages_apart)
-		feature_disable(features, FEATURE_HUGE_MIGRATION,
-				"huge pages that this kernel's balancer moves also count as allocated");
+		feature_disable(
+			features, FEATURE_HUGE_MIGRATION,
+			"huge pages that this kernel's balancer moves also count as allocated");
 	if (!types_has_member(types, "mm_struct", "owner")) {
 		static const char reason[] = "the kernel was built without CONFIG_MEMCG";
 

@@ -6,9 +6,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "collect/attach_ids.h"
+#include "collect/excerpt.h"
 #include "collect/hooks.h"
+#include "host/process.h"
+#include "util/file.h"
 
 #define ENOTSUPP 524 /* the kernel's own, which reaches user space here */
 #define NAME_SIZE 64
@@ -80,13 +85,30 @@ static void configure(struct numatrace_bpf *bpf, const struct features *features
 		bpf_map__set_max_entries(bpf->maps.stall_events, sysconf(_SC_PAGESIZE));
 }
 
+/* Returns a file with the types to relocate against, or -1 to use the kernel's whole BTF. */
+static int open_programs(struct loader *loader, const struct kernel_types *types)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options);
+	int fd = types && process_view_is_ours() ? memfd_create("btf", MFD_CLOEXEC) : -1;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	options.btf_custom_path = fd < 0 ? NULL : path;
+	loader->bpf = attach_ids_begin() ? NULL : numatrace_bpf__open_opts(&options);
+	if (fd < 0 || (loader->bpf && !excerpt_types(types, bpf_object__btf(loader->bpf->obj), fd)))
+		return fd;
+	close(fd);
+	numatrace_bpf__destroy(loader->bpf);
+	loader->bpf = numatrace_bpf__open();
+	return -1;
+}
+
 static int load(struct loader *loader, const struct features *features)
 {
 	struct bpf_program *program;
 
-	loader->bpf = numatrace_bpf__open();
 	if (!loader->bpf)
-		return -errno;
+		return -ENOMEM;
 	configure(loader->bpf, features);
 	bpf_object__for_each_program(program, loader->bpf->obj)
 		bpf_program__set_autoload(program, false);
@@ -98,8 +120,7 @@ static int load(struct loader *loader, const struct features *features)
 		if (!program)
 			continue;
 		bpf_program__set_autoload(program, true);
-		if (bpf_program__set_attach_target(program, 0, features->ways[i]->target))
-			return -errno;
+		attach_id_set(program, features->btf_ids[i]);
 	}
 	refused_program[0] = '\0';
 	return numatrace_bpf__load(loader->bpf);
@@ -132,23 +153,34 @@ static int run_once(const struct bpf_program *program)
 	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) ?: (int)run.retval;
 }
 
-/* On failure, takes away the feature that failed. */
-static int attach(struct loader *loader, struct features *features)
+static bool is_due(enum occasion occasion)
 {
-	int err = run_once(loader->bpf->progs.find_namespace);
+	char *swaps;
+	bool has_swap;
 
-	if (err) {
-		feature_disable(features, FEATURE_TASKS, "the kernel is older than 5.10");
-		return err;
-	}
-	if (feature_on(features, FEATURE_FREE_MEMORY) && run_once(loader->bpf->progs.find_nodes))
-		feature_disable(features, FEATURE_FREE_MEMORY, "the memory controller is disabled");
+	if (occasion == ONCE_MODE_IS_ON)
+		return file_read_number("/proc/sys/vm/zone_reclaim_mode") > 0;
+	if (occasion != ONCE_SWAP_IS_ON)
+		return true;
+	swaps = file_read("/proc/swaps");
+	has_swap = !swaps || strchr(swaps, '\n');
+	free(swaps);
+	return has_swap;
+}
+
+int loader_attach(struct loader *loader, struct features *features)
+{
 	for (size_t i = 0; i < nr_hooks; i++) {
-		struct bpf_program *program = program_for(loader, features, i);
+		struct bpf_program *program =
+			loader->links[i] ? NULL : program_for(loader, features, i);
+		int err;
 
-		if (!program)
+		if (!program || !is_due(hooks[i].when))
 			continue;
-		loader->links[i] = bpf_program__attach(program);
+		loader->links[i] = bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT ?
+					   bpf_program__attach_raw_tracepoint(
+						   program, features->ways[i]->target) :
+					   bpf_program__attach_trace(program);
 		if (loader->links[i])
 			continue;
 		err = -errno;
@@ -160,6 +192,19 @@ static int attach(struct loader *loader, struct features *features)
 		return err;
 	}
 	return 0;
+}
+
+static int find_and_attach(struct loader *loader, struct features *features)
+{
+	int err = run_once(loader->bpf->progs.find_namespace);
+
+	if (err) {
+		feature_disable(features, FEATURE_TASKS, "the kernel is older than 5.10");
+		return err;
+	}
+	if (feature_on(features, FEATURE_FREE_MEMORY) && run_once(loader->bpf->progs.find_nodes))
+		feature_disable(features, FEATURE_FREE_MEMORY, "the memory controller is disabled");
+	return loader_attach(loader, features);
 }
 
 static int check_permission(void)
@@ -178,24 +223,33 @@ static int check_permission(void)
 	return 0;
 }
 
-int loader_start(struct loader *loader, struct features *features)
+int loader_start(struct loader *loader, struct features *features, struct kernel_types *types)
 {
-	int err;
+	int err, types_fd;
 
 	*loader = (struct loader){};
 	libbpf_set_print(take_log);
 	err = check_permission();
-	if (err)
+	if (err) {
+		types_close(types);
 		return err;
+	}
 	/* Each failed round takes a feature away, so this ends. */
 	while (feature_on(features, FEATURE_TASKS)) {
+		types_fd = open_programs(loader, types);
+		/* libbpf is about to read its own copy. */
+		types_close(types);
+		types = NULL;
 		err = load(loader, features);
+		if (types_fd >= 0)
+			close(types_fd);
 		if (err)
 			give_up_refused(loader, features, err);
-		else if (!attach(loader, features))
+		else if (!find_and_attach(loader, features))
 			return 0;
 		loader_stop(loader);
 	}
+	types_close(types);
 	return fail(-EOPNOTSUPP, "cannot trace: %s; NUMATRACE_DEBUG=1 shows more",
 		    features->reasons[FEATURE_TASKS]);
 }

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "collect/attach_ids.h"
+
+#include <bpf/bpf.h>
+
+#include "collect/features.h"
+
+static struct {
+	const struct bpf_program *program;
+	uint32_t btf_id;
+} ids[MAX_HOOKS];
+static size_t nr_ids;
+
+static int supply_id(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)
+{
+	(void)cookie;
+	for (size_t i = 0; i < nr_ids; i++)
+		if (ids[i].program == program)
+			options->attach_btf_id = ids[i].btf_id;
+	return 0;
+}
+
+int attach_ids_begin(void)
+{
+	static const struct {
+		const char *section;
+		enum bpf_attach_type type;
+	} kinds[] = {
+		{ "fentry", BPF_TRACE_FENTRY },
+		{ "fexit", BPF_TRACE_FEXIT },
+		{ "tp_btf", BPF_TRACE_RAW_TP },
+	};
+	static size_t registered;
+	LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .prog_prepare_load_fn = supply_id);
+
+	nr_ids = 0;
+	for (; registered < ARRAY_SIZE(kinds); registered++) {
+		int id = libbpf_register_prog_handler(kinds[registered].section,
+						      BPF_PROG_TYPE_TRACING, kinds[registered].type,
+						      &handler);
+
+		if (id < 0)
+			return id;
+	}
+	return 0;
+}
+
+void attach_id_set(const struct bpf_program *program, uint32_t btf_id)
+{
+	ids[nr_ids].program = program;
+	ids[nr_ids++].btf_id = btf_id;
+}
