@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The tracer's figures against independent ones: move_pages, vmstat and mincore. */
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "lib/central.h"
+
+static const char *const policies[][2] = {
+	{ "default", "default" },
+	{ "bind", "bind=1" },
+	{ "preferred", "preferred=1" },
+	{ "interleave", "interleave=0-1" },
+};
+
+static void check_policies(struct __test_metadata *_metadata, const char *pages)
+{
+	struct child loads[ARRAY_SIZE(policies)];
+	struct traced traced = trace_start("-p %d", getpid());
+
+	for (size_t i = 0; i < ARRAY_SIZE(policies); i++)
+		loads[i] = run("exec load name=%s cpus=0 %s %s touch=256M where", policies[i][0],
+			       policies[i][1], pages);
+	trace_stop(&traced);
+	for (size_t i = 0; i < ARRAY_SIZE(policies); i++) {
+		json_t *process = process_named(&traced, policies[i][0]);
+
+		TH_LOG("%s: %lld and %lld bytes; move_pages %lld and %lld", policies[i][0],
+		       (long long)user_bytes_on(process, 0), (long long)user_bytes_on(process, 1),
+		       (long long)witnessed_on(loads[i].out, 0),
+		       (long long)witnessed_on(loads[i].out, 1));
+		expect_witness_agrees(_metadata, process, loads[i].out, 256 * MIB);
+		if (i)
+			EXPECT_WITHIN(number_at(process, "remote_reasons.policy.bytes"),
+				      witnessed_on(loads[i].out, 1), 2);
+		if (!strcmp(pages, "huge"))
+			EXPECT_GE(field_number(loads[i].out, "huge"), 128 * MIB);
+	}
+	EXPECT_STREQ("remote_by_policy", traced.infos);
+}
+
+SCENARIO(small_pages_match_move_pages_under_each_policy)
+{
+	check_policies(_metadata, "small");
+}
+
+SCENARIO(huge_pages_match_move_pages_under_each_policy)
+{
+	set_sysctl("vm/compact_memory", 1);
+	check_policies(_metadata, "huge");
+}
+
+SCENARIO(misses_match_numa_miss)
+{
+	struct traced traced;
+	int64_t misses;
+
+	fill_node0_with_cache("/scratch/cache.data");
+	traced = trace_start("%s", "");
+	misses = -vmstat("numa_miss");
+	must("load cpus=0 touch=256M");
+	misses += vmstat("numa_miss");
+	trace_stop(&traced);
+	ASSERT_GT(misses, 10000);
+	EXPECT_WITHIN(
+		sum_where(traced.summary, "totals.allocations", "count", "wanted_node=0 node=1") +
+			sum_where(traced.summary, "totals.allocations", "count",
+				  "wanted_node=1 node=0"),
+		misses, 1);
+	EXPECT_WITHIN(sum_where(traced.summary, "nodes", "numa_miss", "%s", ""), misses, 1);
+}
+
+static int64_t cached_bytes(const char *path, size_t size)
+{
+	size_t pages = size / getpagesize();
+	unsigned char *map = xcalloc(pages, 1);
+	void *start = mmap(NULL, size, PROT_READ, MAP_SHARED, open(path, O_RDONLY), 0);
+	int64_t bytes = 0;
+
+	if (mincore(start, size, map))
+		die("mincore: %m");
+	for (size_t i = 0; i < pages; i++)
+		bytes += map[i] & 1 ? getpagesize() : 0;
+	munmap(start, size);
+	return bytes;
+}
+
+SCENARIO(node_reclaim_matches_pgsteal_direct_and_mincore)
+{
+	const char *path = "/scratch/table.data";
+	int64_t size = fill_node0_with_cache(path), lost = cached_bytes(path, size), stolen;
+	struct traced traced = trace_start("--files -e --min-stall 0 -j");
+	json_t *stalls, *file;
+	int64_t lines = 0;
+
+	set_sysctl("vm/zone_reclaim_mode", 1);
+	stolen = -vmstat("pgsteal_direct");
+	must("load name=backup cpus=0 touch=256M");
+	stolen = (stolen + vmstat("pgsteal_direct")) * getpagesize();
+	lost -= cached_bytes(path, size);
+	trace_stop(&traced);
+	ASSERT_GT(stolen, 64 * MIB);
+	stalls = json_at(traced.summary, "totals.stalls.node_reclaim");
+	EXPECT_WITHIN(number_at(stalls, "freed_bytes"), stolen, 5);
+	EXPECT_EQ(0, number_at(traced.summary, "totals.stalls.direct_reclaim.count"));
+	EXPECT_WITHIN(sum_where(traced.summary, "totals.reclaimed", "bytes",
+				"by=node_reclaim action=dropped"),
+		      stolen, 5);
+	EXPECT_EQ(number_at(stalls, "count"), sum_where(traced.summary, "totals.stall_histogram",
+							"count", "kind=node_reclaim"));
+	file = first_where(traced.summary, "files", "path=%s", path);
+	ASSERT_TRUE(file);
+	EXPECT_WITHIN(sum_where(file, "nodes", "bytes", "event=evicted node=0"), lost, 5);
+	EXPECT_STREQ("zone_reclaim_mode", string_at(traced.summary, "setting_changes.0.name"));
+	for (char *at = traced.tracer.out; (at = strstr(at, "\"kind\":\"node_reclaim\",\"pid\""));
+	     at++)
+		lines++;
+	EXPECT_EQ(number_at(stalls, "count"),
+		  lines + number_at(traced.summary, "lost.stall_lines"));
+}
+
+SCENARIO(cache_shared_and_anonymous_memory_are_told_apart)
+{
+	struct traced traced;
+	json_t *process;
+
+	must("truncate -s 48M /scratch/read.data && load");
+	traced = trace_run("--files -- load cpus=1 touch=16M shared=32M read=/scratch/read.data");
+	process = process_named(&traced, "load");
+	EXPECT_WITHIN(sum_where(process, "contents", "bytes", "node=1 content=anonymous"), 16 * MIB,
+		      5);
+	EXPECT_WITHIN(sum_where(process, "contents", "bytes", "node=1 content=shared"), 32 * MIB,
+		      2);
+	EXPECT_WITHIN(sum_where(process, "contents", "bytes", "node=1 content=page_cache"),
+		      48 * MIB, 2);
+	EXPECT_EQ(48 * MIB,
+		  sum_where(traced.summary, "files", "loaded_bytes", "path=/scratch/read.data"));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The central experiment: node 0 is full of cache, and a process there wants 256 MiB. */
+#pragma once
+
+#include "lib/scenario.h"
+
+#define CENTRAL_BYTES (256 * MIB)
+
+static inline struct traced central_experiment(int mode, const char *options)
+{
+	stage_reset();
+	if (mode < 0)
+		use_lru_gen_as_shipped();
+	fill_node0_with_cache("/scratch/cache.data");
+	set_sysctl("vm/zone_reclaim_mode", abs(mode));
+	return trace_run("%s -- load cpus=0 touch=256M where", options);
+}
+
+#define MODE_1_WITH_LRU_GEN (-1)
+
+/* The trace must put the memory where move_pages() found it, within 2% of the whole. */
+static inline void expect_witness_agrees(struct __test_metadata *_metadata, json_t *scope,
+					 const char *output, int64_t bytes)
+{
+	for (int node = 0; node < 64; node++) {
+		int64_t traced = user_bytes_on(scope, node), witnessed = witnessed_on(output, node);
+
+		EXPECT_LE(llabs(traced - witnessed), bytes / 50)
+		{
+			TH_LOG("node %d: traced %lld, move_pages %lld", node, (long long)traced,
+			       (long long)witnessed);
+		}
+	}
+}
+
+static inline void expect_spill(struct __test_metadata *_metadata)
+{
+	struct traced traced = central_experiment(0, "");
+
+	EXPECT_STREQ("", traced.warnings);
+	EXPECT_STREQ("spilled", traced.infos);
+	expect_witness_agrees(_metadata, json_at(traced.summary, "totals"), traced.tracer.out,
+			      CENTRAL_BYTES);
+	EXPECT_WITHIN(number_at(traced.summary, "totals.remote_reasons.wanted_node_short.bytes"),
+		      witnessed_on(traced.tracer.out, 1), 2);
+}
+
+static inline void expect_eviction(struct __test_metadata *_metadata)
+{
+	struct traced traced = central_experiment(1, "");
+
+	EXPECT_STREQ("reclaim_instead_of_remote", traced.warnings);
+	EXPECT_STREQ("", traced.infos);
+	expect_witness_agrees(_metadata, json_at(traced.summary, "totals"), traced.tracer.out,
+			      CENTRAL_BYTES);
+	EXPECT_GT(number_at(traced.summary, "totals.outcomes.reclaimed_local.count"), 0);
+	EXPECT_WITHIN(number_at(first_where(traced.summary, "totals.pressure",
+					    "by=node_reclaim room=allowed node=0 other_node=1"),
+				"other_free_bytes"),
+		      node_free(1), 10);
+}
+
+static inline void expect_futile(struct __test_metadata *_metadata)
+{
+	struct traced traced = central_experiment(MODE_1_WITH_LRU_GEN, "");
+
+	EXPECT_STREQ("reclaim_futile", traced.warnings);
+	EXPECT_STREQ("", traced.infos);
+	EXPECT_CONTAINS(string_at(finding_of(&traced, "reclaim_futile"), "text"),
+			"multi-generational LRU");
+	EXPECT_WITHIN(number_at(traced.summary, "totals.outcomes.reclaimed_remote.bytes"),
+		      witnessed_on(traced.tracer.out, 1), 2);
+}

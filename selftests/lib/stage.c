@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lib/stage.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LEFT_FREE (64 * MIB)
+#define SHIPPED_LRU_GEN "/run/lru_gen-as-shipped"
+
+void set_file(const char *path, const char *value)
+{
+	int err = file_write(value, "%s", path);
+
+	if (err)
+		die("cannot write %s to %s: %s", value, path, strerror(-err));
+}
+
+void set_sysctl(const char *name, int value)
+{
+	set_file(xasprintf("/proc/sys/%s", name), xasprintf("%d", value));
+}
+
+int64_t vmstat(const char *name)
+{
+	file_write("1", "/proc/sys/vm/stat_refresh");
+	return field_number(file_read("/proc/vmstat"), name);
+}
+
+static int64_t node_figure(int node, const char *name)
+{
+	return field_number(file_read("/sys/devices/system/node/node%d/meminfo", node), name);
+}
+
+int64_t node_free(int node)
+{
+	return node_figure(node, "MemFree");
+}
+
+int64_t node_cache(int node)
+{
+	return node_figure(node, "FilePages");
+}
+
+void stage_reset(void)
+{
+	if (access(SHIPPED_LRU_GEN, F_OK))
+		must("cat " LRU_GEN " >" SHIPPED_LRU_GEN " 2>/dev/null; true");
+	if (!access(LRU_GEN, F_OK))
+		set_file(LRU_GEN, "n");
+	set_sysctl("vm/zone_reclaim_mode", 0);
+	set_sysctl("vm/min_unmapped_ratio", 1);
+	set_sysctl("vm/min_slab_ratio", 5);
+	set_sysctl("vm/compaction_proactiveness", 0);
+	set_sysctl("vm/watermark_boost_factor", 0);
+	set_sysctl("kernel/numa_balancing", 0);
+	set_file(THP "enabled", "madvise");
+	set_file(THP "defrag", "madvise");
+	/* After the huge-page setting, which raises it: the same watermarks on every kernel. */
+	set_sysctl("vm/min_free_kbytes", 16384);
+	must("rm -f /scratch/*.data");
+	set_sysctl("vm/drop_caches", 1);
+}
+
+int64_t fill_node0_with_cache(const char *path)
+{
+	int64_t size = (node_free(0) - LEFT_FREE) / MIB * MIB;
+
+	/* Reading holes fills the cache as well as reading data does, and needs no disk. */
+	must("truncate -s %lld %s && load cpus=0 read=%s", (long long)size, path, path);
+	return size;
+}
+
+bool use_lru_gen_as_shipped(void)
+{
+	bool on = strtol(file_read(SHIPPED_LRU_GEN), NULL, 0) & 1;
+
+	if (on)
+		set_file(LRU_GEN, "y");
+	return on;
+}
+
+char *make_cgroup(const char *name)
+{
+	set_file(CGROUPS "cgroup.subtree_control", "+memory +cpuset");
+	mkdir(xasprintf(CGROUPS "%s", name), 0755);
+	return xasprintf("echo $$ >" CGROUPS "%s/cgroup.procs && exec", name);
+}
+
+int64_t witnessed_on(const char *output, int node)
+{
+	const char *last = NULL;
+
+	for (const char *at = output; (at = strstr(at, "node0 ")); at++)
+		last = at;
+	if (!last)
+		die("the workload did not say where its pages are: %s", output);
+	return field_number(last, xasprintf("node%d", node));
+}

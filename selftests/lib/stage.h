@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Setting a guest up for a scenario. Node sizes vary from boot to boot, so all is measured. */
+#pragma once
+
+#include "lib/trace.h"
+#include "util/file.h"
+
+#define LRU_GEN "/sys/kernel/mm/lru_gen/enabled"
+#define THP "/sys/kernel/mm/transparent_hugepage/"
+#define CGROUPS "/sys/fs/cgroup/"
+
+/* Empty caches, mode 0, no balancing, no background compaction, classic LRU, huge pages on request.
+ */
+void stage_reset(void);
+
+void set_file(const char *path, const char *value);
+void set_sysctl(const char *name, int value);
+int64_t vmstat(const char *name);
+int64_t node_free(int node);
+int64_t node_cache(int node);
+
+/* Read a new file from node 0's CPU until about 64 MiB is left there. Returns its size. */
+int64_t fill_node0_with_cache(const char *path);
+
+/* Switch multi-generational LRU on, if this kernel ships with it on. */
+bool use_lru_gen_as_shipped(void);
+
+/* Make a cgroup with the memory and cpuset controllers; returns a shell prefix that enters it. */
+char *make_cgroup(const char *name);
+
+/* The last that the workload's "where" step printed for a node. */
+int64_t witnessed_on(const char *output, int node);

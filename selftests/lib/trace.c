@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lib/trace.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/terminal.h"
+#include "util/text.h"
+
+static struct traced start(const char *format, va_list args)
+{
+	static int number;
+	struct traced traced = { .recording = xasprintf("/tmp/trace-%d-%d", getpid(), ++number) };
+	char arguments[2048];
+
+	vsnprintf(arguments, sizeof(arguments), format, args);
+	traced.tracer = child_start("exec numatrace -o %s %s", traced.recording, arguments);
+	child_await(&traced.tracer, "Tracing");
+	return traced;
+}
+
+struct traced trace_start(const char *format, ...)
+{
+	struct traced traced;
+	va_list args;
+
+	va_start(args, format);
+	traced = start(format, args);
+	va_end(args);
+	return traced;
+}
+
+static void check_report(const struct traced *traced)
+{
+	const char *live = traced->tracer.out, *keep = getenv("NUMATRACE_RECORDINGS");
+	char *replay = must("numatrace report %s", traced->recording);
+	size_t length = strlen(replay);
+
+	/* Under -j the live run printed the summary instead. */
+	if (!strstr(live, "{\"type\":\"summary\"") &&
+	    (length > strlen(live) || strcmp(live + strlen(live) - length, replay) != 0))
+		die("the replay differs from the live report:\n%s\n%s", live, replay);
+	fputs(replay, stderr);
+	if (widest_line(replay) > TEXT_COLUMNS)
+		die("the report is too wide");
+	if (keep)
+		must("cp %s %s", traced->recording, keep);
+}
+
+void trace_finish(struct traced *traced)
+{
+	json_t *entry;
+	size_t i;
+
+	child_finish(&traced->tracer);
+	traced->summary = last_json_line(must("tail -n 1 %s", traced->recording));
+	if (strcmp(string_at(traced->summary, "type"), "summary") != 0)
+		die("the recording has no summary: %s", traced->tracer.err);
+	json_array_foreach(json_at(traced->summary, "unavailable"), i, entry)
+		if (strstr(string_at(entry, "reason"), "refused") ||
+		    strstr(string_at(entry, "reason"), "would not"))
+			die("%s: %s", string_at(entry, "feature"), string_at(entry, "reason"));
+	check_report(traced);
+	traced->warnings = finding_ids(traced->summary, "warning");
+	traced->infos = finding_ids(traced->summary, "info");
+	unlink(traced->recording);
+}
+
+void trace_stop(struct traced *traced)
+{
+	kill(traced->tracer.pid, SIGINT);
+	trace_finish(traced);
+}
+
+struct traced trace_run(const char *format, ...)
+{
+	struct traced traced;
+	va_list args;
+
+	va_start(args, format);
+	traced = start(format, args);
+	va_end(args);
+	trace_finish(&traced);
+	return traced;
+}
+
+json_t *process_named(const struct traced *traced, const char *comm)
+{
+	json_t *process = first_where(traced->summary, "processes", "comm=%s", comm);
+
+	if (!process)
+		die("no process is named %s", comm);
+	return process;
+}
+
+json_t *finding_of(const struct traced *traced, const char *id)
+{
+	json_t *finding = first_where(traced->summary, "findings", "id=%s", id);
+
+	if (!finding)
+		die("there is no finding %s", id);
+	return finding;
+}
+
+int64_t user_bytes_on(json_t *scope, int node)
+{
+	return sum_where(scope, "allocations", "bytes", "kind=user node=%d", node);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Run numatrace as a user would, with a recording. Every trace also checks that
+ * the kernel refused no program, that the report fits 80 columns, and that
+ * replaying the recording prints the same report.
+ */
+#pragma once
+
+#include "lib/child.h"
+#include "lib/query.h"
+
+struct traced {
+	struct child tracer;
+	char *recording; /* its path */
+	json_t *summary;
+	char *warnings, *infos; /* the ids of the findings, as finding_ids() gives them */
+};
+
+/* Start with these arguments, and wait until the hooks are live. */
+struct traced trace_start(const char *format, ...) PRINTF_LIKE(1);
+/* Wait for the trace to end by itself, or end it with SIGINT. */
+void trace_finish(struct traced *traced);
+void trace_stop(struct traced *traced);
+/* Start and finish. */
+struct traced trace_run(const char *format, ...) PRINTF_LIKE(1);
+
+/* The row of the one process with this name; the test fails if there is none. */
+json_t *process_named(const struct traced *traced, const char *comm);
+json_t *finding_of(const struct traced *traced, const char *id);
+/* A scope's movable memory that landed on the node. */
+int64_t user_bytes_on(json_t *scope, int node);

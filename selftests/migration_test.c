@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Migration and the balancer, against the kernel's counters and perf. */
+// guest: --cpus 2
+#include "lib/scenario.h"
+
+#define TRACEPOINTS \
+	"sched:sched_move_numa,sched:sched_swap_numa,sched:sched_stick_numa,migrate:mm_migrate_pages"
+
+/* By default the balancer looks at a process only once in seconds to minutes. */
+static void hurry_balancer(void)
+{
+	static const char *const knobs[][2] = {
+		{ "scan_delay_ms", "100" },
+		{ "scan_period_min_ms", "100" },
+		{ "scan_period_max_ms", "300" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(knobs); i++)
+		if (file_write(knobs[i][1], "/sys/kernel/debug/sched/numa_balancing/%s",
+			       knobs[i][0]))
+			set_file(xasprintf("/proc/sys/kernel/numa_balancing_%s", knobs[i][0]),
+				 knobs[i][1]);
+}
+
+static void await_growth(const char *counter, int64_t beyond)
+{
+	while (vmstat(counter) < beyond)
+		usleep(200000);
+}
+
+static int64_t perf_count(const char *output, const char *event)
+{
+	const char *line = strstr(output, event);
+
+	if (!line)
+		die("perf did not count %s: %s", event, output);
+	while (line > output && line[-1] != '\n')
+		line--;
+	return strtoll(line, NULL, 10);
+}
+
+static bool a_task_has_moved(void)
+{
+	return strstr(file_read("/sys/kernel/tracing/trace"), "sched_move_numa:");
+}
+
+SCENARIO(scheduler_and_migration_counts_equal_perfs)
+{
+	struct child perf;
+	struct traced traced;
+
+	if (run("perf --version").status)
+		SKIP(return, "perf is not installed for this architecture");
+	hurry_balancer();
+	set_file("/sys/kernel/tracing/events/sched/sched_move_numa/enable", "1");
+	perf = child_start("exec perf stat -a -x, -e " TRACEPOINTS " -- load wait");
+	child_await(&perf, "step 1");
+	traced = trace_start("%s", "");
+	/* Each round starts a process away from its memory, then lets it run anywhere. */
+	for (int64_t before = vmstat("numa_pages_migrated");
+	     !a_task_has_moved() || vmstat("numa_pages_migrated") == before;) {
+		struct child load = child_start("exec load cpus=2 touch=64M cpus=0 cpus=0-3 busy");
+
+		child_await(&load, "step 1");
+		set_sysctl("kernel/numa_balancing", 1);
+		await_growth("numa_hint_faults",
+			     vmstat("numa_hint_faults") + 64 * MIB / getpagesize());
+		child_finish(&load);
+	}
+	set_sysctl("kernel/numa_balancing", 0);
+	/* Pages that are still marked would go on moving: touch them by finishing perf's own work
+	 * first. */
+	child_finish(&perf);
+	trace_stop(&traced);
+	TH_LOG("perf: %s", perf.err);
+	EXPECT_EQ(perf_count(perf.err, "sched_move_numa"),
+		  number_at(traced.summary, "totals.scheduler.move"));
+	EXPECT_EQ(perf_count(perf.err, "sched_swap_numa"),
+		  number_at(traced.summary, "totals.scheduler.swap"));
+	EXPECT_EQ(perf_count(perf.err, "sched_stick_numa"),
+		  number_at(traced.summary, "totals.scheduler.stick"));
+	EXPECT_EQ(perf_count(perf.err, "mm_migrate_pages"),
+		  sum_where(traced.summary, "totals.migration_calls", "count", "%s", ""));
+	EXPECT_GT(sum_where(traced.summary, "totals.task_moves", "count", "%s", ""), 0);
+}
+
+SCENARIO(pages_that_follow_a_restless_process_go_back_and_forth)
+{
+	int64_t pages = 48 * MIB / getpagesize(), moved, faults;
+	struct child load = child_start("exec load cpus=2 touch=48M cpus=0 busy cpus=2 busy");
+	struct traced traced;
+
+	hurry_balancer();
+	child_await(&load, "step 1");
+	traced = trace_start("-p %d", load.pid);
+	moved = vmstat("numa_pages_migrated");
+	faults = vmstat("numa_hint_faults");
+	set_sysctl("kernel/numa_balancing", 1);
+	await_growth("numa_pages_migrated", moved + pages * 9 / 10);
+	child_nudge(&load);
+	await_growth("numa_pages_migrated", moved + pages * 17 / 10);
+	set_sysctl("kernel/numa_balancing", 0);
+	child_finish(&load);
+	moved = (vmstat("numa_pages_migrated") - moved) * getpagesize();
+	faults = vmstat("numa_hint_faults") - faults;
+	trace_finish(&traced);
+	EXPECT_WITHIN(
+		sum_where(traced.summary, "totals.migrations", "bytes", "reason=numa_misplaced"),
+		moved, 5);
+	EXPECT_WITHIN(number_at(traced.summary, "totals.hint_faults.local.count") +
+			      number_at(traced.summary, "totals.hint_faults.remote.count"),
+		      faults, 2);
+	EXPECT_GT(sum_where(traced.summary, "totals.migrations_back", "bytes", "from=0 to=1"),
+		  16 * MIB);
+	EXPECT_GT(number_at(traced.summary, "totals.stalls.numa_scan.count"), 0);
+	/* The new homes of the pages are no demand of the process. */
+	EXPECT_LT(number_at(traced.summary, "totals.outcomes.local.bytes"), 2 * MIB);
+	EXPECT_STREQ("balancing_cost", traced.warnings);
+}
+
+SCENARIO(pages_that_migratepages_moves_show_for_their_owner)
+{
+	struct child load = child_start("exec load cpus=0 touch=64M huge touch=64M cpus=0-3 wait");
+	struct traced traced;
+
+	child_await(&load, "step 1");
+	traced = trace_start("-p %d", load.pid);
+	must("migratepages %d 0 1", load.pid);
+	trace_stop(&traced);
+	EXPECT_EQ(1, json_array_size(json_at(traced.summary, "processes")));
+	EXPECT_WITHIN(sum_where(traced.summary, "processes.0.migrations", "bytes",
+				"reason=syscall_or_cpuset from=0 to=1"),
+		      128 * MIB, 5);
+}
+
+TEST_HARNESS_MAIN

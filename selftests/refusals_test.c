@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Bad input gets one line with the cause and the remedy, and nothing is lost. */
+#include "lib/scenario.h"
+
+static void expect_refusal(struct __test_metadata *_metadata, int status, const char *cause,
+			   const char *command)
+{
+	struct child child = run("%s", command);
+
+	TH_LOG("%s -> %s", command, child.err);
+	EXPECT_EQ(status, child.status);
+	EXPECT_CONTAINS(child.err, cause);
+	EXPECT_STREQ("\n", strchrnul(child.err, '\n'));
+	EXPECT_STREQ("", child.out);
+}
+
+SCENARIO(wrong_usage_exits_2)
+{
+	expect_refusal(_metadata, 2, "got no PID", "numatrace -p $(true)");
+	expect_refusal(_metadata, 2, "got no PID", "numatrace -p $(true) -d 1s");
+	expect_refusal(_metadata, 2, "got no PID", "numatrace -p ''");
+	expect_refusal(_metadata, 2, "pidof", "numatrace -p mysqld");
+	expect_refusal(_metadata, 2, "write 30s", "numatrace -d soon");
+	expect_refusal(_metadata, 2, "too short", "numatrace -d 0");
+	expect_refusal(_metadata, 2, "one target", "numatrace -p 1 -- true");
+	expect_refusal(_metadata, 2, "put -- before it", "numatrace ls");
+	expect_refusal(_metadata, 2, "no finding 'spiled'", "numatrace --fail-on spiled");
+	expect_refusal(_metadata, 2, "--bogus", "numatrace --bogus");
+}
+
+SCENARIO(what_is_not_there_is_named)
+{
+	expect_refusal(_metadata, 1, "no process 99999", "numatrace -p 1 99999");
+	expect_refusal(_metadata, 1, "no cgroup", "numatrace --cgroup nowhere");
+	expect_refusal(_metadata, 127, "not found", "numatrace -- no-such-program");
+	expect_refusal(_metadata, 126, "Permission denied", "numatrace -- /etc/passwd");
+	expect_refusal(_metadata, 1, "/nowhere/x: No such file",
+		       "numatrace -o /nowhere/x -- echo ran");
+	expect_refusal(_metadata, 1, "/nowhere/x: No such file",
+		       "numatrace --prometheus /nowhere/x");
+}
+
+SCENARIO(no_privilege_keeps_the_old_recording)
+{
+	must("cp $(command -v numatrace) /scratch/ && echo old >/scratch/old && chmod 666 /scratch/old");
+	expect_refusal(_metadata, 1, "run as root",
+		       "setpriv --reuid 65534 --regid 65534 --clear-groups /scratch/numatrace "
+		       "-o /scratch/old -- /bin/echo ran");
+	EXPECT_STREQ("old", file_read("/scratch/old"));
+}
+
+SCENARIO(a_kernel_without_btf_or_numa_is_named)
+{
+	expect_refusal(
+		_metadata, 1, "CONFIG_DEBUG_INFO_BTF",
+		"unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf && numatrace -o /scratch/new'");
+	EXPECT_NE(0, access("/scratch/new", F_OK));
+	expect_refusal(
+		_metadata, 1, "CONFIG_NUMA",
+		"unshare -m sh -c 'mount -t tmpfs none /sys/devices/system/node && numatrace'");
+}
+
+TEST_HARNESS_MAIN

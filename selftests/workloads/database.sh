@@ -1,0 +1,62 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Debian's MariaDB and PostgreSQL in a guest, with their data on the scratch disk.
+#
+#   database.sh mariadb-serve [OPTION...]   become the server
+#   database.sh mariadb-await | mariadb-fill ROWS | mariadb-scan | mariadb-stop
+#   database.sh sysbench EVENTS
+#   database.sh postgres-serve | postgres-await | pgbench [OPTION...]
+set -eu
+
+mysql=/scratch/mysql
+postgres=/scratch/postgres
+postgres_bin=${POSTGRES_BIN:-/usr/lib/postgresql/15/bin}
+as_nobody=(setpriv --reuid nobody --regid nogroup --clear-groups env LC_ALL=C)
+
+sql() {
+	mariadb --no-defaults --socket $mysql/socket --skip-column-names -e "$1"
+}
+
+point_selects() {
+	sysbench oltp_point_select --mysql-socket=$mysql/socket --mysql-user=root \
+		--table-size=2000 "$@"
+}
+
+action=$1
+shift
+case $action in
+mariadb-serve)
+	mkdir -p $mysql
+	exec mariadbd --no-defaults --user=root --datadir=$mysql --socket=$mysql/socket \
+		--skip-networking --skip-grant-tables --log-error=$mysql/log \
+		--innodb-buffer-pool-size=256M --innodb-buffer-pool-load-at-startup=0 \
+		--innodb-log-file-size=32M --innodb-doublewrite=0 --innodb-flush-method=O_DIRECT \
+		--innodb-stats-persistent=0 --innodb-use-native-aio=0 "$@" >/dev/null 2>&1
+	;;
+mariadb-await)
+	until [ -S $mysql/socket ] && sql 'select 1' >/dev/null 2>&1; do sleep 0.5; done
+	;;
+mariadb-fill)
+	sql 'create database sbtest'
+	point_selects prepare >/dev/null
+	# Two such rows fill a page of the buffer pool.
+	sql "use sbtest; create table wide (id int primary key, pad varbinary(7000))
+		select seq as id, repeat('x', 7000) as pad from seq_1_to_$1"
+	;;
+mariadb-scan) sql 'select sum(length(pad)) from sbtest.wide' ;;
+mariadb-stop) sql shutdown ;;
+sysbench) point_selects --time=0 --events="$1" run ;;
+postgres-serve)
+	install -d -o nobody $postgres
+	cd $postgres
+	"${as_nobody[@]}" "$postgres_bin/initdb" --no-sync -U postgres $postgres/data >/dev/null
+	exec "${as_nobody[@]}" "$postgres_bin/postgres" -D $postgres/data -k $postgres \
+		-c listen_addresses= -c fsync=off -c jit=off >$postgres/log 2>&1
+	;;
+postgres-await) until "$postgres_bin/pg_isready" -q -h $postgres -U postgres; do sleep 1; done ;;
+pgbench) "$postgres_bin/pgbench" -h $postgres -U postgres "$@" postgres ;;
+*)
+	echo "database.sh: no action '$action'" >&2
+	exit 2
+	;;
+esac
