@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# One static binary for each architecture, on every kernel.
+
+.PHONY: matrix test-sanitized
+
+MATRIX_X86 ?= 5.10 6.1 6.12 6.18 7.3
+MATRIX_ARM ?= 6.12-arm64 6.12-arm64-16k
+TIERS ?= central normal slow
+
+POSTGRES = $(if $(filter slow,$(TIERS)),POSTGRES_BIN=$$(scripts/unpack-packages \
+	postgresql-15 postgresql-client-15)/usr/lib/postgresql/15/bin)
+# matrix_run BUILD, KERNELS
+matrix_run = $(POSTGRES) scripts/selftest --build $(1) $(TIERS:%=--tier %) $(2:%=--kernel %) $(TESTS)
+matrix_logs = $(2:%=$(1)/logs/%-central_test.tap)
+
+matrix: ## the selftests on every kernel, and on arm64 (TIERS=central for the short form)
+	$(Q)scripts/setup build guest test matrix $(if $(filter slow,$(TIERS)),databases)
+	$(Q)$(REMAKE) O=$(O)/static STATIC=1 KERNELS='$(MATRIX_X86)' selftests
+	$(Q)$(REMAKE) O=$(O)/arm64 CROSS=arm64 KERNELS= selftests
+	$(Q)status=0; \
+	$(call matrix_run,$(O)/static,$(MATRIX_X86)) || status=1; \
+	$(call matrix_run,$(O)/arm64,$(MATRIX_ARM)) || status=1; \
+	$(if $(TESTS),:,scripts/feature-table) $(call matrix_logs,$(O)/static,$(MATRIX_X86)) \
+		$(call matrix_logs,$(O)/arm64,$(MATRIX_ARM)); \
+	exit $$status
+
+test-sanitized: ## the unit tests under AddressSanitizer and UBSan
+	$(Q)scripts/setup build guest test
+	$(Q)$(REMAKE) O=$(O)/sanitize SANITIZE=1 unit-tests
+	$(Q)scripts/selftest --build $(O)/sanitize --unit $(TESTS)
