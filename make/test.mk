@@ -10,7 +10,7 @@ WORKLOADS := $(patsubst %.c,$(O)/%,$(wildcard selftests/workloads/*.c))
 TEST_LIB := $(patsubst %.c,$(O)/%.o,$(wildcard selftests/lib/*.c))
 # The harness's macros declare names that the warnings would object to.
 TEST_FLAGS := -Iselftests -isystem $(KSELFTEST) -Wno-missing-prototypes -Wno-shadow \
-	-Wno-unused-parameter -Wno-sign-compare
+	-Wno-unused-parameter -Wno-sign-compare -Wno-pointer-integer-compare
 
 $(KSELFTEST)/kselftest_harness.h:
 	$(call step,UNPACK,$(@D))

@@ -232,6 +232,20 @@ static void note_change(void *context, const struct setting_change *change)
 		collector->options.on_change(collector->options.context, change);
 }
 
+/* Until they are told that the mode is off, the programs take each spill for a skipped pass. */
+static void drop_unexplained_skips(struct batch *batch)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < batch->nr_counters; i++) {
+		uint64_t what = batch->counters[i].key.what;
+
+		if (WHAT_SERIES(what) != SERIES_SKIPS || WHAT_CAUSE(what) != SKIP_UNKNOWN)
+			batch->counters[kept++] = batch->counters[i];
+	}
+	batch->nr_counters = kept;
+}
+
 int collector_read(struct collector *collector, struct profile *profile, struct interval *interval)
 {
 	struct batch batch;
@@ -243,18 +257,20 @@ int collector_read(struct collector *collector, struct profile *profile, struct 
 	*interval = (struct interval){ now - collector->start_ns, now - collector->read_ns };
 	collector->read_ns = now;
 	watch_nodes(&collector->now, interval);
+	collector->profile = profile;
+	watch_settings(&collector->now, interval->time_ns, note_change, collector);
+	watch_publish(&collector->now, collector->loader.bpf);
 	err = drain_take(&collector->drain, &batch);
+	if (setting_number(&collector->now.settings, SETTING_ZONE_RECLAIM_MODE) <= 0)
+		drop_unexplained_skips(&batch);
 	ledger_learn(&collector->ledger, &batch);
 	ledger_enter(&collector->ledger, &batch, profile, interval);
 	batch_free(&batch);
 	profile_add_interval(profile, interval);
 	read_losses(collector, profile);
 	collector_poll(collector, profile);
-	collector->profile = profile;
-	watch_settings(&collector->now, interval->time_ns, note_change, collector);
 	if (loader_attach(&collector->loader, &collector->features))
 		list_unavailable(collector, profile);
-	watch_publish(&collector->now, collector->loader.bpf);
 	/* At growing gaps, so that a process that exits has been sampled late in its life. */
 	if (now >= collector->next_sampling_ns) {
 		collector->next_sampling_ns =

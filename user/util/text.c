@@ -110,6 +110,30 @@ size_t text_fit(const char *text, size_t columns)
 	return measure(text, columns, &width);
 }
 
+/* The length of the first line. Commands after a colon and tags in brackets are kept whole. */
+static size_t line_length(const char *text, size_t columns)
+{
+	size_t length = text_fit(text, columns);
+	const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+
+	if (!space || space == text)
+		return length;
+	for (const char *at = space - 1; at > text; at--) {
+		const char *end = at[1] == '[' ? strchr(at, ']') : strstr(at, ". ");
+
+		end = end ?: strchr(at, '\0');
+		if (*at == ' ' &&
+		    (at[1] == '[' || (at[-1] == ':' && !memchr(text, '[', at - text))) &&
+		    end > space && (size_t)(end - at) < columns) {
+			space = at;
+			break;
+		}
+	}
+	while (space > text + 1 && space[-1] == ' ')
+		space--;
+	return space - text;
+}
+
 void text_wrap(FILE *out, int indent, const char *format, ...)
 {
 	char *raw, *text;
@@ -123,13 +147,8 @@ void text_wrap(FILE *out, int indent, const char *format, ...)
 		exit(fail(STATUS_FAILED, "out of memory"));
 	text = text_escaped(raw);
 	for (const char *rest = text; *rest; rest += strspn(rest, " ")) {
-		size_t length = text_fit(rest, TEXT_COLUMNS - indent);
-		const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
+		size_t length = line_length(rest, TEXT_COLUMNS - indent);
 
-		if (space && space > rest)
-			length = space - rest;
-		while (length > 1 && rest[length - 1] == ' ')
-			length--;
 		fprintf(out, "%*s%.*s\n", indent, "", (int)length, rest);
 		rest += length;
 	}

@@ -222,13 +222,15 @@ static void add_residency(struct table *table, const struct profile *profile, co
 	}
 }
 
+/* Of a process that got all its memory during the trace, the tables above say more. */
 static void print_residency(const struct profile *profile, FILE *out)
 {
 	struct table table = TABLE("lr");
 
 	table_row(&table, "ALREADY IN PLACE (ESTIMATE)\tNODE\tMEMORY\tSHARE\tCPU TIME");
 	rows_for_each(row, &profile->processes)
-		if (table.nr_rows <= REPORT_ROWS && SUM(&row->scope, SERIES_RESIDENT).count)
+		if (table.nr_rows <= REPORT_ROWS &&
+		    SUM(&row->scope, SERIES_RESIDENT).bytes > scope_allocated_bytes(&row->scope))
 			add_residency(&table, profile, row);
 	report_table(&table, out);
 }
