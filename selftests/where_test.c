@@ -5,6 +5,7 @@
 #include <numa.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "lib/child.h"
 #include "lib/guest_only.h"
@@ -13,6 +14,7 @@
 #include "util/file.h"
 
 #define FROM_OUTSIDE "echo $$ >/sys/fs/cgroup/cgroup.procs; exec numatrace where "
+#define KHUGEPAGED_SLEEP "/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs"
 #define AS_NOBODY "setpriv --reuid 65534 --regid 65534 --clear-groups "
 
 static int64_t on_node(json_t *entry, int node, const char *field)
@@ -59,18 +61,22 @@ static void cache_halves(const char *path, int mib)
 	free(chunk);
 }
 
+/* A MiB at a time, since khugepaged would fill in a mapping as large as a huge page. */
 static char *mincore_map(const char *path)
 {
 	int fd = open(path, O_RDONLY);
 	size_t size = lseek(fd, 0, SEEK_END), pages = size / getpagesize();
-	void *mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
 	unsigned char *map = xcalloc(pages + 1, 1);
 
-	if (mincore(mapping, size, map))
-		die("mincore: %m");
+	for (size_t at = 0; at < size; at += MIB) {
+		void *mapping = mmap(NULL, MIB, PROT_READ, MAP_SHARED, fd, at);
+
+		if (mincore(mapping, MIB, map + at / getpagesize()))
+			die("mincore: %m");
+		munmap(mapping, MIB);
+	}
 	for (size_t i = 0; i < pages; i++)
 		map[i] = '0' + (map[i] & 1);
-	munmap(mapping, size);
 	close(fd);
 	return (char *)map;
 }
@@ -90,7 +96,8 @@ TEST(process_agrees_with_numastat_in_all_kinds_of_memory)
 	hold(16 * MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1, 1);
 	hold(8 * MIB, MAP_SHARED | MAP_ANONYMOUS, -1, 1);
 	hold(4 * MIB, MAP_SHARED, open("/dev/shm/held", O_RDWR), 0);
-	/* In one command, during which this process sleeps and maps nothing new. */
+	/* In one command, during which neither this process nor khugepaged changes its pages. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	numastat = must("numastat -p %1$d && numatrace where -j -p %1$d", getpid());
 	process = json_at(last_json_line(numastat), "processes.0");
 	for (int node = 0; node < 2; node++) {
@@ -176,6 +183,8 @@ TEST(file_read_half_from_each_node_shows_so_and_stays_so)
 	NEEDS_GUEST();
 	cache_halves("/scratch/halves", 16);
 	before = mincore_map("/scratch/halves");
+	/* It is what would load and move pages, given a chance: keep it awake. */
+	file_write("0", KHUGEPAGED_SLEEP);
 	/* From each node in turn: a look that moved pages would show in the next. */
 	for (int node = 0; node < 2; node++) {
 		json_t *file =
@@ -188,6 +197,7 @@ TEST(file_read_half_from_each_node_shows_so_and_stays_so)
 		EXPECT_EQ(8 * MIB, on_node(file, 0, "bytes"));
 		EXPECT_EQ(8 * MIB, on_node(file, 1, "bytes"));
 	}
+	file_write("10000", KHUGEPAGED_SLEEP);
 	EXPECT_EQ(0, strcmp(before, mincore_map("/scratch/halves")));
 }
 
@@ -229,13 +239,14 @@ TEST(without_root_own_files_work_and_others_are_refused_unread)
 	EXPECT_EQ(0, strcmp(before, mincore_map("/scratch/roots")));
 }
 
-static json_t *look_at_bound(const char *program, int node)
+static json_t *look_at_bound(const char *user, const char *program, int node)
 {
-	struct child child = child_start("exec numactl -N %d -m %d \"%s\"", node, node, program);
+	struct child child =
+		child_start("exec %s numactl -N %d -m %d \"%s\"", user, node, node, program);
 	json_t *report;
 
 	child_await(&child, "ready");
-	report = last_json_line(must("numatrace where -j -p %d", child.pid));
+	report = last_json_line(must("%s /scratch/numatrace where -j -p %d", user, child.pid));
 	child_finish(&child);
 	return report;
 }
@@ -248,17 +259,21 @@ TEST(program_cached_on_another_node_is_called_out_and_the_cure_works)
 
 	NEEDS_GUEST();
 	must("numactl -m 1 cp $(command -v large_program) \"%s\"", program);
+	must("install $(command -v numatrace) /scratch/numatrace");
 	/* Between them, these two have the C library on the wrong node too. */
-	EXPECT_EQ(0, json_array_size(json_at(look_at_bound(program, 1), "findings")));
-	report = look_at_bound(program, 0);
+	EXPECT_EQ(0, json_array_size(json_at(look_at_bound("", program, 1), "findings")));
+	report = look_at_bound("", program, 0);
 	ASSERT_STREQ("remote_executable", finding_ids(report, "warning"));
 	EXPECT_EQ(1, json_array_size(json_at(report, "findings")));
 	EXPECT_EQ(number_at(report, "processes.0.pid"), number_at(report, "findings.0.pids.0"));
 	EXPECT_CONTAINS(string_at(report, "findings.0.text"), "cached on node 1");
+	/* The kernel hides root's file from this user, which leaves the mapped pages to go by. */
+	EXPECT_NE(NULL, first_where(look_at_bound(AS_NOBODY, program, 0), "findings",
+				    "id=remote_executable"));
 	advice = strdupa(string_at(report, "findings.0.advice"));
 	while (strsep(&advice, "\"") && (command = strsep(&advice, "\"")))
 		must("%s", command);
-	EXPECT_EQ(0, json_array_size(json_at(look_at_bound(program, 0), "findings")));
+	EXPECT_EQ(0, json_array_size(json_at(look_at_bound("", program, 0), "findings")));
 }
 
 TEST_HARNESS_MAIN

@@ -48,7 +48,11 @@ def options_in_man_page(heading: str) -> set[str]:
 
 
 def completions(*words: str) -> set[str]:
-    return set(subprocess.check_output(["bash", "-c", COMPLETE, "bash", *words], cwd=TOP, text=True).split())
+    return set(
+        subprocess.check_output(
+            ["bash", "-c", COMPLETE, "bash", *words], cwd=TOP, text=True
+        ).split()
+    )
 
 
 class Manual(unittest.TestCase):

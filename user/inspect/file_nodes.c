@@ -19,8 +19,12 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* Few, because a page evicted between mincore() and its fault would be read back. */
-#define WINDOW_PAGES 1024
+/*
+ * Less than a huge page. Given a mapping that holds one, khugepaged would read in
+ * its missing pages and move them all to one node (7.3 does so for any ext4 file).
+ */
+#define WINDOW_BYTES MIB
+#define WINDOW_PAGES (WINDOW_BYTES / (4 * KIB))
 
 static sigjmp_buf file_shrank;
 
@@ -100,8 +104,8 @@ static int check_mincore(int fd, int64_t size)
 
 static int count_file(struct file_nodes *nodes, int fd, int64_t offset, int64_t length)
 {
-	int64_t window = (int64_t)WINDOW_PAGES * getpagesize(), end;
 	struct statfs filesystem;
+	int64_t end;
 	int err;
 
 	if (fstatfs(fd, &filesystem))
@@ -113,8 +117,9 @@ static int count_file(struct file_nodes *nodes, int fd, int64_t offset, int64_t 
 	if (offset >= nodes->size_bytes)
 		return 0;
 	end = offset + MIN(length, nodes->size_bytes - offset);
-	for (err = check_mincore(fd, nodes->size_bytes); !err && offset < end; offset += window) {
-		size_t mapped = MIN(window, end - offset);
+	for (err = check_mincore(fd, nodes->size_bytes); !err && offset < end;
+	     offset += WINDOW_BYTES) {
+		size_t mapped = MIN(WINDOW_BYTES, end - offset);
 		char *map = map_file(fd, offset, mapped);
 
 		if (map == MAP_FAILED)

@@ -15,7 +15,7 @@ static void print_answer(const struct host *host, const struct findings *finding
 {
 	struct idset cpus = {};
 	bool knows_cpus = host->nr_nodes;
-	size_t warnings = 0;
+	int warnings = 0;
 
 	for (size_t i = 0; i < findings->count; i++)
 		warnings += findings->items[i].severity == SEVERITY_WARNING;
@@ -24,8 +24,8 @@ static void print_answer(const struct host *host, const struct findings *finding
 		idset_for_each(cpu, &node->cpus)
 			idset_add(&cpus, cpu);
 	}
-	text_wrap(out, 0, "%zu warning%s. Nodes: %s, CPUs: %s, sockets: %s, kernel: %s%s.",
-		  warnings, PLURAL(warnings),
+	text_wrap(out, 0, "%s warning%s. Nodes: %s, CPUs: %s, sockets: %s, kernel: %s%s.",
+		  warnings ? FIGURE(warnings) : "No", warnings > 1 ? "s" : "",
 		  host->nr_nodes ? FIGURE((int64_t)host->nr_nodes) : "none shown",
 		  FIGURE(knows_cpus ? idset_count(&cpus) : UNKNOWN), FIGURE(host->sockets),
 		  host->kernel ?: "unknown", host->is_virtual ? ", in a virtual machine" : "");

@@ -9,7 +9,7 @@
 #include "view/figure.h"
 #include "view/latency.h"
 
-#define NODES_PER_BLOCK 3
+#define NODES_PER_BLOCK 4
 
 static double spread_percent(const struct spread *spread)
 {
@@ -35,10 +35,10 @@ static void add_latency(struct table *table, const struct host *host, const stru
 	int distance = host_distance(host, path->cpu_node, path->node);
 
 	if (distance == UNKNOWN)
-		table_cell(table, "%.1f (%.0f%%) [?]", path->latency_ns.median,
+		table_cell(table, "%.0f (%.0f%%) [?]", path->latency_ns.median,
 			   spread_percent(&path->latency_ns));
 	else
-		table_cell(table, "%.1f (%.0f%%) [%d]", path->latency_ns.median,
+		table_cell(table, "%.0f (%.0f%%) [%d]", path->latency_ns.median,
 			   spread_percent(&path->latency_ns), distance);
 }
 
@@ -55,12 +55,10 @@ static void print_matrix(const struct survey *survey, const struct host *host, c
 {
 	struct tier all = tier_summary(survey, ALL_TIERS);
 	size_t rows = idset_count(&all.cpus), columns = survey->nr_paths / rows;
-	/* Four fit a line; with more, the nodes' numbers and figures grow wider. */
-	size_t per_block = columns <= NODES_PER_BLOCK + 1 ? columns : NODES_PER_BLOCK;
 
 	fprintf(out, "\n%s\n", title);
-	for (size_t first = 0; first < columns; first += per_block) {
-		size_t end = MIN(first + per_block, columns);
+	for (size_t first = 0; first < columns; first += NODES_PER_BLOCK) {
+		size_t end = MIN(first + NODES_PER_BLOCK, columns);
 		struct table table = TABLE("lr");
 
 		table_row(&table, "FROM");

@@ -201,12 +201,12 @@ static void print_process_rows(const struct snapshot *snapshot, FILE *out)
 		struct idset running = resident_running_nodes(process);
 		char *ran = idset_format(&running);
 
-			table_row(&table, NULL);
-			table_cell(&table, "%d", process->pid);
-			table_cell(&table, "%s", process->comm);
-			table_cell(&table, "%s", ran);
-			table_cell(&table, "%s", BYTES(process->memory.all.bytes));
-			add_node_cells(&table, &snapshot->host, &process->memory.all);
+		table_row(&table, NULL);
+		table_cell(&table, "%d", process->pid);
+		table_cell(&table, "%s", process->comm);
+		table_cell(&table, "%s", ran);
+		table_cell(&table, "%s", BYTES(process->memory.all.bytes));
+		add_node_cells(&table, &snapshot->host, &process->memory.all);
 		free(ran);
 	}
 	fputc('\n', out);
