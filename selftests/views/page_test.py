@@ -16,8 +16,7 @@ CACHE_SHARES = """[...document.querySelectorAll('[data-node]')].map(node => {
     let shown = 0;
     for (let step = 0.5; step < 200; step++) {
         const at = new DOMPoint(lane.x + lane.width - 0.2, lane.y + lane.height * step / 200);
-        shown += node.querySelector('.cache').isPointInFill(at) &&
-            !node.querySelector('.used').isPointInFill(at);
+        shown += node.querySelector('.cache').isPointInFill(at);
     }
     return shown / 200;
 })"""

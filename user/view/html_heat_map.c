@@ -100,6 +100,9 @@ static void draw(FILE *out, const struct matrix *matrix)
 		svg_text(out, LEFT - 8, TOP + ((double)i + 0.5) * height + 3, "end", "%d",
 			 host->nodes[i].id);
 	}
+	for (size_t i = 1; label_every == 1 && i < host->nr_nodes; i++)
+		fprintf(out, "<path d='M%.1f %.0fV%.1f' class='gap'/>\n",
+			LEFT + (double)i * width - 1, TOP, bottom);
 	x = svg_key(out, LEFT, bottom + 20, "local", "local");
 	x = svg_key(out, x, bottom + 20, "remote", "remote");
 	svg_text(out, x, bottom + 20, "", "full colour is %s", BYTES(matrix->highest));

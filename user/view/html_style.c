@@ -33,8 +33,8 @@ const char html_style[] =
 	".end{text-anchor:end}.middle{text-anchor:middle}\n"
 	".strong{font-weight:600;fill:#1c2430}.small{font-size:10px}.light{fill:#fff}\n"
 	".lane{fill:#f6f7f9}.tip{fill:transparent}.tip:hover{fill:#0002}\n"
-	".grid{stroke:#1c243022}.event{stroke:#1c2430;stroke-dasharray:4 3}\n"
-	".used{fill:#6b7788}.cache{fill:#56a9e0}.free{fill:#e3f1df;stroke:#b9d3b2;stroke-width:.5}\n"
+	".gap{stroke:#fff;stroke-width:2}.grid{stroke:#1c243022}.event{stroke:#1c2430;stroke-dasharray:4 3}\n"
+	".used{fill:#a3adba}.cache{fill:#2f8fd6}.free{fill:#e3f1df;stroke:#b9d3b2;stroke-width:.5}\n"
 	".local{fill:#1f5fa0}.remote{fill:#e69500}.reclaim{fill:#c8401e}.other{fill:#8a63b8}\n"
 	".node_reclaim{fill:#c8401e}.direct_reclaim{fill:#e69500}.memcg_reclaim{fill:#6b7788}\n"
 	".compaction{fill:#8a63b8}.numa_scan{fill:#56a9e0}.swap_in{fill:#13866a}\n";

@@ -14,6 +14,9 @@
 #define FLOW_HEIGHT 64.0
 #define MAX_TICKS 8
 
+/* Each is painted over the one before. The cache is lowest, so that its fall looks like one. */
+enum layer { LAYER_FREE, LAYER_USED, LAYER_CACHE };
+
 struct chart {
 	FILE *out;
 	const struct page *page;
@@ -74,18 +77,21 @@ static int64_t time_at(const struct recording *run, size_t point)
 
 /* Fill from the lane's floor up to a level. Where that is unknown there is a gap. */
 static void draw_area(const struct chart *chart, const struct node *node, double height,
-		      const char *class, int layers)
+		      enum layer layer)
 {
+	static const char *const classes[] = { "free", "used", "cache" };
 	const struct recording *run = chart->run;
 	double floor_y = chart->y + height;
 	bool open = false;
 
-	fprintf(chart->out, "<path class='%s' d='", class);
+	fprintf(chart->out, "<path class='%s' d='", classes[layer]);
 	for (size_t point = 0; point <= run->timeline.count; point++) {
 		struct node_level level = level_at(run, node, point);
 		bool known = level.free_bytes >= 0 && level.cache_bytes >= 0;
-		int64_t above =
-			(layers < 3 ? level.free_bytes : 0) + (layers < 2 ? level.cache_bytes : 0);
+		int64_t above = layer == LAYER_CACHE ?
+					MAX(node->total_bytes - level.cache_bytes, 0) :
+				layer == LAYER_USED ? level.free_bytes :
+						      0;
 		double x = x_of(chart, time_at(run, point));
 
 		if (known && !open)
@@ -116,9 +122,8 @@ static void draw_node(struct chart *chart, const struct node *node, double heigh
 		 node->total_bytes ? BYTES(node->total_bytes) : "no memory");
 	svg_box(out, LEFT, chart->y, chart->width, height, "lane", "node %d", node->id);
 	if (node->total_bytes > 0) {
-		draw_area(chart, node, height, "free", 3);
-		draw_area(chart, node, height, "cache", 2);
-		draw_area(chart, node, height, "used", 1);
+		for (int layer = LAYER_FREE; layer <= LAYER_CACHE; layer++)
+			draw_area(chart, node, height, layer);
 		svg_text(out, right, middle - 2, "small", "%s free", BYTES(last.free_bytes));
 		svg_text(out, right, middle + 10, "small", "%s cache", BYTES(last.cache_bytes));
 		svg_box(out, LEFT, chart->y, chart->width, height, "tip",
@@ -140,11 +145,20 @@ static double highest_rate(const struct page *page, enum flow first)
 {
 	double highest = 0;
 
-	for (EACH_RUN(run, page))
-		for (size_t i = 0; i < run->timeline.count; i++)
-			highest =
-				fmax(highest, rate_of(&run->timeline.spans[i], first) +
-						      rate_of(&run->timeline.spans[i], first + 1));
+	for (EACH_RUN(run, page)) {
+		for (size_t i = 0; i < run->timeline.count; i++) {
+			struct span span = run->timeline.spans[i];
+
+			/* The last span can be a sliver, whose rate would dwarf all the others. */
+			if (i && i + 1 == run->timeline.count)
+				span.start_ns =
+					MIN(span.start_ns,
+					    span.end_ns - (time_at(run, i) -
+							   run->timeline.spans[i - 1].start_ns) /
+								  2);
+			highest = fmax(highest, rate_of(&span, first) + rate_of(&span, first + 1));
+		}
+	}
 	return highest;
 }
 
@@ -159,7 +173,7 @@ static void draw_bars(const struct chart *chart, const struct flow_lane *lane,
 
 		if (rate <= 0)
 			continue;
-		height = FLOW_HEIGHT * rate / highest;
+		height = fmin(FLOW_HEIGHT * rate / highest, y - chart->y);
 		y -= height;
 		svg_box(chart->out, x, y, width > 5 ? width - 1 : width + 0.2, height,
 			lane->classes[part], "%s to %s, %s: %s", DURATION(span->start_ns),
@@ -270,8 +284,8 @@ void html_timeline(const struct page *page, const struct recording *run)
 		 HEADING + nodes * (height + gap) + 2 * (HEADING + FLOW_HEIGHT) + 44);
 	svg_text(page->out, LEFT, HEADING - 8, "strong", "Memory of each node");
 	x = svg_key(page->out, LEFT + chart.width - 244, HEADING - 8, "free", "free");
-	x = svg_key(page->out, x, HEADING - 8, "cache", "page cache");
-	svg_key(page->out, x, HEADING - 8, "used", "other use");
+	x = svg_key(page->out, x, HEADING - 8, "used", "other use");
+	svg_key(page->out, x, HEADING - 8, "cache", "page cache");
 	host_for_each_node(node, &profile->host) {
 		draw_node(&chart, node, height);
 		chart.y += height + gap;
