@@ -55,6 +55,7 @@ done
 server=$!
 service "$(setting AmbientCapabilities)" >"$out/report" &
 tracer=$!
+trap 'kill "$server" "$tracer" 2>/dev/null || true; : >/run/stop' EXIT
 until grep -qs 'Listening on' /scratch/exporter.log; do
 	kill -0 "$server"
 	sleep 0.2
