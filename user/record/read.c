@@ -90,9 +90,11 @@ static char *judge_first_line(struct reader *reader, const json_t *line)
 		return xasprintf("is no recording (%s): " HOW_TO_RECORD, reader->problem);
 	if (has_type(line, "summary") || has_type(line, "interval") || has_type(line, "stall"))
 		return xstrdup("has no header, as the output of -j has none: " HOW_TO_RECORD);
-	format = read_number(reader, line, "format", INT64_MAX);
-	if (!has_type(line, "header") || !format)
+	if (!has_type(line, "header"))
 		return xstrdup("is JSON, but no recording: " HOW_TO_RECORD);
+	format = read_number(reader, line, "format", INT64_MAX);
+	if (!format)
+		reader_refuse(reader, "\"format\" should be at least 1");
 	if (format > RECORDING_FORMAT)
 		return xasprintf("has format %" PRId64 ", and this numatrace reads up to %d: "
 				 "use a newer one",
