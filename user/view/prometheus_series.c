@@ -98,8 +98,8 @@ static void print_samples(FILE *out, const struct profile *profile,
 
 	if (!metric->labels[depth]) {
 		int64_t value = value_of(profile, metric, pattern);
-		bool rare = pattern.node == NO_NODE ||
-			    (metric->kinds && !(metric->kinds & BIT(pattern.kind)));
+		bool rare = pattern.node == NO_NODE || (metric->kinds && pattern.kind != ANY &&
+							!(metric->kinds & BIT(pattern.kind)));
 
 		if (value || !rare)
 			metric_sample(out, metric->name, labels, value, metric->unit == SECONDS);
