@@ -13,7 +13,7 @@
 #include "lab/lab.h"
 #include "lab/policy.h"
 #include "lib/child.h"
-#include "lib/harness.h"
+#include "lib/guest_only.h"
 #include "lib/lab_module.h"
 #include "util/file.h"
 
@@ -28,6 +28,7 @@ FIXTURE(lab)
 
 FIXTURE_SETUP(lab)
 {
+	NEEDS_GUEST();
 	if (!lab_module_load())
 		SKIP(return, NO_LAB_MODULE);
 	self->fd = lab_open();
@@ -353,6 +354,7 @@ TEST(a_hundred_loads_lose_no_memory)
 	struct landing landed = {};
 	int64_t unused = 0;
 
+	NEEDS_GUEST();
 	if (!lab_module_path())
 		SKIP(return, NO_LAB_MODULE);
 	/* The first round fills the caches that loading a module needs. */

@@ -6,7 +6,7 @@
 
 #include "lab/lab.h"
 #include "lib/child.h"
-#include "lib/harness.h"
+#include "lib/guest_only.h"
 #include "lib/lab_module.h"
 #include "lib/query.h"
 
@@ -115,6 +115,7 @@ TEST(movable_requests_are_counted_exactly)
 	struct account *account;
 	json_t *summary;
 
+	NEEDS_GUEST();
 	if (!lab_module_load())
 		SKIP(return, NO_LAB_MODULE);
 	summary = trace_subject(LAB_MOVABLE, &account);
@@ -135,6 +136,7 @@ TEST(kernel_requests_are_counted_with_a_small_excess)
 	int64_t excess = 0;
 	json_t *summary;
 
+	NEEDS_GUEST();
 	if (!lab_module_load())
 		SKIP(return, NO_LAB_MODULE);
 	summary = trace_subject(LAB_KERNEL, &account);

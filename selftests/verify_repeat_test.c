@@ -4,7 +4,7 @@
 // tier: slow
 // kernels: 6.1 6.12
 #include "lib/child.h"
-#include "lib/harness.h"
+#include "lib/guest_only.h"
 #include "lib/lab_module.h"
 #include "lib/query.h"
 
@@ -14,6 +14,7 @@ TEST(twenty_runs_agree)
 {
 	json_t *first = NULL;
 
+	NEEDS_GUEST();
 	lab_module_load();
 	for (int i = 0; i < RUNS; i++) {
 		struct child verify =

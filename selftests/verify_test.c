@@ -5,7 +5,7 @@
 
 #include "host/settings.h"
 #include "lib/child.h"
-#include "lib/harness.h"
+#include "lib/guest_only.h"
 #include "lib/lab_module.h"
 #include "lib/query.h"
 #include "util/file.h"
@@ -53,6 +53,8 @@ static json_t *case_named(json_t *report, const char *name)
 
 TEST(a_default_run_gives_the_known_verdicts)
 {
+	NEEDS_GUEST();
+
 	bool has_module = lab_module_load(), futile = multigen_is_on();
 	char *before = machine_state();
 	struct child verify = run(VERIFY " -j --fresh-boot");
@@ -76,6 +78,8 @@ TEST(a_default_run_gives_the_known_verdicts)
 
 TEST(user_space_alone_is_enough_and_the_output_is_ktap)
 {
+	NEEDS_GUEST();
+
 	struct child verify =
 		run(VERIFY " --no-module --no-trace --lru classic --case 'clean-[01]' "
 			   "--case nowait-7");
@@ -90,6 +94,8 @@ TEST(user_space_alone_is_enough_and_the_output_is_ktap)
 
 TEST(without_btf_the_other_witnesses_remain)
 {
+	NEEDS_GUEST();
+
 	struct child verify = run("unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf && " VERIFY
 				  " -j --case clean-7'");
 	json_t *report = last_json_line(verify.out);
@@ -100,11 +106,31 @@ TEST(without_btf_the_other_witnesses_remain)
 	EXPECT_STREQ("clean-7", cases_with(report, "pass"));
 }
 
+TEST(the_reproducer_shows_the_same_without_numatrace)
+{
+	long cached[2], left[2];
+	char *out;
+
+	NEEDS_GUEST();
+	if (!multigen_is_on())
+		SKIP(return, "this kernel does not boot with multi-generational LRU");
+	out = must("futile-reclaim.sh /scratch");
+	for (int i = 0; i < 2; i++) {
+		out = strstr(out, "from ");
+		ASSERT_NE(NULL, out);
+		cached[i] = strtol(out + strlen("from "), &out, 10);
+		left[i] = strtol(out + strlen(" to "), &out, 10);
+	}
+	EXPECT_WITHIN(left[0], cached[0], 10);
+	EXPECT_LT(left[1], cached[1] * 3 / 4);
+}
+
 TEST(signals_and_a_second_run_leave_the_settings_as_they_were)
 {
 	static const int signals[] = { SIGINT, SIGTERM };
 	char *before;
 
+	NEEDS_GUEST();
 	must("sysctl vm.zone_reclaim_mode=4 vm.dirty_bytes=123456789 vm.swappiness=7");
 	before = machine_state();
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
@@ -129,6 +155,7 @@ TEST(signals_and_a_second_run_leave_the_settings_as_they_were)
 
 TEST(a_mode_left_on_fails_only_if_the_kernel_booted_with_it)
 {
+	NEEDS_GUEST();
 	must("sysctl vm.zone_reclaim_mode=1");
 	EXPECT_EQ(4, run(VERIFY " --no-trace --case distance-boot").status);
 	EXPECT_EQ(3, run(VERIFY " --no-trace --case distance-boot --fresh-boot").status);
@@ -137,6 +164,8 @@ TEST(a_mode_left_on_fails_only_if_the_kernel_booted_with_it)
 
 TEST(refuses_what_it_cannot_use)
 {
+	NEEDS_GUEST();
+
 	struct child memory = run("numatrace verify --yes --dir /dev/shm");
 	struct child nobody = run("setpriv --reuid 65534 " VERIFY);
 	struct child one_node = run("unshare -m sh -c 'cd /sys/devices/system/node && "

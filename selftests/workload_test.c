@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "lib/child.h"
-#include "lib/harness.h"
+#include "lib/guest_only.h"
 #include "lib/query.h"
 #include "util/file.h"
 
@@ -15,6 +15,8 @@ static int64_t landed(json_t *report, int node)
 
 TEST(alloc_follows_the_cpu_and_numa_maps_agrees)
 {
+	NEEDS_GUEST();
+
 	struct child alloc = child_start("exec numatrace alloc -j --hold --cpu 1 --size 64M");
 	json_t *report;
 
@@ -32,6 +34,8 @@ TEST(alloc_follows_the_cpu_and_numa_maps_agrees)
 
 TEST(alloc_follows_the_policy)
 {
+	NEEDS_GUEST();
+
 	json_t *bound = last_json_line(must("numatrace alloc -j -c 1 -P bind:0 -s 8M"));
 	json_t *spread = last_json_line(must("numatrace alloc -j -P interleave:0-1 -s 8M"));
 
@@ -44,6 +48,8 @@ TEST(alloc_follows_the_policy)
 
 TEST(fill_caches_a_new_file_and_moves_an_old_one_unchanged)
 {
+	NEEDS_GUEST();
+
 	json_t *report = last_json_line(must("numatrace fill -j -c 1 -s 48M /scratch/filled"));
 
 	EXPECT_EQ(48 * MIB, landed(report, 1));
@@ -79,6 +85,7 @@ TEST(bad_input_gets_one_line)
 		{ "fill -s 1M /dev/shm/absent", 1, "not on a disk" },
 	};
 
+	NEEDS_GUEST();
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
 		struct child child = run("numatrace %s", bad[i].arguments);
 

@@ -118,7 +118,8 @@ static int check_machine(struct bench *bench)
 	if (!counts_events)
 		return lacks("reclaim counters", "CONFIG_VM_EVENT_COUNTERS");
 	if (pages_locate((char *)&cpus, 1, &landing))
-		return lacks("usable move_pages()", "CONFIG_MIGRATION, and CONFIG_NUMA_MIGRATION if it has that");
+		return lacks("usable move_pages()",
+			     "CONFIG_MIGRATION, and CONFIG_NUMA_MIGRATION if it has that");
 	return STATUS_DONE;
 }
 

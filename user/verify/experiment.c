@@ -155,8 +155,10 @@ static bool fill_and_squeeze(struct experiment *e)
 			  filling_create(&e->filling, bench, e->c->fill, e->fill_bytes);
 
 	if (err == -EOPNOTSUPP && e->c->fill == FILL_SLAB)
-		return skip(e, "failed lookups in %s leave no reclaimable slab: is CONFIG_SLUB_TINY on?",
-			    bench->options.dir);
+		return skip(
+			e,
+			"failed lookups in %s leave no reclaimable slab: is CONFIG_SLUB_TINY on?",
+			bench->options.dir);
 	if (!succeeded(e, err, "fill the node"))
 		return false;
 	err = e->via != UNKNOWN ? squeeze_node(bench, e->via, &e->via_ballast) : 0;
