@@ -25,6 +25,7 @@ class Guest:
     disk_mib: int
     swap_mib: int
     icount: bool
+    one_thread: bool
     qemu_args: list[str]
 
 
@@ -72,7 +73,7 @@ def _processor(guest: Guest) -> list[str]:
     args += ["-cpu", "neoverse-n1"] if arm else []
     if guest.icount:
         return [*args, "-accel", "tcg,thread=single", "-icount", "shift=0,sleep=off"]
-    return [*args, "-accel", "tcg"]
+    return [*args, "-accel", "tcg,thread=single" if guest.one_thread else "tcg"]
 
 
 def _storage(guest: Guest, work: Path) -> list[str]:
