@@ -120,15 +120,15 @@ SCENARIO(a_warm_server_away_from_its_memory_with_balancing_off_and_on)
 	EXPECT_EQ(0, number_at(off.summary, "totals.hint_faults.remote.count"));
 	EXPECT_EQ(0, sum_where(off.summary, "totals.migrations", "bytes", "reason=numa_misplaced"));
 
-	on = trace_start("%s", "");
-	moved = vmstat("numa_pages_migrated");
 	set_sysctl("kernel/numa_balancing", 1);
+	on = trace_start(PIDOF);
+	moved = vmstat("numa_pages_migrated");
 	while ((vmstat("numa_pages_migrated") - moved) * getpagesize() < POOL_BYTES / 2)
 		serve_queries();
-	set_sysctl("kernel/numa_balancing", 0);
 	moved = (vmstat("numa_pages_migrated") - moved) * getpagesize();
 	trace_stop(&on);
 	stop_mariadb(&server);
+	fputs(must("numatrace report %s %s", off.recording, on.recording), stderr);
 	EXPECT_WITHIN(sum_where(process_named(&on, "mariadbd"), "migrations", "bytes",
 				"reason=numa_misplaced from=1 to=0"),
 		      moved, 5);

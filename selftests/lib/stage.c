@@ -59,7 +59,7 @@ void stage_reset(void)
 	set_file(THP "defrag", "madvise");
 	/* After the huge-page setting, which raises it: the same watermarks on every kernel. */
 	set_sysctl("vm/min_free_kbytes", 16384);
-	must("rm -f /scratch/*.data");
+	must("rm -f /scratch/*.data /tmp/trace-*");
 	set_sysctl("vm/drop_caches", 1);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/write_scope.h"
 
+#include "profile/measured.h"
 #include "profile/series.h"
 
 json_t *json_node(int node)
@@ -35,20 +36,15 @@ static json_t *add_measures(json_t *object, const struct series_format *format,
 static json_t *list_to_json(const struct profile *profile, const struct scope *scope, int series)
 {
 	const struct series_format *format = &series_formats[series];
-	/* What kswapd freed is known from its evictions. */
-	bool blind = profile_lacks(profile, "evictions");
 	json_t *array = json_array();
 
 	scope_for_each(tally, scope, PATTERN(series)) {
-		struct figures figures = tally->figures;
+		struct figures figures = measured_sum(profile, scope, tally->key);
 		json_t *entry;
 
 		/* Anonymous memory is a difference, which the edges of an interval can upset. */
 		if (series == SERIES_CONTENTS && figures.bytes <= 0)
 			continue;
-		if (blind && (series == SERIES_KSWAPD ||
-			      (series == SERIES_PRESSURE && tally->key.kind == RECLAIMER_KSWAPD)))
-			figures.bytes = UNKNOWN;
 		entry = json_object();
 		for (const struct dimension *field = format->dimensions; field->name; field++)
 			json_object_set_new(

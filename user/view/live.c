@@ -51,7 +51,7 @@ void live_interval(const struct profile *profile, const struct interval *interva
 	fprintf(out, "%7.1f" INTERVAL_COLUMNS, seconds(interval->time_ns),
 		blind ? first : BYTES(all),
 		blind ? PERCENT(machine_local, machine_local + machine_other) : PERCENT(local, all),
-		count, DURATION(stalls.ns), BYTES(MEASURED(profile, scope, SERIES_RECLAIMED).bytes),
+		count, DURATION(stalls.ns), BYTES(measured_evictions(profile, scope)),
 		BYTES(MEASURED(profile, scope, SERIES_MIGRATIONS).bytes), free_text);
 }
 

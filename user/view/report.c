@@ -66,6 +66,9 @@ static void print_all_clear(const struct profile *profile, FILE *out)
 	int64_t stalled_ns = MEASURED(profile, &profile->totals, SERIES_STALLS).ns;
 	char placed[96] = "", stalled[96] = "";
 
+	if (!profile->duration_ns)
+		return;
+
 	for (size_t i = 0; i < profile->findings.count; i++)
 		if (profile->findings.items[i].severity == SEVERITY_WARNING)
 			return;

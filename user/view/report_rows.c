@@ -22,7 +22,7 @@ static void add_figures(struct table *table, const struct profile *profile,
 	table_cell(table, "%s", BYTES(allocated));
 	table_cell(table, "%s", PERCENT(allocated - scope_remote_bytes(scope), allocated));
 	table_cell(table, "%s", DURATION(MEASURED(profile, scope, SERIES_STALLS).ns));
-	table_cell(table, "%s", BYTES(MEASURED(profile, scope, SERIES_RECLAIMED).bytes));
+	table_cell(table, "%s", BYTES(measured_evictions(profile, scope)));
 	table_cell(table, "%s", BYTES(MEASURED(profile, scope, SERIES_MIGRATIONS).bytes));
 }
 
