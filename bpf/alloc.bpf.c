@@ -5,21 +5,16 @@
 /* User space keeps this current. */
 volatile __u32 reclaim_mode;
 
-extern const int __preempt_count __ksym __weak;
-extern const struct pcpu_hot pcpu_hot __ksym __weak;
-
-static __always_inline bool in_interrupt(void)
+static __always_inline bool in_interrupt(struct bank *bank, __u64 task)
 {
-	int preempt_count;
-
-	if (config.preempt_count_home == PREEMPT_IN_THREAD_INFO) /* arm64 */
-		preempt_count =
-			READ(task_struct, bpf_get_current_task(), thread_info.preempt_count);
-	else if (config.preempt_count_home == PREEMPT_IN_PCPU_HOT) /* x86 from 6.2 to 6.14 */
-		preempt_count = AT(pcpu_hot, bpf_this_cpu_ptr(&pcpu_hot))->preempt_count;
-	else
-		preempt_count = *(int *)bpf_this_cpu_ptr(&__preempt_count);
-	return preempt_count & PREEMPT_INTERRUPT_MASK;
+	if (config.preempt_count_home == PREEMPT_HIDDEN)
+		return false;
+	if (config.preempt_count_home == PREEMPT_IN_THREAD_INFO)
+		return READ(task_struct, task, thread_info.preempt_count) & PREEMPT_INTERRUPT_MASK;
+	if (!bank->preempt_count_address)
+		bank->preempt_count_address =
+			running_task_runqueue(task) + config.preempt_count_offset;
+	return word_at(bank->preempt_count_address) & PREEMPT_INTERRUPT_MASK;
 }
 
 /* What settle_attempt() learns from the task's state. */
@@ -163,7 +158,7 @@ static __always_inline __u64 slot_index(__u64 row, __u64 node, bool movable)
 	return (row + node) % (BANK_SLOTS / 2) + (movable ? 0 : BANK_SLOTS / 2);
 }
 
-static __always_inline int count_fully(const __u64 *ctx, bool is_attempt, bool sees_interrupts)
+static __always_inline int count_fully(const __u64 *ctx, bool is_attempt)
 {
 	__u64 task = bpf_get_current_task(), row, what, bytes;
 	struct bank *bank = this_bank(BANK_ALLOC);
@@ -175,7 +170,7 @@ static __always_inline int count_fully(const __u64 *ctx, bool is_attempt, bool s
 		return 0;
 	wanted = wanted_node(ctx, is_attempt) & NO_NODE;
 	/* An interrupt never blocks, and allocates on the stack of whichever task it stopped. */
-	if (sees_interrupts && !(gfp & config.gfp_direct_reclaim) && in_interrupt()) {
+	if (!(gfp & config.gfp_direct_reclaim) && in_interrupt(bank, task)) {
 		if (config.target != TARGET_MACHINE)
 			return 0;
 		row = ROW_INTERRUPTS;
@@ -242,27 +237,32 @@ static __always_inline bool count_quickly(const __u64 *ctx, bool is_attempt)
 	return true;
 }
 
-#define ALLOCATION_HOOK(section, name, is_attempt, sees_interrupts)   \
-	static __noinline int name##_fully(const __u64 *ctx)          \
-	{                                                             \
-		return count_fully(ctx, is_attempt, sees_interrupts); \
-	}                                                             \
-	SEC(section)                                                  \
-	int name(const __u64 *ctx)                                    \
-	{                                                             \
-		if (!count_quickly(ctx, is_attempt))                  \
-			name##_fully(ctx);                            \
-		return 0;                                             \
-	}
+/* Out of line, so that the quick path saves few registers. */
+static __noinline int count_attempt(const __u64 *ctx)
+{
+	return count_fully(ctx, true);
+}
 
-/*
- * Each hook comes in two forms, because a program that names the preemption
- * count cannot be loaded, even as dead code, where the kernel hides that symbol.
- */
-ALLOCATION_HOOK("fexit", alloc_attempt, true, true)
-ALLOCATION_HOOK("fexit", alloc_attempt_plain, true, false)
-ALLOCATION_HOOK("tp_btf", alloc_page, false, true)
-ALLOCATION_HOOK("tp_btf", alloc_page_plain, false, false)
+static __noinline int count_page(const __u64 *ctx)
+{
+	return count_fully(ctx, false);
+}
+
+SEC("fexit")
+int alloc_attempt(const __u64 *ctx)
+{
+	if (!count_quickly(ctx, true))
+		count_attempt(ctx);
+	return 0;
+}
+
+SEC("tp_btf")
+int alloc_page(const __u64 *ctx)
+{
+	if (!count_quickly(ctx, false))
+		count_page(ctx);
+	return 0;
+}
 
 __noinline int count_captured(__u64 page, __u64 order, __u64 gfp)
 {

@@ -72,11 +72,13 @@ struct mempolicy { unsigned short mode; nodemask_t nodes; };
 struct mempolicy___union { union { short preferred_node; nodemask_t nodes; } v; };
 struct reclaim_state { int unused; };
 struct thread_info { __u64 preempt_count; };
-struct pcpu_hot { int preempt_count; };
+struct cfs_rq { struct rq *rq; };
+struct sched_entity { struct cfs_rq *cfs_rq; };
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int flags;
 	unsigned long atomic_flags;
+	struct sched_entity se;
 	int pid;
 	__u64 start_time;
 	char comm[COMM_SIZE];
@@ -200,6 +202,15 @@ static __always_inline __u64 dentry_of_alias(__u64 alias)
 	if (bpf_core_field_exists(struct dentry, d_alias)) /* 7.1 */
 		return alias - bpf_core_field_offset(struct dentry, d_alias);
 	return alias - bpf_core_field_offset(struct dentry___union, d_u);
+}
+
+/*
+ * A way into this CPU's variables that names no kernel symbol: loading a program
+ * that does takes CONFIG_KALLSYMS_ALL, and CAP_SYS_ADMIN where the symbol is absent.
+ */
+static __always_inline __u64 running_task_runqueue(__u64 task)
+{
+	return READ_ADDRESS(task_struct, task, se.cfs_rq, rq);
 }
 
 static __always_inline bool mask_has(__u64 nodemask, __u32 node)

@@ -116,7 +116,9 @@ int BPF_PROG(page_moved, const void *new_folio, const void *old_folio)
 		row = config.moves_huge_pages_apart && bytes >> config.page_shift > 1 ?
 			      target_row(task) :
 			      ROW_NONE;
-		return row ? count(row, move_key(page, old, MOVED_MISPLACED), 1, bytes) : 0;
+		if (row)
+			count(row, move_key(page, old, MOVED_MISPLACED), 1, bytes);
+		return 0;
 	}
 	/* No target mapped the page before this one: it is the mover's. */
 	count_moved(state, state->row);

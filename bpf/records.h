@@ -168,7 +168,7 @@ struct bank {
 	__u64 row; /* ... its row, ... */
 	__u32 generation; /* ... and the generation of its mark then */
 	__u32 busy;
-	__u64 padding;
+	__u64 preempt_count_address; /* this CPU's, once it is known */
 	struct slot slots[BANK_SLOTS];
 };
 
@@ -220,12 +220,13 @@ struct oom_event {
 
 enum target_kind { TARGET_MACHINE, TARGET_PIDS, TARGET_CGROUP };
 enum grouping { BY_PROCESS, BY_THREAD, BY_CGROUP };
-enum preempt_count_home { PREEMPT_IN_VARIABLE, PREEMPT_IN_PCPU_HOT, PREEMPT_IN_THREAD_INFO };
+enum preempt_count_home { PREEMPT_HIDDEN, PREEMPT_PER_CPU, PREEMPT_IN_THREAD_INFO };
 
 /* Set before loading and read-only after, so that the verifier drops unused code. */
 struct config {
 	__u64 cgroup_id;
 	__u64 min_stall_ns;
+	__s64 preempt_count_offset; /* from the CPU's run queue */
 	__u32 gfp_direct_reclaim;
 	__u32 gfp_this_node;
 	__u32 gfp_user; /* movable, and may block */

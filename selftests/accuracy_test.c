@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The tracer's figures against independent ones: move_pages, vmstat and mincore. */
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/mman.h>
 
 #include "lib/central.h"
+
+#define CONNECTIONS 900
 
 static const char *const policies[][2] = {
 	{ "default", "default" },
@@ -134,6 +137,27 @@ SCENARIO(cache_shared_and_anonymous_memory_are_told_apart)
 		      48 * MIB, 2);
 	EXPECT_EQ(48 * MIB,
 		  sum_where(traced.summary, "files", "loaded_bytes", "path=/scratch/read.data"));
+}
+
+/* The accepting end of a loopback connection is made in a soft interrupt, on the client's stack. */
+SCENARIO(what_an_interrupt_allocates_is_not_charged_to_the_task)
+{
+	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+	struct traced traced = trace_start("%s", "");
+	socklen_t size = sizeof(address);
+
+	ASSERT_EQ(0, bind(listener, (void *)&address, size));
+	ASSERT_EQ(0, listen(listener, CONNECTIONS));
+	ASSERT_EQ(0, getsockname(listener, (void *)&address, &size));
+	for (int i = 0; i < CONNECTIONS; i++)
+		ASSERT_EQ(0, connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&address, size));
+	trace_stop(&traced);
+	if (first_where(traced.summary, "unavailable", "feature=interrupts"))
+		SKIP(return, "this kernel does not show when it is in an interrupt");
+	EXPECT_GT(sum_where(process_named(&traced, "(interrupts)"), "allocations", "bytes",
+			    "kind=kernel"),
+		  CONNECTIONS * KIB);
 }
 
 TEST_HARNESS_MAIN

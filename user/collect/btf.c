@@ -119,9 +119,15 @@ uint32_t types_function_id(const struct kernel_types *types, const char *name)
 	return find_id(types, BTF_KIND_FUNC, name);
 }
 
-bool types_has_variable(const struct kernel_types *types, const char *name)
+int64_t types_variable_offset(const struct kernel_types *types, const char *name)
 {
-	return find(types, BTF_KIND_VAR, name);
+	const struct btf_type *section = find(types, BTF_KIND_DATASEC, ".data..percpu");
+	uint32_t id = find_id(types, BTF_KIND_VAR, name);
+
+	for (int i = 0; section && id && i < btf_vlen(section); i++)
+		if (btf_var_secinfos(section)[i].type == id)
+			return btf_var_secinfos(section)[i].offset;
+	return UNKNOWN;
 }
 
 bool types_has_struct(const struct kernel_types *types, const char *name)
@@ -129,31 +135,43 @@ bool types_has_struct(const struct kernel_types *types, const char *name)
 	return find(types, BTF_KIND_STRUCT, name);
 }
 
-static const struct btf_type *member_type(const struct kernel_types *types,
-					  const struct btf_type *type, const char *name)
-{
-	const struct btf_type *found = NULL;
+struct member {
+	const struct btf_type *type; /* NULL if there is no such member */
+	int64_t offset;
+};
 
-	for (int i = 0; !found && type && btf_is_composite(type) && i < btf_vlen(type); i++) {
+static struct member member_of(const struct kernel_types *types, const struct btf_type *type,
+			       const char *name)
+{
+	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
 		const struct btf_member *member = &btf_members(type)[i];
+		struct member found = {};
 
 		if (!member->name_off)
-			found = member_type(types, resolved(types, member->type), name);
+			found = member_of(types, resolved(types, member->type), name);
 		else if (is_named(types, member->name_off, name))
-			found = resolved(types, member->type);
+			found.type = resolved(types, member->type);
+		if (found.type)
+			return (struct member){ found.type,
+						found.offset + btf_member_bit_offset(type, i) / 8 };
 	}
-	return found;
+	return (struct member){ NULL, UNKNOWN };
+}
+
+int64_t types_member_offset(const struct kernel_types *types, const char *name, const char *member)
+{
+	return member_of(types, find(types, BTF_KIND_STRUCT, name), member).offset;
 }
 
 bool types_has_member(const struct kernel_types *types, const char *name, const char *member)
 {
-	return member_type(types, find(types, BTF_KIND_STRUCT, name), member);
+	return types_member_offset(types, name, member) >= 0;
 }
 
 int64_t types_array_length(const struct kernel_types *types, const char *name, const char *member)
 {
 	const struct btf_type *type =
-		member_type(types, find(types, BTF_KIND_STRUCT, name), member);
+		member_of(types, find(types, BTF_KIND_STRUCT, name), member).type;
 
 	return type && btf_is_array(type) ? (int64_t)btf_array(type)->nelems : UNKNOWN;
 }

@@ -19,7 +19,6 @@ uint32_t types_next_named(const struct kernel_types *types, const char *name, ui
 uint32_t types_tracepoint_id(const struct kernel_types *types, const char *name);
 uint32_t types_function_id(const struct kernel_types *types, const char *name);
 
-bool types_has_variable(const struct kernel_types *types, const char *name);
 bool types_has_struct(const struct kernel_types *types, const char *name);
 /* Members of nested anonymous structs and unions count. */
 bool types_has_member(const struct kernel_types *types, const char *name, const char *member);
@@ -27,6 +26,9 @@ bool types_has_member(const struct kernel_types *types, const char *name, const 
 /* These return a negative number for what the kernel does not have. */
 int types_count_arguments(const struct kernel_types *types, const char *function);
 int64_t types_array_length(const struct kernel_types *types, const char *name, const char *member);
+int64_t types_member_offset(const struct kernel_types *types, const char *name, const char *member);
+/* Among the per-CPU variables. */
+int64_t types_variable_offset(const struct kernel_types *types, const char *name);
 int64_t types_enum_value(const struct kernel_types *types, const char *enumerator);
 
 /* Whether the function's argument, counted from 0, points to a struct. */

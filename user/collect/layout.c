@@ -36,17 +36,31 @@ static void probe_node_field(struct features *features, const struct kernel_type
 		features->config.node_shift = 64 - __builtin_ctzll(nodes);
 }
 
+/* Where x86 keeps it among the per-CPU variables, or a negative number. */
+static int64_t preempt_count_offset(const struct kernel_types *types)
+{
+	int64_t hot = types_variable_offset(types, "pcpu_hot"); /* from 6.2 to 6.14 */
+	int64_t inside = types_member_offset(types, "pcpu_hot", "preempt_count");
+
+	return hot < 0 || inside < 0 ? types_variable_offset(types, "__preempt_count") :
+				       hot + inside;
+}
+
 static void probe_preempt_count(struct features *features, const struct kernel_types *types)
 {
-	if (types_has_member(types, "thread_info", "preempt_count"))
-		features->config.preempt_count_home = PREEMPT_IN_THREAD_INFO;
-	else if (types_has_variable(types, "pcpu_hot"))
-		features->config.preempt_count_home = PREEMPT_IN_PCPU_HOT;
-	else if (types_has_variable(types, "__preempt_count"))
-		features->config.preempt_count_home = PREEMPT_IN_VARIABLE;
-	else
+	int64_t count = preempt_count_offset(types),
+		queue = types_variable_offset(types, "runqueues");
+	struct config *config = &features->config;
+
+	if (types_has_member(types, "thread_info", "preempt_count")) {
+		config->preempt_count_home = PREEMPT_IN_THREAD_INFO;
+	} else if (count >= 0 && queue >= 0 && types_has_member(types, "sched_entity", "cfs_rq")) {
+		config->preempt_count_home = PREEMPT_PER_CPU;
+		config->preempt_count_offset = count - queue;
+	} else {
 		feature_disable(features, FEATURE_INTERRUPTS,
-				"the kernel's BTF lacks the preemption count");
+				"the kernel's BTF does not lead to the preemption count");
+	}
 }
 
 static void probe_migration_reasons(struct config *config, const struct kernel_types *types)

@@ -46,27 +46,18 @@ static bool hooks_attempts(const struct features *features)
 	return feature_on(features, FEATURE_WANTED_NODE) && features->config.nr_nodes > 1;
 }
 
-static bool hooks_allocator(size_t index)
-{
-	return hooks[index].feature == FEATURE_ALLOCATIONS ||
-	       hooks[index].feature == FEATURE_WANTED_NODE;
-}
-
 /* The program that serves a hook in this trace, or NULL. */
 static struct bpf_program *program_for(const struct loader *loader, const struct features *features,
 				       size_t index)
 {
 	enum feature feature = hooks[index].feature;
-	bool plain = hooks_allocator(index) && !feature_on(features, FEATURE_INTERRUPTS);
-	char name[NAME_SIZE];
 
 	if (!features->ways[index] || !feature_on(features, feature))
 		return NULL;
 	if (hooks_attempts(features) ? feature == FEATURE_ALLOCATIONS :
 				       feature == FEATURE_WANTED_NODE || feature == FEATURE_SKIPS)
 		return NULL;
-	snprintf(name, sizeof(name), "%s%s", features->ways[index]->program, plain ? "_plain" : "");
-	return bpf_object__find_program_by_name(loader->bpf->obj, name);
+	return bpf_object__find_program_by_name(loader->bpf->obj, features->ways[index]->program);
 }
 
 static void configure(struct numatrace_bpf *bpf, const struct features *features)
@@ -75,6 +66,8 @@ static void configure(struct numatrace_bpf *bpf, const struct features *features
 
 	*config = features->config;
 	config->sees_allocations = feature_on(features, FEATURE_ALLOCATIONS);
+	if (!feature_on(features, FEATURE_INTERRUPTS))
+		config->preempt_count_home = PREEMPT_HIDDEN;
 	config->sees_attempts = hooks_attempts(features);
 	config->sees_owners = feature_on(features, FEATURE_MIGRATION_OWNER);
 	if (config->target != TARGET_PIDS)
@@ -136,11 +129,8 @@ static void give_up_refused(const struct loader *loader, struct features *featur
 	for (size_t i = 0; loader->bpf && i < nr_hooks; i++) {
 		struct bpf_program *program = program_for(loader, features, i);
 
-		if (!program || strcmp(bpf_program__name(program), refused_program) != 0)
-			continue;
-		feature = hooks[i].feature;
-		if (hooks_allocator(i) && feature_on(features, FEATURE_INTERRUPTS))
-			feature = FEATURE_INTERRUPTS;
+		if (program && !strcmp(bpf_program__name(program), refused_program))
+			feature = hooks[i].feature;
 	}
 	feature_disable(features, feature, "the kernel refused %s (%s)",
 			*refused_program ? refused_program : "the programs", strerror(-err));
