@@ -84,7 +84,12 @@ else
 	(run_job setsid) >/out 2>/err
 	status=$?
 	# Whatever the job left running would keep the pipes open.
-	killall5 -9 -o "$out_pid" -o "$err_pid"
+	for process in /proc/[0-9]*; do
+		case ${process#/proc/} in
+		1 | "$out_pid" | "$err_pid") ;;
+		*) kill -9 "${process#/proc/}" 2>/dev/null ;;
+		esac
+	done
 	wait "$out_pid" "$err_pid"
 fi
 echo "$status" >"$status_port"
