@@ -28,7 +28,7 @@ static struct child start_mariadb(const char *launcher, const char *options)
 	struct child server =
 		child_start("exec %s database.sh mariadb-serve %s", launcher, options);
 
-	must("database.sh mariadb-await");
+	must("database.sh mariadb-await %d", server.pid);
 	if (has_data)
 		return server;
 	must("database.sh mariadb-fill %d", WIDE_ROWS);
@@ -146,7 +146,7 @@ SCENARIO(postgres_backends_forked_after_the_start_are_counted)
 	if (run("test -x ${POSTGRES_BIN:-/usr/lib/postgresql/15/bin}/pgbench").status)
 		SKIP(return, "PostgreSQL is not installed");
 	server = child_start("exec database.sh postgres-serve");
-	must("database.sh postgres-await");
+	must("database.sh postgres-await %d", server.pid);
 	traced = trace_start("-p $(pidof postgres)");
 	last_pid = file_read_number("/proc/sys/kernel/ns_last_pid");
 	must("database.sh pgbench -i -I dtGp && database.sh pgbench -n -S -c 4 -t 100");

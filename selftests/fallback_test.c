@@ -2,14 +2,11 @@
 /* The central cases again, with each fallback forced. */
 #include "lib/central.h"
 
-/* Everything that has a fallback, and everything that hooks a function, at once. */
-#define ALL_FALLBACKS "functions,free_memory,interrupts"
-
 SCENARIO(central_cases_pass_on_tracepoints_alone)
 {
 	bool futile = use_lru_gen_as_shipped();
 
-	setenv("NUMATRACE_DISABLE", ALL_FALLBACKS, true);
+	setenv("NUMATRACE_DISABLE", "functions,interrupts", true);
 	expect_spill(_metadata);
 	expect_eviction(_metadata);
 	if (futile)
@@ -20,7 +17,7 @@ SCENARIO(central_cases_pass_with_the_wanted_node_but_not_its_helpers)
 {
 	bool futile = use_lru_gen_as_shipped();
 
-	setenv("NUMATRACE_DISABLE", "interrupts,skip_causes,evictions,kswapd,page_cache", true);
+	setenv("NUMATRACE_DISABLE", "free_memory,skip_causes,evictions,kswapd,page_cache", true);
 	expect_spill(_metadata);
 	expect_eviction(_metadata);
 	if (futile)

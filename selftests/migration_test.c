@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Migration and the balancer, against the kernel's counters and perf. */
 // guest: --cpus 2
+#include <numaif.h>
+
 #include "lib/scenario.h"
 
 #define TRACEPOINTS \
@@ -52,6 +54,11 @@ SCENARIO(scheduler_and_migration_counts_equal_perfs)
 	if (run("perf --version").status)
 		SKIP(return, "perf is not installed for this architecture");
 	hurry_balancer();
+	/*
+	 * A page that the balancer has marked can move long after it is switched off, when
+	 * only one of the two is still watching. So keep it from all but the load, which ends.
+	 */
+	ASSERT_EQ(0, set_mempolicy(MPOL_LOCAL, NULL, 0));
 	set_file("/sys/kernel/tracing/events/sched/sched_move_numa/enable", "1");
 	perf = child_start("exec perf stat -a -x, -e " TRACEPOINTS " -- load wait");
 	child_await(&perf, "step 1");
@@ -59,7 +66,8 @@ SCENARIO(scheduler_and_migration_counts_equal_perfs)
 	/* Each round starts a process away from its memory, then lets it run anywhere. */
 	for (int64_t before = vmstat("numa_pages_migrated");
 	     !a_task_has_moved() || vmstat("numa_pages_migrated") == before;) {
-		struct child load = child_start("exec load cpus=2 touch=64M cpus=0 cpus=0-3 busy");
+		struct child load =
+			child_start("exec load default cpus=2 touch=64M cpus=0 cpus=0-3 busy");
 
 		child_await(&load, "step 1");
 		set_sysctl("kernel/numa_balancing", 1);
@@ -68,8 +76,6 @@ SCENARIO(scheduler_and_migration_counts_equal_perfs)
 		child_finish(&load);
 	}
 	set_sysctl("kernel/numa_balancing", 0);
-	/* Pages that are still marked would go on moving: touch them by finishing perf's own work
-	 * first. */
 	child_finish(&perf);
 	trace_stop(&traced);
 	TH_LOG("perf: %s", perf.err);

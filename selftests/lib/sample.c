@@ -44,7 +44,7 @@ static void fill_series(struct scope *scope, int series, int nodes, int64_t seed
 			entries = MAX(entries, choices);
 		}
 		for (const struct measure *measure = format->measures; measure->name; measure++)
-			FIGURE(&figures, measure) = (seed % 7 + i + 1) << measure->offset / 2;
+			FIGURE_FIELD(&figures, measure) = (seed % 7 + i + 1) << measure->offset / 2;
 		scope_add(scope, key, figures);
 	}
 }

@@ -15,7 +15,8 @@ CAP_PERFMON, CAP_BPF = 38, 39
 
 @functools.cache
 def tool(name):
-    return Path(subprocess.check_output(TOP / "scripts/prometheus-tools", text=True).strip(), name)
+    unpack = [TOP / "scripts/unpack-packages", "prometheus", "prometheus-node-exporter"]
+    return Path(subprocess.check_output(unpack, text=True).strip(), "usr/bin", name)
 
 
 class Monitoring(Case):

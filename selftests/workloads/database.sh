@@ -3,9 +3,9 @@
 # Debian's MariaDB and PostgreSQL in a guest, with their data on the scratch disk.
 #
 #   database.sh mariadb-serve [OPTION...]   become the server
-#   database.sh mariadb-await | mariadb-fill ROWS | mariadb-scan | mariadb-stop
+#   database.sh mariadb-await PID | mariadb-fill ROWS | mariadb-scan | mariadb-stop
 #   database.sh sysbench EVENTS
-#   database.sh postgres-serve | postgres-await | pgbench [OPTION...]
+#   database.sh postgres-serve | postgres-await PID | pgbench [OPTION...]
 set -eu
 
 mysql=/scratch/mysql
@@ -22,6 +22,14 @@ point_selects() {
 		--table-size=2000 "$@"
 }
 
+# await PID COMMAND...: until the command succeeds, unless the server ends first.
+await() {
+	until "${@:2}" >/dev/null 2>&1; do
+		grep -q '^State:.[^Z]' "/proc/$1/status" || { cat /scratch/*/log >&2 && exit 1; }
+		sleep 0.5
+	done
+}
+
 action=$1
 shift
 case $action in
@@ -33,9 +41,7 @@ mariadb-serve)
 		--innodb-log-file-size=32M --innodb-doublewrite=0 --innodb-flush-method=O_DIRECT \
 		--innodb-stats-persistent=0 --innodb-use-native-aio=0 "$@" >/dev/null 2>&1
 	;;
-mariadb-await)
-	until [ -S $mysql/socket ] && sql 'select 1' >/dev/null 2>&1; do sleep 0.5; done
-	;;
+mariadb-await) await "$1" sql 'select 1' ;;
 mariadb-fill)
 	sql 'create database sbtest'
 	point_selects prepare >/dev/null
@@ -48,12 +54,15 @@ mariadb-stop) sql shutdown ;;
 sysbench) point_selects --time=0 --events="$1" run ;;
 postgres-serve)
 	install -d -o nobody $postgres
+	# The programs may be in root's home. The guest's changes to that are thrown away.
+	folder=$postgres_bin
+	while folder=${folder%/*} && [ -n "$folder" ]; do chmod o+x "$folder"; done
 	cd $postgres
 	"${as_nobody[@]}" "$postgres_bin/initdb" --no-sync -U postgres $postgres/data >/dev/null
 	exec "${as_nobody[@]}" "$postgres_bin/postgres" -D $postgres/data -k $postgres \
 		-c listen_addresses= -c fsync=off -c jit=off >$postgres/log 2>&1
 	;;
-postgres-await) until "$postgres_bin/pg_isready" -q -h $postgres -U postgres; do sleep 1; done ;;
+postgres-await) await "$1" "$postgres_bin/pg_isready" -h $postgres -U postgres ;;
 pgbench) "$postgres_bin/pgbench" -h $postgres -U postgres "$@" postgres ;;
 *)
 	echo "database.sh: no action '$action'" >&2

@@ -104,7 +104,7 @@ static void describe_resident(const struct subject *subject, struct finding *fin
 	list = idset_format(&homes);
 	cpus = idset_format(there ? &there->cpus : &(struct idset){});
 	finding->text = xasprintf(
-		"%s runs on node%s %s, but about %s of its %s is already on %snode %d (an estimate "
+		"%s runs on node%s %s, but %s of its %s is already on %snode %d (an estimate "
 		"from %lld pages).",
 		subject->who, PLURAL(idset_count(&homes)), list, PERCENT(away, resident.bytes),
 		BYTES(resident.bytes), away > most->figures.bytes ? "others, mostly " : "",

@@ -64,7 +64,7 @@ extern const struct series_format series_formats[NR_SERIES];
 bool series_in_scope(int series);
 
 #define KEY_FIELD(key, dimension) (*(int *)((char *)(key) + (dimension)->offset))
-#define FIGURE(figures, measure) (*(int64_t *)((char *)(figures) + (measure)->offset))
+#define FIGURE_FIELD(figures, measure) (*(int64_t *)((char *)(figures) + (measure)->offset))
 
 /* The upper bound of a histogram bucket; UNKNOWN for the last, which has none. */
 int64_t bucket_below_ns(int bucket);

@@ -48,8 +48,8 @@ static struct figures read_measures(struct reader *reader, const struct profile 
 
 	known.min_free_bytes = UNKNOWN;
 	for (; measure->name; measure++)
-		if (FIGURE(&known, measure) != UNKNOWN || has_field(entry, measure->name))
-			FIGURE(&figures, measure) =
+		if (FIGURE_FIELD(&known, measure) != UNKNOWN || has_field(entry, measure->name))
+			FIGURE_FIELD(&figures, measure) =
 				read_number(reader, entry, measure->name, MAX_FIGURE);
 	return figures;
 }

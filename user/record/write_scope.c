@@ -29,7 +29,8 @@ static json_t *add_measures(json_t *object, const struct series_format *format,
 	if (!figures.min_free_bytes)
 		figures.min_free_bytes = UNKNOWN;
 	for (const struct measure *measure = format->measures; measure->name; measure++)
-		json_object_set_new(object, measure->name, json_figure(FIGURE(&figures, measure)));
+		json_object_set_new(object, measure->name,
+				    json_figure(FIGURE_FIELD(&figures, measure)));
 	return object;
 }
 

@@ -140,7 +140,8 @@ static void print_nodes(FILE *out, const struct profile *profile)
 			char id[16];
 
 			snprintf(id, sizeof(id), "%d", node->id);
-			labelled(out, metrics[m].name, "node", id, FIGURE(&sample, &metrics[m]));
+			labelled(out, metrics[m].name, "node", id,
+				 FIGURE_FIELD(&sample, &metrics[m]));
 		}
 	}
 }

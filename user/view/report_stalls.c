@@ -105,6 +105,9 @@ static void add_top_waker(struct table *table, const struct profile *profile, in
 
 static void print_kswapd(const struct profile *profile, FILE *out)
 {
+	int64_t boosted = SUM(&profile->totals, SERIES_PRESSURE, .kind = RECLAIMER_KSWAPD,
+			      .cause = ROOM_IRRELEVANT)
+				  .bytes;
 	struct table table = TABLE("lrrl");
 
 	table_row(&table, "KSWAPD, FOR ANYONE\tWAKE-UPS\tFREED\tWOKEN MOST BY");
@@ -120,6 +123,11 @@ static void print_kswapd(const struct profile *profile, FILE *out)
 		add_top_waker(&table, profile, tally->key.node);
 	}
 	report_table(&table, out);
+	if (boosted > 0)
+		text_wrap(
+			out, 0,
+			"For the targets it freed %s to undo fragmentation, whatever was free: see vm.watermark_boost_factor.",
+			BYTES(boosted));
 }
 
 static void print_oom_kills(const struct profile *profile, FILE *out)
