@@ -229,10 +229,12 @@ TEST(without_root_own_files_work_and_others_are_refused_unread)
 	cache_halves("/scratch/own", 4);
 	must("chown 65534 /scratch/own; install $(command -v numatrace) /scratch/numatrace");
 	before = mincore_map("/scratch/roots");
-	refused = run(AS_NOBODY "/scratch/numatrace where -j -p 1 -- /scratch/roots /scratch/own");
+	refused = run(AS_NOBODY
+		      "/scratch/numatrace where -j -p 1 --cgroup / /scratch/roots /scratch/own");
 	EXPECT_EQ(STATUS_FAILED, refused.status);
 	EXPECT_CONTAINS(refused.err, "/scratch/roots: the kernel shows a file's cache only to");
 	EXPECT_CONTAINS(refused.err, "process 1: use sudo");
+	EXPECT_EQ(NULL, strstr((strstr(refused.err, "process 1:") ?: " ") + 1, "process 1:"));
 	report = last_json_line(refused.out);
 	EXPECT_STREQ("/scratch/roots", string_at(report, "refused_files.0.path"));
 	EXPECT_EQ(2 * MIB, on_node(json_at(report, "files.0"), 1, "bytes"));

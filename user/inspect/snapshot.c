@@ -49,36 +49,40 @@ static int add_process(struct snapshot *snapshot, int pid, bool was_named)
 
 static int unreadable(struct snapshot *snapshot, int pid, int err)
 {
-	if (snapshot->nr_unreadable++ >= MOST_COMPLAINTS)
+	for (size_t i = 0; i < snapshot->nr_unreadable; i++)
+		if (snapshot->unreadable_pids[i] == pid)
+			return err;
+	*APPEND(snapshot->unreadable_pids, snapshot->nr_unreadable) = pid;
+	if (snapshot->nr_unreadable > MOST_COMPLAINTS)
 		return err;
 	if (err == -ESRCH)
 		return fail(err, "there is no process %d", pid);
 	if (err == -EACCES || err == -EPERM)
-		return fail(err, "may not read the memory map of process %d: use sudo", pid);
+		return fail(err, "may not read the memory map of process %d: %s", pid,
+			    geteuid() ? "use sudo" : "a security policy forbids it even to root");
 	return fail(err, "cannot read the numa_maps of process %d: %s", pid, strerror(-err));
 }
 
 int snapshot_add_process(struct snapshot *snapshot, int pid)
 {
-	int err = add_process(snapshot, process_of(pid), true);
+	int process = process_of(pid), err = add_process(snapshot, process, true);
 
-	return err ? unreadable(snapshot, pid, err) : 0;
+	return err ? unreadable(snapshot, process, err) : 0;
 }
 
 static int add_members(struct snapshot *snapshot, const char *folder)
 {
 	/* Unlike cgroup.procs, this can be read in a threaded cgroup too. */
 	char *text = file_read("%s/cgroup.threads", folder), *rest = text, *line;
-	int result = 0, previous = 0;
+	int result = 0;
 
 	while ((line = strsep(&rest, "\n")) && *line) {
 		/* A thread of another PID namespace is listed as 0. */
 		int pid = process_of((int)strtol(line, NULL, 10));
-		int err = pid && pid != previous ? add_process(snapshot, pid, false) : 0;
+		int err = pid ? add_process(snapshot, pid, false) : 0;
 
 		if (err && err != -ESRCH)
 			result = unreadable(snapshot, pid, err);
-		previous = pid;
 	}
 	free(text);
 	return result;
@@ -148,6 +152,7 @@ void snapshot_free(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->nr_processes; i++)
 		resident_free(&snapshot->processes[i]);
 	free(snapshot->processes);
+	free(snapshot->unreadable_pids);
 	memory_free(&snapshot->memory);
 	free(snapshot->cgroup);
 	placement_free(&snapshot->cgroup_anon);

@@ -11,6 +11,7 @@ struct snapshot {
 
 	struct resident *processes;
 	size_t nr_processes;
+	int *unreadable_pids;
 	size_t nr_unreadable;
 	/* Their sum. A page is in it once for each process that maps it. */
 	struct memory memory;
