@@ -64,13 +64,19 @@ def _job(guest: Guest) -> str:
     )
 
 
+def _emulated_x86() -> str:
+    # Debian 12's QEMU can leave garbage in the flags after cmpxchg16b, which now and then
+    # crashes the guest. Other distributions build their programs for more than qemu64.
+    return "qemu64,-cx16" if Path("/etc/debian_version").exists() else "max"
+
+
 def _processor(guest: Guest) -> list[str]:
     arm = guest.kernel.arch == "arm64"
     args = [tools.find("qemu-system-aarch64" if arm else "qemu-system-x86_64")]
     args += ["-machine", "virt,gic-version=max" if arm else "pc"]
     if kvm_works(guest.kernel.arch) and not guest.icount:
         return [*args, "-accel", "kvm", "-cpu", "host"]
-    args += ["-cpu", "neoverse-n1"] if arm else []
+    args += ["-cpu", "neoverse-n1" if arm else _emulated_x86()]
     if guest.icount:
         return [*args, "-accel", "tcg,thread=single", "-icount", "shift=0,sleep=off"]
     return [*args, "-accel", "tcg,thread=single" if guest.one_thread else "tcg"]
