@@ -5,6 +5,8 @@
 
 #include "collect/features.h"
 
+#define STAND_IN_FD 1
+
 static struct {
 	const struct bpf_program *program;
 	uint32_t btf_id;
@@ -14,6 +16,7 @@ static size_t nr_ids;
 static int supply_id(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)
 {
 	(void)cookie;
+	options->attach_prog_fd = 0;
 	for (size_t i = 0; i < nr_ids; i++)
 		if (ids[i].program == program)
 			options->attach_btf_id = ids[i].btf_id;
@@ -45,8 +48,13 @@ int attach_ids_begin(void)
 	return 0;
 }
 
-void attach_id_set(const struct bpf_program *program, uint32_t btf_id)
+void attach_id_set(struct bpf_program *program, uint32_t btf_id)
 {
+	if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
+		return;
+	/* libbpf reads the kernel's BTF for any such program, unless it seems to attach to another.
+	 */
+	bpf_program__set_attach_target(program, STAND_IN_FD, NULL);
 	ids[nr_ids].program = program;
 	ids[nr_ids++].btf_id = btf_id;
 }

@@ -11,4 +11,4 @@
 
 /* Call before opening the programs. It forgets the ids that were set. */
 int attach_ids_begin(void);
-void attach_id_set(const struct bpf_program *program, uint32_t btf_id);
+void attach_id_set(struct bpf_program *program, uint32_t btf_id);

@@ -227,7 +227,6 @@ int loader_start(struct loader *loader, struct features *features, struct kernel
 	/* Each failed round takes a feature away, so this ends. */
 	while (feature_on(features, FEATURE_TASKS)) {
 		types_fd = open_programs(loader, types);
-		/* libbpf is about to read its own copy. */
 		types_close(types);
 		types = NULL;
 		err = load(loader, features);
