@@ -135,8 +135,9 @@ SCENARIO(cache_shared_and_anonymous_memory_are_told_apart)
 		      2);
 	EXPECT_WITHIN(sum_where(process, "contents", "bytes", "node=1 content=page_cache"),
 		      48 * MIB, 2);
-	EXPECT_EQ(48 * MIB,
-		  sum_where(traced.summary, "files", "loaded_bytes", "path=/scratch/read.data"));
+	/* 5.10 also caches a page at the end of the file. */
+	EXPECT_WITHIN(sum_where(traced.summary, "files", "loaded_bytes", "path=/scratch/read.data"),
+		      48 * MIB, 1);
 }
 
 /* The accepting end of a loopback connection is made in a soft interrupt, on the client's stack. */

@@ -48,7 +48,7 @@ static bool a_task_has_moved(void)
 
 SCENARIO(scheduler_and_migration_counts_equal_perfs)
 {
-	struct child perf;
+	struct child perf, hog;
 	struct traced traced;
 
 	if (run("perf --version").status)
@@ -63,7 +63,12 @@ SCENARIO(scheduler_and_migration_counts_equal_perfs)
 	perf = child_start("exec perf stat -a -x, -e " TRACEPOINTS " -- load wait");
 	child_await(&perf, "step 1");
 	traced = trace_start("%s", "");
-	/* Each round starts a process away from its memory, then lets it run anywhere. */
+	/*
+	 * Each round starts a process away from its memory, then lets it run anywhere. Only
+	 * some of the memory fits where it is, so pages move first, and then the task.
+	 */
+	hog = child_start("exec load cpus=0 touch=%lld wait", (long long)(node_free(0) - 32 * MIB));
+	child_await(&hog, "step 1");
 	for (int64_t before = vmstat("numa_pages_migrated");
 	     !a_task_has_moved() || vmstat("numa_pages_migrated") == before;) {
 		struct child load =
@@ -72,10 +77,11 @@ SCENARIO(scheduler_and_migration_counts_equal_perfs)
 		child_await(&load, "step 1");
 		set_sysctl("kernel/numa_balancing", 1);
 		await_growth("numa_hint_faults",
-			     vmstat("numa_hint_faults") + 64 * MIB / getpagesize());
+			     vmstat("numa_hint_faults") + 128 * MIB / getpagesize());
 		child_finish(&load);
 	}
 	set_sysctl("kernel/numa_balancing", 0);
+	child_finish(&hog);
 	child_finish(&perf);
 	trace_stop(&traced);
 	TH_LOG("perf: %s", perf.err);

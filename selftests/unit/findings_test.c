@@ -123,6 +123,9 @@ TEST(multi_generational_lru_is_blamed_only_at_a_mode_that_it_blocks)
 			   &(struct setting_change){ 1, SETTING_ZONE_RECLAIM_MODE, "7", "1" });
 	judge();
 	EXPECT_CONTAINS(FIRST.text, "multi-generational LRU on, zone_reclaim_mode=1");
+	profile.early_lru_gen = true;
+	judge();
+	EXPECT_FALSE(strstr(FIRST.text, "multi-generational"));
 }
 
 TEST(only_the_process_that_reclaimed_is_named)

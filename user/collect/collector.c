@@ -2,7 +2,6 @@
 #include "collect/collector.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -76,9 +75,6 @@ static int load_programs(struct collector *collector)
 	if (!collector->now.nr_nodes)
 		return fail(-ENODEV, "this kernel has no NUMA support (no node in "
 				     "/sys/devices/system/node): boot one with CONFIG_NUMA");
-	/* The kernel's BTF is read twice: let the second copy reuse the pages of the first. */
-	mallopt(M_MMAP_THRESHOLD, 16 * MIB);
-	mallopt(M_TRIM_THRESHOLD, 32 * MIB);
 	types = types_open();
 	if (!types)
 		return fail(-ENOENT, "this kernel has no BTF (/sys/kernel/btf/vmlinux): boot one "
@@ -138,6 +134,7 @@ static void fill_header(const struct collector *collector, struct profile *profi
 	const struct collector_options *options = &collector->options;
 
 	profile->started_unix_s = time(NULL);
+	profile->early_lru_gen = collector->features.early_lru_gen;
 	profile->target = options->target;
 	profile->by = options->by;
 	profile->stalls_only = options->stalls_only;
@@ -175,7 +172,6 @@ struct collector *collector_start(const struct collector_options *options, struc
 	err = err ?: begin(collector, profile);
 	if (!err) {
 		fill_header(collector, profile);
-		malloc_trim(0);
 		return collector;
 	}
 	complain("cannot set up the trace: %s",

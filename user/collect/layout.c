@@ -97,6 +97,9 @@ void layout_probe(struct features *features, const struct kernel_types *types)
 	config->gfp_this_node = gfp_flag(types, "___GFP_THISNODE_BIT", GFP_THIS_NODE_BIT);
 	config->gfp_user = GFP_MOVABLE | config->gfp_direct_reclaim;
 	config->capture_in_control = types_takes_struct(types, "try_to_compact_pages", 5);
+	/* The rule that it must be let write and unmap came with the second function (6.3). */
+	features->early_lru_gen = types_function_id(types, "lru_gen_init_lruvec") &&
+				  !types_function_id(types, "lru_gen_init_pgdat");
 	probe_node_field(features, types);
 	probe_preempt_count(features, types);
 	probe_migration_reasons(config, types);

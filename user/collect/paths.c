@@ -3,11 +3,12 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "host/cgroup.h"
 
 #define FILEID_KERNFS 0xfe
 
@@ -71,20 +72,6 @@ char *path_of_file(const struct file_name *name, const char *mountinfo)
 		if (rest)
 			path = xasprintf("%s%s", strcmp(mount, "/") ? unescape(mount) : "", rest);
 	}
-	return path;
-}
-
-char *cgroup_mount(void)
-{
-	FILE *table = setmntent("/proc/self/mounts", "re");
-	struct mntent *mount;
-	char *path = NULL;
-
-	while (table && !path && (mount = getmntent(table)))
-		if (!strcmp(mount->mnt_type, "cgroup2"))
-			path = xstrdup(mount->mnt_dir);
-	if (table)
-		endmntent(table);
 	return path;
 }
 

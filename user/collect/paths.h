@@ -8,7 +8,5 @@
 /* @mountinfo is the text of /proc/self/mountinfo. */
 char *path_of_file(const struct file_name *name, const char *mountinfo);
 
-/* Where the cgroup v2 hierarchy is mounted. */
-char *cgroup_mount(void);
-/* Relative to that mount, with a leading slash. */
+/* Relative to the cgroup v2 mount, with a leading slash. */
 char *path_of_cgroup(uint64_t id);

@@ -53,6 +53,9 @@ static int64_t mode_blocked_by_lru_gen(const struct profile *profile)
 {
 	struct settings settings = profile->host.settings;
 
+	if (profile->early_lru_gen)
+		return 0;
+
 	for (size_t i = 0; !settings_lru_gen_blocks_reclaim(&settings); i++) {
 		if (i == profile->nr_changes)
 			return 0;

@@ -20,9 +20,9 @@ static bool is_cgroup(const char *folder)
 	       !stat(folder, &status) && S_ISDIR(status.st_mode);
 }
 
-static char *under_mount(const char *path)
+char *cgroup_mount(void)
 {
-	FILE *mounts = setmntent("/proc/self/mounts", "r");
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	const struct mntent *mount;
 	char *folder = NULL;
 
@@ -30,8 +30,17 @@ static char *under_mount(const char *path)
 		return NULL;
 	while (!folder && (mount = getmntent(mounts)))
 		if (!strcmp(mount->mnt_type, "cgroup2"))
-			folder = xasprintf("%s/%s", mount->mnt_dir, path + strspn(path, "/"));
+			folder = xstrdup(mount->mnt_dir);
 	endmntent(mounts);
+	return folder;
+}
+
+static char *under_mount(const char *path)
+{
+	char *mount = cgroup_mount();
+	char *folder = mount ? xasprintf("%s/%s", mount, path + strspn(path, "/")) : NULL;
+
+	free(mount);
 	return folder;
 }
 

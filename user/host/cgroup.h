@@ -2,6 +2,9 @@
 /* From what a user calls a cgroup to its folder. */
 #pragma once
 
+/* Where cgroup v2 is mounted, on the heap; NULL if it is not. */
+char *cgroup_mount(void);
+
 /*
  * @path is absolute, or relative to the cgroup v2 mount as in /proc/PID/cgroup.
  * Returns the folder on the heap, or complains and returns NULL.

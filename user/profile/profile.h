@@ -62,6 +62,8 @@ struct unavailable {
 struct profile {
 	/* The header. */
 	struct host host; /* as it was at the start */
+	bool early_lru_gen; /* its multi-generational LRU is the first, which reclaims at any mode
+			     */
 	int64_t started_unix_s;
 	enum target_kind target;
 	char *title; /* the target in words */

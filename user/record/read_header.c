@@ -105,6 +105,7 @@ void read_header(struct reader *reader, struct profile *profile, const json_t *l
 	host->sockets = (int)read_optional(reader, line, "sockets", IDSET_SIZE);
 	host->numa_off = read_flag(reader, line, "numa_off");
 	host->is_virtual = read_flag(reader, line, "virtual");
+	profile->early_lru_gen = read_flag(reader, line, "early_lru_gen");
 	read_nodes(reader, host, line);
 	for (int i = 0; i < NR_SETTINGS; i++)
 		read_setting(reader, settings, setting_sources[i].name, host->settings.values[i]);

@@ -2,6 +2,7 @@
 #include "record/write.h"
 
 #include "profile/series.h"
+#include "record/write_node.h"
 #include "record/write_scope.h"
 #include "util/units.h"
 
@@ -23,22 +24,6 @@ static json_t *setting_to_json(const char *text)
 	return json_text(*text ? text : NULL);
 }
 
-static json_t *node_to_json(const struct host *host, const struct node *node)
-{
-	json_t *distances = json_object();
-
-	for (size_t i = 0; i < host->nr_nodes; i++) {
-		char id[16];
-
-		snprintf(id, sizeof(id), "%d", host->nodes[i].id);
-		SET(distances, id, json_figure(node->distances[i]));
-	}
-	return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o}", "node", node->id, "cpus",
-			 json_idset(&node->cpus), "total_bytes", json_figure(node->total_bytes),
-			 "free_bytes", json_figure(node->free_bytes), "cache_bytes",
-			 json_figure(node->cache_bytes), "distances", distances);
-}
-
 static json_t *unavailable_to_json(const struct profile *profile)
 {
 	json_t *array = json_array();
@@ -57,7 +42,7 @@ json_t *record_header(const struct profile *profile)
 	json_t *line = line_of_type("header"), *nodes = json_array(), *settings = json_object();
 
 	host_for_each_node(node, host)
-		json_array_append_new(nodes, node_to_json(host, node));
+		json_array_append_new(nodes, host_node_to_json(host, node));
 	for (int i = 0; i < NR_SETTINGS; i++)
 		SET(settings, setting_sources[i].name, setting_to_json(host->settings.values[i]));
 	SET(line, "format", json_integer(RECORDING_FORMAT));
@@ -73,6 +58,7 @@ json_t *record_header(const struct profile *profile)
 	SET(line, "sockets", json_figure(host->sockets));
 	SET(line, "numa_off", json_boolean(host->numa_off));
 	SET(line, "virtual", json_boolean(host->is_virtual));
+	SET(line, "early_lru_gen", json_boolean(profile->early_lru_gen));
 	SET(line, "nodes", nodes);
 	SET(line, "settings", settings);
 	SET(line, "unavailable", unavailable_to_json(profile));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "view/node_json.h"
+#include "record/write_node.h"
 
-#include "view/figure.h"
+#include "util/figure.h"
 
 json_t *host_node_to_json(const struct host *host, const struct node *node)
 {

@@ -44,7 +44,7 @@ static json_t *list_to_json(const struct profile *profile, const struct scope *s
 		json_t *entry;
 
 		/* Anonymous memory is a difference, which the edges of an interval can upset. */
-		if (series == SERIES_CONTENTS && figures.bytes <= 0)
+		if (figures.count < 0 || (series == SERIES_CONTENTS && figures.bytes <= 0))
 			continue;
 		entry = json_object();
 		for (const struct dimension *field = format->dimensions; field->name; field++)

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/figure.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"
 #include "view/doctor.h"
-#include "view/figure.h"
 
 /* Columns of three digits that fit a line beside the row's name. */
 #define MOST_MATRIX_NODES 15

@@ -3,10 +3,10 @@
 #include <sys/param.h>
 
 #include "measure/tiers.h"
+#include "util/figure.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"
-#include "view/figure.h"
 #include "view/latency.h"
 
 #define NODES_PER_BLOCK 4
