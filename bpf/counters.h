@@ -39,7 +39,8 @@ static __always_inline struct bank *this_bank(enum bank_id id)
 }
 
 /* Writes to nothing that another CPU does, until another key needs the slot. */
-static __always_inline void bank_count(struct bank *bank, __u64 index, __u64 row, __u64 what, __u64 bytes)
+static __always_inline void bank_count(struct bank *bank, __u64 index, __u64 row, __u64 what,
+				       __u64 bytes)
 {
 	struct slot *slot;
 

@@ -72,8 +72,15 @@ static __always_inline struct task_state *state_add(__u64 task, __u64 row)
 /* The state of the running task, or NULL if it is no target. */
 static __always_inline struct task_state *state_of_target(void)
 {
-	__u64 task = bpf_get_current_task(), row = target_row(task);
+	const struct bank *bank = this_bank(BANK_ALLOC);
+	__u64 task = bpf_get_current_task(), row = ROW_NONE;
 
+	/* Most stalls follow an allocation. Ask twice: another task may use the bank meanwhile. */
+	if (bank && bank->task == task)
+		row = *(volatile __u64 *)&bank->row;
+	barrier();
+	if (!bank || !row || !bank_knows(bank, task))
+		row = target_row(task);
 	return row ? state_add(task, row) : NULL;
 }
 

@@ -196,7 +196,7 @@ static bool still_its_pid(const struct collector *collector, const struct row *r
 {
 	if (row->id == root_row(row->pid))
 		return targets_include(targets_fd(collector), row->pid);
-	return ledger_saw(&collector->ledger, row->id);
+	return row->seen_ns > collector->read_ns - 2 * NS_PER_S;
 }
 
 static void sample_residency(struct collector *collector, struct profile *profile)

@@ -87,15 +87,6 @@ void ledger_learn(struct ledger *ledger, const struct batch *batch)
 	ledger->last_batch_ns = now;
 }
 
-bool ledger_saw(const struct ledger *ledger, uint64_t process)
-{
-	for (size_t i = 0; i < ledger->nr_tasks; i++)
-		if (ledger->tasks[i].task.name.process == process &&
-		    ledger->tasks[i].seen_ns > ledger->last_batch_ns - 2 * NS_PER_S)
-			return true;
-	return false;
-}
-
 static const struct task_name *name_of(const struct ledger *ledger, uint64_t row)
 {
 	struct known_task *known = NULL;
@@ -194,8 +185,11 @@ void ledger_enter(struct ledger *ledger, const struct batch *batch, struct profi
 		} else if (WHAT_SERIES(what) == SERIES_WAKERS) {
 			scopes[0] = &process_row(&profile->wakers, id, name)->scope;
 		} else {
+			struct row *process = process_row(&profile->processes, id, name);
+
+			process->seen_ns = ledger->last_batch_ns;
 			scopes[0] = &interval->totals;
-			scopes[1] = &process_row(&profile->processes, id, name)->scope;
+			scopes[1] = &process->scope;
 			if (profile->by != BY_PROCESS)
 				scopes[2] = &group_row(profile, id, name)->scope;
 		}

@@ -33,8 +33,5 @@ void ledger_learn(struct ledger *ledger, const struct batch *batch);
 void ledger_enter(struct ledger *ledger, const struct batch *batch, struct profile *profile,
 		  struct interval *interval);
 
-/* Whether the process with this row id was active within the last two seconds. */
-bool ledger_saw(const struct ledger *ledger, uint64_t process);
-
 /* The id of a root's row among the processes. */
 uint64_t root_row(int pid);

@@ -58,14 +58,14 @@ static int by_id(const void *a, const void *b)
 
 static int by_weight(const void *a, const void *b)
 {
-	double first = scope_weight(&((const struct row *)a)->scope);
-	double second = scope_weight(&((const struct row *)b)->scope);
-
-	return COMPARE(second, first) ?: by_id(a, b);
+	return COMPARE(((const struct row *)b)->weight, ((const struct row *)a)->weight) ?:
+		       by_id(a, b);
 }
 
 void rows_rank(struct rows *rows)
 {
+	rows_for_each(row, rows)
+		row->weight = scope_weight(&row->scope);
 	sort(rows->items, rows->count, sizeof(struct row), by_weight);
 }
 

@@ -8,7 +8,9 @@
 #define OTHER_ROW_NAME "(other)"
 
 struct row {
-	uint64_t id; /* only while collecting */
+	uint64_t id; /* these three only while collecting */
+	int64_t seen_ns;
+	double weight;
 	char *name; /* a comm or a path, already escaped; NULL if it is not known */
 	int pid, tid; /* 0 if the row is no task, or none of this PID namespace */
 	char *allowed_cpus; /* a process's affinity as a CPU list; NULL unless it was sampled */
