@@ -13,6 +13,7 @@ TOP = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(TOP / "scripts"), str(TOP / "selftests/unit")]
 
 import tap  # noqa: E402
+
 from guestkit.run import COMPLAINT  # noqa: E402
 
 

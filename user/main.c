@@ -15,14 +15,8 @@ extern const struct command alloc_command;
 extern const struct command verify_command;
 
 static const struct command *const commands[] = {
-	&report_command,
-	&where_command,
-	&doctor_command,
-	&latency_command,
-	&fill_command,
-	&alloc_command,
-	&verify_command,
-	NULL,
+	&report_command, &where_command, &doctor_command, &latency_command,
+	&fill_command,	 &alloc_command, &verify_command, NULL,
 };
 
 static int print_overview(int argc, char **argv)

@@ -66,7 +66,7 @@ void trace_finish(struct traced *traced)
 	check_report(traced);
 	traced->warnings = finding_ids(traced->summary, "warning");
 	traced->infos = finding_ids(traced->summary, "info");
-	}
+}
 
 void trace_stop(struct traced *traced)
 {

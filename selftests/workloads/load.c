@@ -122,7 +122,8 @@ static void read_file(const char *path)
 	close(fd);
 }
 
-/* Say "step N", then wait for a line or the end of input; with @busy, using the memory meanwhile. */
+/* Say "step N", then wait for a line or the end of input; with @busy, using the memory meanwhile.
+ */
 static void wait_for_line(bool busy)
 {
 	struct pollfd input = { STDIN_FILENO, POLLIN };
@@ -161,7 +162,8 @@ static void start_threads(int count, bool finite)
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	for (int i = 0; i < count; i++)
-		check(!pthread_create(&threads[i], &attributes, finite ? touch_own : use_for_ever, &barrier),
+		check(!pthread_create(&threads[i], &attributes, finite ? touch_own : use_for_ever,
+				      &barrier),
 		      "pthread_create");
 	for (int i = 0; finite && i < count; i++)
 		pthread_join(threads[i], NULL);
