@@ -60,14 +60,28 @@ static int64_t vmstat(const char *name)
 	return field_number(file_read("/proc/vmstat"), name);
 }
 
-/* Free memory, with what waits in the per-CPU lists. */
+/* Free memory without the caches, and with what waits in the per-CPU lists. */
 static int64_t unused_bytes(void)
 {
-	int64_t pages = vmstat("nr_free_pages");
+	int64_t pages;
 
+	file_write("3", "/proc/sys/vm/drop_caches");
+	pages = vmstat("nr_free_pages");
 	for (char *at = file_read("/proc/zoneinfo"); (at = strstr(at, "count:")); at++)
 		pages += strtoll(at + strlen("count:"), NULL, 10);
 	return pages * getpagesize();
+}
+
+/* The kernel frees a module's own memory late, after a grace period: give it the time. */
+static int64_t lost_bytes(int64_t unused_before)
+{
+	int64_t lost = unused_before - unused_bytes();
+
+	for (int i = 0; i < 40 && lost > MIB; i++) {
+		usleep(250000);
+		lost = unused_before - unused_bytes();
+	}
+	return lost;
 }
 
 /* The module's "headroom", from /proc/zoneinfo. */
@@ -345,14 +359,14 @@ TEST_F(lab, two_greedy_users_cause_no_oom_and_lose_nothing_when_killed)
 		EXPECT_EQ(SIGKILL, WTERMSIG(status));
 	}
 	EXPECT_EQ(0, vmstat("oom_kill"));
-	EXPECT_LT(unused - unused_bytes(), 4 * MIB);
+	EXPECT_LT(lost_bytes(unused), 4 * MIB);
 }
 
 TEST(a_hundred_loads_lose_no_memory)
 {
 	struct lab_alloc request = { .order = 4, .count = 16 };
 	struct landing landed = {};
-	int64_t unused = 0;
+	int64_t unused = 0, lost;
 
 	NEEDS_GUEST();
 	if (!lab_module_path())
@@ -372,8 +386,9 @@ TEST(a_hundred_loads_lose_no_memory)
 	EXPECT_EQ(-ENOENT, lab_open());
 	EXPECT_FALSE(strstr(file_read("/proc/misc"), LAB_NAME));
 	/* Each round held at least 1 MiB. */
-	TH_LOG("unused memory fell by %lld KiB", (unused - unused_bytes()) / KIB);
-	EXPECT_LT(unused - unused_bytes(), 4 * MIB);
+	lost = lost_bytes(unused);
+	TH_LOG("unused memory fell by %lld KiB", lost / KIB);
+	EXPECT_LT(lost, 4 * MIB);
 }
 
 TEST_HARNESS_MAIN
