@@ -12,6 +12,7 @@
 #include "collect/attach_ids.h"
 #include "collect/excerpt.h"
 #include "collect/hooks.h"
+#include "collect/permission.h"
 #include "host/process.h"
 #include "util/file.h"
 
@@ -195,22 +196,6 @@ static int find_and_attach(struct loader *loader, struct features *features)
 	if (feature_on(features, FEATURE_FREE_MEMORY) && run_once(loader->bpf->progs.find_nodes))
 		feature_disable(features, FEATURE_FREE_MEMORY, "the memory controller is disabled");
 	return loader_attach(loader, features);
-}
-
-static int check_permission(void)
-{
-	if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL) <= 0) {
-		if (errno == EPERM || errno == EACCES)
-			return fail(-EPERM, "no privilege to trace: run as root (sudo), or with "
-					    "CAP_BPF and CAP_PERFMON");
-		return fail(-ENOSYS, "this kernel cannot run tracing programs: boot one with "
-				     "CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS");
-	}
-	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_probe_read_kernel,
-				     NULL))
-		return fail(-EPERM, "the kernel is locked down, so BPF may not read it: boot with "
-				    "lockdown=integrity instead of confidentiality");
-	return 0;
 }
 
 int loader_start(struct loader *loader, struct features *features, struct kernel_types *types)
