@@ -110,6 +110,15 @@ TEST(the_more_specific_finding_replaces_spilled)
 	EXPECT_FALSE(strstr(FIRST.text, "multi-generational"));
 }
 
+TEST(the_page_that_caused_a_pass_is_no_spill_of_its_own)
+{
+	begin();
+	add_pressure(10, STALL_NODE_RECLAIM, ROOM_ALLOWED, 413, 207);
+	add_mib(10, KEY(SERIES_OUTCOMES, .kind = OUTCOME_RECLAIMED_REMOTE), 6);
+	add_mib(10, KEY(SERIES_SPILLS, .node = 1), 6);
+	EXPECT_STREQ("reclaim_instead_of_remote/", judge());
+}
+
 TEST(multi_generational_lru_is_blamed_only_at_a_mode_that_it_blocks)
 {
 	begin();

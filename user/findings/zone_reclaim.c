@@ -178,7 +178,11 @@ const struct rule reclaim_skipped_rule = {
 
 static bool has_spilled(const struct subject *subject)
 {
-	return spilled_bytes(subject->scope) >= NOTABLE_BYTES && !is_futile(subject) &&
+	/* What a pass frees can go to the per-CPU lists, so that the page that caused it is remote.
+	 */
+	int64_t explained = reclaims_with_room(subject) ? remote_after_reclaim(subject) : 0;
+
+	return spilled_bytes(subject->scope) - explained >= NOTABLE_BYTES && !is_futile(subject) &&
 	       !is_skipped(subject);
 }
 
