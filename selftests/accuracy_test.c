@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The tracer's figures against independent ones: move_pages, vmstat and mincore. */
+// guest: --memory 768M
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/mman.h>

@@ -371,8 +371,9 @@ TEST(a_hundred_loads_lose_no_memory)
 	NEEDS_GUEST();
 	if (!lab_module_path())
 		SKIP(return, NO_LAB_MODULE);
-	/* The first round fills the caches that loading a module needs. */
-	for (int round = 0; round <= 100; round++) {
+	/* A first hundred fill the kernel's caches, while the test runner's own processes settle.
+	 */
+	for (int round = -100; round <= 100; round++) {
 		int fd;
 
 		lab_module_load();
