@@ -117,6 +117,9 @@ static bool reclaim_frees_cache(void)
 	long long room;
 	char *memory;
 
+	/* kswapd must have no reason of its own to free it: neither fragmentation nor high
+	 * watermarks. */
+	must("sysctl -q vm.watermark_boost_factor=0 vm.min_free_kbytes=8192");
 	numa_run_on_node(0);
 	must("rm -f /scratch/cache; echo 1 >/proc/sys/vm/drop_caches");
 	numa_node_size64(0, &room);
