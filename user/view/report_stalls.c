@@ -27,15 +27,18 @@ static void print_totals(const struct profile *profile, FILE *out)
 	report_table(&table, out);
 }
 
-/* The text has one histogram, in steps of four, so that it stays short. JSON has every bucket. */
-static void print_histogram(const struct profile *profile, FILE *out)
+/* In steps of four, so that it stays short. JSON has every bucket. */
+static void print_histogram(const struct profile *profile, enum reclaimer kind, FILE *out)
 {
+	static const char *const headings[NR_STALLS] = { "NODE RECLAIM",  "DIRECT RECLAIM",
+							 "MEMCG RECLAIM", "COMPACTION",
+							 "NUMA SCAN",	  "SWAP IN" };
 	struct figures steps[NR_BUCKETS / 2] = {};
 	struct table table = TABLE("lrl");
 	int first = NR_BUCKETS, last = -1;
 	int64_t most = 0;
 
-	scope_for_each(tally, &profile->totals, PATTERN(SERIES_HISTOGRAM)) {
+	scope_for_each(tally, &profile->totals, PATTERN(SERIES_HISTOGRAM, .kind = kind)) {
 		int step = MIN(tally->key.node, NR_BUCKETS - 1) / 2;
 
 		if (!tally->figures.count)
@@ -45,7 +48,8 @@ static void print_histogram(const struct profile *profile, FILE *out)
 		first = MIN(first, step);
 		last = MAX(last, step);
 	}
-	table_row(&table, "STALL LENGTH\tCOUNT");
+	table_row(&table, headings[kind]);
+	table_cell(&table, "COUNT");
 	for (int step = first; step <= last; step++) {
 		int64_t below_ns = bucket_below_ns(2 * step + 1);
 
@@ -150,7 +154,8 @@ static void print_oom_kills(const struct profile *profile, FILE *out)
 void report_stalls(const struct profile *profile, FILE *out)
 {
 	print_totals(profile, out);
-	print_histogram(profile, out);
+	for (int kind = 0; kind < NR_STALLS; kind++)
+		print_histogram(profile, kind, out);
 	print_actions(profile, out);
 	print_kswapd(profile, out);
 	print_oom_kills(profile, out);
