@@ -4,6 +4,7 @@
 
 #include "commands/command.h"
 #include "commands/output.h"
+#include "util/json.h"
 
 extern const struct command trace_command;
 extern const struct command report_command;
@@ -33,6 +34,7 @@ int main(int argc, char **argv)
 {
 	const char *first = argc > 1 ? argv[1] : "";
 
+	json_seed();
 	for (size_t i = 0; commands[i]; i++)
 		if (!strcmp(first, commands[i]->name))
 			return commands[i]->run(argc - 1, argv + 1);

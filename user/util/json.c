@@ -3,8 +3,18 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
 #include "util/text.h"
+
+void json_seed(void)
+{
+	size_t seed;
+
+	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) != sizeof(seed))
+		seed = now_ns();
+	json_object_seed(seed | 1);
+}
 
 json_t *json_text(const char *raw)
 {

@@ -8,6 +8,9 @@
 #include "util/base.h"
 #include "util/idset.h"
 
+/* Call first. Left to itself Jansson reads /dev/urandom, which stalls a freshly booted machine. */
+void json_seed(void);
+
 /* Text from outside, escaped as text_escape() does; null for NULL. */
 json_t *json_text(const char *raw);
 
