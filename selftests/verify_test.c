@@ -168,9 +168,10 @@ TEST(refuses_what_it_cannot_use)
 
 	struct child memory = run("numatrace verify --yes --dir /dev/shm");
 	struct child nobody = run("setpriv --reuid 65534 " VERIFY);
-	struct child one_node = run("unshare -m sh -c 'cd /sys/devices/system/node && "
-				    "mount --bind node0 /mnt && mount -t tmpfs none $PWD && "
-				    "cd $PWD && echo 0 >online && ln -s /mnt node0 && " VERIFY "'");
+	struct child one_node =
+		run("unshare -m sh -c 'cd /sys/devices/system/node && "
+		    "mkdir -p /mnt && mount --bind node0 /mnt && mount -t tmpfs none $PWD && "
+		    "cd $PWD && echo 0 >online && ln -s /mnt node0 && " VERIFY "'");
 
 	EXPECT_EQ(1, memory.status);
 	EXPECT_CONTAINS(memory.err, "not on a disk");

@@ -6,9 +6,12 @@
 set -eu
 file=$(mktemp -p "${1:?give a folder on a disk}")
 vm=/proc/sys/vm lru=/sys/kernel/mm/lru_gen/enabled
-old_mode=$(cat $vm/zone_reclaim_mode) old_lru=$(cat $lru)
-trap 'echo "$old_mode" >$vm/zone_reclaim_mode; echo "$old_lru" >$lru; rm "$file"' EXIT
+old_mode=$(cat $vm/zone_reclaim_mode) old_lru=$(cat $lru) old_boost=$(cat $vm/watermark_boost_factor)
+trap 'echo "$old_mode" >$vm/zone_reclaim_mode; echo "$old_lru" >$lru
+	echo "$old_boost" >$vm/watermark_boost_factor; rm "$file"' EXIT
 trap exit INT TERM
+# Or kswapd may evict cache on its own account, to undo fragmentation.
+echo 0 >$vm/watermark_boost_factor
 
 figure() { awk -v name="$2" '$0 ~ name { print $(NF - ($NF == "kB")) }' "$1"; }
 node0() { echo $(($(figure /sys/devices/system/node/node0/meminfo "$1") / 1024)); }
