@@ -76,8 +76,10 @@ SCENARIO(scheduler_and_migration_counts_equal_perfs)
 
 		child_await(&load, "step 1");
 		set_sysctl("kernel/numa_balancing", 1);
-		await_growth("numa_hint_faults",
-			     vmstat("numa_hint_faults") + 128 * MIB / getpagesize());
+		/* The load balancer may get there first. The task is then at home, and needs a new
+		 * round. */
+		for (int polls = 0; polls < 30 && !a_task_has_moved(); polls++)
+			usleep(200000);
 		child_finish(&load);
 	}
 	set_sysctl("kernel/numa_balancing", 0);
