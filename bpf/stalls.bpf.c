@@ -115,7 +115,11 @@ static __always_inline void end_for_request(struct task_state *state, enum recla
 					    __u64 freed_bytes, __u64 nodemask, __u32 gfp,
 					    __u32 order)
 {
-	__u64 node = state->failed ? state->failed_wanted : first_allowed_node(nodemask);
+	/* The slow path can want a node that the cpuset bars: that is not the one that was short.
+	 */
+	bool wanted_it =
+		state->failed && cpuset_allows(bpf_get_current_task(), state->failed_wanted);
+	__u64 node = wanted_it ? state->failed_wanted : first_allowed_node(nodemask);
 	__u64 ns = count_stall(state, kind, freed_bytes, node, order);
 	__u64 survey = survey_for_request(node, nodemask, gfp);
 	__u64 what = pressure_key(kind, survey, order, gfp, node);
