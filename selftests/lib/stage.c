@@ -65,10 +65,14 @@ void stage_reset(void)
 
 int64_t fill_node0_with_cache(const char *path)
 {
-	int64_t size = (node_free(0) - LEFT_FREE) / MIB * MIB;
+	int64_t size = 0;
 
-	/* Reading holes fills the cache as well as reading data does, and needs no disk. */
-	must("truncate -s %lld %s && load cpus=0 read=%s", (long long)size, path, path);
+	/* Pages on the per-CPU lists do not count as free, so one round can leave far too much. */
+	for (int round = 0; round < 4 && node_free(0) > LEFT_FREE + 8 * MIB; round++) {
+		size += (node_free(0) - LEFT_FREE) / MIB * MIB;
+		/* Reading holes fills the cache as well as reading data does, and needs no disk. */
+		must("truncate -s %lld %s && load cpus=0 read=%s", (long long)size, path, path);
+	}
 	return size;
 }
 
