@@ -12,7 +12,7 @@
 
 /*
  * Everything measured is a counter in one of these series. After each are the
- * fields of its key; the others are 0. user/profile/series.c gives them names.
+ * fields of its key; the others are 0. user/model/series.c gives them names.
  */
 enum series {
 	SERIES_ALLOCATIONS, /* kind, cause: remote_reason, flag: after reclaim, node, peer: wanted,

@@ -21,7 +21,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
 LIBRARIES := libbpf jansson numa
-INCLUDES := -D_GNU_SOURCE -DNUMATRACE_VERSION='"$(VERSION)"' -Iuser -I. -isystem $(O)/include
+INCLUDES := -D_GNU_SOURCE -DNUMATRACE_VERSION='"$(VERSION)"' -iquote user -iquote . -isystem $(O)/include
 # A newer compiler's new warning should not stop a user's build: "make lint" sets WERROR.
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers \
 	-Wno-override-init $(if $(WERROR),-Werror)
@@ -29,7 +29,7 @@ COMPILE = $(CC) -std=gnu11 $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANIT
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LINK_FLAGS) $(LDFLAGS)
 LINK_LIBS = $(shell $(PKG_CONFIG) --libs $(if $(filter 1,$(STATIC)),--static) $(LIBRARIES)) -lm
 
-USER_SOURCES := $(wildcard user/*/*.c)
+USER_SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(O)/%.o)
 BPF_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETON := $(if $(BPF_OBJECTS),$(O)/include/numatrace.skel.h)

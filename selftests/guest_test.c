@@ -4,8 +4,8 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
-#include "host/host.h"
 #include "lib/harness.h"
+#include "sys/host.h"
 #include "util/file.h"
 
 TEST(has_the_nodes_disk_and_swap_of_its_options)

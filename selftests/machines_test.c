@@ -5,8 +5,8 @@
 // guest: --nodes 1 --cpus 2
 // guest: --append numa=off
 // guest: --nodes 1 --cpus 2 --memory 1G --append numa=fake=4
-#include "host/host.h"
 #include "lib/central.h"
+#include "sys/host.h"
 
 #define CPU1_ONLINE "/sys/devices/system/cpu/cpu1/online"
 

@@ -8,13 +8,13 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "host/zones.h"
-#include "inspect/file_nodes.h"
-#include "lab/lab.h"
-#include "lab/policy.h"
 #include "lib/child.h"
 #include "lib/guest_only.h"
 #include "lib/lab_module.h"
+#include "sys/file_nodes.h"
+#include "sys/lab.h"
+#include "sys/policy.h"
+#include "sys/zones.h"
 #include "util/file.h"
 
 #define PAGES(bytes) ((bytes) / getpagesize())

@@ -4,11 +4,11 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "lab/lab.h"
 #include "lib/child.h"
 #include "lib/guest_only.h"
 #include "lib/lab_module.h"
 #include "lib/query.h"
+#include "sys/lab.h"
 
 #define NODES 2
 #define MOST_BLOCKS 600

@@ -3,11 +3,11 @@
 // guest: --nodes 3 --cpus 1,1,0 --memory 320M --distance 0-2=40 --distance 1-2=50 --swap 256M
 #include <unistd.h>
 
-#include "host/settings.h"
 #include "lib/child.h"
 #include "lib/guest_only.h"
 #include "lib/lab_module.h"
 #include "lib/query.h"
+#include "sys/settings.h"
 #include "util/file.h"
 
 #define VERIFY "numatrace verify --yes --dir /scratch"

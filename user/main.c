@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "commands/command.h"
-#include "commands/output.h"
+#include "cmd/command.h"
+#include "cmd/output.h"
 #include "util/json.h"
 
 extern const struct command trace_command;

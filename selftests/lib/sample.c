@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "profile/series.h"
+#include "model/series.h"
 #include "record/write.h"
 
 /* With gaps, so that a position is never mistaken for an id. */

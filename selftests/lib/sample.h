@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * A made-up trace that uses every line, series and name that the writer knows,
- * and whose text is hostile. It follows profile/series.c, so it grows with that.
+ * and whose text is hostile. It follows model/series.c, so it grows with that.
  */
 #pragma once
 
 #include <stdio.h>
 
-#include "profile/profile.h"
+#include "model/profile.h"
 
 #define HOSTILE_NAME "</title><script>alert(1)</script>\"'&\\\033[2J"
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The collector's parts that need no kernel, and the report's handling of large machines. */
-#include "collect/expand.h"
-#include "collect/paths.h"
+#include "collect/bpf/expand.h"
+#include "collect/bpf/paths.h"
 #include "lib/harness.h"
 #include "lib/terminal.h"
+#include "render/report.h"
 #include "util/text.h"
-#include "view/report.h"
 
 static void allocate(struct scope *scope, int kind, int reason, int node, int wanted, int cpu_node)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Findings are pure functions of the profile: each is made from a profile written by hand. */
-#include "findings/trace.h"
 #include "lib/harness.h"
 #include "lib/query.h"
+#include "rules/rules.h"
 
 static struct profile profile;
 

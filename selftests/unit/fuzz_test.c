@@ -5,16 +5,16 @@
  */
 #include <glob.h>
 
-#include "findings/trace.h"
+#include "cmd/report/output_json.h"
 #include "lib/child.h"
 #include "lib/harness.h"
 #include "lib/sample.h"
 #include "record/read_field.h"
+#include "render/compare_text.h"
+#include "render/html.h"
+#include "render/replay.h"
+#include "rules/rules.h"
 #include "util/file.h"
-#include "view/compare_text.h"
-#include "view/html.h"
-#include "view/replay.h"
-#include "view/replay_json.h"
 
 /* The harness leaves through _exit(), which skips the check for leaks. */
 #ifdef __SANITIZE_ADDRESS__

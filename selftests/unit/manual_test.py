@@ -25,7 +25,7 @@ printf '%s\n' "${COMPREPLY[@]}"
 
 
 def subcommands() -> list[str]:
-    sources = "".join(path.read_text() for path in TOP.glob("user/commands/*.c"))
+    sources = "".join(path.read_text() for path in TOP.glob("user/cmd/*/command.c"))
     names = re.findall(r'const struct command \w+ = \{\s*(?:\.name = )?"(\w+)"', sources)
     return sorted(set(names) - {"trace"})
 

@@ -3,10 +3,10 @@
  * Seeded property tests of the parsers: make up the facts, write them as the
  * kernel would, and expect the facts back. Then damage the text.
  */
-#include "host/host.h"
-#include "host/zones.h"
-#include "inspect/mappings.h"
 #include "lib/harness.h"
+#include "sys/host.h"
+#include "sys/mappings.h"
+#include "sys/zones.h"
 #include "util/file.h"
 
 #define ROUNDS 2000

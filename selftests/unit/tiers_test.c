@@ -3,13 +3,13 @@
  * Grouping and findings on real machines' latencies. The tables are plantegg's
  * measurements, from that author's articles on NUMA and databases.
  */
-#include "measure/tiers.h"
+#include "cmd/latency/tiers.h"
 
 #include <ctype.h>
 
-#include "findings/latency.h"
+#include "cmd/latency/buffer.h"
+#include "cmd/latency/rules.h"
 #include "lib/harness.h"
-#include "measure/buffer.h"
 
 #define NOISE 0.03
 #define ROUNDS 1000

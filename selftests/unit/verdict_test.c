@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How verify judges kernels that no guest has, chooses its nodes, and reads its options. */
+#include "cmd/verify/bench.h"
+#include "cmd/verify/result.h"
 #include "lib/child.h"
 #include "lib/harness.h"
 #include "lib/query.h"
-#include "verify/bench.h"
-#include "verify/result.h"
 
 #define WANTED (16 * MIB)
 #define SEEN(...) \

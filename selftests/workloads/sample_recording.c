@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "lib/sample.h"
-#include "profile/series.h"
-#include "view/prometheus.h"
+#include "model/series.h"
+#include "render/prometheus.h"
 
 int main(int argc, char **argv)
 {

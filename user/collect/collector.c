@@ -7,13 +7,13 @@
 #include <sys/param.h>
 #include <time.h>
 
-#include "collect/events.h"
-#include "collect/ledger.h"
-#include "collect/loader.h"
+#include "collect/bpf/events.h"
+#include "collect/bpf/ledger.h"
+#include "collect/bpf/loader.h"
+#include "collect/bpf/targets.h"
 #include "collect/residency.h"
-#include "collect/targets.h"
 #include "collect/watch.h"
-#include "host/process.h"
+#include "sys/process.h"
 
 #define SAMPLED_PROCESSES 16
 #define LONGEST_SAMPLING_GAP_NS (60 * NS_PER_S)

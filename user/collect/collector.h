@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "model/profile.h"
 
 struct collector;
 

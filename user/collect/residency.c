@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/process.h"
+#include "sys/process.h"
 #include "util/file.h"
 
 #define SMALLEST_PROCESS (16 * MIB)

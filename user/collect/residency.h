@@ -2,7 +2,7 @@
 /* Where a process's memory already is, estimated from a bounded number of its addresses. */
 #pragma once
 
-#include "profile/rows.h"
+#include "model/rows.h"
 
 /*
  * Replace the row's SERIES_RESIDENT and its allowed CPUs. Returns -EPERM if we

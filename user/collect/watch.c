@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "host/zones.h"
+#include "sys/zones.h"
 
 /* A node has room if this much is free beyond what kswapd keeps free anyway. */
 #define ROOM_MIN_BYTES (16 * MIB)

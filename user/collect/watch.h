@@ -2,8 +2,8 @@
 /* The machine during a trace: its nodes and settings, read again for each batch. */
 #pragma once
 
-#include "collect/skeleton.h"
-#include "profile/profile.h"
+#include "collect/bpf/skeleton.h"
+#include "model/profile.h"
 
 /* Sample the nodes into @interval, with the growth of their counters since the last call. */
 void watch_nodes(struct host *now, struct interval *interval);

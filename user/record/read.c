@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "profile/series.h"
+#include "model/series.h"
 #include "record/read_parts.h"
 #include "record/write.h"
 #include "util/text.h"

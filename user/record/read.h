@@ -2,7 +2,7 @@
 /* A recording, read back. The input is not trusted. See docs/recording.md. */
 #pragma once
 
-#include "record/timeline.h"
+#include "model/timeline.h"
 
 struct recording {
 	const char *name; /* the caller's, for views to show */

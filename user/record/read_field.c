@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "profile/series.h"
+#include "model/series.h"
 #include "util/text.h"
 
 static void refuse(struct reader *reader, const json_t *value, const char *name, const char *due)

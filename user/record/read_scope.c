@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/read_scope.h"
 
-#include "profile/measured.h"
-#include "profile/series.h"
+#include "model/measured.h"
+#include "model/series.h"
 
 void mark_absent(struct profile *profile, const char *feature)
 {

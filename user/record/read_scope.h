@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Scopes from JSON, by the table in profile/series.c. */
+/* Scopes from JSON, by the table in model/series.c. */
 #pragma once
 
-#include "profile/profile.h"
+#include "model/profile.h"
 #include "record/read_field.h"
 
 #define MAX_TALLIES 131072

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "profile/series.h"
+#include "model/series.h"
 #include "record/read_parts.h"
 #include "util/text.h"
 #include "util/units.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/write.h"
 
-#include "profile/series.h"
+#include "model/series.h"
 #include "record/write_node.h"
 #include "record/write_scope.h"
 #include "util/units.h"

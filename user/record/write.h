@@ -2,7 +2,7 @@
 /* The lines of a recording, which are also what -j prints. See docs/recording.md. */
 #pragma once
 
-#include "profile/profile.h"
+#include "model/profile.h"
 #include "util/json.h"
 
 #define RECORDING_FORMAT 1

@@ -2,7 +2,7 @@
 /* A node's CPUs, memory and distances as JSON. */
 #pragma once
 
-#include "host/host.h"
+#include "sys/host.h"
 #include "util/json.h"
 
 json_t *host_node_to_json(const struct host *host, const struct node *node);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/write_scope.h"
 
-#include "profile/measured.h"
-#include "profile/series.h"
+#include "model/measured.h"
+#include "model/series.h"
 
 json_t *json_node(int node)
 {

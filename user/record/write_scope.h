@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Scopes as JSON, by the table in profile/series.c. */
+/* Scopes as JSON, by the table in model/series.c. */
 #pragma once
 
-#include "profile/profile.h"
+#include "model/profile.h"
 #include "util/json.h"
 
 /* null for NO_NODE. */

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/doctor/checkup.h"
+
+#include <dirent.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sys/zones.h"
+#include "util/file.h"
+
+#define DEFAULT_RECLAIM_DISTANCE 30
+#define ZEN_RECLAIM_DISTANCE 32
+#define ZEN_FAMILY 0x17
+
+/* Add @count times @unit to @sum. What is unknown, or absurd, makes the sum unknown. */
+static void accumulate(int64_t *sum, int64_t count, int64_t unit)
+{
+	int64_t bytes;
+
+	if (*sum < 0 || count < 0 || unit < 0 || __builtin_mul_overflow(count, unit, &bytes) ||
+	    __builtin_add_overflow(*sum, bytes, sum))
+		*sum = UNKNOWN;
+}
+
+/* No saved file has the page size, but a node's size is there in both bytes and pages. */
+static int64_t infer_page_bytes(const struct host *host, const struct zones *zones)
+{
+	host_for_each_node(node, host) {
+		int64_t pages = 0;
+
+		for (size_t i = 0; i < zones->count; i++)
+			if (zones->items[i].node == node->id)
+				accumulate(&pages, zones->items[i].managed, 1);
+		if (pages > 0 && node->total_bytes / pages >= KIB &&
+		    node->total_bytes / pages < GIB)
+			return 1LL << lround(log2((double)node->total_bytes / (double)pages));
+	}
+	return UNKNOWN;
+}
+
+static void sum_watermarks(struct reserves *reserves, const struct node *node,
+			   const struct zones *zones, int64_t page_bytes)
+{
+	bool is_listed = !node->total_bytes;
+
+	for (size_t i = 0; i < zones->count; i++) {
+		const struct zone *zone = &zones->items[i];
+
+		/* An empty movable zone has watermarks too, which nothing consults. */
+		if (zone->node != node->id || !zone->managed)
+			continue;
+		is_listed = true;
+		accumulate(&reserves->min_bytes, zone->min, page_bytes);
+		accumulate(&reserves->low_bytes, zone->low, page_bytes);
+		accumulate(&reserves->high_bytes, zone->high, page_bytes);
+	}
+	if (!is_listed)
+		reserves->min_bytes = reserves->low_bytes = reserves->high_bytes = UNKNOWN;
+}
+
+static void sum_hugetlb(struct reserves *reserves, const struct node *node, const char *root)
+{
+	char *folder = xasprintf("%s/sys/devices/system/node/node%d/hugepages", root, node->id);
+	DIR *pools = opendir(folder);
+	struct dirent *pool;
+	int kib;
+
+	if (!pools && node->total_bytes)
+		reserves->hugetlb_bytes = reserves->hugetlb_free_bytes = UNKNOWN;
+	while (pools && (pool = readdir(pools))) {
+		if (sscanf(pool->d_name, "hugepages-%9dkB", &kib) != 1)
+			continue;
+		accumulate(&reserves->hugetlb_bytes,
+			   file_read_number("%s/%s/nr_hugepages", folder, pool->d_name), kib * KIB);
+		accumulate(&reserves->hugetlb_free_bytes,
+			   file_read_number("%s/%s/free_hugepages", folder, pool->d_name),
+			   kib * KIB);
+	}
+	if (pools)
+		closedir(pools);
+	free(folder);
+}
+
+static void read_reserves(struct checkup *checkup, const char *root)
+{
+	struct host *host = &checkup->host;
+	struct zones zones;
+
+	zones_read(&zones, root);
+	if (host->page_bytes == UNKNOWN)
+		host->page_bytes = infer_page_bytes(host, &zones);
+	checkup->reserves = xcalloc(host->nr_nodes, sizeof(*checkup->reserves));
+	for (size_t i = 0; i < host->nr_nodes; i++) {
+		sum_watermarks(&checkup->reserves[i], &host->nodes[i], &zones, host->page_bytes);
+		sum_hugetlb(&checkup->reserves[i], &host->nodes[i], root);
+	}
+	zones_free(&zones);
+}
+
+static int infer_reclaim_distance(const char *root)
+{
+	char *text = file_read("%s/proc/cpuinfo", root);
+	int distance = text ? DEFAULT_RECLAIM_DISTANCE : UNKNOWN;
+
+	if (text && strstr(text, "AuthenticAMD") && field_number(text, "family") >= ZEN_FAMILY)
+		distance = ZEN_RECLAIM_DISTANCE;
+	free(text);
+	return distance;
+}
+
+void checkup_read(struct checkup *checkup, const char *root)
+{
+	char *memory = file_read("%s/proc/meminfo", root);
+
+	*checkup = (struct checkup){
+		.is_live = !*root,
+		.swap_bytes = field_number(memory, "SwapTotal"),
+		.swap_free_bytes = field_number(memory, "SwapFree"),
+		.reclaim_distance = infer_reclaim_distance(root),
+	};
+	free(memory);
+	host_read(&checkup->host, root);
+	read_reserves(checkup, root);
+	cards_read(&checkup->cards, &checkup->host, root);
+	if (settings_lru_gen_blocks_reclaim(&checkup->host.settings))
+		checkup->mode_is_blocked = lru_gen_has_mode_rule(root);
+	if (checkup->is_live)
+		features_probe(&checkup->features);
+}
+
+void checkup_free(struct checkup *checkup)
+{
+	cards_free(&checkup->cards);
+	free(checkup->reserves);
+	host_free(&checkup->host);
+}

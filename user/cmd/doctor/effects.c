@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/doctor/effects.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/units.h"
+
+#define BALANCING_NORMAL 1
+#define BALANCING_TIERING 2
+
+struct choice {
+	enum setting setting;
+	const char *value, *text;
+};
+
+static const struct choice choices[] = {
+	{ SETTING_THP_ENABLED, "always", "Any large anonymous mapping can get huge pages." },
+	{ SETTING_THP_ENABLED, "madvise", "Only mappings that ask get transparent huge pages." },
+	{ SETTING_THP_ENABLED, "never", "No mapping gets transparent huge pages." },
+	{ SETTING_THP_DEFRAG, "always", "Any fault stalls to compact memory for a huge page." },
+	{ SETTING_THP_DEFRAG, "defer", "No fault stalls for a huge page: kcompactd makes them." },
+	{ SETTING_THP_DEFRAG, "defer+madvise",
+	  "Mappings that asked stall for a huge page; others leave it to kcompactd." },
+	{ SETTING_THP_DEFRAG, "madvise", "Mappings that asked stall to compact for a huge page." },
+	{ SETTING_THP_DEFRAG, "never", "A fault takes a huge page only if one is free." },
+	{ SETTING_DEMOTION, "false", "Reclaim evicts cold pages and never moves them." },
+};
+
+static int64_t number(const struct checkup *checkup, enum setting which)
+{
+	return setting_number(&checkup->host.settings, which);
+}
+
+static char *explain_mode(const struct checkup *checkup)
+{
+	int64_t mode = number(checkup, SETTING_ZONE_RECLAIM_MODE);
+	const char *write = "clear: nothing is swapped out", *unmap = "clear: mapped pages stay";
+
+	if (mode <= 0)
+		return mode ? NULL :
+			      xstrdup("Off: a full node spills to the next and keeps its cache.");
+	if (mode & RECLAIM_WRITE)
+		write = checkup->swap_bytes ? "set: it may write to swap, though never to files" :
+					      "set: it could write to swap, but there is none";
+	if (mode & RECLAIM_UNMAP)
+		unmap = mode & RECLAIM_WRITE ? "set: it may take mapped pages" :
+					       "set: it may take mapped pages that are clean";
+	return xasprintf("%s Bit 1 is %s. Bit 2 is %s. Bit 4 is %s.",
+			 checkup->mode_is_blocked > 0 ?
+				 "A full node starts reclaim before it spills, but frees nothing." :
+				 "A full node reclaims before it spills.",
+			 mode & RECLAIM_ZONE ? "set: reclaim is on" :
+					       "clear, but any bit turns it on",
+			 write, unmap);
+}
+
+static char *explain_ratio(const struct checkup *checkup, enum setting which, const char *what)
+{
+	int64_t percent = number(checkup, which), largest = UNKNOWN;
+
+	if (percent < 0 || percent > 100)
+		return NULL;
+	if (!number(checkup, SETTING_ZONE_RECLAIM_MODE))
+		return xstrdup("No effect while zone_reclaim_mode is 0.");
+	host_for_each_node(node, &checkup->host)
+		largest = MAX(largest, node->total_bytes);
+	return xasprintf(
+		"A full node with more %s than %d%% of its size (%s on the largest) starts "
+		"a pass, whatever the other ratio says.",
+		what, (int)percent, BYTES(largest < 0 ? UNKNOWN : largest / 100 * percent));
+}
+
+static char *explain_balancing(const struct checkup *checkup)
+{
+	int64_t mode = number(checkup, SETTING_NUMA_BALANCING);
+
+	if (mode <= 0)
+		return mode ? NULL :
+			      xstrdup("Off: pages stay on the node where they first landed.");
+	if (checkup->host.nr_nodes == 1)
+		return xstrdup("On, but with one node there is nowhere to move anything.");
+	return xasprintf("On: tasks pay for scans and extra faults, so that %s%s%s.",
+			 mode & BALANCING_NORMAL ? "pages and tasks move towards each other" : "",
+			 mode & BALANCING_NORMAL && mode & BALANCING_TIERING ? ", and " : "",
+			 mode & BALANCING_TIERING ? "hot pages move up from slow memory" : "");
+}
+
+static char *explain_demotion(const struct checkup *checkup)
+{
+	host_for_each_node(node, &checkup->host)
+		if (node->total_bytes && !idset_count(&node->cpus))
+			return xasprintf(
+				"Reclaim moves cold pages to a slower tier, such as node %d "
+				"may be, instead of evicting them.",
+				node->id);
+	return xstrdup("On, but no node without CPUs is there to take cold pages.");
+}
+
+static char *explain_lru_gen(const struct checkup *checkup)
+{
+	if (!settings_lru_gen_on(&checkup->host.settings))
+		return xstrdup("Off: reclaim uses the active and inactive lists.");
+	if (checkup->mode_is_blocked > 0)
+		return xstrdup("Multi-generational LRU is on, and voids this zone_reclaim_mode.");
+	return xstrdup("Multi-generational LRU chooses what reclaim evicts.");
+}
+
+/* NULL for a value that is not understood. */
+static char *explain(const struct checkup *checkup, enum setting which)
+{
+	const struct settings *settings = &checkup->host.settings;
+
+	if (which == SETTING_THP_DEFRAG && !strcmp(settings->values[SETTING_THP_ENABLED], "never"))
+		return xstrdup("No effect while transparent huge pages are off.");
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
+		if (choices[i].setting == which &&
+		    !strcmp(choices[i].value, settings->values[which]))
+			return xstrdup(choices[i].text);
+	switch (which) {
+	case SETTING_ZONE_RECLAIM_MODE:
+		return explain_mode(checkup);
+	case SETTING_MIN_UNMAPPED_RATIO:
+		return explain_ratio(checkup, which, "unmapped cache");
+	case SETTING_MIN_SLAB_RATIO:
+		return explain_ratio(checkup, which, "reclaimable slab");
+	case SETTING_NUMA_BALANCING:
+		return explain_balancing(checkup);
+	case SETTING_LRU_GEN:
+		return explain_lru_gen(checkup);
+	case SETTING_DEMOTION:
+		return strcmp(settings->values[which], "true") ? NULL : explain_demotion(checkup);
+	case SETTING_SWAPPINESS:
+		return xstrdup(
+			checkup->swap_bytes ?
+				"The higher, the sooner reclaim swaps rather than evicts cache." :
+				"No effect without swap.");
+	default:
+		return NULL;
+	}
+}
+
+static struct effect setting_effect(const struct checkup *checkup, enum setting which)
+{
+	const char *value = checkup->host.settings.values[which];
+	struct effect effect = { .name = setting_sources[which].name };
+
+	if (*value) {
+		effect.value = xstrdup(value);
+		effect.text =
+			explain(checkup, which) ?: xstrdup("numatrace does not know this value.");
+	} else {
+		effect.text = xstrdup(checkup->is_live ? "This kernel has no such setting." :
+							 "Not among the saved files.");
+	}
+	return effect;
+}
+
+static struct effect distance_effect(const struct checkup *checkup)
+{
+	struct effect effect = { .name = "reclaim_distance" };
+	const struct host *host = &checkup->host;
+	int beyond = 0;
+
+	if (checkup->reclaim_distance == UNKNOWN) {
+		effect.text = xstrdup("No file shows it. It is 30, or 32 on AMD Zen.");
+		return effect;
+	}
+	host_for_each_node(from, host)
+		for (const struct node *to = from + 1; to < host->nodes + host->nr_nodes; to++)
+			beyond += host_distance(host, from->id, to->id) > checkup->reclaim_distance;
+	effect.value = xasprintf("%d", checkup->reclaim_distance);
+	effect.text =
+		xasprintf("Inferred from the processor. Node reclaim, and the scheduler's "
+			  "placing of new tasks, reach no farther; that parts %d pair%s of nodes.",
+			  beyond, PLURAL(beyond));
+	return effect;
+}
+
+static struct effect hugetlb_effect(const struct checkup *checkup)
+{
+	struct effect effect = { .name = "hugetlb" };
+	double total = 0, unused = 0;
+	bool is_known = checkup->host.nr_nodes;
+
+	for (size_t i = 0; i < checkup->host.nr_nodes; i++) {
+		const struct reserves *reserves = &checkup->reserves[i];
+
+		is_known &= reserves->hugetlb_bytes >= 0 && reserves->hugetlb_free_bytes >= 0;
+		total += (double)reserves->hugetlb_bytes;
+		unused += (double)reserves->hugetlb_free_bytes;
+	}
+	if (!is_known || total >= (double)INT64_MAX || unused > total) {
+		effect.text = xstrdup("The nodes show no pools.");
+		return effect;
+	}
+	effect.value = xstrdup(BYTES((int64_t)total));
+	effect.text = total > 0 ?
+			      xasprintf("Set aside for hugetlb pages alone; %s of it is unused.",
+					BYTES((int64_t)unused)) :
+			      xstrdup("No memory is set aside for hugetlb pages.");
+	return effect;
+}
+
+static struct effect swap_effect(const struct checkup *checkup)
+{
+	struct effect effect = { .name = "swap" };
+
+	if (checkup->swap_bytes == UNKNOWN) {
+		effect.text = xstrdup("/proc/meminfo does not say.");
+		return effect;
+	}
+	effect.value = xstrdup(BYTES(checkup->swap_bytes));
+	effect.text =
+		checkup->swap_bytes ?
+			xasprintf("%s is free. A task bound to a full node can be swapped out "
+				  "while other nodes have room.",
+				  BYTES(checkup->swap_free_bytes)) :
+			xstrdup("A task that outgrows the nodes it is bound to gets killed.");
+	return effect;
+}
+
+void effects_explain(struct effects *effects, const struct checkup *checkup)
+{
+	*effects = (struct effects){};
+	for (int which = 0; which < NR_SETTINGS; which++) {
+		*APPEND(effects->items, effects->count) = setting_effect(checkup, which);
+		if (which == SETTING_MIN_SLAB_RATIO)
+			*APPEND(effects->items, effects->count) = distance_effect(checkup);
+		if (which == SETTING_THP_DEFRAG)
+			*APPEND(effects->items, effects->count) = hugetlb_effect(checkup);
+	}
+	*APPEND(effects->items, effects->count) = swap_effect(checkup);
+}
+
+void effects_free(struct effects *effects)
+{
+	for (size_t i = 0; i < effects->count; i++) {
+		free(effects->items[i].value);
+		free(effects->items[i].text);
+	}
+	free(effects->items);
+	*effects = (struct effects){};
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/doctor/output.h"
+#include "record/write_node.h"
+
+static json_t *checked_node_to_json(const struct checkup *checkup, const struct node *node)
+{
+	const struct reserves *reserves = &checkup->reserves[node - checkup->host.nodes];
+	json_t *object = host_node_to_json(&checkup->host, node);
+	const struct {
+		const char *name;
+		int64_t value;
+	} figures[] = {
+		{ "min_bytes", reserves->min_bytes },
+		{ "low_bytes", reserves->low_bytes },
+		{ "high_bytes", reserves->high_bytes },
+		{ "hugetlb_bytes", reserves->hugetlb_bytes },
+		{ "hugetlb_free_bytes", reserves->hugetlb_free_bytes },
+		{ "numa_hit", node->hits },
+		{ "numa_miss", node->misses },
+		{ "numa_foreign", node->foreign },
+		{ "local_node", node->local },
+		{ "other_node", node->other },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+		json_object_set_new(object, figures[i].name, json_figure(figures[i].value));
+	return object;
+}
+
+static json_t *card_to_json(const struct card *card)
+{
+	bool is_known = card->nr_interrupts;
+
+	return json_pack("{s:o, s:o, s:o, s:o?}", "name", json_text(card->name), "node",
+			 json_figure(card->node), "interrupts",
+			 json_figure(is_known ? card->nr_interrupts : UNKNOWN), "interrupt_cpus",
+			 is_known ? json_idset(&card->cpus) : NULL);
+}
+
+static json_t *features_to_json(const struct features *features)
+{
+	json_t *array = json_array();
+
+	for (int feature = 0; feature < NR_FEATURES; feature++) {
+		const struct feature_info *info = &feature_infos[feature];
+		bool is_on = feature_on(features, feature);
+
+		json_array_append_new(
+			array, json_pack("{s:s, s:s, s:b, s:o}", "feature", info->name, "gives",
+					 info->gives, "available", is_on, "reason",
+					 json_text(is_on ? NULL : features->reasons[feature])));
+	}
+	return array;
+}
+
+json_t *checkup_to_json(const struct checkup *checkup, const struct effects *effects,
+			const struct findings *findings)
+{
+	json_t *nodes = json_array(), *cards = json_array(), *settings = json_object();
+	const struct host *host = &checkup->host;
+	json_t *object = json_object();
+
+	host_for_each_node(node, host)
+		json_array_append_new(nodes, checked_node_to_json(checkup, node));
+	for (size_t i = 0; i < checkup->cards.count; i++)
+		json_array_append_new(cards, card_to_json(&checkup->cards.items[i]));
+	for (size_t i = 0; i < effects->count; i++) {
+		const struct effect *effect = &effects->items[i];
+
+		json_object_set_new(settings, effect->name,
+				    json_pack("{s:o, s:o}", "value", json_text(effect->value),
+					      "effect", json_text(effect->text)));
+	}
+	json_object_set_new(object, "kernel", json_text(host->kernel));
+	json_object_set_new(object, "page_bytes", json_figure(host->page_bytes));
+	json_object_set_new(object, "sockets", json_figure(host->sockets));
+	json_object_set_new(object, "hypervisor_seen", json_boolean(host->is_virtual));
+	json_object_set_new(object, "nodes", nodes);
+	json_object_set_new(object, "network_cards", cards);
+	json_object_set_new(object, "settings", settings);
+	json_object_set_new(object, "features",
+			    checkup->is_live ? features_to_json(&checkup->features) : json_null());
+	json_object_set_new(object, "findings", findings_to_json(findings));
+	return object;
+}

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/doctor/output.h"
+#include "util/figure.h"
+#include "util/table.h"
+#include "util/text.h"
+#include "util/units.h"
+
+/* Columns of three digits that fit a line beside the row's name. */
+#define MOST_MATRIX_NODES 15
+
+static void print_answer(const struct host *host, const struct findings *findings, FILE *out)
+{
+	struct idset cpus = {};
+	bool knows_cpus = host->nr_nodes;
+	int warnings = 0;
+
+	for (size_t i = 0; i < findings->count; i++)
+		warnings += findings->items[i].severity == SEVERITY_WARNING;
+	host_for_each_node(node, host) {
+		knows_cpus &= !node->cpus_unknown;
+		idset_for_each(cpu, &node->cpus)
+			idset_add(&cpus, cpu);
+	}
+	text_wrap(out, 0, "%s warning%s. Nodes: %s, CPUs: %s, sockets: %s, kernel: %s%s.",
+		  warnings ? FIGURE(warnings) : "No", warnings > 1 ? "s" : "",
+		  host->nr_nodes ? FIGURE((int64_t)host->nr_nodes) : "none shown",
+		  FIGURE(knows_cpus ? idset_count(&cpus) : UNKNOWN), FIGURE(host->sockets),
+		  host->kernel ?: "unknown", host->is_virtual ? ", in a virtual machine" : "");
+}
+
+static void add_ids(struct table *table, const struct idset *ids, bool are_unknown)
+{
+	char *list = idset_format(ids);
+
+	table_cell(table, "%s", are_unknown ? "unknown" : *list ? list : "none");
+	free(list);
+}
+
+static void print_memory(const struct checkup *checkup, FILE *out)
+{
+	struct table table = TABLE("lrrrrl");
+
+	table_row(&table, "NODE\tMEMORY\tFREE\tCACHE\tHUGETLB\tCPUS");
+	host_for_each_node(node, &checkup->host) {
+		table_row(&table, NULL);
+		table_cell(&table, "%d", node->id);
+		table_cell(&table, "%s", BYTES(node->total_bytes));
+		table_cell(&table, "%s", BYTES(node->free_bytes));
+		table_cell(&table, "%s", BYTES(node->cache_bytes));
+		table_cell(&table, "%s",
+			   BYTES(checkup->reserves[node - checkup->host.nodes].hugetlb_bytes));
+		add_ids(&table, &node->cpus, node->cpus_unknown);
+	}
+	fputc('\n', out);
+	table_print(&table, out);
+}
+
+static void print_counters(const struct checkup *checkup, FILE *out)
+{
+	struct table table = TABLE("lr");
+
+	table_row(&table, "NODE\tMIN\tLOW\tHIGH\tHITS\tMISSES\tFOREIGN");
+	host_for_each_node(node, &checkup->host) {
+		const struct reserves *reserves = &checkup->reserves[node - checkup->host.nodes];
+
+		table_row(&table, NULL);
+		table_cell(&table, "%d", node->id);
+		table_cell(&table, "%s", BYTES(reserves->min_bytes));
+		table_cell(&table, "%s", BYTES(reserves->low_bytes));
+		table_cell(&table, "%s", BYTES(reserves->high_bytes));
+		table_cell(&table, "%s", FIGURE(node->hits));
+		table_cell(&table, "%s", FIGURE(node->misses));
+		table_cell(&table, "%s", FIGURE(node->foreign));
+	}
+	fputs("\nWatermarks, and allocations since boot. A miss landed here though it wanted\n"
+	      "another node; a foreign one wanted this node and landed elsewhere.\n",
+	      out);
+	table_print(&table, out);
+}
+
+static void print_distance_matrix(const struct host *host, FILE *out)
+{
+	struct table table = TABLE("lr");
+
+	table_row(&table, "FROM");
+	host_for_each_node(to, host)
+		table_cell(&table, "%d", to->id);
+	host_for_each_node(from, host) {
+		table_row(&table, NULL);
+		table_cell(&table, "%d", from->id);
+		for (size_t to = 0; to < host->nr_nodes; to++)
+			table_cell(&table, "%s",
+				   from->distances[to] < 0 ? "?" : FIGURE(from->distances[to]));
+	}
+	fputs("\nThe firmware's distances\n", out);
+	table_print(&table, out);
+}
+
+static void add_neighbours(struct table *table, const struct host *host, const struct node *from)
+{
+	int nearest = UNKNOWN, farthest = UNKNOWN;
+	struct idset neighbours = {};
+
+	host_for_each_node(to, host) {
+		int distance = from->distances[to - host->nodes];
+
+		if (to == from || distance == UNKNOWN)
+			continue;
+		if (nearest == UNKNOWN || distance < nearest) {
+			nearest = distance;
+			neighbours = (struct idset){};
+		}
+		if (distance == nearest)
+			idset_add(&neighbours, to->id);
+		if (distance > farthest)
+			farthest = distance;
+	}
+	table_cell(table, "%s", FIGURE(farthest));
+	table_cell(table, "%s", FIGURE(nearest));
+	add_ids(table, &neighbours, nearest == UNKNOWN);
+}
+
+static void print_distance_summary(const struct host *host, FILE *out)
+{
+	struct table table = TABLE("lrrl");
+
+	table_row(&table, "FROM\tFARTHEST\tNEAREST\tNEAREST NODES");
+	host_for_each_node(from, host) {
+		table_row(&table, NULL);
+		table_cell(&table, "%d", from->id);
+		add_neighbours(&table, host, from);
+	}
+	fputs("\nThe firmware's distances (-j has the whole matrix)\n", out);
+	table_print(&table, out);
+}
+
+static void print_cards(const struct cards *cards, FILE *out)
+{
+	struct table table = TABLE("lrrl");
+
+	if (!cards->count)
+		return;
+	table_row(&table, "NETWORK CARD\tNODE\tINTERRUPTS\tON CPUS");
+	for (size_t i = 0; i < cards->count; i++) {
+		const struct card *card = &cards->items[i];
+
+		table_row(&table, NULL);
+		table_cell(&table, "%s", card->name);
+		table_cell(&table, "%s", FIGURE(card->node));
+		table_cell(&table, "%s", FIGURE(card->nr_interrupts ?: UNKNOWN));
+		add_ids(&table, &card->cpus, !card->nr_interrupts);
+	}
+	fputc('\n', out);
+	table_print(&table, out);
+}
+
+static void print_effects(const struct checkup *checkup, const struct effects *effects, FILE *out)
+{
+	fputs("\nSettings\n", out);
+	for (size_t i = 0; i < effects->count; i++) {
+		const struct effect *effect = &effects->items[i];
+
+		text_wrap(out, 2, "%s = %s", effect->name,
+			  effect->value		   ?:
+				  checkup->is_live ? "absent" :
+						     "unknown");
+		if (effect->value)
+			text_wrap(out, 6, "%s", effect->text);
+	}
+}
+
+/* The features that share @first's reason, or its lack of one. */
+static void print_feature_group(const struct features *features, int first, FILE *out)
+{
+	const char *reason = features->reasons[first];
+	char *names = xstrdup(feature_infos[first].name);
+	int count = 1;
+
+	for (int feature = first + 1; feature < NR_FEATURES; feature++) {
+		char *fewer = names;
+
+		if (strcmp(reason, features->reasons[feature]) != 0)
+			continue;
+		names = xasprintf("%s, %s", fewer, feature_infos[feature].name);
+		free(fewer);
+		count++;
+	}
+	if (!*reason)
+		text_wrap(out, 2, "Supported: %s.", names);
+	else if (count == 1)
+		text_wrap(out, 2, "Not %s (%s): %s.", names, feature_infos[first].gives, reason);
+	else
+		text_wrap(out, 2, "Not %s: %s.", names, reason);
+	free(names);
+}
+
+static void print_features(const struct features *features, FILE *out)
+{
+	fputs("\nWhat a trace can measure on this kernel\n", out);
+	for (int feature = 0; feature < NR_FEATURES; feature++) {
+		int first = 0;
+
+		while (strcmp(features->reasons[first], features->reasons[feature]) != 0)
+			first++;
+		if (first == feature)
+			print_feature_group(features, feature, out);
+	}
+}
+
+void checkup_print(const struct checkup *checkup, const struct effects *effects,
+		   const struct findings *findings, FILE *out)
+{
+	const struct host *host = &checkup->host;
+
+	print_answer(host, findings, out);
+	findings_print(findings, out);
+	if (host->nr_nodes) {
+		print_memory(checkup, out);
+		print_counters(checkup, out);
+	}
+	if (host->nr_nodes > MOST_MATRIX_NODES)
+		print_distance_summary(host, out);
+	else if (host->nr_nodes)
+		print_distance_matrix(host, out);
+	print_cards(&checkup->cards, out);
+	print_effects(checkup, effects, out);
+	if (checkup->is_live)
+		print_features(&checkup->features, out);
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/doctor/rules.h"
+
+#include <stdlib.h>
+
+#include "rules/topology.h"
+#include "util/units.h"
+
+/* A node is nearly full with less than this share free above its high watermark. */
+#define NEARLY_FULL_DIVISOR 20
+
+/* The first way in which the table is impossible, on the heap; or NULL. */
+static char *firmware_fault(const struct host *host)
+{
+	host_for_each_node(from, host) {
+		host_for_each_node(to, host) {
+			int distance = host_distance(host, from->id, to->id);
+
+			if (from != to && idset_count_common(&from->cpus, &to->cpus))
+				return xasprintf("nodes %d and %d claim the same CPUs", from->id,
+						 to->id);
+			if (distance == UNKNOWN)
+				continue;
+			if (from == to && distance != LOCAL_DISTANCE)
+				return xasprintf("node %d is at distance %d from itself, not %d",
+						 from->id, distance, LOCAL_DISTANCE);
+			if (from != to && distance <= LOCAL_DISTANCE)
+				return xasprintf(
+					"node %d is no farther from node %d than from itself",
+					from->id, to->id);
+		}
+	}
+	return NULL;
+}
+
+static void find_broken_firmware(const struct host *host, struct findings *findings)
+{
+	char *fault = firmware_fault(host);
+
+	if (fault)
+		findings_add(
+			findings, "firmware_table_broken", SEVERITY_WARNING,
+			xasprintf("The table of nodes cannot be true: %s. The kernel cannot "
+				  "tell near memory from far, and neither can numatrace.",
+				  fault),
+			xstrdup("Unless the nodes are emulated on purpose (numa=fake), update the "
+				"firmware or correct the virtual machine's definition. "
+				"\"numatrace latency --per-cpu\" measures the real distances."));
+	free(fault);
+}
+
+static void find_memoryless(const struct host *host, struct findings *findings)
+{
+	struct idset nodes = {};
+	char *list;
+
+	host_for_each_node(node, host)
+		if (!node->total_bytes && idset_count(&node->cpus))
+			idset_add(&nodes, node->id);
+	if (!idset_count(&nodes))
+		return;
+	list = idset_format(&nodes);
+	findings_add(
+		findings, "memoryless_node", SEVERITY_INFO,
+		xasprintf("There are CPUs but no memory on node%s %s, so all that runs there "
+			  "uses another node's.",
+			  PLURAL(idset_count(&nodes)), list),
+		xstrdup("Keep memory-bound work on the other nodes, or spread the memory modules "
+			"over all sockets and dies. Binding memory to such a node fails."));
+	free(list);
+}
+
+static void find_reclaim_mode(const struct checkup *checkup, struct findings *findings)
+{
+	int64_t mode = setting_number(&checkup->host.settings, SETTING_ZONE_RECLAIM_MODE);
+	bool is_sure = checkup->mode_is_blocked != UNKNOWN;
+
+	if (checkup->mode_is_blocked)
+		findings_add(
+			findings, "reclaim_mode_ineffective",
+			is_sure ? SEVERITY_WARNING : SEVERITY_INFO,
+			xasprintf(
+				"%szone_reclaim_mode=%d cannot free anything here: multi-generational "
+				"LRU reclaims a node only if bits 2 and 4 are both set. A full node "
+				"pays for empty passes, and pages go remote anyway.",
+				is_sure ?
+					"" :
+					"If this kernel's memory management is that of 6.3 or later, ",
+				(int)mode),
+			xstrdup("To stop the passes: sysctl vm.zone_reclaim_mode=0. To really prefer local "
+				"memory, at the price of cache and stalls: mode 7, which may also swap, "
+				"or write n to /sys/kernel/mm/lru_gen/enabled."));
+	else if (mode > 0)
+		findings_add(
+			findings, "reclaim_mode_on", SEVERITY_INFO,
+			xasprintf("With zone_reclaim_mode=%d a full node evicts its cache, while "
+				  "the allocating task waits, before another node is used.",
+				  (int)mode),
+			xstrdup("That suits jobs that each fit a node, and hurts databases and file "
+				"servers. A trace shows the cost; sysctl vm.zone_reclaim_mode=0 "
+				"keeps the cache and accepts remote memory."));
+}
+
+static bool is_nearly_full(const struct node *node, const struct reserves *reserves)
+{
+	int64_t watermark = reserves->high_bytes > 0 ? reserves->high_bytes : 0;
+
+	return node->total_bytes > 0 && node->free_bytes >= 0 &&
+	       node->free_bytes - watermark < node->total_bytes / NEARLY_FULL_DIVISOR;
+}
+
+/* A node without CPUs is a device's or a slower tier, and is meant to stay empty longer. */
+static bool is_mostly_empty(const struct node *node)
+{
+	return idset_count(&node->cpus) && node->total_bytes > 0 &&
+	       node->free_bytes > node->total_bytes / 2;
+}
+
+static void add_imbalance(const struct checkup *checkup, const struct node *full,
+			  const struct node *empty, struct findings *findings)
+{
+	/* Cache fills any node that reads files, and harms only if it is then evicted. */
+	bool is_harmless = full->cache_bytes > full->total_bytes / 2 &&
+			   setting_number(&checkup->host.settings, SETTING_ZONE_RECLAIM_MODE) <= 0;
+
+	findings_add(
+		findings, "node_imbalance", is_harmless ? SEVERITY_INFO : SEVERITY_WARNING,
+		xasprintf("Node %d is nearly full (%s of %s free; page cache: %s) while node %d "
+			  "has %s free. New memory for its tasks goes remote, or forces reclaim.",
+			  full->id, BYTES(full->free_bytes), BYTES(full->total_bytes),
+			  BYTES(full->cache_bytes), empty->id, BYTES(empty->free_bytes)),
+		xstrdup("\"numatrace where\" shows whose memory it is. Move some work to the empty "
+			"node, or start what is larger than a node with numactl --interleave=all, "
+			"which makes part of its memory remote."));
+}
+
+static void find_imbalance(const struct checkup *checkup, struct findings *findings)
+{
+	const struct node *full = NULL, *empty = NULL;
+	const struct host *host = &checkup->host;
+
+	host_for_each_node(node, host) {
+		if (is_nearly_full(node, &checkup->reserves[node - host->nodes])) {
+			if (idset_count(&node->cpus) &&
+			    (!full || node->free_bytes < full->free_bytes))
+				full = node;
+		} else if (is_mostly_empty(node) &&
+			   (!empty || node->free_bytes > empty->free_bytes)) {
+			empty = node;
+		}
+	}
+	if (full && empty)
+		add_imbalance(checkup, full, empty, findings);
+}
+
+static void find_remote_interrupts(const struct host *host, const struct card *card,
+				   struct findings *findings)
+{
+	const struct node *home = host_node(host, card->node);
+	char *cpus;
+
+	if (!home || !idset_count(&home->cpus))
+		return;
+	/* A card with a queue for every CPU has some on each node, as it should. */
+	if (card->nr_remote <= card->nr_interrupts / 2 ||
+	    idset_count_common(&card->cpus, &home->cpus) == idset_count(&home->cpus))
+		return;
+	cpus = idset_format(&home->cpus);
+	findings_add(
+		findings, "interrupts_remote", SEVERITY_INFO,
+		xasprintf("%s is attached to node %d, but %d of its %d interrupts run elsewhere.",
+			  card->name, card->node, card->nr_remote, card->nr_interrupts),
+		xasprintf(
+			"That is sometimes faster, since it leaves the node's CPUs to the server. "
+			"To compare, stop irqbalance and write CPUs out of %s to each "
+			"/proc/irq/N/smp_affinity_list.",
+			cpus));
+	free(cpus);
+}
+
+void find_in_checkup(const struct checkup *checkup, struct findings *findings)
+{
+	const struct host *host = &checkup->host;
+
+	find_hidden_numa(host, findings);
+	find_broken_firmware(host, findings);
+	find_reclaim_mode(checkup, findings);
+	find_memoryless(host, findings);
+	find_imbalance(checkup, findings);
+	for (size_t i = 0; i < checkup->cards.count; i++)
+		find_remote_interrupts(host, &checkup->cards.items[i], findings);
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/latency/rules.h"
+
+#include <stdlib.h>
+
+#include "cmd/latency/tiers.h"
+#include "rules/topology.h"
+#include "util/units.h"
+
+/* Latencies within this factor of each other count as equal. */
+#define ALIKE 1.10
+#define LEAST_BUFFER_IN_CACHES 4
+
+/* A disturbance only ever adds time, so the fastest repeat is the one to trust. */
+static bool is_steady(const struct path *path)
+{
+	return path->latency_ns.median <= ALIKE * path->latency_ns.min;
+}
+
+static void find_unsteady(const struct survey *survey, struct findings *findings)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < survey->nr_paths; i++)
+		count += !is_steady(&survey->paths[i]);
+	if (count)
+		findings_add(
+			findings, "latency_unsteady", SEVERITY_INFO,
+			xasprintf("For %zu of %zu figures the median repeat was over 10%% slower "
+				  "than the best: other work was in the way.",
+				  count, survey->nr_paths),
+			xstrdup("Measure when the machine is quiet, or raise --repeats."));
+}
+
+static bool find_small_buffer(const struct survey *survey, struct findings *findings)
+{
+	int64_t least = LEAST_BUFFER_IN_CACHES * survey->cache_bytes;
+
+	if (survey->buffer_bytes >= least)
+		return false;
+	findings_add(
+		findings, "buffer_in_cache", SEVERITY_WARNING,
+		xasprintf("Much of a buffer of %s fits the CPU's cache of %s, so these are not "
+			  "the figures of memory.",
+			  BYTES(survey->buffer_bytes), BYTES(survey->cache_bytes)),
+		xasprintf("Give a --size of at least %s, or none.", BYTES(least)));
+	return true;
+}
+
+static void add_hidden_tiers(const struct survey *survey, const struct host *host,
+			     const struct path *near, const struct path *far,
+			     struct findings *findings)
+{
+	struct tier tier = tier_summary(survey, near->tier);
+	char *cpus = idset_format(&tier.cpus);
+	const char *advice = "Let the firmware show each socket or die as a node (its set-up calls "
+			     "this NUMA, sub-NUMA clustering or nodes per socket). Cores of two "
+			     "kinds can also differ so, which needs no cure.";
+
+	if (host->numa_off)
+		advice = "Remove numa=off from the kernel's command line: it hides the distances "
+			 "and does not shorten them.";
+	else if (host->is_virtual)
+		advice = "This virtual machine probably spans nodes of its host. Make it fit one, "
+			 "or give it virtual nodes that are pinned to the host's.";
+	findings_add(
+		findings, "latency_tiers_hidden", SEVERITY_WARNING,
+		xasprintf("The kernel takes CPUs %d and %d for one node, but they reach the same "
+			  "memory in %.0f and %.0f ns. The near CPUs are %s.",
+			  near->cpu, far->cpu, near->latency_ns.median, far->latency_ns.median,
+			  cpus),
+		xstrdup(advice));
+	free(cpus);
+}
+
+static bool find_hidden_tiers(const struct survey *survey, const struct host *host,
+			      struct findings *findings)
+{
+	const struct path *end = survey->paths + survey->nr_paths;
+
+	for (const struct path *near = survey->paths; survey->per_cpu && near < end; near++) {
+		for (const struct path *far = survey->paths; far < end; far++) {
+			if (near->cpu_node != far->cpu_node || near->tier >= far->tier ||
+			    !is_steady(near) || !is_steady(far))
+				continue;
+			add_hidden_tiers(survey, host, near, far, findings);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool spans_sockets(const struct survey *survey)
+{
+	for (size_t i = 1; i < survey->nr_paths; i++)
+		if (survey->paths[i].socket != survey->paths[0].socket)
+			return true;
+	return false;
+}
+
+static bool find_flat(const struct survey *survey, const struct host *host,
+		      struct findings *findings)
+{
+	struct tier all = tier_summary(survey, ALL_TIERS);
+	const char *cause = "the firmware probably interleaves memory between them, so that "
+			    "every access pays the average of near and far";
+	const char *advice =
+		"Switch node interleaving off (NUMA on) in the firmware's set-up. Local "
+		"memory gets faster; programs larger than a node then need a policy.";
+
+	if (!spans_sockets(survey) || all.slowest_ns > ALIKE * all.fastest_ns)
+		return false;
+	if (host->is_virtual) {
+		cause = "this is a virtual machine, whose sockets are probably not tied to its host's";
+		advice = "Placement inside it changes nothing until the host pins its CPUs and "
+			 "memory, node by node. Run numatrace on the host to see where they are.";
+	} else if (host->numa_off) {
+		advice = "With numa=off the buffer may also just have lain on both sockets. Boot "
+			 "without it and measure again; if latency stays flat, switch node "
+			 "interleaving off in the firmware's set-up.";
+	}
+	findings_add(findings, "latency_flat", host->is_virtual ? SEVERITY_INFO : SEVERITY_WARNING,
+		     xasprintf("Latency is %.0f to %.0f ns from every socket: %s.", all.fastest_ns,
+			       all.slowest_ns, cause),
+		     xstrdup(advice));
+	return true;
+}
+
+void find_in_survey(const struct survey *survey, const struct host *host, struct findings *findings)
+{
+	bool explained = find_small_buffer(survey, findings) ||
+			 find_hidden_tiers(survey, host, findings) ||
+			 find_flat(survey, host, findings);
+
+	/* That finding's advice is to measure per CPU. */
+	if (!explained && !survey->per_cpu)
+		find_hidden_numa(host, findings);
+	find_unsteady(survey, findings);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Latency and bandwidth from some CPUs to some nodes, as plain data. */
+#pragma once
+
+#include "sys/host.h"
+
+/* A figure over its repeats. */
+struct spread {
+	double min, median, max;
+};
+
+/* One CPU reading one node. */
+struct path {
+	int cpu, cpu_node, socket; /* the last two can be UNKNOWN */
+	int node;
+	struct spread latency_ns;
+	struct spread bytes_per_s; /* zero in a survey per CPU */
+	int tier; /* 0 is the fastest */
+};
+
+struct skipped_node {
+	int node;
+	char *reason;
+};
+
+struct survey {
+	/* What to measure. */
+	bool per_cpu; /* every CPU to one node, not a CPU of each node to every node */
+	int node; /* that one node; UNKNOWN for the first that can be measured */
+	int64_t buffer_bytes; /* 0 to choose it from the cache */
+	bool huge_pages;
+	int repeats;
+
+	int64_t cache_bytes; /* the largest CPU cache, or UNKNOWN */
+	int64_t huge_bytes; /* the least that any buffer had in huge pages, or UNKNOWN */
+	struct path *paths; /* by node, then by CPU; every node has the same CPUs */
+	size_t nr_paths;
+	int nr_tiers;
+	struct skipped_node *skipped;
+	size_t nr_skipped;
+};
+
+/* Called before each sample, with the share of the work that is done. */
+typedef void survey_progress(int node, double done);
+
+/* Complains and returns a negative errno if nothing could be measured. */
+int survey_run(struct survey *survey, const struct host *host, survey_progress *progress);
+void survey_free(struct survey *survey);

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cmd/command.h"
+#include "cmd/output.h"
+#include "cmd/report/output_json.h"
+#include "render/compare_text.h"
+#include "render/html.h"
+#include "render/replay.h"
+#include "rules/rules.h"
+
+static const char help[] =
+	"Usage: numatrace report [OPTIONS] FILE [FILE2]\n"
+	"\n"
+	"Show a recording that numatrace -o made, or compare two. Needs no root.\n"
+	"A FILE of - is standard input.\n"
+	"\n"
+	"      --html OUT   write one self-contained page instead of text (- for stdout)\n"
+	"  -j, --json       print JSON\n"
+	"  -h, --help       print this help\n"
+	"\n"
+	"Examples:\n"
+	"  numatrace report run.jsonl                  what the live run printed\n"
+	"  numatrace report mode0.jsonl mode1.jsonl    what changed between two runs?\n"
+	"  numatrace report run.jsonl --html run.html  charts to show a colleague\n"
+	"  zcat run.jsonl.gz | numatrace report -\n";
+
+enum { OPT_HTML = 0x100 };
+
+static const struct option options[] = {
+	{ "html", required_argument, NULL, OPT_HTML },
+	{ "json", no_argument, NULL, 'j' },
+	{ "help", no_argument, NULL, 'h' },
+	{},
+};
+
+static bool is_dash(const char *path)
+{
+	return !strcmp(path, "-");
+}
+
+static int load(struct recording *recording, const char *path)
+{
+	FILE *in = is_dash(path) ? stdin : fopen(path, "re");
+	int err;
+
+	if (!in)
+		return fail(-EINVAL, "cannot open %s: %s", path, strerror(errno));
+	err = recording_read(recording, in, is_dash(path) ? "standard input" : path);
+	fclose(in);
+	if (err)
+		return fail(err, "%s %s", recording->name, recording->problem);
+	if (recording->cut_short)
+		trace_findings(&recording->profile, &recording->profile.findings);
+	return 0;
+}
+
+/* In "--html a.jsonl b.jsonl", OUT was forgotten and a recording is about to be destroyed. */
+static bool holds_json(const char *path)
+{
+	struct stat status;
+	char start[64] = "";
+	FILE *in;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return false;
+	in = fopen(path, "re");
+	if (!in)
+		return false;
+	start[fread(start, 1, sizeof(start) - 1, in)] = '\0';
+	fclose(in);
+	return start[strspn(start, "\xef\xbb\xbf \t\r\n")] == '{';
+}
+
+static int write_page(const struct recording *runs, int count, const char *path)
+{
+	FILE *out = is_dash(path) ? stdout : fopen(path, "we");
+	bool failed;
+
+	if (!out)
+		return fail(-EIO, "cannot write %s: %s", path, strerror(errno));
+	html_print(runs, count, out);
+	if (out == stdout)
+		return 0;
+	failed = ferror(out);
+	if (fclose(out) || failed)
+		return fail(-EIO, "cannot write %s: %s", path, strerror(errno));
+	return 0;
+}
+
+static void show(const struct recording *runs, int count, bool json)
+{
+	struct comparison comparison = {};
+
+	if (count > 1)
+		compare(&comparison, &runs[0], &runs[1]);
+	if (json)
+		json_print_line(stdout,
+				count > 1 ? comparison_to_json(&comparison) : replay_to_json(runs));
+	else if (count > 1)
+		comparison_print(&comparison, stdout);
+	else
+		replay_print(runs, stdout);
+	comparison_free(&comparison);
+}
+
+static int report(char **paths, int count, const char *html, bool json)
+{
+	struct recording *runs = xcalloc(count, sizeof(*runs));
+	int err = 0;
+
+	for (int i = 0; !err && i < count; i++)
+		err = load(&runs[i], paths[i]);
+	if (!err && html)
+		err = write_page(runs, count, html);
+	if (!err && (json || !html))
+		show(runs, count, json);
+	for (int i = 0; i < count; i++)
+		recording_free(&runs[i]);
+	free(runs);
+	return finish_output(err ? STATUS_FAILED : STATUS_DONE);
+}
+
+static int run_report(int argc, char **argv)
+{
+	const char *html = NULL;
+	bool json = false;
+	int option, count;
+
+	while ((option = next_option(argc, argv, ":jh", options)) != -1) {
+		if (option == 'h')
+			return print_help(help);
+		if (option == 'j')
+			json = true;
+		else if (option == OPT_HTML)
+			html = optarg;
+		else
+			return STATUS_USAGE;
+	}
+	count = argc - optind;
+	if (html && !is_dash(html) && holds_json(html))
+		return fail(STATUS_USAGE,
+			    "--html would overwrite the recording %s: name a page after it", html);
+	if (count < 1 || count > 2)
+		return fail(STATUS_USAGE,
+			    "report takes one recording, or two to compare: see --help");
+	if (count == 2 && is_dash(argv[optind]) && is_dash(argv[optind + 1]))
+		return fail(STATUS_USAGE, "only one recording can come from standard input");
+	if (json && html && is_dash(html))
+		return fail(STATUS_USAGE, "-j and --html - both want stdout: give the page a file");
+	return report(argv + optind, count, html, json);
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "show a recording, or compare two",
+	.run = run_report,
+};

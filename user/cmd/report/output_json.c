@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/report/output_json.h"
+
+#include "record/write.h"
+
+json_t *replay_to_json(const struct recording *recording)
+{
+	static const char *const written_at_the_end[] = { "processes",	   "threads", "cgroups",
+							  "kswapd_wakers", "folded",  "lost" };
+	json_t *summary = record_summary(&recording->profile);
+
+	if (!recording->cut_short)
+		return summary;
+	json_object_set_new(summary, "cut_short", json_true());
+	for (size_t i = 0; i < ARRAY_SIZE(written_at_the_end); i++)
+		if (json_object_get(summary, written_at_the_end[i]))
+			json_object_set_new(summary, written_at_the_end[i], json_null());
+	return summary;
+}
+
+static json_t *run_to_json(const struct recording *recording)
+{
+	const struct profile *profile = &recording->profile;
+
+	return json_pack("{s:o, s:o, s:I, s:b, s:o}", "file", json_text(recording->name), "title",
+			 json_text(profile->title), "duration_ns", (json_int_t)profile->duration_ns,
+			 "cut_short", recording->cut_short, "findings",
+			 findings_to_json(&profile->findings));
+}
+
+static json_t *value_to_json(const struct compared_figure *figure, int run)
+{
+	double value = figure->values[run];
+
+	if (value < 0)
+		return json_null();
+	if (figure->per_second || figure->unit == COMPARED_SHARE)
+		return json_real(value);
+	return json_integer((json_int_t)value);
+}
+
+json_t *comparison_to_json(const struct comparison *comparison)
+{
+	static const char *const bases[] = {
+		[BASIS_COMMANDS] = "commands", [BASIS_TOTALS] = "totals", [BASIS_RATES] = "rates"
+	};
+	json_t *differences = json_object(), *figures = json_object();
+
+	for (size_t i = 0; i < comparison->nr_differences; i++) {
+		const struct difference *difference = &comparison->differences[i];
+
+		json_object_set_new(differences, difference->name,
+				    json_pack("{s:o, s:o}", "a", json_text(difference->values[0]),
+					      "b", json_text(difference->values[1])));
+	}
+	for (size_t i = 0; i < comparison->nr_figures; i++) {
+		const struct compared_figure *figure = &comparison->figures[i];
+
+		json_object_set_new(figures, figure->id,
+				    json_pack("{s:o, s:o, s:b}", "a", value_to_json(figure, 0), "b",
+					      value_to_json(figure, 1), "per_second",
+					      figure->per_second));
+	}
+	return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "type", "comparison", "basis",
+			 bases[comparison->basis], "a", run_to_json(comparison->runs[0]), "b",
+			 run_to_json(comparison->runs[1]), "differences", differences, "figures",
+			 figures);
+}

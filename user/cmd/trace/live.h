@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The lines that a trace prints as it goes. Their columns are fixed, since rows come one by one. */
+#pragma once
+
+#include <stdio.h>
+
+#include "model/profile.h"
+
+void live_interval_heading(const struct profile *profile, FILE *out);
+void live_interval(const struct profile *profile, const struct interval *interval, FILE *out);
+void live_stall_heading(FILE *out);
+void live_stall(const struct stall *stall, FILE *out);

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The machine as the experiments use it: the nodes' roles, the instruments, the settings. */
+#pragma once
+
+#include <signal.h>
+
+#include "cmd/verify/knobs.h"
+#include "sys/host.h"
+
+/* The kernel's RECLAIM_DISTANCE. A platform may raise it, but no file shows that. */
+#define RECLAIM_DISTANCE 30
+
+struct bench_options {
+	const char *dir;
+	bool no_module, no_trace;
+	bool fresh_boot; /* nothing has changed the settings since the kernel booted */
+};
+
+/* A node or CPU that the machine lacks is UNKNOWN. */
+struct bench {
+	struct bench_options options;
+	struct host host; /* with the settings as they were found */
+	int home, home_cpu; /* the node under test */
+	int other; /* the nearest other node with memory */
+	int remote_cpu;
+	int near, far; /* nodes that fall back to home first: within the reclaim distance, and
+			  beyond */
+	int64_t request_bytes;
+
+	int lock; /* held against a second run, which would save this one's settings */
+	struct knobs knobs;
+	int lab; /* the module, or -1 */
+	const char *no_lab; /* why not */
+	struct witness *witness; /* the tracer, or NULL */
+	const char *no_witness;
+};
+
+/* The signal that asked the run to stop, or 0. Every long loop looks at it. */
+extern volatile sig_atomic_t bench_interrupted;
+
+/* Wait until a figure of the node's meminfo has fallen to @bytes. */
+void await_node_bytes(int node, const char *name, int64_t bytes);
+
+/* Give the nodes of bench->host their roles. False if there are not two with memory. */
+bool bench_assign_roles(struct bench *bench, const struct idset *usable_cpus);
+
+/* These complain and return an exit status. */
+
+/* Check the machine, save its settings and start the instruments. Nothing is changed yet. */
+int bench_open(struct bench *bench, const struct bench_options *options);
+/* Put the settings back and free everything. Call it even if bench_open() failed. */
+int bench_close(struct bench *bench);

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/verify/cpuset.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/file.h"
+
+#define CGROUPS "/sys/fs/cgroup"
+
+static bool lists_cpuset(const char *file)
+{
+	char *text = file_read(CGROUPS "/%s", file);
+	bool listed = text && strstr(text, "cpuset");
+
+	free(text);
+	return listed;
+}
+
+bool cpuset_available(void)
+{
+	return lists_cpuset("cgroup.controllers");
+}
+
+static char *own_cgroup(void)
+{
+	char *text = file_read("/proc/self/cgroup"), *path = NULL;
+	/* The line of cgroup v2 comes last, and has no controller between its colons. */
+	const char *entry = text ? strstr(text, "0::/") : NULL;
+
+	if (entry)
+		path = xasprintf(CGROUPS "%s", entry + strlen("0::"));
+	free(text);
+	return path;
+}
+
+int cpuset_enter(struct cpuset *cpuset, int node)
+{
+	char mems[16];
+	int err;
+
+	cpuset->origin = own_cgroup();
+	if (!cpuset->origin)
+		return -ENOENT;
+	if (!lists_cpuset("cgroup.subtree_control")) {
+		err = file_write("+cpuset", CGROUPS "/cgroup.subtree_control");
+		if (err)
+			return err;
+		cpuset->enabled_controller = true;
+	}
+	cpuset->path = xasprintf(CGROUPS "/numatrace-verify.%d", getpid());
+	if (mkdir(cpuset->path, 0755))
+		return -errno;
+	snprintf(mems, sizeof(mems), "%d", node);
+	return file_write(mems, "%s/cpuset.mems", cpuset->path) ?:
+		       file_write("0", "%s/cgroup.procs", cpuset->path);
+}
+
+void cpuset_leave(struct cpuset *cpuset)
+{
+	if (cpuset->path) {
+		file_write("0", "%s/cgroup.procs", cpuset->origin);
+		if (rmdir(cpuset->path) && errno != ENOENT)
+			complain("cannot remove %s: %m", cpuset->path);
+	}
+	if (cpuset->enabled_controller && file_write("-cpuset", CGROUPS "/cgroup.subtree_control"))
+		complain("cannot take cpuset out of " CGROUPS "/cgroup.subtree_control again");
+	free(cpuset->path);
+	free(cpuset->origin);
+	*cpuset = (struct cpuset){};
+}

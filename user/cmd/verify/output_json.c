@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* verify's results as one JSON object. */
+#include "cmd/verify/output.h"
+#include "util/json.h"
+
+static void put(json_t *object, const char *key, int64_t figure)
+{
+	json_object_set_new(object, key, json_figure(figure));
+}
+
+static json_t *case_json(const struct verify_case *c)
+{
+	return json_pack("{s:s, s:i, s:s, s:b, s:s, s:s, s:s?}", "name", c->name, "mode", c->mode,
+			 "fill", fill_names[c->fill], "in_grid", c->in_grid, "expected",
+			 promise_text(c->promise), "why", c->why, "known_departure",
+			 c->departure ? c->departure->name : NULL);
+}
+
+static json_t *traced_json(const struct traced *traced)
+{
+	json_t *object;
+
+	if (!traced->valid)
+		return json_null();
+	object = json_object();
+	put(object, "home_bytes", traced->home_bytes);
+	put(object, "away_bytes", traced->away_bytes);
+	put(object, "passes", traced->passes);
+	put(object, "freed_bytes", traced->freed_bytes);
+	put(object, "stalled_ns", traced->stalled_ns);
+	return object;
+}
+
+static json_t *observation_json(const struct observation *seen)
+{
+	json_t *object =
+		json_pack("{s:s, s:b}", "outcome", outcome_of(seen), "cut_short", seen->cut_short);
+
+	put(object, "min_unmapped_ratio", seen->unmapped_ratio);
+	put(object, "min_slab_ratio", seen->slab_ratio);
+	put(object, "wanted_bytes", seen->wanted_bytes);
+	put(object, "home_bytes", seen->home_bytes);
+	put(object, "away_bytes", seen->away_bytes);
+	put(object, "elapsed_ns", seen->elapsed_ns);
+	put(object, "fill_bytes", seen->fill_bytes);
+	put(object, "evicted_bytes", seen->evicted_bytes);
+	put(object, "failed_passes", seen->failed_passes);
+	put(object, "good_passes", seen->good_passes);
+	put(object, "file_written_bytes", seen->file_written_bytes);
+	put(object, "swapped_bytes", seen->swapped_bytes);
+	put(object, "kswapd_bytes", seen->kswapd_bytes);
+	put(object, "huge_pages", seen->huge_pages);
+	json_object_set_new(object, "trace", traced_json(&seen->traced));
+	return object;
+}
+
+static json_t *result_json(const struct result *result)
+{
+	json_t *object = case_json(result->c);
+
+	put(object, "void_runs", result->void_runs);
+	json_object_update_new(
+		object,
+		json_pack("{s:s, s:s, s:o, s:s?, s:o}", "lru", lru_name(result->multigen),
+			  "verdict", verdict_names[result->verdict], "note",
+			  json_text(*result->note ? result->note : NULL), "cause",
+			  result->blames_multigen ? "multi-generational LRU" : NULL, "seen",
+			  result->measured ? observation_json(&result->seen) : json_null()));
+	return object;
+}
+
+static json_t *settings_json(const struct knobs *knobs)
+{
+	json_t *object = json_object();
+
+	for (enum knob knob = 0; knob < NR_KNOBS; knob++)
+		if (knobs->originals[knob])
+			json_object_set_new(object, knob_path(knob),
+					    json_text(knobs->originals[knob]));
+	return object;
+}
+
+static void add_unavailable(json_t *array, const char *feature, const char *reason)
+{
+	if (reason)
+		json_array_append_new(array, json_pack("{s:s, s:o}", "feature", feature, "reason",
+						       json_text(reason)));
+}
+
+/* The object under @key, which is added if it is new. */
+static json_t *member(json_t *object, const char *key)
+{
+	if (!json_object_get(object, key))
+		json_object_set_new(object, key, json_object());
+	return json_object_get(object, key);
+}
+
+/* LRU, then fill, then mode. */
+static json_t *table_json(const struct verify_run *run)
+{
+	json_t *table = json_object();
+
+	for (const struct result *r = run->results; r < run->results + run->nr_results; r++) {
+		const char mode[] = { '0' + r->c->mode, '\0' };
+
+		if (r->measured && r->c->in_grid)
+			json_object_set_new(member(member(table, lru_name(r->multigen)),
+						   fill_names[r->c->fill]),
+					    mode, json_string(outcome_of(&r->seen)));
+	}
+	return table;
+}
+
+static void list(const struct verify_case *const *cases, size_t count)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(array, case_json(cases[i]));
+	json_print_line(stdout, json_pack("{s:o}", "cases", array));
+}
+
+static void begin(const struct verify_run *run)
+{
+	fputs("These settings will be put back: ", stderr);
+	json_print_line(stderr, settings_json(&run->bench->knobs));
+}
+
+static void end(const struct verify_run *run)
+{
+	const struct bench *bench = run->bench;
+	json_t *cases = json_array(), *unavailable = json_array(), *totals = json_object();
+
+	for (size_t i = 0; i < run->nr_results; i++)
+		json_array_append_new(cases, result_json(&run->results[i]));
+	for (enum verdict verdict = 0; verdict < NR_VERDICTS; verdict++)
+		put(totals, verdict_names[verdict], run->counts[verdict]);
+	add_unavailable(unavailable, "module", bench->no_lab);
+	add_unavailable(unavailable, "trace", bench->no_witness);
+	json_print_line(stdout,
+			json_pack("{s:o, s:i, s:o, s:o, s:b, s:o, s:o, s:o}", "kernel",
+				  json_text(bench->host.kernel), "home_node", bench->home,
+				  "settings", settings_json(&bench->knobs), "unavailable",
+				  unavailable, "complete", run->nr_results == run->planned, "cases",
+				  cases, "totals", totals, "table", table_json(run)));
+}
+
+const struct verify_output verify_json = { .list = list, .begin = begin, .end = end };

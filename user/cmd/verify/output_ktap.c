@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* verify's results as KTAP, the kernel's test format. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/verify/output.h"
+#include "util/table.h"
+#include "util/text.h"
+#include "util/units.h"
+
+/* Text is gathered in a stream, and then printed as diagnostic lines. */
+struct comment {
+	FILE *stream;
+	char *text;
+	size_t size;
+};
+
+static FILE *comment_open(struct comment *comment)
+{
+	comment->stream = open_memstream(&comment->text, &comment->size);
+	if (!comment->stream)
+		exit(fail(STATUS_FAILED, "out of memory"));
+	return comment->stream;
+}
+
+/* @indent is how far the text is indented already. */
+static void comment_print(struct comment *comment, int indent)
+{
+	char *rest, *line;
+
+	fclose(comment->stream);
+	rest = comment->text;
+	while ((line = strsep(&rest, "\n")) && *line)
+		printf("# %s\n", line + indent);
+	free(comment->text);
+}
+
+PRINTF_LIKE(1) static void say(const char *format, ...)
+{
+	struct comment comment;
+	char text[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	text_wrap(comment_open(&comment), 2, "%s", text);
+	comment_print(&comment, 2);
+}
+
+static void list(const struct verify_case *const *cases, size_t count)
+{
+	struct table table = TABLE("l");
+
+	table_row(&table, "CASE\tEXPECTED\tKNOWN DEPARTURE");
+	for (size_t i = 0; i < count; i++) {
+		table_row(&table, cases[i]->name);
+		table_cell(&table, "%s", promise_text(cases[i]->promise));
+		table_cell(&table, "%s", cases[i]->departure ? cases[i]->departure->name : "");
+	}
+	table_print(&table, stdout);
+}
+
+static void begin(const struct verify_run *run)
+{
+	const struct bench *bench = run->bench;
+
+	printf("KTAP version 1\n1..%zu\n", run->planned);
+	say("These settings will be put back:");
+	for (enum knob knob = 0; knob < NR_KNOBS; knob++)
+		if (bench->knobs.originals[knob])
+			say("echo %s >%s", bench->knobs.originals[knob], knob_path(knob));
+	say("Kernel %s. Testing node %d from CPU %d.", bench->host.kernel ?: "unknown", bench->home,
+	    bench->home_cpu);
+	if (bench->no_lab)
+		say("Without the module: %s.", bench->no_lab);
+	if (bench->no_witness)
+		say("Without the trace: %s.", bench->no_witness);
+	fflush(stdout);
+}
+
+static void say_observation(const struct verify_case *c, const struct observation *seen)
+{
+	const struct traced *traced = &seen->traced;
+
+	say("set up: mode %d, %s fill of %s, min_unmapped_ratio %d, min_slab_ratio %d", c->mode,
+	    fill_names[c->fill], BYTES(seen->fill_bytes), seen->unmapped_ratio, seen->slab_ratio);
+	say("seen: %s on node %d and %s elsewhere in %s%s; the fill lost %s",
+	    BYTES(seen->home_bytes), seen->home, BYTES(seen->away_bytes),
+	    DURATION(seen->elapsed_ns),
+	    seen->cut_short ? ", cut short as reclaim kept scanning in vain" : "",
+	    BYTES(seen->evicted_bytes));
+	say("counters: %lld failed passes, %s written, %s swapped, %s freed by kswapd",
+	    (long long)seen->failed_passes, BYTES(seen->file_written_bytes),
+	    BYTES(seen->swapped_bytes), BYTES(seen->kswapd_bytes));
+	if (c->request == REQUEST_HUGE_PAGES)
+		say("huge pages: %lld", (long long)seen->huge_pages);
+	if (traced->valid)
+		say("trace: %s on node %d and %s elsewhere; %lld passes freed %s in %s",
+		    BYTES(traced->home_bytes), seen->home, BYTES(traced->away_bytes),
+		    (long long)traced->passes, BYTES(traced->freed_bytes),
+		    DURATION(traced->stalled_ns));
+}
+
+static void progress(const struct verify_run *run)
+{
+	static const char *const directives[NR_VERDICTS] = {
+		[VERDICT_XFAIL] = "XFAIL ",
+		[VERDICT_SKIP] = "SKIP ",
+		[VERDICT_ERROR] = "ERROR ",
+	};
+	const struct result *result = &run->results[run->nr_results - 1];
+	const struct verify_case *c = result->c;
+	bool ok = result->verdict != VERDICT_FAIL && result->verdict != VERDICT_ERROR;
+
+	printf("#\n");
+	say("%s: %s: %s", c->name, promise_text(c->promise), c->why);
+	if (result->void_runs)
+		say("repeated after %d run%s in which something else freed memory",
+		    result->void_runs, PLURAL(result->void_runs));
+	if (result->measured)
+		say_observation(c, &result->seen);
+	printf("%s %zu %s (%s LRU)", ok ? "ok" : "not ok", run->nr_results, c->name,
+	       lru_name(result->multigen));
+	if (result->verdict == VERDICT_OBSERVED)
+		printf(" # observed: %s", outcome_of(&result->seen));
+	else if (*result->note)
+		printf(" # %s%s", directives[result->verdict] ?: "", result->note);
+	printf("\n");
+	fflush(stdout);
+}
+
+static const struct result *grid_result(const struct verify_run *run, bool multigen, int mode,
+					enum fill_kind fill)
+{
+	for (const struct result *r = run->results; r < run->results + run->nr_results; r++)
+		if (r->measured && r->c->in_grid && r->multigen == multigen && r->c->mode == mode &&
+		    r->c->fill == fill)
+			return r;
+	return NULL;
+}
+
+/* Returns whether any case of the grid ran under this LRU. */
+static bool print_grid(const struct verify_run *run, bool multigen)
+{
+	static const char *const marks[NR_VERDICTS] = {
+		[VERDICT_XFAIL] = " XFAIL",
+		[VERDICT_FAIL] = " FAIL",
+		[VERDICT_ERROR] = " ERROR",
+	};
+	struct table table = TABLE("l");
+	struct comment comment;
+	bool any = false;
+
+	for (int cell = 0; cell < NR_MODES * NR_GRID_FILLS; cell++)
+		any |= grid_result(run, multigen, cell % NR_MODES, cell / NR_MODES) != NULL;
+	if (!any)
+		return false;
+	table_row(&table, "mode");
+	for (enum fill_kind fill = 0; fill < NR_GRID_FILLS; fill++)
+		table_cell(&table, "%s", fill_names[fill]);
+	for (int mode = 0; mode < NR_MODES; mode++) {
+		table_row(&table, NULL);
+		table_cell(&table, "%d", mode);
+		for (enum fill_kind fill = 0; fill < NR_GRID_FILLS; fill++) {
+			const struct result *r = grid_result(run, multigen, mode, fill);
+
+			table_cell(&table, "%s%s", r ? outcome_of(&r->seen) : "-",
+				   r && marks[r->verdict] ? marks[r->verdict] : "");
+		}
+	}
+	printf("#\n");
+	say("%s, %s LRU", run->bench->host.kernel ?: "unknown",
+	    multigen ? "multi-generational" : "classic");
+	table_print(&table, comment_open(&comment));
+	comment_print(&comment, 0);
+	return true;
+}
+
+static void end(const struct verify_run *run)
+{
+	bool any_grid;
+
+	if (run->nr_results < run->planned)
+		printf("Bail out! Stopped after %zu of %zu cases.\n", run->nr_results,
+		       run->planned);
+	printf("#\n# Totals:");
+	for (enum verdict verdict = 0; verdict < NR_VERDICTS; verdict++)
+		printf(" %s:%d", verdict_names[verdict], run->counts[verdict]);
+	printf("\n");
+	any_grid = print_grid(run, false);
+	any_grid |= print_grid(run, true);
+	if (any_grid)
+		say("(futile: reclaim ran, freed next to nothing, and pages spilled; -: not run)");
+}
+
+const struct verify_output verify_ktap = { list, begin, progress, end };

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What an experiment showed, and the verdict on it. Plain data: no root is needed to judge. */
+#pragma once
+
+#include "cmd/verify/case.h"
+
+/* The tracer's account of the request. */
+struct traced {
+	bool valid;
+	int64_t home_bytes, away_bytes;
+	int64_t passes, freed_bytes, stalled_ns; /* of node reclaim */
+};
+
+struct observation {
+	int home; /* the node */
+	int unmapped_ratio, slab_ratio;
+	int64_t wanted_bytes; /* the part of the request that wanted the home node */
+	int64_t home_bytes, away_bytes; /* where the request landed */
+	bool cut_short; /* because reclaim kept scanning in vain */
+	int64_t elapsed_ns;
+	int64_t fill_bytes, evicted_bytes;
+	/* From the machine's own counters. */
+	int64_t failed_passes;
+	int64_t good_passes; /* UNKNOWN before 6.12 */
+	int64_t file_written_bytes, swapped_bytes, kswapd_bytes, huge_pages;
+	struct traced traced;
+};
+
+enum verdict {
+	VERDICT_PASS,
+	VERDICT_OBSERVED,
+	VERDICT_XFAIL,
+	VERDICT_FAIL,
+	VERDICT_SKIP,
+	VERDICT_ERROR, /* says nothing about the kernel */
+	NR_VERDICTS,
+};
+
+extern const char *const verdict_names[NR_VERDICTS];
+
+struct result {
+	const struct verify_case *c;
+	bool multigen; /* which LRU it ran with */
+	bool measured; /* whether @seen is filled in */
+	struct observation seen;
+	enum verdict verdict;
+	bool disturbed; /* something else freed memory, so the experiment is void */
+	int void_runs; /* such experiments that came before this one */
+	bool blames_multigen;
+	char note[256]; /* why it was skipped, failed or could not be judged */
+};
+
+/* Give the result a verdict and a note. */
+void result_conclude(struct result *result, enum verdict verdict, const char *format, ...)
+	PRINTF_LIKE(3);
+
+/* Hold result->seen against the case's promise, and the witnesses against each other. */
+void judge(struct result *result);
+
+/* One word: "reclaims", "spills", "futile" (it spills after passes that failed) or "mixed". */
+const char *outcome_of(const struct observation *seen);
+
+const char *lru_name(bool multigen);
+
+/* The exit status of a run with these counts of each verdict. */
+int verdicts_status(const int counts[NR_VERDICTS]);

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/where/output.h"
+#include "util/table.h"
+#include "util/text.h"
+#include "util/units.h"
+
+/* With more than these, processes get a row each, and the nodes share one column. */
+#define MOST_DETAILED_PROCESSES 4
+#define MOST_NODE_COLUMNS 4
+#define MOST_NAMED_SHARES 3
+
+static int largest_first(const void *a, const void *b)
+{
+	const struct share *first = a, *second = b;
+
+	return COMPARE(second->bytes, first->bytes) ?: COMPARE(first->node, second->node);
+}
+
+/* "60% on node 0, 40% on node 1", or in brief "0:60% 1:40%". On the heap. */
+static char *describe(const struct placement *placement, bool brief)
+{
+	struct placement sorted = {};
+	size_t size;
+	char *text;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return xstrdup("unknown");
+	placement_add_all(&sorted, placement);
+	sort(sorted.shares, sorted.count, sizeof(*sorted.shares), largest_first);
+	for (size_t i = 0; i < sorted.count && i < MOST_NAMED_SHARES; i++) {
+		const char *percent = PERCENT(sorted.shares[i].bytes, sorted.bytes);
+
+		if (brief)
+			fprintf(out, "%s%d:%s", i ? " " : "", sorted.shares[i].node, percent);
+		else
+			fprintf(out, "%s%s on node %d", i ? ", " : ": ", percent,
+				sorted.shares[i].node);
+	}
+	if (sorted.count > MOST_NAMED_SHARES)
+		fprintf(out, brief ? " +%zu" : ", the rest on %zu more",
+			sorted.count - MOST_NAMED_SHARES);
+	fclose(out);
+	placement_free(&sorted);
+	return text;
+}
+
+static void add_node_headings(struct table *table, const struct host *host)
+{
+	if (host->nr_nodes > MOST_NODE_COLUMNS) {
+		table_cell(table, "NODE:SHARE");
+		return;
+	}
+	host_for_each_node(node, host)
+		table_cell(table, "NODE %d", node->id);
+}
+
+static void add_node_cells(struct table *table, const struct host *host,
+			   const struct placement *placement)
+{
+	if (host->nr_nodes > MOST_NODE_COLUMNS) {
+		char *text = describe(placement, true);
+
+		table_cell(table, "%s", text);
+		free(text);
+		return;
+	}
+	host_for_each_node(node, host)
+		table_cell(table, "%s", BYTES(placement_on(placement, node->id)));
+}
+
+static void print_process_answer(const struct resident *process, FILE *out)
+{
+	struct idset running = resident_running_nodes(process);
+	char *shares = describe(&process->memory.all, false), *ran = idset_format(&running);
+	char *may_run = idset_format(&process->cpu_nodes);
+
+	if (process->nr_threads)
+		text_wrap(out, 0,
+			  "%s (%d) has %s in memory%s. Its %zu thread%s last ran on node%s %s, and "
+			  "may run on node%s %s.",
+			  process->comm, process->pid, BYTES(process->memory.all.bytes), shares,
+			  process->nr_threads, PLURAL(process->nr_threads),
+			  PLURAL(idset_count(&running)), ran,
+			  PLURAL(idset_count(&process->cpu_nodes)), may_run);
+	else
+		text_wrap(out, 0, "%s (%d) has no memory: it is a kernel thread, or has ended.",
+			  process->comm, process->pid);
+	free(may_run);
+	free(ran);
+	free(shares);
+}
+
+static void print_sum_answer(const struct snapshot *snapshot, FILE *out)
+{
+	char *shares = describe(&snapshot->memory.all, false);
+
+	text_wrap(out, 0, "%zu processes have %s in memory%s.", snapshot->nr_processes,
+		  BYTES(snapshot->memory.all.bytes), shares);
+	if (snapshot->repeated_bytes)
+		text_wrap(
+			out, 0,
+			"A page counts once for each process that maps it, so up to %s of that sum "
+			"is shared memory counted again.",
+			BYTES(snapshot->repeated_bytes));
+	free(shares);
+}
+
+static void print_cgroup_answer(const struct snapshot *snapshot, FILE *out)
+{
+	char *anon = describe(&snapshot->cgroup_anon, false);
+	char *cache = describe(&snapshot->cgroup_cache, false);
+
+	if (snapshot->cgroup_anon.bytes || snapshot->cgroup_cache.bytes)
+		text_wrap(out, 0,
+			  "Counting each page once, %s is charged %s of anonymous memory%s; and %s "
+			  "of page cache and shared memory%s.",
+			  snapshot->cgroup, BYTES(snapshot->cgroup_anon.bytes), anon,
+			  BYTES(snapshot->cgroup_cache.bytes), cache);
+	if (!snapshot->nr_processes && !snapshot->nr_unreadable)
+		text_wrap(out, 0, "%s holds no process.", snapshot->cgroup);
+	free(cache);
+	free(anon);
+}
+
+static void print_files_answer(const struct cached_files *files, FILE *out)
+{
+	size_t count = files->count - files->nr_refused;
+	char *shares = describe(&files->cached, false);
+
+	text_wrap(out, 0, "%zu file%s of %s, with %s cached%s.", count, PLURAL(count),
+		  BYTES(files->size_bytes), BYTES(files->cached.bytes), shares);
+	if (files->unplaced_bytes)
+		text_wrap(out, 0, "Another %s is cached on nodes that the kernel did not name.",
+			  BYTES(files->unplaced_bytes));
+	if (files->nr_refused)
+		text_wrap(out, 0, "That leaves out %zu that could not be looked at.",
+			  files->nr_refused);
+	free(shares);
+}
+
+static void print_kinds(const struct host *host, const struct memory *memory,
+			const struct resident *processes, size_t nr_processes, FILE *out)
+{
+	struct table table = TABLE("lr");
+
+	table_row(&table, "NODE\tANON\tFILE\tSHARED\tHUGE\tTOTAL\tSHARE\tTHREADS");
+	host_for_each_node(node, host) {
+		int64_t bytes = placement_on(&memory->all, node->id);
+		int threads = 0;
+
+		for (size_t i = 0; i < nr_processes; i++)
+			threads += resident_threads_on(&processes[i], node->id);
+		if (!bytes && !threads && host->nr_nodes > MOST_NODE_COLUMNS)
+			continue;
+		table_row(&table, NULL);
+		table_cell(&table, "%d", node->id);
+		for (int kind = 0; kind < NR_MEMORY_KINDS; kind++)
+			table_cell(&table, "%s",
+				   BYTES(placement_on(&memory->kinds[kind], node->id)));
+		table_cell(&table, "%s", BYTES(bytes));
+		table_cell(&table, "%s", PERCENT(bytes, memory->all.bytes));
+		table_cell(&table, "%d", threads);
+	}
+	fputc('\n', out);
+	table_print(&table, out);
+}
+
+static void print_mappings(const struct host *host, const struct mappings *mappings, FILE *out)
+{
+	struct table table = TABLE("plr");
+
+	if (!mappings->count)
+		return;
+	table_row(&table, "LARGEST MAPPINGS\tPOLICY\tTOTAL");
+	add_node_headings(&table, host);
+	for (size_t i = 0; i < mappings->count; i++) {
+		const struct mapping *mapping = &mappings->items[i];
+
+		table_row(&table, NULL);
+		table_cell(&table, "%s", mapping->name);
+		table_cell(&table, "%s", mapping->policy);
+		table_cell(&table, "%s", BYTES(mapping->resident.bytes));
+		add_node_cells(&table, host, &mapping->resident);
+	}
+	fputc('\n', out);
+	table_print(&table, out);
+}
+
+static void print_process_rows(const struct snapshot *snapshot, FILE *out)
+{
+	struct table table = TABLE("rllr");
+
+	table_row(&table, "PID\tPROCESS\tRAN ON\tTOTAL");
+	add_node_headings(&table, &snapshot->host);
+	for (size_t i = 0; i < snapshot->nr_processes; i++) {
+		const struct resident *process = &snapshot->processes[i];
+		struct idset running = resident_running_nodes(process);
+		char *ran = idset_format(&running);
+
+		table_row(&table, NULL);
+		table_cell(&table, "%d", process->pid);
+		table_cell(&table, "%s", process->comm);
+		table_cell(&table, "%s", ran);
+		table_cell(&table, "%s", BYTES(process->memory.all.bytes));
+		add_node_cells(&table, &snapshot->host, &process->memory.all);
+		free(ran);
+	}
+	fputc('\n', out);
+	table_print(&table, out);
+}
+
+static void print_processes(const struct snapshot *snapshot, FILE *out)
+{
+	if (snapshot->nr_processes > MOST_DETAILED_PROCESSES) {
+		print_kinds(&snapshot->host, &snapshot->memory, snapshot->processes,
+			    snapshot->nr_processes, out);
+		print_process_rows(snapshot, out);
+		return;
+	}
+	for (size_t i = 0; i < snapshot->nr_processes; i++) {
+		const struct resident *process = &snapshot->processes[i];
+
+		if (snapshot->nr_processes > 1) {
+			fputc('\n', out);
+			print_process_answer(process, out);
+		}
+		if (process->nr_threads)
+			print_kinds(&snapshot->host, &process->memory, process, 1, out);
+		print_mappings(&snapshot->host, &process->mappings, out);
+	}
+}
+
+static void print_files(const struct host *host, const struct cached_files *files, FILE *out)
+{
+	struct table table = TABLE("pr");
+	size_t uncached = 0;
+
+	table_row(&table, "FILE\tSIZE\tCACHED");
+	add_node_headings(&table, host);
+	for (size_t i = 0; i < files->count; i++) {
+		const struct cached_file *file = &files->items[i];
+		int64_t cached = file->cached.bytes + file->unplaced_bytes;
+
+		uncached += !file->err && !cached && !file->was_named;
+		if (!cached && !file->was_named)
+			continue;
+		table_row(&table, NULL);
+		table_cell(&table, "%s", file->path);
+		table_cell(&table, "%s", BYTES(file->size_bytes));
+		table_cell(&table, "%s", BYTES(cached));
+		add_node_cells(&table, host, &file->cached);
+	}
+	fputc('\n', out);
+	table_print(&table, out);
+	if (uncached)
+		fprintf(out, "and %zu file%s with no cache\n", uncached, PLURAL(uncached));
+}
+
+void snapshot_print(const struct snapshot *snapshot, const struct findings *findings, FILE *out)
+{
+	bool has_files = snapshot->files.count > snapshot->files.nr_refused;
+
+	if (snapshot->nr_processes == 1)
+		print_process_answer(snapshot->processes, out);
+	else if (snapshot->nr_processes)
+		print_sum_answer(snapshot, out);
+	if (snapshot->nr_processes && snapshot->nr_unreadable)
+		text_wrap(out, 0, "That leaves out %zu that could not be read.",
+			  snapshot->nr_unreadable);
+	if (snapshot->cgroup)
+		print_cgroup_answer(snapshot, out);
+	if (has_files || (snapshot->files.was_read && !snapshot->files.count))
+		print_files_answer(&snapshot->files, out);
+	findings_print(findings, out);
+	print_processes(snapshot, out);
+	if (has_files)
+		print_files(&snapshot->host, &snapshot->files, out);
+}

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/where/resident.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "cmd/where/cached_files.h"
+#include "util/file.h"
+
+/* Smaller libraries serve the whole machine, and no one node is right for them. */
+#define LARGE_LIBRARY_BYTES (8 * MIB)
+#define STAT_FIELD_CPU 39
+
+static int last_cpu(const char *stat)
+{
+	/* The name is the second field, and can hold anything. */
+	const char *at = stat ? strrchr(stat, ')') : NULL;
+
+	for (int field = 2; at && field < STAT_FIELD_CPU; field++)
+		at = strchr(at + 1, ' ');
+	return at ? (int)strtol(at, NULL, 10) : UNKNOWN;
+}
+
+static struct idset status_list(const char *status, const char *line_start)
+{
+	const char *at = strstr(status, line_start);
+	struct idset ids = {};
+	char *list;
+
+	if (!at)
+		return ids;
+	at += strlen(line_start);
+	list = xasprintf("%.*s", (int)strcspn(at, "\n"), at);
+	idset_parse_list(&ids, list);
+	free(list);
+	return ids;
+}
+
+/* Returns whether the thread is alive and has an address space. */
+static bool read_thread(struct resident *resident, const char *task, const struct host *host)
+{
+	char *status = file_read("%s/status", task), *stat = file_read("%s/stat", task);
+	bool alive = status && strstr(status, "\nVmSize:");
+
+	if (alive) {
+		struct idset cpus = status_list(status, "\nCpus_allowed_list:");
+
+		host_for_each_node(node, host)
+			if (idset_count_common(&node->cpus, &cpus))
+				idset_add(&resident->cpu_nodes, node->id);
+		resident->memory_nodes = status_list(status, "\nMems_allowed_list:");
+		*APPEND(resident->thread_nodes, resident->nr_threads) =
+			host_node_of_cpu(host, last_cpu(stat));
+	}
+	free(stat);
+	free(status);
+	return alive;
+}
+
+/* Returns the folder of a live thread, or NULL. The leader can end before the others. */
+static char *read_threads(struct resident *resident, const struct host *host)
+{
+	char *folder = xasprintf("/proc/%d/task", resident->pid), *live = NULL;
+	DIR *tasks = opendir(folder);
+	struct dirent *entry;
+
+	while (tasks && (entry = readdir(tasks))) {
+		char *task = xasprintf("%s/%s", folder, entry->d_name);
+
+		if (entry->d_name[0] != '.' && read_thread(resident, task, host) && !live)
+			live = task;
+		else
+			free(task);
+	}
+	if (tasks)
+		closedir(tasks);
+	free(folder);
+	return live;
+}
+
+/* The hidden mount behind System V, memfd and shared anonymous memory. */
+static dev_t internal_shmem_device(void)
+{
+	int fd = memfd_create("numatrace", MFD_CLOEXEC);
+	struct stat status = {};
+
+	if (fd >= 0) {
+		fstat(fd, &status);
+		close(fd);
+	}
+	return status.st_dev;
+}
+
+static dev_t *shmem_devices(const char *task, size_t *count)
+{
+	char *text = file_read("%s/mountinfo", task), *rest = text, *line;
+	unsigned int major, minor;
+	dev_t *devices = NULL;
+
+	*APPEND(devices, *count) = internal_shmem_device();
+	while ((line = strsep(&rest, "\n")))
+		if (strstr(line, " - tmpfs ") && sscanf(line, "%*d %*d %u:%u", &major, &minor) == 2)
+			*APPEND(devices, *count) = makedev(major, minor);
+	free(text);
+	return devices;
+}
+
+/*
+ * A private file mapping holds anonymous copies too. The kernel counts them,
+ * but not by node, so they are split like the mapping as a whole.
+ */
+static void count_mapping(struct memory *memory, const struct mapping *mapping, bool is_shmem)
+{
+	enum memory_kind kind = is_shmem ? MEMORY_SHARED : MEMORY_FILE;
+	int64_t pages_left = mapping->resident.bytes / mapping->page_bytes;
+	int64_t anon_left = mapping->anon_bytes / mapping->page_bytes;
+
+	placement_add_all(&memory->all, &mapping->resident);
+	if (mapping->is_hugetlb) {
+		placement_add_all(&memory->kinds[MEMORY_HUGE], &mapping->resident);
+		return;
+	}
+	for (size_t i = 0; i < mapping->resident.count; i++) {
+		const struct share *share = &mapping->resident.shares[i];
+		int64_t pages = share->bytes / mapping->page_bytes;
+		int64_t anon = (int64_t)((__int128)anon_left * pages / pages_left);
+
+		placement_add(&memory->kinds[MEMORY_ANON], share->node, anon * mapping->page_bytes);
+		placement_add(&memory->kinds[kind], share->node,
+			      (pages - anon) * mapping->page_bytes);
+		anon_left -= anon;
+		pages_left -= pages;
+	}
+}
+
+static void count_memory(struct resident *resident, const char *task)
+{
+	size_t nr_devices = 0;
+	dev_t *devices = shmem_devices(task, &nr_devices);
+
+	for (size_t i = 0; i < resident->mappings.count; i++) {
+		const struct mapping *mapping = &resident->mappings.items[i];
+		bool is_shmem = false;
+
+		for (size_t d = 0; mapping->device && d < nr_devices; d++)
+			is_shmem |= devices[d] == mapping->device;
+		count_mapping(&resident->memory, mapping, is_shmem);
+		if (mapping->has_other_users || mapping->is_shared)
+			resident->shareable_bytes += mapping->resident.bytes;
+	}
+	free(devices);
+}
+
+static struct code *code_named(struct resident *resident, const char *path)
+{
+	struct code *code;
+
+	for (size_t i = 0; i < resident->nr_code; i++)
+		if (!strcmp(resident->code[i].path, path))
+			return &resident->code[i];
+	code = APPEND(resident->code, resident->nr_code);
+	code->path = xstrdup(path);
+	return code;
+}
+
+static void add_code(struct resident *resident, const struct mapping *mapping, const char *task,
+		     bool is_program)
+{
+	/* Both links lead into the process's own mount namespace. */
+	char *path = is_program ? xasprintf("%s/exe", task) :
+				  xasprintf("%s/root%s", task, mapping->name);
+	struct code *code = code_named(resident, mapping->name);
+	struct file_nodes nodes;
+
+	code->is_program = is_program;
+	if (file_nodes_read_range(&nodes, path, mapping->offset, mapping->length))
+		placement_add_all(&code->cached, &mapping->resident);
+	else
+		placement_add_cache(&code->cached, &nodes);
+	free(path);
+}
+
+static void find_code(struct resident *resident, const char *task)
+{
+	char *link = xasprintf("%s/exe", task), program[PATH_MAX] = "";
+
+	if (readlink(link, program, sizeof(program) - 1) < 0)
+		program[0] = '\0';
+	for (size_t i = 0; i < resident->mappings.count; i++) {
+		const struct mapping *mapping = &resident->mappings.items[i];
+		bool is_program = !strcmp(mapping->name, program);
+
+		/* A shared mapping of code is a just-in-time compiler's output. */
+		if (mapping->is_file && mapping->is_executable && !mapping->is_shared &&
+		    !mapping->is_hugetlb && (is_program || mapping->length >= LARGE_LIBRARY_BYTES))
+			add_code(resident, mapping, task, is_program);
+	}
+	free(link);
+}
+
+static int read_mappings(struct mappings *mappings, const char *task)
+{
+	char *text = file_read("%s/numa_maps", task);
+	int err = text ? mappings_parse_numa_maps(mappings, text) : -errno;
+
+	free(text);
+	if (err)
+		return err;
+	text = file_read("%s/maps", task);
+	if (!text)
+		return -errno;
+	/* A process that ends meanwhile cuts the first file short, and empties this one. */
+	err = *text ? 0 : -ESRCH;
+	mappings_add_maps(mappings, text);
+	free(text);
+	return err;
+}
+
+int resident_read(struct resident *resident, int pid, const struct host *host,
+		  size_t nr_largest_mappings)
+{
+	char *task;
+	int err = 0;
+
+	*resident = (struct resident){ .pid = pid, .comm = file_read("/proc/%d/comm", pid) };
+	if (!resident->comm)
+		return errno == ENOENT ? -ESRCH : -errno;
+	task = read_threads(resident, host);
+	/* A kernel thread or a zombie has no memory, which is an answer too. */
+	if (task)
+		err = read_mappings(&resident->mappings, task);
+	if (task && !err) {
+		count_memory(resident, task);
+		find_code(resident, task);
+		mappings_keep_largest(&resident->mappings, nr_largest_mappings);
+	}
+	free(task);
+	if (err)
+		resident_free(resident);
+	return err == -ENOENT ? -ESRCH : err;
+}
+
+void resident_free(struct resident *resident)
+{
+	for (size_t i = 0; i < resident->nr_code; i++) {
+		free(resident->code[i].path);
+		placement_free(&resident->code[i].cached);
+	}
+	free(resident->code);
+	free(resident->comm);
+	free(resident->thread_nodes);
+	mappings_free(&resident->mappings);
+	memory_free(&resident->memory);
+}
+
+struct idset resident_running_nodes(const struct resident *resident)
+{
+	struct idset nodes = {};
+
+	for (size_t i = 0; i < resident->nr_threads; i++)
+		idset_add(&nodes, resident->thread_nodes[i]);
+	return nodes;
+}
+
+int resident_threads_on(const struct resident *resident, int node)
+{
+	int count = 0;
+
+	for (size_t i = 0; i < resident->nr_threads; i++)
+		count += resident->thread_nodes[i] == node;
+	return count;
+}
+
+void memory_add(struct memory *memory, const struct memory *more)
+{
+	placement_add_all(&memory->all, &more->all);
+	for (int kind = 0; kind < NR_MEMORY_KINDS; kind++)
+		placement_add_all(&memory->kinds[kind], &more->kinds[kind]);
+}
+
+void memory_free(struct memory *memory)
+{
+	placement_free(&memory->all);
+	for (int kind = 0; kind < NR_MEMORY_KINDS; kind++)
+		placement_free(&memory->kinds[kind]);
+}

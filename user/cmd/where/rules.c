@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/where/rules.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/units.h"
+
+/* Less code than this stays in a core's own caches, wherever it came from. */
+#define COSTLY_BYTES (256 * KIB)
+#define DELETED " (deleted)"
+
+/* One word for a shell, since the advice is meant to be pasted into one. */
+static char *quoted(const char *path)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789/._+-";
+	char *word = xcalloc(4 * strlen(path) + 3, 1), *out = word;
+
+	if (!path[strspn(path, plain)])
+		return memcpy(word, path, strlen(path) + 1);
+	for (*out++ = '\''; *path; path++)
+		out = *path == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, path, 1);
+	*out = '\'';
+	return word;
+}
+
+static char *advise(const struct code *code, const char *home, bool is_bound)
+{
+	char *word = quoted(code->path), *advice;
+
+	if (!is_bound)
+		advice = xstrdup("The process is not bound, so the scheduler may yet move it. To "
+				 "keep it with its code, start it with numactl --cpunodebind.");
+	else if (strstr(code->path, DELETED))
+		advice = xstrdup("The file has been replaced or removed since. Restart the "
+				 "process, and look again.");
+	else
+		advice = xasprintf(
+			"Binding a process does not move cached pages. Stop all that use the file, "
+			"evict it with \"sync %s; dd if=%s iflag=nocache count=0\", read it again "
+			"with \"numactl --membind=%s cat %s >/dev/null\", and start. Its users on "
+			"other nodes then pay instead, unless they get a copy of their own.",
+			word, word, home, word);
+	free(word);
+	return advice;
+}
+
+static void add_finding(const struct resident *process, const struct code *code,
+			const struct idset *home, bool is_bound, struct findings *findings)
+{
+	int64_t remote = placement_outside(&code->cached, home);
+	struct idset nodes = placement_nodes(&code->cached), away = {};
+	char *home_text = idset_format(home), *away_text, *text;
+	bool is_costly = remote >= COSTLY_BYTES;
+	struct finding *finding = NULL;
+
+	idset_for_each(node, &nodes)
+		if (!idset_has(home, node))
+			idset_add(&away, node);
+	away_text = idset_format(&away);
+	text = xasprintf("%s of the code of %s (%s) is cached on node%s %s, but its threads %s "
+			 "node%s %s.%s",
+			 PERCENT(remote, code->cached.bytes), code->path, BYTES(remote),
+			 PLURAL(idset_count(&away)), away_text,
+			 is_bound ? "are bound to" : "last ran on", PLURAL(idset_count(home)),
+			 home_text, is_costly ? "" : " So little code is unlikely to matter.");
+	for (size_t i = 0; i < findings->count; i++)
+		if (!strcmp(findings->items[i].text, text))
+			finding = &findings->items[i];
+	if (finding)
+		free(text);
+	else
+		finding = findings_add(findings, "remote_executable",
+				       is_bound && is_costly ? SEVERITY_WARNING : SEVERITY_INFO,
+				       text, advise(code, home_text, is_bound));
+	finding_add_pid(finding, process->pid);
+	free(away_text);
+	free(home_text);
+}
+
+static void judge(const struct resident *process, const struct host *host,
+		  struct findings *findings)
+{
+	bool is_bound = false, has_memory = false;
+	struct idset home;
+
+	host_for_each_node(node, host)
+		is_bound |= idset_count(&node->cpus) && !idset_has(&process->cpu_nodes, node->id);
+	home = is_bound ? process->cpu_nodes : resident_running_nodes(process);
+	host_for_each_node(node, host)
+		has_memory |= idset_has(&home, node->id) && node->total_bytes > 0;
+	/* On a node without memory, the code can be nowhere nearer. */
+	for (size_t i = 0; has_memory && i < process->nr_code; i++) {
+		const struct code *code = &process->code[i];
+		int64_t remote = placement_outside(&code->cached, &home);
+
+		if (remote > code->cached.bytes / 2 &&
+		    (remote >= COSTLY_BYTES || (is_bound && code->is_program)))
+			add_finding(process, code, &home, is_bound, findings);
+	}
+}
+
+void find_remote_executables(const struct snapshot *snapshot, struct findings *findings)
+{
+	for (size_t i = 0; i < snapshot->nr_processes; i++)
+		judge(&snapshot->processes[i], &snapshot->host, findings);
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/where/snapshot.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sys/cgroup.h"
+#include "util/file.h"
+
+/* A cgroup or a folder can hold thousands with the same fault. */
+#define MOST_COMPLAINTS 5
+
+static int process_of(int pid)
+{
+	char *status = file_read("/proc/%d/status", pid);
+	int64_t leader = field_number(status ? strstr(status, "\nTgid:") : NULL, "Tgid");
+
+	free(status);
+	return leader > 0 ? (int)leader : pid;
+}
+
+static int add_process(struct snapshot *snapshot, int pid, bool was_named)
+{
+	struct resident resident;
+	int err;
+
+	for (size_t i = 0; i < snapshot->nr_processes; i++)
+		if (snapshot->processes[i].pid == pid)
+			return 0;
+	err = resident_read(&resident, pid, &snapshot->host, snapshot->nr_largest_mappings);
+	if (err)
+		return err;
+	/* The root cgroup holds hundreds of kernel threads. */
+	if (!was_named && !resident.nr_threads) {
+		resident_free(&resident);
+		return 0;
+	}
+	/* Whatever the first process maps is counted there for the first time. */
+	if (snapshot->nr_processes)
+		snapshot->repeated_bytes += resident.shareable_bytes;
+	memory_add(&snapshot->memory, &resident.memory);
+	*APPEND(snapshot->processes, snapshot->nr_processes) = resident;
+	return 0;
+}
+
+static int unreadable(struct snapshot *snapshot, int pid, int err)
+{
+	for (size_t i = 0; i < snapshot->nr_unreadable; i++)
+		if (snapshot->unreadable_pids[i] == pid)
+			return err;
+	*APPEND(snapshot->unreadable_pids, snapshot->nr_unreadable) = pid;
+	if (snapshot->nr_unreadable > MOST_COMPLAINTS)
+		return err;
+	if (err == -ESRCH)
+		return fail(err, "there is no process %d", pid);
+	if (err == -EACCES || err == -EPERM)
+		return fail(err, "may not read the memory map of process %d: %s", pid,
+			    geteuid() ? "use sudo" : "a security policy forbids it even to root");
+	return fail(err, "cannot read the numa_maps of process %d: %s", pid, strerror(-err));
+}
+
+int snapshot_add_process(struct snapshot *snapshot, int pid)
+{
+	int process = process_of(pid), err = add_process(snapshot, process, true);
+
+	return err ? unreadable(snapshot, process, err) : 0;
+}
+
+static int add_members(struct snapshot *snapshot, const char *folder)
+{
+	/* Unlike cgroup.procs, this can be read in a threaded cgroup too. */
+	char *text = file_read("%s/cgroup.threads", folder), *rest = text, *line;
+	int result = 0;
+
+	while ((line = strsep(&rest, "\n")) && *line) {
+		/* A thread of another PID namespace is listed as 0. */
+		int pid = process_of((int)strtol(line, NULL, 10));
+		int err = pid ? add_process(snapshot, pid, false) : 0;
+
+		if (err && err != -ESRCH)
+			result = unreadable(snapshot, pid, err);
+	}
+	free(text);
+	return result;
+}
+
+/* Its lines read "anon N0=4096 N1=0", in bytes. */
+static void read_charges(struct snapshot *snapshot)
+{
+	char *text = file_read("%s/memory.numa_stat", snapshot->cgroup), *rest = text, *line;
+
+	while ((line = strsep(&rest, "\n"))) {
+		const char *name = strsep(&line, " "), *word;
+		struct placement *charged = !strcmp(name, "anon") ? &snapshot->cgroup_anon :
+					    !strcmp(name, "file") ? &snapshot->cgroup_cache :
+								    NULL;
+		long long bytes;
+		int node;
+
+		while (charged && (word = strsep(&line, " ")))
+			if (sscanf(word, "N%d=%lld", &node, &bytes) == 2)
+				placement_add(charged, node, bytes);
+	}
+	free(text);
+}
+
+int snapshot_add_cgroup(struct snapshot *snapshot, const char *path)
+{
+	const FTSENT *entry;
+	int result = 0;
+	FTS *tree;
+
+	snapshot->cgroup = cgroup_folder(path);
+	if (!snapshot->cgroup)
+		return -ENOENT;
+	tree = fts_open((char *[]){ snapshot->cgroup, NULL },
+			FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+	if (!tree)
+		return fail(-EIO, "cannot read %s: %m", snapshot->cgroup);
+	while ((entry = fts_read(tree))) {
+		if (entry->fts_info == FTS_D)
+			result = add_members(snapshot, entry->fts_path) ?: result;
+		else if (entry->fts_info == FTS_DNR && entry->fts_errno == EACCES)
+			result = fail(-EACCES, "may not read %s: use sudo", entry->fts_path);
+	}
+	fts_close(tree);
+	read_charges(snapshot);
+	return result;
+}
+
+int snapshot_add_files(struct snapshot *snapshot, char *const *paths)
+{
+	const struct cached_files *files = &snapshot->files;
+	size_t complaints = 0;
+
+	cached_files_read(&snapshot->files, paths);
+	for (size_t i = 0; i < files->count; i++)
+		if (files->items[i].err && complaints++ < MOST_COMPLAINTS)
+			complain("%s: %s", files->items[i].path,
+				 file_nodes_error(files->items[i].err));
+	if (complaints > MOST_COMPLAINTS)
+		complain("and %zu more files, which -j lists", complaints - MOST_COMPLAINTS);
+	return complaints ? -EIO : 0;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->nr_processes; i++)
+		resident_free(&snapshot->processes[i]);
+	free(snapshot->processes);
+	free(snapshot->unreadable_pids);
+	memory_free(&snapshot->memory);
+	free(snapshot->cgroup);
+	placement_free(&snapshot->cgroup_anon);
+	placement_free(&snapshot->cgroup_cache);
+	cached_files_free(&snapshot->files);
+	host_free(&snapshot->host);
+}

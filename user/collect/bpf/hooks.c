@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "collect/bpf/hooks.h"
+
+/* clang-format off */
+#define TRACEPOINT(program, name) { program, name, true }
+#define FUNCTION(program, name, arguments) { program, name, false, arguments }
+
+/* Hooks attach in this order. An end comes before its beginning, so that no timer stays open. */
+const struct hook hooks[] = {
+	{ FEATURE_TASKS, { TRACEPOINT("task_exited", "sched_process_exit") } },
+	{ FEATURE_TASKS, { TRACEPOINT("task_forked", "sched_process_fork") } },
+	{ FEATURE_TASKS, { TRACEPOINT("task_renamed", "task_rename") } },
+	{ FEATURE_TASKS, { TRACEPOINT("cgroup_changed", "cgroup_attach_task") }, IF_PRESENT },
+
+	/* The loader uses one of these two. */
+	{ FEATURE_ALLOCATIONS, { TRACEPOINT("alloc_page", "mm_page_alloc") } },
+	{ FEATURE_WANTED_NODE, { FUNCTION("alloc_attempt", "get_page_from_freelist", 4) } },
+	{ FEATURE_BULK, { FUNCTION("bulk_array", "alloc_pages_bulk_noprof", 5),
+			  FUNCTION("bulk_with_list", "alloc_pages_bulk_noprof", 6),
+			  FUNCTION("bulk_with_list", "__alloc_pages_bulk", 6) } },
+	{ FEATURE_PAGE_CACHE, { TRACEPOINT("cache_added", "mm_filemap_add_to_page_cache") } },
+	{ FEATURE_SHARED_MEMORY, { FUNCTION("shared_added", "shmem_add_to_page_cache", 0) } },
+
+	{ FEATURE_NODE_RECLAIM, { TRACEPOINT("node_reclaim_ended", "mm_vmscan_node_reclaim_end") } },
+	{ FEATURE_NODE_RECLAIM, { TRACEPOINT("node_reclaim_began", "mm_vmscan_node_reclaim_begin") } },
+	{ FEATURE_PROACTIVE, { FUNCTION("proactive_ended", "user_proactive_reclaim", 0) }, IF_PRESENT },
+	{ FEATURE_PROACTIVE, { FUNCTION("proactive_began", "user_proactive_reclaim", 0) }, IF_PRESENT },
+	{ FEATURE_SKIPS, { FUNCTION("node_reclaim_considered", "node_reclaim", 3) },
+	  ONCE_MODE_IS_ON },
+	{ FEATURE_DIRECT_RECLAIM,
+	  { TRACEPOINT("direct_reclaim_ended", "mm_vmscan_direct_reclaim_end") } },
+	{ FEATURE_DIRECT_RECLAIM,
+	  { TRACEPOINT("direct_reclaim_began", "mm_vmscan_direct_reclaim_begin") } },
+	{ FEATURE_MEMCG_RECLAIM,
+	  { TRACEPOINT("memcg_reclaim_ended", "mm_vmscan_memcg_reclaim_end") } },
+	{ FEATURE_MEMCG_RECLAIM,
+	  { TRACEPOINT("memcg_reclaim_began", "mm_vmscan_memcg_reclaim_begin") } },
+	{ FEATURE_COMPACTION, { FUNCTION("compaction_ended", "try_to_compact_pages", 6) } },
+	{ FEATURE_COMPACTION,
+	  { TRACEPOINT("compaction_began", "mm_compaction_try_to_compact_pages") } },
+	{ FEATURE_NUMA_SCAN, { FUNCTION("scan_ended", "task_numa_work", 0) } },
+	{ FEATURE_NUMA_SCAN, { FUNCTION("scan_began", "task_numa_work", 0) } },
+	{ FEATURE_SWAP_IN, { FUNCTION("swap_fault_ended", "do_swap_page", 1) }, ONCE_SWAP_IS_ON },
+	{ FEATURE_SWAP_IN, { FUNCTION("swap_fault_began", "do_swap_page", 1) }, ONCE_SWAP_IS_ON },
+
+	{ FEATURE_KSWAPD, { TRACEPOINT("kswapd_woken", "mm_vmscan_wakeup_kswapd") } },
+	{ FEATURE_EVICTIONS, { TRACEPOINT("cache_deleted", "mm_filemap_delete_from_page_cache") } },
+	{ FEATURE_EVICTIONS, { TRACEPOINT("page_written", "mm_vmscan_write_folio"),
+			       TRACEPOINT("page_written", "mm_vmscan_writepage") } },
+	{ FEATURE_SWAP_OWNER, { FUNCTION("page_unmapped", "try_to_unmap_one", 4) },
+	  ONCE_SWAP_IS_ON },
+	{ FEATURE_OOM, { FUNCTION("oom_killed", "oom_kill_process", 0) } },
+
+	{ FEATURE_MIGRATION_CALLS, { TRACEPOINT("migration_ended", "mm_migrate_pages") } },
+	{ FEATURE_MIGRATION_CALLS, { TRACEPOINT("migration_began", "mm_migrate_pages_start"),
+				     FUNCTION("migration_entered", "migrate_pages", 6) } },
+	{ FEATURE_MIGRATIONS, { FUNCTION("page_moved", "folio_migrate_flags", 2),
+				FUNCTION("page_moved", "migrate_page_states", 2) } },
+	{ FEATURE_MIGRATION_OWNER, { FUNCTION("page_remapped", "remove_migration_pte", 4) } },
+	{ FEATURE_HINT_FAULTS, { FUNCTION("hint_fault", "task_numa_fault", 4) } },
+
+	{ FEATURE_SCHEDULER, { TRACEPOINT("task_moved", "sched_move_numa") } },
+	{ FEATURE_SCHEDULER, { TRACEPOINT("tasks_swapped", "sched_swap_numa") } },
+	{ FEATURE_SCHEDULER, { TRACEPOINT("task_stuck", "sched_stick_numa") } },
+	{ FEATURE_CPU_TIME, { FUNCTION("timer_ticked", "update_process_times", 0) } },
+};
+/* clang-format on */
+
+const size_t nr_hooks = ARRAY_SIZE(hooks);
+_Static_assert(ARRAY_SIZE(hooks) <= MAX_HOOKS, "raise MAX_HOOKS");

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Where in the kernel each BPF program attaches, and which feature it serves. */
+#pragma once
+
+#include "collect/bpf/probe.h"
+
+struct way {
+	const char *program;
+	const char *target;
+	bool is_tracepoint;
+	/* How many the function must take, where the program depends on that; else 0. */
+	int arguments;
+};
+
+/* Attaching to a function costs the kernel a walk over all of them, so some hooks wait. */
+enum occasion {
+	ALWAYS,
+	IF_PRESENT, /* a kernel without the target does not do what it would catch */
+	ONCE_SWAP_IS_ON,
+	ONCE_MODE_IS_ON,
+};
+
+struct hook {
+	enum feature feature;
+	struct way ways[4]; /* the first that the kernel offers is used; ends with an empty one */
+	enum occasion when;
+};
+
+extern const struct hook hooks[];
+extern const size_t nr_hooks;

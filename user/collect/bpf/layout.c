@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "collect/bpf/layout.h"
+
+#include <unistd.h>
+
+/* The values of the macros that 6.8 replaced with an enum. */
+#define GFP_DIRECT_RECLAIM_BIT 10
+#define GFP_THIS_NODE_BIT 21
+
+static uint32_t gfp_flag(const struct kernel_types *types, const char *name, int usual_bit)
+{
+	int64_t bit = types_enum_value(types, name);
+
+	return 1U << (bit < 0 ? usual_bit : bit);
+}
+
+/* The node is in the top CONFIG_NODES_SHIFT bits of page->flags, unless a section is. */
+static void probe_node_field(struct features *features, const struct kernel_types *types)
+{
+	int64_t zones = types_array_length(types, "pglist_data", "node_zones");
+	int64_t zonerefs = types_array_length(types, "zonelist", "_zonerefs");
+	/* A zonelist has room for every zone of every possible node, and an end mark. */
+	int64_t nodes = zones > 0 ? (zonerefs - 1) / zones : 0;
+
+	if (!types_has_member(types, "zone", "node"))
+		feature_disable(features, FEATURE_TASKS,
+				"the kernel was built without CONFIG_NUMA");
+	else if (sizeof(long) != 8 || nodes < 1 || nodes > NODE_IDS || nodes & (nodes - 1))
+		feature_disable(features, FEATURE_TASKS,
+				"the layout of the kernel's pages is unknown");
+	else if (types_has_struct(types, "mem_section") &&
+		 !types_has_member(types, "mem_section_usage", "subsection_map"))
+		feature_disable(features, FEATURE_TASKS,
+				"the kernel lacks CONFIG_SPARSEMEM_VMEMMAP");
+	else if (nodes > 1)
+		features->config.node_shift = 64 - __builtin_ctzll(nodes);
+}
+
+/* Where x86 keeps it among the per-CPU variables, or a negative number. */
+static int64_t preempt_count_offset(const struct kernel_types *types)
+{
+	int64_t hot = types_variable_offset(types, "pcpu_hot"); /* from 6.2 to 6.14 */
+	int64_t inside = types_member_offset(types, "pcpu_hot", "preempt_count");
+
+	return hot < 0 || inside < 0 ? types_variable_offset(types, "__preempt_count") :
+				       hot + inside;
+}
+
+static void probe_preempt_count(struct features *features, const struct kernel_types *types)
+{
+	int64_t count = preempt_count_offset(types),
+		queue = types_variable_offset(types, "runqueues");
+	struct config *config = &features->config;
+
+	if (types_has_member(types, "thread_info", "preempt_count")) {
+		config->preempt_count_home = PREEMPT_IN_THREAD_INFO;
+	} else if (count >= 0 && queue >= 0 && types_has_member(types, "sched_entity", "cfs_rq")) {
+		config->preempt_count_home = PREEMPT_PER_CPU;
+		config->preempt_count_offset = count - queue;
+	} else {
+		feature_disable(features, FEATURE_INTERRUPTS,
+				"the kernel's BTF does not lead to the preemption count");
+	}
+}
+
+static void probe_migration_reasons(struct config *config, const struct kernel_types *types)
+{
+	static const char *const names[NR_MIGRATION_REASONS] = {
+		[MOVED_COMPACTION] = "MR_COMPACTION",
+		[MOVED_MEMORY_FAILURE] = "MR_MEMORY_FAILURE",
+		[MOVED_MEMORY_HOTPLUG] = "MR_MEMORY_HOTPLUG",
+		[MOVED_SYSCALL] = "MR_SYSCALL",
+		[MOVED_MBIND] = "MR_MEMPOLICY_MBIND",
+		[MOVED_MISPLACED] = "MR_NUMA_MISPLACED",
+		[MOVED_CONTIG_RANGE] = "MR_CONTIG_RANGE",
+		[MOVED_LONGTERM_PIN] = "MR_LONGTERM_PIN",
+		[MOVED_DEMOTION] = "MR_DEMOTION",
+		[MOVED_DAMON] = "MR_DAMON",
+	};
+
+	for (int ours = MOVED_UNKNOWN + 1; ours < NR_MIGRATION_REASONS; ours++) {
+		int64_t theirs = types_enum_value(types, names[ours]);
+
+		if (theirs >= 0 && theirs < KERNEL_REASONS)
+			config->migration_reasons[theirs] = ours;
+	}
+}
+
+void layout_probe(struct features *features, const struct kernel_types *types)
+{
+	struct config *config = &features->config;
+
+	config->page_bytes = sysconf(_SC_PAGESIZE);
+	config->page_shift = __builtin_ctz(config->page_bytes);
+	config->gfp_direct_reclaim =
+		gfp_flag(types, "___GFP_DIRECT_RECLAIM_BIT", GFP_DIRECT_RECLAIM_BIT);
+	config->gfp_this_node = gfp_flag(types, "___GFP_THISNODE_BIT", GFP_THIS_NODE_BIT);
+	config->gfp_user = GFP_MOVABLE | config->gfp_direct_reclaim;
+	config->capture_in_control = types_takes_struct(types, "try_to_compact_pages", 5);
+	/* The rule that it must be let write and unmap came with the second function (6.3). */
+	features->early_lru_gen = types_function_id(types, "lru_gen_init_lruvec") &&
+				  !types_function_id(types, "lru_gen_init_pgdat");
+	probe_node_field(features, types);
+	probe_preempt_count(features, types);
+	probe_migration_reasons(config, types);
+	/* It takes a struct by value, which no BPF program can attach to in those kernels. */
+	config->moves_huge_pages_apart =
+		types_function_id(types, "migrate_misplaced_transhuge_page") != 0;
+	if (config->moves_huge_pages_apart)
+		feature_disable(
+			features, FEATURE_HUGE_MIGRATION,
+			"huge pages that this kernel's balancer moves also count as allocated");
+	if (!types_has_member(types, "mm_struct", "owner")) {
+		static const char reason[] = "the kernel was built without CONFIG_MEMCG";
+
+		feature_disable(features, FEATURE_FREE_MEMORY, reason);
+		feature_disable(features, FEATURE_SWAP_OWNER, reason);
+		feature_disable(features, FEATURE_MIGRATION_OWNER, reason);
+	}
+}

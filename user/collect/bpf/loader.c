@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "collect/bpf/loader.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "collect/bpf/attach_ids.h"
+#include "collect/bpf/excerpt.h"
+#include "collect/bpf/hooks.h"
+#include "collect/bpf/permission.h"
+#include "sys/process.h"
+#include "util/file.h"
+
+#define ENOTSUPP 524 /* the kernel's own, which reaches user space here */
+#define NAME_SIZE 64
+
+/* libbpf names the program that it failed to load only in its log. */
+static char refused_program[NAME_SIZE];
+
+static int take_log(enum libbpf_print_level level, const char *format, va_list args)
+{
+	char line[256];
+
+	if (level == LIBBPF_DEBUG)
+		return 0;
+	if (getenv("NUMATRACE_DEBUG")) {
+		va_list copy;
+
+		va_copy(copy, args);
+		vfprintf(stderr, format, copy);
+		va_end(copy);
+	}
+	vsnprintf(line, sizeof(line), format, args);
+	if (level == LIBBPF_WARN && strstr(line, "failed"))
+		sscanf(line, "libbpf: prog '%63[^']", refused_program);
+	return 0;
+}
+
+/* With one node the wanted one is known, and the tracepoint is the cheaper hook. */
+static bool hooks_attempts(const struct features *features)
+{
+	return feature_on(features, FEATURE_WANTED_NODE) && features->config.nr_nodes > 1;
+}
+
+/* The program that serves a hook in this trace, or NULL. */
+static struct bpf_program *program_for(const struct loader *loader, const struct features *features,
+				       size_t index)
+{
+	enum feature feature = hooks[index].feature;
+
+	if (!features->ways[index] || !feature_on(features, feature))
+		return NULL;
+	if (hooks_attempts(features) ? feature == FEATURE_ALLOCATIONS :
+				       feature == FEATURE_WANTED_NODE || feature == FEATURE_SKIPS)
+		return NULL;
+	return bpf_object__find_program_by_name(loader->bpf->obj, features->ways[index]->program);
+}
+
+static void configure(struct numatrace_bpf *bpf, const struct features *features)
+{
+	struct config *config = &bpf->rodata->config;
+
+	*config = features->config;
+	config->sees_allocations = feature_on(features, FEATURE_ALLOCATIONS);
+	if (!feature_on(features, FEATURE_INTERRUPTS))
+		config->preempt_count_home = PREEMPT_HIDDEN;
+	config->sees_attempts = hooks_attempts(features);
+	config->sees_owners = feature_on(features, FEATURE_MIGRATION_OWNER);
+	if (config->target != TARGET_PIDS)
+		bpf_map__set_max_entries(bpf->maps.targets, 1);
+	if (!config->files)
+		bpf_map__set_max_entries(bpf->maps.file_names, 1);
+	if (!config->stall_events)
+		bpf_map__set_max_entries(bpf->maps.stall_events, sysconf(_SC_PAGESIZE));
+}
+
+/* Returns a file with the types to relocate against, or -1 to use the kernel's whole BTF. */
+static int open_programs(struct loader *loader, const struct kernel_types *types)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options);
+	int fd = types && process_view_is_ours() ? memfd_create("btf", MFD_CLOEXEC) : -1;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	options.btf_custom_path = fd < 0 ? NULL : path;
+	loader->bpf = attach_ids_begin() ? NULL : numatrace_bpf__open_opts(&options);
+	if (fd < 0 || (loader->bpf && !excerpt_types(types, bpf_object__btf(loader->bpf->obj), fd)))
+		return fd;
+	close(fd);
+	numatrace_bpf__destroy(loader->bpf);
+	loader->bpf = numatrace_bpf__open();
+	return -1;
+}
+
+static int load(struct loader *loader, const struct features *features)
+{
+	struct bpf_program *program;
+
+	if (!loader->bpf)
+		return -ENOMEM;
+	configure(loader->bpf, features);
+	bpf_object__for_each_program(program, loader->bpf->obj)
+		bpf_program__set_autoload(program, false);
+	bpf_program__set_autoload(loader->bpf->progs.find_namespace, true);
+	bpf_program__set_autoload(loader->bpf->progs.find_nodes,
+				  feature_on(features, FEATURE_FREE_MEMORY));
+	for (size_t i = 0; i < nr_hooks; i++) {
+		program = program_for(loader, features, i);
+		if (!program)
+			continue;
+		bpf_program__set_autoload(program, true);
+		attach_id_set(program, features->btf_ids[i]);
+	}
+	refused_program[0] = '\0';
+	return numatrace_bpf__load(loader->bpf);
+}
+
+/* Give up the feature whose program was refused, or everything if no program was named. */
+static void give_up_refused(const struct loader *loader, struct features *features, int err)
+{
+	enum feature feature = FEATURE_TASKS;
+
+	if (!strcmp(refused_program, "find_nodes"))
+		feature = FEATURE_FREE_MEMORY;
+	for (size_t i = 0; loader->bpf && i < nr_hooks; i++) {
+		struct bpf_program *program = program_for(loader, features, i);
+
+		if (program && !strcmp(bpf_program__name(program), refused_program))
+			feature = hooks[i].feature;
+	}
+	feature_disable(features, feature, "the kernel refused %s (%s)",
+			*refused_program ? refused_program : "the programs", strerror(-err));
+}
+
+static int run_once(const struct bpf_program *program)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) ?: (int)run.retval;
+}
+
+static bool is_due(enum occasion occasion)
+{
+	char *swaps;
+	bool has_swap;
+
+	if (occasion == ONCE_MODE_IS_ON)
+		return file_read_number("/proc/sys/vm/zone_reclaim_mode") > 0;
+	if (occasion != ONCE_SWAP_IS_ON)
+		return true;
+	swaps = file_read("/proc/swaps");
+	has_swap = !swaps || strchr(swaps, '\n');
+	free(swaps);
+	return has_swap;
+}
+
+int loader_attach(struct loader *loader, struct features *features)
+{
+	for (size_t i = 0; i < nr_hooks; i++) {
+		struct bpf_program *program =
+			loader->links[i] ? NULL : program_for(loader, features, i);
+		int err;
+
+		if (!program || !is_due(hooks[i].when))
+			continue;
+		loader->links[i] = bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT ?
+					   bpf_program__attach_raw_tracepoint(
+						   program, features->ways[i]->target) :
+					   bpf_program__attach_trace(program);
+		if (loader->links[i])
+			continue;
+		err = -errno;
+		if (err == -ENOTSUPP)
+			features_disable_functions(features, "the kernel cannot hook functions");
+		feature_disable(features, hooks[i].feature,
+				"the kernel would not attach to %s (%s)", features->ways[i]->target,
+				strerror(-err));
+		return err;
+	}
+	return 0;
+}
+
+static int find_and_attach(struct loader *loader, struct features *features)
+{
+	int err = run_once(loader->bpf->progs.find_namespace);
+
+	if (err) {
+		feature_disable(features, FEATURE_TASKS, "the kernel is older than 5.10");
+		return err;
+	}
+	if (feature_on(features, FEATURE_FREE_MEMORY) && run_once(loader->bpf->progs.find_nodes))
+		feature_disable(features, FEATURE_FREE_MEMORY, "the memory controller is disabled");
+	return loader_attach(loader, features);
+}
+
+int loader_start(struct loader *loader, struct features *features, struct kernel_types *types)
+{
+	int err, types_fd;
+
+	*loader = (struct loader){};
+	libbpf_set_print(take_log);
+	err = check_permission();
+	if (err) {
+		types_close(types);
+		return err;
+	}
+	/* Each failed round takes a feature away, so this ends. */
+	while (feature_on(features, FEATURE_TASKS)) {
+		types_fd = open_programs(loader, types);
+		types_close(types);
+		types = NULL;
+		err = load(loader, features);
+		if (types_fd >= 0)
+			close(types_fd);
+		if (err)
+			give_up_refused(loader, features, err);
+		else if (!find_and_attach(loader, features))
+			return 0;
+		loader_stop(loader);
+	}
+	types_close(types);
+	return fail(-EOPNOTSUPP, "cannot trace: %s; NUMATRACE_DEBUG=1 shows more",
+		    features->reasons[FEATURE_TASKS]);
+}
+
+int64_t loader_skipped_runs(const struct loader *loader)
+{
+	struct bpf_program *program;
+	int64_t skipped = 0;
+
+	bpf_object__for_each_program(program, loader->bpf->obj) {
+		struct bpf_prog_info info = {};
+		uint32_t size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+			skipped += (int64_t)info.recursion_misses;
+	}
+	return skipped;
+}
+
+void loader_detach(struct loader *loader)
+{
+	for (size_t i = nr_hooks; i--;) {
+		bpf_link__destroy(loader->links[i]);
+		loader->links[i] = NULL;
+	}
+}
+
+void loader_stop(struct loader *loader)
+{
+	loader_detach(loader);
+	numatrace_bpf__destroy(loader->bpf);
+	*loader = (struct loader){};
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What numatrace can measure on the running kernel, and why not the rest. */
+#pragma once
+
+#include "bpf/records.h"
+#include "collect/bpf/btf.h"
+
+/* A feature comes after those that it needs. */
+enum feature {
+	FEATURE_TASKS,
+	FEATURE_FREE_MEMORY,
+	FEATURE_ALLOCATIONS,
+	FEATURE_WANTED_NODE,
+	FEATURE_INTERRUPTS,
+	FEATURE_BULK,
+	FEATURE_PAGE_CACHE,
+	FEATURE_SHARED_MEMORY,
+	FEATURE_NODE_RECLAIM,
+	FEATURE_PROACTIVE,
+	FEATURE_SKIPS,
+	FEATURE_DIRECT_RECLAIM,
+	FEATURE_MEMCG_RECLAIM,
+	FEATURE_COMPACTION,
+	FEATURE_NUMA_SCAN,
+	FEATURE_SWAP_IN,
+	FEATURE_KSWAPD,
+	FEATURE_EVICTIONS,
+	FEATURE_SWAP_OWNER,
+	FEATURE_OOM,
+	FEATURE_MIGRATION_CALLS,
+	FEATURE_MIGRATIONS,
+	FEATURE_MIGRATION_OWNER,
+	FEATURE_HUGE_MIGRATION,
+	FEATURE_HINT_FAULTS,
+	FEATURE_SCHEDULER,
+	FEATURE_CPU_TIME,
+	FEATURE_RESIDENCY,
+	NR_FEATURES,
+};
+
+struct feature_info {
+	const char *name; /* as in "unavailable" */
+	const char *gives; /* for people */
+	enum feature needs;
+	bool costly; /* left out by --stalls-only */
+};
+
+extern const struct feature_info feature_infos[NR_FEATURES];
+
+#define REASON_SIZE 160
+#define MAX_HOOKS 48
+
+struct features {
+	char reasons[NR_FEATURES][REASON_SIZE]; /* empty if the feature is available */
+	const struct way *ways[MAX_HOOKS]; /* how each of hooks[] attaches, or NULL */
+	uint32_t btf_ids[MAX_HOOKS]; /* of the ways' targets */
+	bool early_lru_gen;
+	struct config config; /* the part that depends on the kernel */
+};
+
+/*
+ * Ask the kernel's BTF, which needs no privilege. Loading the programs can still
+ * take features away. Returns -ENOENT, with every reason given, if there is no BTF.
+ */
+int features_probe(struct features *features);
+/* The same, for a caller that has the types open. */
+void features_probe_in(struct features *features, const struct kernel_types *types);
+
+/* Also takes away the features that need this one. The first reason stays. */
+void feature_disable(struct features *features, enum feature feature, const char *format, ...)
+	PRINTF_LIKE(3);
+/* Take away every feature that hooks a function rather than a tracepoint. */
+void features_disable_functions(struct features *features, const char *reason);
+
+/*
+ * The test switch: NUMATRACE_DISABLE lists features, or "functions", with commas.
+ * Complains and returns -EINVAL if it names something else.
+ */
+int features_disable_from_environment(struct features *features);
+
+static inline bool feature_on(const struct features *features, enum feature feature)
+{
+	return !features->reasons[feature][0];
+}

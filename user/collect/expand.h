@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
-/* From the kernel's few, fine counters to the series of a scope. */
-#pragma once
-
-#include "profile/scope.h"
-
-/* @tick_ns is the length of a timer tick. */
-void expand_counter(struct scope *scope, uint64_t what, const struct counter *counter,
-		    int64_t tick_ns);

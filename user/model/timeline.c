@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "model/timeline.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+static struct span span_of(const struct host *host, const struct interval *interval)
+{
+	const struct scope *totals = &interval->totals;
+	struct span span = {
+		.start_ns = MAX(interval->time_ns - interval->duration_ns, 0),
+		.end_ns = interval->time_ns,
+		.levels = xcalloc(host->nr_nodes, sizeof(struct node_level)),
+	};
+
+	span.flows[FLOW_REMOTE_BYTES] = (double)scope_remote_bytes(totals);
+	span.flows[FLOW_LOCAL_BYTES] =
+		(double)MAX(scope_allocated_bytes(totals) - scope_remote_bytes(totals), 0);
+	scope_for_each(tally, totals, PATTERN(SERIES_STALLS)) {
+		bool reclaim = tally->key.kind <= STALL_MEMCG_RECLAIM;
+
+		span.flows[reclaim ? FLOW_RECLAIM_NS : FLOW_OTHER_STALL_NS] +=
+			(double)tally->figures.ns;
+	}
+	for (size_t i = 0; i < host->nr_nodes; i++)
+		span.levels[i] = (struct node_level){ UNKNOWN, UNKNOWN };
+	for (size_t i = 0; i < interval->nr_nodes; i++) {
+		const struct node_sample *sample = &interval->nodes[i];
+		const struct node *node = host_node(host, sample->node);
+
+		span.flows[FLOW_LOCAL_COUNT] += (double)MAX(sample->local, 0);
+		span.flows[FLOW_REMOTE_COUNT] += (double)MAX(sample->other, 0);
+		if (node)
+			span.levels[node - host->nodes] =
+				(struct node_level){ sample->free_bytes, sample->cache_bytes };
+	}
+	return span;
+}
+
+/* Uses up both. */
+static struct span joined(struct span first, struct span second)
+{
+	second.start_ns = MIN(first.start_ns, second.start_ns);
+	for (int flow = 0; flow < NR_FLOWS; flow++)
+		second.flows[flow] += first.flows[flow];
+	free(first.levels);
+	return second;
+}
+
+void timeline_add(struct timeline *timeline, const struct host *host,
+		  const struct interval *interval)
+{
+	struct span span = span_of(host, interval), *spans = timeline->spans;
+
+	if (timeline->count && timeline->filled < 1LL << timeline->halvings) {
+		spans[timeline->count - 1] = joined(spans[timeline->count - 1], span);
+		timeline->filled++;
+		return;
+	}
+	if (timeline->count == MAX_SPANS) {
+		timeline->count /= 2;
+		timeline->halvings++;
+		for (size_t i = 0; i < timeline->count; i++)
+			spans[i] = joined(spans[2 * i], spans[2 * i + 1]);
+	}
+	spans[timeline->count++] = span;
+	timeline->filled = 1;
+}
+
+void timeline_add_stall(struct timeline *timeline, const struct kept_stall *stall)
+{
+	size_t at = timeline->nr_longest;
+
+	timeline->nr_longest = MIN(at + 1, MAX_LONGEST_STALLS);
+	for (; at && timeline->longest[at - 1].ns < stall->ns; at--)
+		if (at < MAX_LONGEST_STALLS)
+			timeline->longest[at] = timeline->longest[at - 1];
+	if (at < MAX_LONGEST_STALLS)
+		timeline->longest[at] = *stall;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->count; i++)
+		free(timeline->spans[i].levels);
+	timeline->count = 0;
+}

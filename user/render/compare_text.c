@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "render/compare_text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "render/replay.h"
+#include "util/table.h"
+#include "util/text.h"
+
+/* Only what is exactly 0 becomes 0. */
+static int64_t whole(double value)
+{
+	return value <= 0 ? (int64_t)value : (int64_t)fmin(fmax(round(value), 1), 0x1p62);
+}
+
+const char *format_compared(char *out, const struct compared_figure *figure, int run)
+{
+	const char *rate = figure->per_second && figure->values[run] > 0 ? "/s" : "";
+	double value = figure->values[run];
+	size_t size = 2 * UNIT_TEXT_SIZE;
+
+	if (value < 0)
+		return "unknown";
+	if (figure->unit == COMPARED_SHARE)
+		return format_percent(out, value < 1 ? whole(value * 0x1p52) : 1LL << 52,
+				      1LL << 52);
+	if (figure->unit == COMPARED_COUNT)
+		snprintf(out, size, value < 10 ? "%.2g%s" : "%.0f%s", value, rate);
+	else
+		snprintf(out, size, "%s%s",
+			 figure->unit == COMPARED_NS ? DURATION(whole(value)) : BYTES(whole(value)),
+			 rate);
+	return out;
+}
+
+const char *format_change(char *out, const struct compared_figure *figure)
+{
+	double a = figure->values[0], b = figure->values[1];
+
+	if (a < 0 || b < 0)
+		return "";
+	if (fabs(b - a) <= 0.005 * (figure->unit == COMPARED_SHARE ? 1 : a))
+		return a == b ? "same" : "about the same";
+	if (figure->unit == COMPARED_SHARE)
+		snprintf(out, UNIT_TEXT_SIZE, "%+.0f points", 100 * (b - a));
+	else if (a == 0 || b == 0)
+		return a == 0 ? "only in B" : "only in A";
+	else if (b >= 10 * a || a >= 10 * b)
+		snprintf(out, UNIT_TEXT_SIZE, b > a ? "%.0f times" : "1/%.0f", fmax(b / a, a / b));
+	else
+		snprintf(out, UNIT_TEXT_SIZE, "%+.0f%%", 100 * (b - a) / a);
+	return out;
+}
+
+bool figure_is_shown(const struct compared_figure *figure)
+{
+	return !figure->is_detail || figure->values[0] > 0 || figure->values[1] > 0;
+}
+
+const char *finding_verdict(const struct compared_finding *finding, int run)
+{
+	if (!finding->made[run])
+		return "-";
+	return finding->made[run]->severity == SEVERITY_WARNING ? "warning" : "info";
+}
+
+static void add_sentence(FILE *out, const struct comparison *comparison, const char *id,
+			 const char *subject)
+{
+	for (size_t i = 0; i < comparison->nr_figures; i++) {
+		const struct compared_figure *figure = &comparison->figures[i];
+
+		if (!strcmp(figure->id, id) && figure->values[0] >= 0 && figure->values[1] >= 0)
+			fprintf(out, " %s was %s in A and %s in B.", subject, COMPARED(figure, 0),
+				COMPARED(figure, 1));
+	}
+}
+
+char *comparison_headline(const struct comparison *comparison)
+{
+	int64_t a = comparison->runs[0]->profile.duration_ns;
+	int64_t b = comparison->runs[1]->profile.duration_ns;
+	struct compared_figure elapsed = { .values = { (double)a, (double)b } };
+	char text[1024] = "";
+	FILE *out = fmemopen(text, sizeof(text) - 1, "w");
+
+	if (!out)
+		exit(fail(STATUS_FAILED, "out of memory"));
+	if (comparison->basis == BASIS_COMMANDS)
+		fprintf(out, "The command took %s in A and %s in B (%s).", DURATION(a), DURATION(b),
+			CHANGE(&elapsed));
+	else if (comparison->basis == BASIS_RATES)
+		fprintf(out, "The windows differ in length, so amounts are per second.");
+	else
+		fprintf(out, "The windows are of the same length, so amounts are totals.");
+	add_sentence(out, comparison, "stall_ns", "Time stalled");
+	add_sentence(out, comparison, "local_share", "The local share of allocations");
+	fclose(out);
+	return xstrdup(text);
+}
+
+static void print_differences(const struct comparison *comparison, FILE *out)
+{
+	struct table table = TABLE("l");
+
+	if (!comparison->nr_differences) {
+		fputs("\nNo setting differs.\n", out);
+		return;
+	}
+	table_row(&table, "SETTINGS THAT DIFFER\tA\tB");
+	for (size_t i = 0; i < comparison->nr_differences; i++) {
+		table_row(&table, comparison->differences[i].name);
+		table_cell(&table, "%s", comparison->differences[i].values[0]);
+		table_cell(&table, "%s", comparison->differences[i].values[1]);
+	}
+	fputc('\n', out);
+	table_print(&table, out);
+}
+
+static void start_section(struct table *table, const char *name, bool has_change)
+{
+	char title[32] = "";
+
+	for (size_t i = 0; name[i] && i < sizeof(title) - 1; i++)
+		title[i] = (char)toupper(name[i]);
+	table_row(table, NULL);
+	table_row(table, title);
+	table_cell(table, "A");
+	table_cell(table, "B");
+	if (has_change)
+		table_cell(table, "FROM A TO B");
+}
+
+static void print_figures(const struct comparison *comparison, FILE *out)
+{
+	struct table table = TABLE("lr");
+	const char *section = "";
+
+	for (size_t i = 0; i < comparison->nr_figures; i++) {
+		const struct compared_figure *figure = &comparison->figures[i];
+
+		if (strcmp(figure->section, section) != 0)
+			start_section(&table, figure->section, true);
+		section = figure->section;
+		if (!figure_is_shown(figure))
+			continue;
+		table_row(&table, figure->label);
+		table_cell(&table, "%s", COMPARED(figure, 0));
+		table_cell(&table, "%s", COMPARED(figure, 1));
+		table_cell(&table, "%s", CHANGE(figure));
+	}
+	if (comparison->nr_findings)
+		start_section(&table, "findings", false);
+	for (size_t i = 0; i < comparison->nr_findings; i++) {
+		table_row(&table, comparison->findings[i].id);
+		table_cell(&table, "%s", finding_verdict(&comparison->findings[i], 0));
+		table_cell(&table, "%s", finding_verdict(&comparison->findings[i], 1));
+	}
+	table_print(&table, out);
+	if (!comparison->nr_findings)
+		fputs("\nNeither run has a finding.\n", out);
+}
+
+/* The findings that only one run made are what explains the difference. */
+static void print_own_findings(const struct comparison *comparison, FILE *out)
+{
+	for (size_t i = 0; i < comparison->nr_findings; i++) {
+		const struct finding *const *made = comparison->findings[i].made;
+		int run = !made[0];
+
+		if (made[!run])
+			continue;
+		fputc('\n', out);
+		text_wrap(out, 0, "Only in %s: %s", RUN_LETTER(run), made[run]->text);
+		text_wrap(out, 2, "%s", made[run]->advice);
+	}
+}
+
+void comparison_print(const struct comparison *comparison, FILE *out)
+{
+	char *headline = comparison_headline(comparison);
+
+	for (int run = 0; run < 2; run++) {
+		const struct recording *recording = comparison->runs[run];
+		char *caveat = recording_caveat(recording);
+
+		text_wrap(out, 0, "%s: %s, %s for %s", RUN_LETTER(run), recording->name,
+			  recording->profile.title, DURATION(recording->profile.duration_ns));
+		if (caveat)
+			text_wrap(out, 3, "%s", caveat);
+		free(caveat);
+	}
+	fputc('\n', out);
+	text_wrap(out, 0, "%s", headline);
+	free(headline);
+	print_differences(comparison, out);
+	print_figures(comparison, out);
+	print_own_findings(comparison, out);
+}

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The order of the page, and its parts that are words. */
+#include "render/html.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "model/compare.h"
+#include "model/measured.h"
+#include "render/html_page.h"
+#include "render/replay.h"
+#include "util/units.h"
+
+#define MAX_PIDS_SHOWN 12
+
+typedef void part_fn(const struct page *page, const struct recording *run);
+
+static void print_identity(const struct page *page, const struct recording *run)
+{
+	const struct profile *profile = &run->profile;
+	time_t started = profile->started_unix_s;
+	char *caveat = recording_caveat(run), date[64] = "at an unknown time";
+	struct tm utc;
+
+	if (started >= 0 && gmtime_r(&started, &utc))
+		strftime(date, sizeof(date), "%Y-%m-%d %H:%M UTC", &utc);
+	html_element(page->out, page->count > 1 ? "p" : "h1", "%s for %s", profile->title,
+		     DURATION(profile->duration_ns));
+	html_element(page->out, "p class=note", "%zu node%s, Linux %s, recorded %s",
+		     profile->host.nr_nodes, PLURAL(profile->host.nr_nodes),
+		     profile->host.kernel ?: "unknown", date);
+	if (caveat)
+		html_element(page->out, "p class=caveat", "%s", caveat);
+	free(caveat);
+}
+
+static void print_tile(FILE *out, const char *figure, const char *name)
+{
+	fputs("<div>", out);
+	html_element(out, "b", "%s", figure);
+	fprintf(out, "%s</div>\n", name);
+}
+
+static void print_tiles(FILE *out, const struct profile *profile)
+{
+	const struct scope *totals = &profile->totals;
+	int64_t all = MEASURED(profile, totals, SERIES_OUTCOMES).bytes;
+	struct figures stalls = MEASURED(profile, totals, SERIES_STALLS);
+
+	fputs("<div class=tiles>\n", out);
+	print_tile(out, BYTES(all), "allocated");
+	print_tile(out, PERCENT(all - scope_remote_bytes(totals), all), "local");
+	print_tile(out, BYTES(measured_evictions(profile, totals)), "evicted");
+	print_tile(out, DURATION(stalls.ns), "stalled");
+	print_tile(out, DURATION(stalls.max_ns), "longest stall");
+	print_tile(out, BYTES(MEASURED(profile, totals, SERIES_MIGRATIONS).bytes), "migrated");
+	fputs("</div>\n", out);
+}
+
+static void print_finding(FILE *out, const struct finding *finding)
+{
+	const char *severity = finding->severity == SEVERITY_WARNING ? "warning" : "info";
+
+	fprintf(out, "<div class='finding %s'>\n", severity);
+	html_element(out, "p", "%s", finding->text);
+	html_element(out, "p", "%s", finding->advice);
+	fputs("<p class=note>", out);
+	html_text(out, "%s: %s", severity, finding->id);
+	for (size_t i = 0; i < finding->nr_pids && i < MAX_PIDS_SHOWN; i++)
+		fprintf(out, "%s %d", i ? "," : "; PID", finding->pids[i]);
+	if (finding->nr_pids > MAX_PIDS_SHOWN)
+		fprintf(out, " and %zu more", finding->nr_pids - MAX_PIDS_SHOWN);
+	fputs("</p></div>\n", out);
+}
+
+static void print_findings(const struct page *page, const struct recording *run)
+{
+	const struct findings *findings = &run->profile.findings;
+
+	if (!findings->count)
+		html_element(page->out, "p", "None.");
+	for (int severity = SEVERITY_WARNING; severity >= SEVERITY_INFO; severity--)
+		for (size_t i = 0; i < findings->count; i++)
+			if ((int)findings->items[i].severity == severity)
+				print_finding(page->out, &findings->items[i]);
+}
+
+static void print_conditions(const struct page *page, const struct recording *run)
+{
+	const struct profile *profile = &run->profile;
+	FILE *out = page->out;
+
+	fputs("<p class=note>At the start:", out);
+	for (int i = 0; i < NR_SETTINGS; i++)
+		if (*profile->host.settings.values[i])
+			html_text(out, " %s=%s", setting_sources[i].name,
+				  profile->host.settings.values[i]);
+	fputs("</p>\n", out);
+	for (size_t i = 0; i < profile->nr_unavailable; i++)
+		html_element(out, "p class=note", "Not measured: %s (%s)",
+			     profile->unavailable[i].feature, profile->unavailable[i].reason);
+	for (size_t i = 0; i < profile->nr_lost; i++)
+		if (profile->lost[i].count > 0)
+			html_element(out, "p class=note", "Lost: %s (%lld)", profile->lost[i].what,
+				     (long long)profile->lost[i].count);
+}
+
+/* A column for each run. */
+static void print_section(const struct page *page, const char *title, part_fn *part)
+{
+	fputs("<section>\n", page->out);
+	if (title)
+		html_element(page->out, "h2", "%s", title);
+	fputs("<div class=columns>\n", page->out);
+	for (EACH_RUN(run, page)) {
+		fputs("<div>\n", page->out);
+		if (page->count > 1)
+			html_element(page->out, "h3", "%s: %s", RUN_LETTER(run - page->runs),
+				     run->name);
+		part(page, run);
+		fputs("</div>\n", page->out);
+	}
+	fputs("</div></section>\n", page->out);
+}
+
+static void print_head(const struct page *page)
+{
+	/* The policy is a second guard: were some text to escape, it could still do nothing. */
+	fputs("<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
+	      "<meta http-equiv=Content-Security-Policy "
+	      "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+	      "<meta name=viewport content='width=device-width,initial-scale=1'>\n",
+	      page->out);
+	html_element(page->out, "title", "numatrace: %s", page->runs->profile.title);
+	fprintf(page->out, "<style>\n%s</style>\n<body>\n", html_style);
+}
+
+void html_print(const struct recording *runs, int count, FILE *out)
+{
+	const struct page *page = &(struct page){ out, runs, count };
+	bool has_events = false;
+
+	for (EACH_RUN(run, page))
+		has_events |= run->profile.nr_changes || run->profile.nr_oom_kills ||
+			      run->timeline.nr_longest;
+	print_head(page);
+	if (count > 1)
+		fputs("<h1>Two runs compared</h1><br>\n", out);
+	print_section(page, NULL, print_identity);
+	if (count > 1)
+		html_comparison(page);
+	else
+		print_tiles(out, &runs->profile);
+	print_section(page, "Findings", print_findings);
+	print_section(page, "Timeline", html_timeline);
+	/* One run leaves room for two charts side by side. */
+	fputs(count > 1 ? "<div>\n" : "<div class=columns>\n", out);
+	print_section(page, "Where allocations landed", html_heat_map);
+	print_section(page, "Stalls by length", html_histogram);
+	fputs("</div>\n", out);
+	print_section(page, "Top processes", html_processes);
+	print_section(page, "Top files", html_files);
+	if (has_events)
+		print_section(page, "Events", html_events);
+	print_section(page, "Conditions", print_conditions);
+	fputs("<footer>Made by numatrace " NUMATRACE_VERSION "</footer>\n</body>\n</html>\n", out);
+}

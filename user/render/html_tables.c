@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Processes, files, events, and the figures of a comparison. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "model/measured.h"
+#include "model/series.h"
+#include "render/compare_text.h"
+#include "render/html_page.h"
+
+#define TOP_ROWS 15
+#define NAME "td class=name"
+
+static void cell(FILE *out, const char *text)
+{
+	html_element(out, "td", "%s", text);
+}
+
+static void end_rows(FILE *out, const struct rows *rows)
+{
+	fputs("</table>\n", out);
+	if (rows->count > TOP_ROWS)
+		html_element(out, "p class=note", "The first %d of %zu rows.", TOP_ROWS,
+			     rows->count);
+}
+
+static void print_scopes(FILE *out, const struct profile *profile, const struct rows *rows,
+			 const char *title)
+{
+	if (!rows->count)
+		return;
+	fprintf(out,
+		"<table class=%s><tr><th>%s<th>allocated<th>local<th>stalled<th>evicted"
+		"<th>migrated\n",
+		title, title);
+	for (size_t i = 0; i < MIN(rows->count, TOP_ROWS); i++) {
+		const struct row *row = &rows->items[i];
+		int64_t all = MEASURED(profile, &row->scope, SERIES_OUTCOMES).bytes;
+
+		fputs("<tr>", out);
+		if (row->pid)
+			html_element(out, NAME, "%s (%d)", row->name ?: "unknown",
+				     row->tid && rows == &profile->groups ? row->tid : row->pid);
+		else
+			html_element(out, NAME, "%s", row->name ?: "unknown");
+		cell(out, BYTES(all));
+		cell(out, PERCENT(all - scope_remote_bytes(&row->scope), all));
+		cell(out, DURATION(MEASURED(profile, &row->scope, SERIES_STALLS).ns));
+		cell(out, BYTES(measured_evictions(profile, &row->scope)));
+		cell(out, BYTES(MEASURED(profile, &row->scope, SERIES_MIGRATIONS).bytes));
+	}
+	end_rows(out, rows);
+}
+
+void html_processes(const struct page *page, const struct recording *run)
+{
+	const struct profile *profile = &run->profile;
+
+	if (!profile->processes.count)
+		html_element(page->out, "p",
+			     run->cut_short ? "Unknown: the recording was cut short." : "None.");
+	print_scopes(page->out, profile, &profile->processes, "process");
+	print_scopes(page->out, profile, &profile->groups, grouping_names[profile->by]);
+}
+
+static int64_t file_bytes(const struct profile *profile, const struct row *row, bool evicted)
+{
+	if (profile_lacks(profile, evicted ? "evictions" : "page_cache"))
+		return UNKNOWN;
+	return SUM(&row->scope, SERIES_FILES, .flag = evicted).bytes;
+}
+
+void html_files(const struct page *page, const struct recording *run)
+{
+	const struct profile *profile = &run->profile;
+	FILE *out = page->out;
+
+	if (!profile->files.count) {
+		html_element(out, "p",
+			     run->cut_short	  ? "Unknown: the recording was cut short." :
+			     profile->names_files ? "None." :
+						    "Not recorded: trace with --files.");
+		return;
+	}
+	fputs("<table class=files><tr><th>file<th>loaded<th>evicted\n", out);
+	for (size_t i = 0; i < MIN(profile->files.count, TOP_ROWS); i++) {
+		const struct row *row = &profile->files.items[i];
+
+		fputs("<tr>", out);
+		if (row->name)
+			html_element(out, NAME, "%s", row->name);
+		else
+			html_element(out, NAME, "inode %llu of device %u:%u",
+				     (unsigned long long)row->inode, row->major, row->minor);
+		cell(out, BYTES(file_bytes(profile, row, false)));
+		cell(out, BYTES(file_bytes(profile, row, true)));
+	}
+	end_rows(out, &profile->files);
+}
+
+void html_events(const struct page *page, const struct recording *run)
+{
+	const struct profile *profile = &run->profile;
+	FILE *out = page->out;
+
+	if (!profile->nr_changes && !profile->nr_oom_kills && !run->timeline.nr_longest) {
+		html_element(out, "p", "None was recorded.");
+		return;
+	}
+	fputs("<table class=events><tr><th>event<th>at\n", out);
+	for (size_t i = 0; i < profile->nr_changes; i++) {
+		const struct setting_change *change = &profile->changes[i];
+
+		fputs("<tr>", out);
+		html_element(out, NAME, "%s changed from %s to %s",
+			     setting_sources[change->setting].name, change->from, change->to);
+		cell(out, DURATION(change->time_ns));
+	}
+	for (size_t i = 0; i < profile->nr_oom_kills; i++) {
+		const struct oom_kill *kill = &profile->oom_kills[i];
+
+		fputs("<tr>", out);
+		html_element(out, NAME, "OOM kill of %s (%d), for %s (%d)", kill->victim_comm,
+			     kill->victim_pid, kill->comm, kill->pid);
+		cell(out, DURATION(kill->time_ns));
+	}
+	for (size_t i = 0; i < run->timeline.nr_longest; i++) {
+		const struct kept_stall *stall = &run->timeline.longest[i];
+
+		fputs("<tr>", out);
+		html_element(out, NAME, "%s (%d) stalled for %s in %s", stall->comm, stall->pid,
+			     DURATION(stall->ns), reclaimer_names[stall->kind]);
+		cell(out, DURATION(stall->time_ns));
+	}
+	fputs("</table>\n", out);
+	if (run->timeline.nr_longest)
+		html_element(out, "p class=note", "Of the stalls, only the longest are listed.");
+}
+
+static void print_differences(FILE *out, const struct comparison *comparison)
+{
+	html_element(out, "h2", "Settings that differ");
+	if (!comparison->nr_differences) {
+		html_element(out, "p", "None.");
+		return;
+	}
+	fputs("<div class=columns><table class=differences><tr><th>setting<th>A<th>B\n", out);
+	for (size_t i = 0; i < comparison->nr_differences; i++) {
+		fputs("<tr>", out);
+		cell(out, comparison->differences[i].name);
+		html_element(out, NAME, "%s", comparison->differences[i].values[0]);
+		html_element(out, NAME, "%s", comparison->differences[i].values[1]);
+	}
+	fputs("</table><div></div></div>\n", out);
+}
+
+static void print_figures(FILE *out, const struct comparison *comparison)
+{
+	const char *section = "";
+
+	fputs("<div class=columns>\n", out);
+	for (size_t i = 0; i < comparison->nr_figures; i++) {
+		const struct compared_figure *figure = &comparison->figures[i];
+
+		if (strcmp(section, figure->section) != 0) {
+			fputs(i ? "</table></div>\n<div>" : "<div>", out);
+			section = figure->section;
+			html_element(out, "h2", "%c%s", toupper(*section), section + 1);
+			fputs("<table class=figures><tr><th><th>A<th>B<th>from A to B\n", out);
+		}
+		if (!figure_is_shown(figure))
+			continue;
+		fputs("<tr>", out);
+		html_element(out, NAME, "%s", figure->label);
+		cell(out, COMPARED(figure, 0));
+		cell(out, COMPARED(figure, 1));
+		cell(out, CHANGE(figure));
+	}
+	fputs("</table></div></div>\n", out);
+}
+
+void html_comparison(const struct page *page)
+{
+	struct comparison comparison;
+	char *headline;
+
+	compare(&comparison, &page->runs[0], &page->runs[1]);
+	headline = comparison_headline(&comparison);
+	html_element(page->out, "p class=answer", "%s", headline);
+	free(headline);
+	print_differences(page->out, &comparison);
+	print_figures(page->out, &comparison);
+	comparison_free(&comparison);
+}

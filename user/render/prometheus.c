@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "render/prometheus.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "model/series.h"
+#include "render/prometheus_series.h"
+#include "util/text.h"
+
+#define VALUE_SIZE 80
+#define LABELS_SIZE (5 * VALUE_SIZE)
+
+/* Outside text as a label's value, which lives until the end of the block. */
+#define VALUE(raw) label_value((char[2 *VALUE_SIZE]){ 0 }, raw)
+
+static const char *label_value(char *out, const char *raw)
+{
+	char text[VALUE_SIZE], *at = out;
+
+	for (const char *c = text_escape(text, sizeof(text), raw); *c; c++) {
+		if (*c == '"' || *c == '\\')
+			*at++ = '\\';
+		*at++ = *c;
+	}
+	return out;
+}
+
+static void labelled(FILE *out, const char *name, const char *label, const char *text,
+		     int64_t value)
+{
+	char labels[LABELS_SIZE];
+
+	snprintf(labels, sizeof(labels), "%s=\"%s\"", label, VALUE(text));
+	metric_sample(out, name, labels, value, false);
+}
+
+static void print_trace(FILE *out, const struct profile *profile)
+{
+	char labels[LABELS_SIZE];
+
+	snprintf(labels, sizeof(labels),
+		 "version=\"%s\",kernel=\"%s\",target=\"%s\",stalls_only=\"%s\"", NUMATRACE_VERSION,
+		 VALUE(profile->host.kernel ?: "unknown"), target_kind_names[profile->target],
+		 profile->stalls_only ? "true" : "false");
+	metric_declare(out, "info", "gauge", "What is tracing, and what it traces.");
+	metric_sample(out, "info", labels, 1, false);
+	metric_declare(out, "start_time_seconds", "gauge", "When tracing began, in Unix time.");
+	metric_sample(out, "start_time_seconds", "", profile->started_unix_s, false);
+	metric_declare(out, "traced_seconds_total", "counter", "Time that the counters cover.");
+	metric_sample(out, "traced_seconds_total", "", profile->duration_ns, true);
+	metric_declare(out, "unavailable", "gauge", "A feature whose metrics are left out.");
+	for (size_t i = 0; i < profile->nr_unavailable; i++)
+		labelled(out, "unavailable", "feature", profile->unavailable[i].feature, 1);
+	metric_declare(out, "lost_total", "counter", "Events that were not recorded in full.");
+	for (size_t i = 0; i < profile->nr_lost; i++)
+		labelled(out, "lost_total", "what", profile->lost[i].what, profile->lost[i].count);
+}
+
+static void print_settings(FILE *out, const struct settings *settings)
+{
+	char labels[LABELS_SIZE];
+
+	metric_declare(out, "setting", "gauge", "A kernel setting that is a number.");
+	for (int i = 0; i < NR_SETTINGS; i++)
+		labelled(out, "setting", "name", setting_sources[i].name,
+			 setting_number(settings, i));
+	metric_declare(out, "setting_info", "gauge", "A kernel setting that is a word.");
+	for (int i = 0; i < NR_SETTINGS; i++) {
+		if (!*settings->values[i] || setting_number(settings, i) >= 0)
+			continue;
+		snprintf(labels, sizeof(labels), "name=\"%s\",value=\"%s\"",
+			 setting_sources[i].name, VALUE(settings->values[i]));
+		metric_sample(out, "setting_info", labels, 1, false);
+	}
+}
+
+static void print_oom_kills(FILE *out, const struct profile *profile)
+{
+	int64_t unlisted = 0;
+
+	if (profile_lacks(profile, "oom"))
+		return;
+	metric_declare(out, "oom_kills_total", "counter", "OOM kills, by what confined the task.");
+	for (int constraint = 0; oom_constraint_names[constraint]; constraint++) {
+		int64_t count = 0;
+
+		for (size_t i = 0; i < profile->nr_oom_kills; i++)
+			count += (int)profile->oom_kills[i].constraint == constraint;
+		labelled(out, "oom_kills_total", "constraint", oom_constraint_names[constraint],
+			 count);
+	}
+	for (size_t i = 0; i < profile->nr_lost; i++)
+		if (!strcmp(profile->lost[i].what, "oom_kills"))
+			unlisted = profile->lost[i].count;
+	labelled(out, "oom_kills_total", "constraint", "unknown", unlisted);
+}
+
+/* Before the first interval, a node is as the header has it and has counted nothing. */
+static struct node_sample sample_of(const struct profile *profile, const struct node *node)
+{
+	int64_t none = node->hits < 0 ? UNKNOWN : 0;
+
+	for (size_t i = 0; i < profile->nr_nodes; i++)
+		if (profile->nodes[i].node == node->id)
+			return profile->nodes[i];
+	return (struct node_sample){
+		node->id, node->free_bytes, node->cache_bytes, none, none, none, none, none
+	};
+}
+
+static void print_nodes(FILE *out, const struct profile *profile)
+{
+	/* clang-format off */
+	static const struct {
+		const char *name, *type, *help;
+		size_t offset;
+	} metrics[] = {
+		{ "node_free_bytes", "gauge", "Free memory.",
+		  offsetof(struct node_sample, free_bytes) },
+		{ "node_cache_bytes", "gauge", "Page cache, without shared memory.",
+		  offsetof(struct node_sample, cache_bytes) },
+		{ "node_numa_hit_total", "counter", "Allocations that wanted this node and got it.",
+		  offsetof(struct node_sample, hits) },
+		{ "node_numa_miss_total", "counter", "Allocations that got this node but wanted another.",
+		  offsetof(struct node_sample, misses) },
+		{ "node_numa_foreign_total", "counter", "Allocations that wanted this node but got another.",
+		  offsetof(struct node_sample, foreign) },
+	};
+	/* clang-format on */
+
+	for (size_t m = 0; m < ARRAY_SIZE(metrics); m++) {
+		metric_declare(out, metrics[m].name, metrics[m].type, metrics[m].help);
+		host_for_each_node(node, &profile->host) {
+			struct node_sample sample = sample_of(profile, node);
+			char id[16];
+
+			snprintf(id, sizeof(id), "%d", node->id);
+			labelled(out, metrics[m].name, "node", id,
+				 FIGURE_FIELD(&sample, &metrics[m]));
+		}
+	}
+}
+
+/* Closes @fd. */
+static int print_metrics(int fd, const struct profile *profile, const struct settings *current)
+{
+	/* The exporter runs as another user. */
+	FILE *out = fchmod(fd, 0644) ? NULL : fdopen(fd, "w");
+	int err;
+
+	if (!out) {
+		err = -errno;
+		close(fd);
+		return err;
+	}
+	print_trace(out, profile);
+	print_settings(out, current);
+	print_nodes(out, profile);
+	print_oom_kills(out, profile);
+	metrics_of_series(out, profile);
+	err = ferror(out) ? -EIO : 0;
+	return fclose(out) ? -errno : err;
+}
+
+int prometheus_write(const char *path, const struct profile *profile,
+		     const struct settings *current)
+{
+	struct stat old;
+	char *draft;
+	int fd, err;
+
+	/* Renaming over /dev/null or /dev/stdout would destroy it. */
+	if (!lstat(path, &old) && !S_ISREG(old.st_mode))
+		return S_ISDIR(old.st_mode) ? -EISDIR : -EINVAL;
+	/* The draft's name does not end in .prom, so the exporter passes it by. */
+	draft = xasprintf("%s.XXXXXX", path);
+	fd = mkostemp(draft, O_CLOEXEC);
+	err = fd < 0 ? -errno : print_metrics(fd, profile, current);
+	if (!err && rename(draft, path))
+		err = -errno;
+	if (err && fd >= 0)
+		unlink(draft);
+	free(draft);
+	return err;
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "render/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/measured.h"
+#include "render/report_sections.h"
+#include "util/text.h"
+#include "util/units.h"
+
+void report_table(struct table *table, FILE *out)
+{
+	if (table->nr_rows < 2) {
+		table_free(table);
+		return;
+	}
+	fputc('\n', out);
+	table_print(table, out);
+}
+
+void report_bar(struct table *table, int64_t part, int64_t whole, int width)
+{
+	double share = part > 0 && whole >= part ? (double)part / (double)whole : 0;
+	int marks = (int)(share * width);
+
+	table_cell(table, "%.*s", marks ?: share > 0, "########################################");
+}
+
+void report_name(struct table *table, const char *name)
+{
+	char *words = strdupa(name);
+
+	for (char *at = words; (at = strchr(at, '_'));)
+		*at = ' ';
+	table_cell(table, "%s", words);
+}
+
+static const char *setting_text(const struct profile *profile, enum setting which)
+{
+	return profile->host.settings.values[which][0] ? profile->host.settings.values[which] :
+							 "absent";
+}
+
+static void print_title(const struct profile *profile, FILE *out)
+{
+	text_wrap(out, 0, "%s for %s", profile->title ?: "A trace", DURATION(profile->duration_ns));
+	text_wrap(out, 0, "%zu node%s, zone_reclaim_mode=%s, numa_balancing=%s%s",
+		  profile->host.nr_nodes, PLURAL(profile->host.nr_nodes),
+		  setting_text(profile, SETTING_ZONE_RECLAIM_MODE),
+		  setting_text(profile, SETTING_NUMA_BALANCING),
+		  settings_lru_gen_on(&profile->host.settings) ? ", multi-generational LRU" : "");
+	for (size_t i = 0; i < profile->nr_changes; i++) {
+		const struct setting_change *change = &profile->changes[i];
+
+		text_wrap(out, 2, "%s changed from %s to %s, by %s into the trace",
+			  setting_sources[change->setting].name, change->from, change->to,
+			  DURATION(change->time_ns));
+	}
+}
+
+/* Where no finding warns, say so, with the two figures that people came for. */
+static void print_all_clear(const struct profile *profile, FILE *out)
+{
+	int64_t allocated = scope_allocated_bytes(&profile->totals);
+	int64_t stalled_ns = MEASURED(profile, &profile->totals, SERIES_STALLS).ns;
+	char placed[96] = "", stalled[96] = "";
+
+	if (!profile->duration_ns)
+		return;
+
+	for (size_t i = 0; i < profile->findings.count; i++)
+		if (profile->findings.items[i].severity == SEVERITY_WARNING)
+			return;
+	if (allocated)
+		snprintf(placed, sizeof(placed), " Of %s allocated, %s was local.",
+			 BYTES(allocated),
+			 PERCENT(allocated - scope_remote_bytes(&profile->totals), allocated));
+	else if (!profile_lacks(profile, "allocations"))
+		snprintf(placed, sizeof(placed), " Nothing was allocated.");
+	if (stalled_ns >= 0)
+		snprintf(stalled, sizeof(stalled),
+			 stalled_ns ? " Stalls took %s." : " Nothing stalled.",
+			 DURATION(stalled_ns));
+	fputc('\n', out);
+	text_wrap(out, 0, "No warning.%s%s", placed, stalled);
+}
+
+static void print_losses(const struct profile *profile, FILE *out)
+{
+	static const char *const meanings[][2] = {
+		{ "counts", "updates found the kernel's tables full, so totals are too low" },
+		{ "stall_lines", "stall lines were dropped; the totals include those stalls" },
+		{ "interval_lines", "interval lines were dropped; the totals include them" },
+		{ "oom_kills", "more OOM kills are not listed" },
+		{ "task_states", "stalls or migrations went untimed: too many at once" },
+		{ "children", "children were not followed: too many targets" },
+		{ "nested_events", "events went uncounted because they interrupted another" },
+		{ "bulk_pages_at_most", "kernel pages at most were allocated in batches, unseen" },
+		{ "unfinished_stalls", "stalls had not ended with the trace, and are not counted" },
+		{ "residency_samples", "looks at a process's memory lacked CAP_SYS_PTRACE" },
+		{ "setting_changes", "more changes of settings are not listed" },
+	};
+	bool first = true;
+
+	for (size_t i = 0; i < profile->nr_lost; i++) {
+		const char *meaning = profile->lost[i].what;
+
+		if (profile->lost[i].count <= 0)
+			continue;
+		for (size_t m = 0; m < ARRAY_SIZE(meanings); m++)
+			if (!strcmp(meanings[m][0], profile->lost[i].what))
+				meaning = meanings[m][1];
+		fputs(first ? "\n" : "", out);
+		first = false;
+		text_wrap(out, 0, "Lost: %lld %s.", (long long)profile->lost[i].count, meaning);
+	}
+}
+
+/* One paragraph for each reason. */
+static void print_unavailable(const struct profile *profile, FILE *out)
+{
+	const struct unavailable *all = profile->unavailable;
+
+	for (size_t i = 0; i < profile->nr_unavailable; i++) {
+		char *list = NULL, *longer;
+		size_t same = 0;
+
+		while (strcmp(all[same].reason, all[i].reason) != 0)
+			same++;
+		if (same < i)
+			continue;
+		for (; same < profile->nr_unavailable; same++) {
+			if (strcmp(all[same].reason, all[i].reason) != 0)
+				continue;
+			longer = xasprintf("%s%s%s", list ?: "", list ? ", " : "",
+					   all[same].feature);
+			free(list);
+			list = longer;
+		}
+		fputs(i ? "" : "\n", out);
+		text_wrap(out, 0, "Not measured (%s): %s.", all[i].reason, list);
+		free(list);
+	}
+}
+
+void report_print(const struct profile *profile, FILE *out)
+{
+	print_title(profile, out);
+	print_all_clear(profile, out);
+	findings_print(&profile->findings, out);
+	report_placement(profile, out);
+	report_stalls(profile, out);
+	report_migration(profile, out);
+	report_rows(profile, out);
+	print_losses(profile, out);
+	print_unavailable(profile, out);
+}

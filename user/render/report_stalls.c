@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Stalls, and what reclaim did. */
+#include <sys/param.h>
+
+#include "model/measured.h"
+#include "model/series.h"
+#include "render/report_sections.h"
+#include "util/text.h"
+#include "util/units.h"
+
+static void print_totals(const struct profile *profile, FILE *out)
+{
+	struct table table = TABLE("lr");
+
+	table_row(&table, "STALLED IN\tCOUNT\tTIME\tLONGEST\tFREED");
+	scope_for_each(tally, &profile->totals, PATTERN(SERIES_STALLS)) {
+		if (!tally->figures.count)
+			continue;
+		table_row(&table, NULL);
+		report_name(&table, reclaimer_names[tally->key.kind]);
+		table_cell(&table, "%lld", (long long)tally->figures.count);
+		table_cell(&table, "%s", DURATION(tally->figures.ns));
+		table_cell(&table, "%s", DURATION(tally->figures.max_ns));
+		if (tally->key.kind < STALL_COMPACTION)
+			table_cell(&table, "%s", BYTES(tally->figures.bytes));
+	}
+	report_table(&table, out);
+}
+
+/* In steps of four, so that it stays short. JSON has every bucket. */
+static void print_histogram(const struct profile *profile, enum reclaimer kind, FILE *out)
+{
+	static const char *const headings[NR_STALLS] = { "NODE RECLAIM",  "DIRECT RECLAIM",
+							 "MEMCG RECLAIM", "COMPACTION",
+							 "NUMA SCAN",	  "SWAP IN" };
+	struct figures steps[NR_BUCKETS / 2] = {};
+	struct table table = TABLE("lrl");
+	int first = NR_BUCKETS, last = -1;
+	int64_t most = 0;
+
+	scope_for_each(tally, &profile->totals, PATTERN(SERIES_HISTOGRAM, .kind = kind)) {
+		int step = MIN(tally->key.node, NR_BUCKETS - 1) / 2;
+
+		if (!tally->figures.count)
+			continue;
+		figures_add(&steps[step], tally->figures);
+		most = MAX(most, steps[step].count);
+		first = MIN(first, step);
+		last = MAX(last, step);
+	}
+	table_row(&table, headings[kind]);
+	table_cell(&table, "COUNT");
+	for (int step = first; step <= last; step++) {
+		int64_t below_ns = bucket_below_ns(2 * step + 1);
+
+		table_row(&table, NULL);
+		table_cell(&table, below_ns < 0 ? "longer" : "under %s", DURATION(below_ns));
+		table_cell(&table, "%lld", (long long)steps[step].count);
+		report_bar(&table, steps[step].count, most, 40);
+	}
+	report_table(&table, out);
+}
+
+static void print_actions(const struct profile *profile, FILE *out)
+{
+	const struct scope *scope = &profile->totals;
+	int64_t swapped = SUM(scope, SERIES_SWAPPED_OUT).bytes;
+	struct table table = TABLE("lr");
+
+	table_row(&table, "RECLAIMED BY\tNODE\tCACHE DROPPED\tWRITTEN BACK\tSWAPPED OUT");
+	for (int by = 0; reclaimer_names[by]; by++) {
+		host_for_each_node(node, &profile->host) {
+			struct key key = PATTERN(SERIES_RECLAIMED, .kind = by, .node = node->id);
+
+			if (!scope_sum(scope, key).bytes)
+				continue;
+			table_row(&table, NULL);
+			report_name(&table, reclaimer_names[by]);
+			table_cell(&table, "%d", node->id);
+			for (key.flag = 0; reclaim_action_names[key.flag]; key.flag++)
+				table_cell(&table, "%s", BYTES(scope_sum(scope, key).bytes));
+		}
+	}
+	report_table(&table, out);
+	if (swapped && profile->target != TARGET_MACHINE) {
+		fputc('\n', out);
+		text_wrap(out, 0, "%s of the targets' own memory was swapped out.", BYTES(swapped));
+	}
+}
+
+static void add_top_waker(struct table *table, const struct profile *profile, int node)
+{
+	const struct row *top = NULL;
+	int64_t most = 0, others = -1;
+
+	rows_for_each(row, &profile->wakers) {
+		int64_t count = SUM(&row->scope, SERIES_WAKERS, .node = node).count;
+
+		others += count > 0;
+		if (count > most) {
+			most = count;
+			top = row;
+		}
+	}
+	if (top)
+		table_cell(table, others ? "%s (%d) and %lld more" : "%s (%d)", top->name ?: "?",
+			   top->pid, (long long)others);
+}
+
+static void print_kswapd(const struct profile *profile, FILE *out)
+{
+	int64_t boosted = SUM(&profile->totals, SERIES_PRESSURE, .kind = RECLAIMER_KSWAPD,
+			      .cause = ROOM_IRRELEVANT)
+				  .bytes;
+	struct table table = TABLE("lrrl");
+
+	table_row(&table, "KSWAPD, FOR ANYONE\tWAKE-UPS\tFREED\tWOKEN MOST BY");
+	scope_for_each(tally, &profile->machine, PATTERN(SERIES_KSWAPD)) {
+		struct figures figures = measured_sum(profile, &profile->machine, tally->key);
+
+		if (profile_lacks(profile, "kswapd"))
+			break;
+		table_row(&table, NULL);
+		table_cell(&table, "node %d", tally->key.node);
+		table_cell(&table, "%lld", (long long)figures.count);
+		table_cell(&table, "%s", BYTES(figures.bytes));
+		add_top_waker(&table, profile, tally->key.node);
+	}
+	report_table(&table, out);
+	if (boosted > 0)
+		text_wrap(
+			out, 0,
+			"For the targets it freed %s to undo fragmentation, whatever was free: see vm.watermark_boost_factor.",
+			BYTES(boosted));
+}
+
+static void print_oom_kills(const struct profile *profile, FILE *out)
+{
+	struct table table = TABLE("lrl");
+
+	table_row(&table, "OOM KILL OF\tAT\tWHEN ALLOCATING\tCONSTRAINT");
+	for (size_t i = 0; i < profile->nr_oom_kills; i++) {
+		const struct oom_kill *kill = &profile->oom_kills[i];
+
+		table_row(&table, NULL);
+		table_cell(&table, "%s (%d)", kill->victim_comm, kill->victim_pid);
+		table_cell(&table, "%s", DURATION(kill->time_ns));
+		table_cell(&table, "%s (%d)", kill->comm, kill->pid);
+		table_cell(&table, "%s", oom_constraint_names[kill->constraint]);
+	}
+	report_table(&table, out);
+}
+
+void report_stalls(const struct profile *profile, FILE *out)
+{
+	print_totals(profile, out);
+	for (int kind = 0; kind < NR_STALLS; kind++)
+		print_histogram(profile, kind, out);
+	print_actions(profile, out);
+	print_kswapd(profile, out);
+	print_oom_kills(profile, out);
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#pragma once
+
+#include "model/profile.h"
+
+/* Add what the profile shows to @findings. Its rows must be ranked. */
+void trace_findings(const struct profile *profile, struct findings *findings);
+
+/* Whether a trace can make a finding with this id. */
+bool is_trace_finding(const char *id);

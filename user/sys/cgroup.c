@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "sys/cgroup.h"
+
+#include <linux/magic.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "util/base.h"
+
+static bool is_cgroup(const char *folder)
+{
+	struct statfs filesystem;
+	struct stat status;
+
+	return !statfs(folder, &filesystem) && filesystem.f_type == CGROUP2_SUPER_MAGIC &&
+	       !stat(folder, &status) && S_ISDIR(status.st_mode);
+}
+
+char *cgroup_mount(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+	char *folder = NULL;
+
+	if (!mounts)
+		return NULL;
+	while (!folder && (mount = getmntent(mounts)))
+		if (!strcmp(mount->mnt_type, "cgroup2"))
+			folder = xstrdup(mount->mnt_dir);
+	endmntent(mounts);
+	return folder;
+}
+
+static char *under_mount(const char *path)
+{
+	char *mount = cgroup_mount();
+	char *folder = mount ? xasprintf("%s/%s", mount, path + strspn(path, "/")) : NULL;
+
+	free(mount);
+	return folder;
+}
+
+char *cgroup_folder(const char *path)
+{
+	char *folder = path[0] == '/' && is_cgroup(path) ? xstrdup(path) : under_mount(path);
+
+	if (!folder)
+		return fail(NULL, "--cgroup needs cgroup v2, which is not mounted: use -p");
+	if (*path && is_cgroup(folder))
+		return folder;
+	free(folder);
+	return fail(NULL, "there is no cgroup '%s': /proc/PID/cgroup names a process's", path);
+}

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * mincore() says which pages are cached, and move_pages() where a mapped page
+ * is, so only the cached pages are mapped. MADV_RANDOM keeps those faults from
+ * reading ahead, and the NUMA balancer leaves read-only file mappings alone.
+ */
+#include "sys/file_nodes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <numaif.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/*
+ * Less than a huge page. Given a mapping that holds one, khugepaged would read in
+ * its missing pages and move them all to one node (7.3 does so for any ext4 file).
+ */
+#define WINDOW_BYTES MIB
+#define WINDOW_PAGES (WINDOW_BYTES / (4 * KIB))
+
+static sigjmp_buf file_shrank;
+
+static void on_sigbus(int signal)
+{
+	siglongjmp(file_shrank, signal);
+}
+
+static int touch(void *const *pages, size_t count)
+{
+	struct sigaction action = { .sa_handler = on_sigbus }, before;
+
+	sigaction(SIGBUS, &action, &before);
+	if (sigsetjmp(file_shrank, 1)) {
+		sigaction(SIGBUS, &before, NULL);
+		return -ESTALE;
+	}
+	for (size_t i = 0; i < count; i++)
+		(void)*(const volatile char *)pages[i];
+	sigaction(SIGBUS, &before, NULL);
+	return 0;
+}
+
+static int count_mapping(struct file_nodes *nodes, char *map, size_t length)
+{
+	size_t page_bytes = getpagesize(), count = 0;
+	unsigned char resident[WINDOW_PAGES];
+	void *pages[WINDOW_PAGES];
+	int where[WINDOW_PAGES], err;
+
+	if (madvise(map, length, MADV_RANDOM) || mincore(map, length, resident))
+		return -errno;
+	for (size_t i = 0; i < howmany(length, page_bytes); i++)
+		if (resident[i] & 1)
+			pages[count++] = map + i * page_bytes;
+	if (!count)
+		return 0;
+	err = touch(pages, count);
+	if (err)
+		return err;
+	if (move_pages(0, count, pages, NULL, where, 0))
+		return -ENOSYS;
+	for (size_t i = 0; i < count; i++) {
+		if (where[i] >= 0 && where[i] < MAX_NODES)
+			nodes->bytes[where[i]] += page_bytes;
+		else
+			nodes->unplaced_bytes += page_bytes;
+	}
+	nodes->cached_bytes += count * page_bytes;
+	return 0;
+}
+
+static char *map_file(int fd, int64_t offset, size_t length)
+{
+	return mmap(NULL, length, PROT_READ, MAP_SHARED, fd, offset);
+}
+
+/*
+ * To a caller who neither owns the file nor may write it, mincore() reports
+ * every page as cached. Ask about one far past the end, which cannot be.
+ */
+static int check_mincore(int fd, int64_t size)
+{
+	char *map = map_file(fd, (size / GIB + 2) * GIB, 1);
+	unsigned char resident;
+	int err;
+
+	if (map == MAP_FAILED)
+		return errno == ENODEV ? -EMEDIUMTYPE : -errno;
+	if (mincore(map, 1, &resident))
+		err = -errno;
+	else
+		err = resident & 1 ? -EKEYREJECTED : 0;
+	munmap(map, 1);
+	return err;
+}
+
+static int count_file(struct file_nodes *nodes, int fd, int64_t offset, int64_t length)
+{
+	struct statfs filesystem;
+	int64_t end;
+	int err;
+
+	if (fstatfs(fd, &filesystem))
+		return -errno;
+	/* There mincore() sees only the caller's page tables; here a mapping can be a device's. */
+	if (filesystem.f_type == HUGETLBFS_MAGIC || filesystem.f_type == SYSFS_MAGIC ||
+	    filesystem.f_type == PROC_SUPER_MAGIC)
+		return -EMEDIUMTYPE;
+	if (offset >= nodes->size_bytes)
+		return 0;
+	end = offset + MIN(length, nodes->size_bytes - offset);
+	for (err = check_mincore(fd, nodes->size_bytes); !err && offset < end;
+	     offset += WINDOW_BYTES) {
+		size_t mapped = MIN(WINDOW_BYTES, end - offset);
+		char *map = map_file(fd, offset, mapped);
+
+		if (map == MAP_FAILED)
+			return -errno;
+		err = count_mapping(nodes, map, mapped);
+		munmap(map, mapped);
+	}
+	return err;
+}
+
+int file_nodes_read_range(struct file_nodes *nodes, const char *path, int64_t offset,
+			  int64_t length)
+{
+	const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+	struct stat status;
+	int fd, err;
+
+	memset(nodes, 0, sizeof(*nodes));
+	/* Before open(), which is not harmless for a device. */
+	if (stat(path, &status))
+		return -errno;
+	if (!S_ISREG(status.st_mode))
+		return -EMEDIUMTYPE;
+	nodes->size_bytes = status.st_size;
+	fd = open(path, flags | O_NOATIME);
+	if (fd < 0 && errno == EPERM)
+		fd = open(path, flags);
+	if (fd < 0)
+		return -errno;
+	err = count_file(nodes, fd, offset, length);
+	close(fd);
+	return err;
+}
+
+int file_nodes_read(struct file_nodes *nodes, const char *path)
+{
+	return file_nodes_read_range(nodes, path, 0, INT64_MAX);
+}
+
+const char *file_nodes_error(int err)
+{
+	switch (-err) {
+	case EKEYREJECTED:
+		return "the kernel shows a file's cache only to its owner and writers: use sudo";
+	case EMEDIUMTYPE:
+		return "not a regular file in the page cache";
+	case ESTALE:
+		return "it shrank while it was looked at: try again";
+	case ENOSYS:
+		return "move_pages() is refused: it needs a NUMA kernel, and no seccomp filter on it";
+	default:
+		return strerror(-err);
+	}
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "sys/host.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/file.h"
+
+#define NODE_DIR "%s/sys/devices/system/node"
+#define CPU_DIR "%s/sys/devices/system/cpu"
+
+static void read_node(struct node *node, const char *root)
+{
+	char *list = file_read(NODE_DIR "/node%d/cpulist", root, node->id);
+	char *mask = list ? NULL : file_read(NODE_DIR "/node%d/cpumap", root, node->id);
+	char *memory = file_read(NODE_DIR "/node%d/meminfo", root, node->id);
+	char *counts = file_read(NODE_DIR "/node%d/numastat", root, node->id);
+	int64_t shared = field_number(memory, "Shmem");
+
+	node->cpus_unknown = list ? idset_parse_list(&node->cpus, list) :
+				    idset_parse_mask(&node->cpus, mask ?: "");
+	node->total_bytes = field_number(memory, "MemTotal");
+	node->free_bytes = field_number(memory, "MemFree");
+	node->cache_bytes = field_number(memory, "FilePages");
+	if (node->cache_bytes > 0 && shared > 0)
+		node->cache_bytes -= shared < node->cache_bytes ? shared : node->cache_bytes;
+	node->hits = field_number(counts, "numa_hit");
+	node->misses = field_number(counts, "numa_miss");
+	node->foreign = field_number(counts, "numa_foreign");
+	node->local = field_number(counts, "local_node");
+	node->other = field_number(counts, "other_node");
+	free(counts);
+	free(memory);
+	free(mask);
+	free(list);
+}
+
+void host_refresh_nodes(struct host *host, const char *root)
+{
+	for (size_t i = 0; i < host->nr_nodes; i++)
+		read_node(&host->nodes[i], root);
+}
+
+/* Returns how many numbers the row holds, or 0 if it holds anything else. */
+static int parse_distances(int row[MAX_NODES], const char *text)
+{
+	int count = 0;
+
+	for (char *end; text && *text; text = end) {
+		long distance = strtol(text, &end, 10);
+
+		if (end == text || distance < 0 || distance > INT_MAX || count == MAX_NODES)
+			return 0;
+		row[count++] = (int)distance;
+	}
+	return count;
+}
+
+/*
+ * A row lists the nodes by position: those that are present, or with a node
+ * offline, sometimes all that are possible. Any other cannot be matched to them.
+ */
+static void read_distances(const struct host *host, struct node *node, const char *root,
+			   const struct idset *present, const struct idset *possible)
+{
+	char *text = file_read(NODE_DIR "/node%d/distance", root, node->id);
+	int row[MAX_NODES] = {}, count = parse_distances(row, text), position = 0;
+	const struct idset *listed = count == idset_count(present) ? present : possible;
+
+	free(text);
+	node->distances = xcalloc(host->nr_nodes, sizeof(int));
+	for (size_t i = 0; i < host->nr_nodes; i++)
+		node->distances[i] = UNKNOWN;
+	if (count != idset_count(listed))
+		return;
+	idset_for_each(id, listed) {
+		const struct node *to = host_node(host, id);
+
+		if (to)
+			node->distances[to - host->nodes] = row[position];
+		position++;
+	}
+}
+
+static void read_nodes(struct host *host, const char *root)
+{
+	char *text = file_read(NODE_DIR "/possible", root);
+	struct idset present, possible;
+
+	idset_parse_list(&possible, text ?: "");
+	free(text);
+	file_list_ids(&present, "node", NODE_DIR, root);
+	idset_for_each(id, &present)
+		if (id < MAX_NODES)
+			APPEND(host->nodes, host->nr_nodes)->id = id;
+	for (size_t i = 0; i < host->nr_nodes; i++)
+		read_distances(host, &host->nodes[i], root, &present, &possible);
+	host_refresh_nodes(host, root);
+}
+
+static int count_sockets(const char *root)
+{
+	struct idset cpus, seen = {};
+	int sockets = 0;
+
+	file_list_ids(&cpus, "cpu", CPU_DIR, root);
+	idset_for_each(cpu, &cpus) {
+		char *text =
+			idset_has(&seen, cpu) ?
+				NULL :
+				file_read(CPU_DIR "/cpu%d/topology/core_siblings_list", root, cpu);
+		struct idset siblings;
+
+		if (text && !idset_parse_list(&siblings, text)) {
+			idset_for_each(sibling, &siblings)
+				idset_add(&seen, sibling);
+			sockets++;
+		}
+		free(text);
+	}
+	return sockets ?: UNKNOWN;
+}
+
+static bool file_has_word(const char *root, const char *path, const char *word)
+{
+	char *text = file_read("%s%s", root, path), *rest = text, *token;
+	bool found = false;
+
+	while (!found && (token = strsep(&rest, " \t\n")))
+		found = !strcmp(token, word);
+	free(text);
+	return found;
+}
+
+/* Only x86 has a CPU flag for it; elsewhere the firmware gives it away. */
+static bool is_virtual(const char *root)
+{
+	return file_has_word(root, "/proc/cpuinfo", "hypervisor") ||
+	       file_has_word(root, "/sys/class/dmi/id/sys_vendor", "QEMU") ||
+	       file_has_word(root, "/sys/class/dmi/id/product_name", "Virtual") ||
+	       file_has_word(root, "/sys/firmware/devicetree/base/compatible", "linux,dummy-virt");
+}
+
+void host_read(struct host *host, const char *root)
+{
+	*host = (struct host){
+		.kernel = file_read("%s/proc/sys/kernel/osrelease", root),
+		.page_bytes = *root ? UNKNOWN : sysconf(_SC_PAGESIZE),
+		.sockets = count_sockets(root),
+		.numa_off = file_has_word(root, "/proc/cmdline", "numa=off"),
+		.is_virtual = is_virtual(root),
+	};
+	read_nodes(host, root);
+	settings_read(&host->settings, root);
+}
+
+void host_free(struct host *host)
+{
+	host_for_each_node(node, host)
+		free(node->distances);
+	free(host->nodes);
+	free(host->kernel);
+	*host = (struct host){};
+}
+
+const struct node *host_node(const struct host *host, int id)
+{
+	host_for_each_node(node, host)
+		if (node->id == id)
+			return node;
+	return NULL;
+}
+
+int host_distance(const struct host *host, int from_id, int to_id)
+{
+	const struct node *from = host_node(host, from_id), *to = host_node(host, to_id);
+
+	return from && to ? from->distances[to - host->nodes] : UNKNOWN;
+}
+
+int host_node_of_cpu(const struct host *host, int cpu)
+{
+	host_for_each_node(node, host)
+		if (idset_has(&node->cpus, cpu))
+			return node->id;
+	return UNKNOWN;
+}
+
+bool host_hides_numa(const struct host *host)
+{
+	/* Hypervisors often present each virtual CPU as a socket of its own. */
+	return host->numa_off ||
+	       (!host->is_virtual && host->nr_nodes && host->sockets > (int)host->nr_nodes);
+}

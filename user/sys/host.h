@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A machine as plain data: its kernel, its nodes and its settings. */
+#pragma once
+
+#include "sys/settings.h"
+#include "util/base.h"
+#include "util/idset.h"
+
+#define MAX_NODES 1024
+
+/* Every figure can be UNKNOWN. */
+struct node {
+	int id;
+	struct idset cpus;
+	bool cpus_unknown; /* rather than none */
+	int *distances; /* by position in host->nodes */
+	int64_t total_bytes;
+	int64_t free_bytes;
+	int64_t cache_bytes; /* FilePages without shared memory */
+	/* The kernel's counts of allocations since boot, from numastat. */
+	int64_t hits, misses, foreign, local, other;
+};
+
+struct host {
+	char *kernel; /* the release, or NULL */
+	int64_t page_bytes;
+	int sockets; /* or UNKNOWN */
+	bool numa_off; /* booted with numa=off */
+	bool is_virtual; /* a hypervisor shows itself */
+	struct node *nodes; /* in order of id; none on a kernel without NUMA */
+	size_t nr_nodes;
+	struct settings settings;
+};
+
+#define host_for_each_node(each, host)                \
+	for (const struct node *each = (host)->nodes; \
+	     (each) && (each) < (host)->nodes + (host)->nr_nodes; (each)++)
+
+/* Read sys and proc under @root: "" for this machine. What is missing stays unknown. */
+void host_read(struct host *host, const char *root);
+/* Read the nodes' CPUs, memory and counters again. */
+void host_refresh_nodes(struct host *host, const char *root);
+void host_free(struct host *host);
+
+/* NULL if there is no such node. */
+const struct node *host_node(const struct host *host, int id);
+/* These return UNKNOWN where the host does not say. */
+int host_distance(const struct host *host, int from_id, int to_id);
+int host_node_of_cpu(const struct host *host, int cpu);
+
+/* Whether the machine has distances that its kernel cannot see. */
+bool host_hides_numa(const struct host *host);

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "sys/mappings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "sys/host.h"
+#include "util/units.h"
+
+/* More than any machine maps, and little enough that no sum overflows. */
+#define MOST_BYTES (1LL << 52)
+
+/* The page size comes last in a line, so counts wait here until it is known. */
+struct counts {
+	struct placement pages;
+	int64_t anon_pages, page_kib, most_users;
+};
+
+/* The kernel writes these four as octal escapes, and a backslash as itself. */
+static char *unescaped(const char *path)
+{
+	static const char *const escapes[] = { "\\011", "\\012", "\\040", "\\075" };
+	char *plain = xstrdup(path), *out = plain;
+
+	for (; *path; path++, out++) {
+		*out = *path;
+		for (size_t i = 0; i < ARRAY_SIZE(escapes); i++) {
+			if (!strncmp(path, escapes[i], 4)) {
+				*out = "\t\n ="[i];
+				path += 3;
+				break;
+			}
+		}
+	}
+	*out = '\0';
+	return plain;
+}
+
+/* Two policies have a space in their names: "prefer (many)" and "weighted interleave". */
+static char *take_policy(char **rest)
+{
+	const char *first = strsep(rest, " ");
+
+	if (*rest && (**rest == '(' || !strcmp(first, "weighted")))
+		return xasprintf("%s %s", first, strsep(rest, " "));
+	return xstrdup(first);
+}
+
+static void set_name(struct mapping *mapping, char *name)
+{
+	free(mapping->name);
+	mapping->name = name;
+}
+
+static int take_node_count(struct counts *counts, const char *node_text, const char *value)
+{
+	int64_t node, pages;
+
+	if (parse_integer(node_text, 0, MAX_NODES - 1, &node) ||
+	    parse_integer(value, 0, MOST_BYTES - counts->pages.bytes, &pages))
+		return -EBADMSG;
+	placement_add(&counts->pages, (int)node, pages);
+	return 0;
+}
+
+/* Words that are not known here are passed over: kernels add them. */
+static int take_word(struct mapping *mapping, struct counts *counts, char *value)
+{
+	const char *key = strsep(&value, "=");
+
+	if (!value) {
+		mapping->is_hugetlb |= !strcmp(key, "huge");
+		if (!strcmp(key, "heap") || !strcmp(key, "stack"))
+			set_name(mapping, xasprintf("[%s]", key));
+	} else if (!strcmp(key, "file")) {
+		mapping->is_file = true;
+		set_name(mapping, unescaped(value));
+	} else if (key[0] == 'N' && isdigit((unsigned char)key[1])) {
+		return take_node_count(counts, key + 1, value);
+	} else if (!strcmp(key, "anon")) {
+		return parse_integer(value, 0, MOST_BYTES, &counts->anon_pages);
+	} else if (!strcmp(key, "mapmax")) {
+		return parse_integer(value, 0, INT64_MAX, &counts->most_users);
+	} else if (!strcmp(key, "kernelpagesize_kB")) {
+		return parse_integer(value, 1, MOST_BYTES / KIB, &counts->page_kib);
+	}
+	return 0;
+}
+
+static int apply_counts(struct mapping *mapping, const struct counts *counts)
+{
+	const struct placement *pages = &counts->pages;
+
+	if (!pages->count)
+		return 0;
+	mapping->page_bytes = counts->page_kib * KIB;
+	if (!mapping->page_bytes || pages->bytes > MOST_BYTES / mapping->page_bytes ||
+	    counts->anon_pages > pages->bytes)
+		return -EBADMSG;
+	mapping->anon_bytes = counts->anon_pages * mapping->page_bytes;
+	mapping->has_other_users = counts->most_users > 1;
+	for (size_t i = 0; i < pages->count; i++)
+		placement_add(&mapping->resident, pages->shares[i].node,
+			      pages->shares[i].bytes * mapping->page_bytes);
+	return 0;
+}
+
+static int parse_line(struct mapping *mapping, char *line)
+{
+	struct counts counts = {};
+	char *rest;
+	int err = 0;
+
+	mapping->start = strtoull(line, &rest, 16);
+	if (rest == line || *rest++ != ' ')
+		return -EBADMSG;
+	mapping->policy = take_policy(&rest);
+	mapping->name = xstrdup("[anon]");
+	while (!err && rest)
+		err = take_word(mapping, &counts, strsep(&rest, " "));
+	err = err ? -EBADMSG : apply_counts(mapping, &counts);
+	placement_free(&counts.pages);
+	return err;
+}
+
+static void mapping_free(struct mapping *mapping)
+{
+	free(mapping->policy);
+	free(mapping->name);
+	placement_free(&mapping->resident);
+}
+
+int mappings_parse_numa_maps(struct mappings *mappings, const char *text)
+{
+	char *copy = xstrdup(text), *rest = copy, *line;
+	int err = 0;
+
+	*mappings = (struct mappings){};
+	while (!err && (line = strsep(&rest, "\n"))) {
+		struct mapping mapping = {};
+
+		err = *line ? parse_line(&mapping, line) : 0;
+		if (mapping.resident.count)
+			*APPEND(mappings->items, mappings->count) = mapping;
+		else
+			mapping_free(&mapping);
+	}
+	free(copy);
+	if (err)
+		mappings_free(mappings);
+	return err;
+}
+
+void mappings_add_maps(struct mappings *mappings, const char *text)
+{
+	char *copy = xstrdup(text), *rest = copy, *line;
+	size_t next = 0;
+
+	while ((line = strsep(&rest, "\n"))) {
+		unsigned long long start, end, offset;
+		unsigned int major, minor;
+		struct mapping *mapping;
+		char access[5] = "";
+
+		if (sscanf(line, "%llx-%llx %4s %llx %x:%x", &start, &end, access, &offset, &major,
+			   &minor) != 6)
+			continue;
+		while (next < mappings->count && mappings->items[next].start < start)
+			next++;
+		if (next == mappings->count || mappings->items[next].start != start)
+			continue;
+		mapping = &mappings->items[next];
+		mapping->length = (int64_t)(end - start);
+		mapping->offset = (int64_t)offset;
+		mapping->device = makedev(major, minor);
+		mapping->is_executable = access[2] == 'x';
+		mapping->is_shared = access[3] == 's';
+	}
+	free(copy);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	const struct mapping *first = a, *second = b;
+
+	return COMPARE(second->resident.bytes, first->resident.bytes) ?:
+		       COMPARE(first->start, second->start);
+}
+
+void mappings_keep_largest(struct mappings *mappings, size_t count)
+{
+	sort(mappings->items, mappings->count, sizeof(*mappings->items), largest_first);
+	while (mappings->count > count)
+		mapping_free(&mappings->items[--mappings->count]);
+}
+
+void mappings_free(struct mappings *mappings)
+{
+	for (size_t i = 0; i < mappings->count; i++)
+		mapping_free(&mappings->items[i]);
+	free(mappings->items);
+	*mappings = (struct mappings){};
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A process's mappings, parsed from the text of its numa_maps and maps. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "sys/placement.h"
+
+struct mapping {
+	/* From numa_maps. */
+	uint64_t start;
+	char *policy; /* in the kernel's words, such as "bind:0-1" */
+	char *name; /* a file's path, "[heap]", "[stack]" or "[anon]" */
+	bool is_file, is_hugetlb;
+	bool has_other_users; /* some page of it is mapped more than once */
+	int64_t page_bytes;
+	int64_t anon_bytes;
+	struct placement resident;
+
+	/* From maps; zero if the mapping went away between the two readings. */
+	int64_t length, offset;
+	dev_t device;
+	bool is_executable, is_shared;
+};
+
+/* Those that have resident pages, in order of address. */
+struct mappings {
+	struct mapping *items;
+	size_t count;
+};
+
+/* Returns -EBADMSG, and leaves @mappings empty, if a line is not understood. */
+int mappings_parse_numa_maps(struct mappings *mappings, const char *text);
+void mappings_add_maps(struct mappings *mappings, const char *text);
+/* Sort by resident bytes instead, and drop all but the first @count. */
+void mappings_keep_largest(struct mappings *mappings, size_t count);
+void mappings_free(struct mappings *mappings);

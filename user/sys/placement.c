@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "sys/placement.h"
+
+#include <stdlib.h>
+
+static struct share *find_share(const struct placement *placement, int node)
+{
+	for (size_t i = 0; i < placement->count; i++)
+		if (placement->shares[i].node == node)
+			return &placement->shares[i];
+	return NULL;
+}
+
+void placement_add(struct placement *placement, int node, int64_t bytes)
+{
+	struct share *share;
+
+	if (!bytes)
+		return;
+	share = find_share(placement, node) ?: APPEND(placement->shares, placement->count);
+	share->node = node;
+	share->bytes += bytes;
+	placement->bytes += bytes;
+}
+
+void placement_add_all(struct placement *placement, const struct placement *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		placement_add(placement, more->shares[i].node, more->shares[i].bytes);
+}
+
+int64_t placement_on(const struct placement *placement, int node)
+{
+	const struct share *share = find_share(placement, node);
+
+	return share ? share->bytes : 0;
+}
+
+int64_t placement_outside(const struct placement *placement, const struct idset *nodes)
+{
+	int64_t bytes = 0;
+
+	for (size_t i = 0; i < placement->count; i++)
+		if (!idset_has(nodes, placement->shares[i].node))
+			bytes += placement->shares[i].bytes;
+	return bytes;
+}
+
+struct idset placement_nodes(const struct placement *placement)
+{
+	struct idset nodes = {};
+
+	for (size_t i = 0; i < placement->count; i++)
+		idset_add(&nodes, placement->shares[i].node);
+	return nodes;
+}
+
+void placement_free(struct placement *placement)
+{
+	free(placement->shares);
+	*placement = (struct placement){};
+}

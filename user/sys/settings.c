@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "sys/settings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/file.h"
+
+const struct setting_source setting_sources[NR_SETTINGS] = {
+	[SETTING_ZONE_RECLAIM_MODE] = { "zone_reclaim_mode", "/proc/sys/vm/zone_reclaim_mode" },
+	[SETTING_MIN_UNMAPPED_RATIO] = { "min_unmapped_ratio", "/proc/sys/vm/min_unmapped_ratio" },
+	[SETTING_MIN_SLAB_RATIO] = { "min_slab_ratio", "/proc/sys/vm/min_slab_ratio" },
+	[SETTING_NUMA_BALANCING] = { "numa_balancing", "/proc/sys/kernel/numa_balancing" },
+	[SETTING_THP_ENABLED] = { "thp_enabled", "/sys/kernel/mm/transparent_hugepage/enabled" },
+	[SETTING_THP_DEFRAG] = { "thp_defrag", "/sys/kernel/mm/transparent_hugepage/defrag" },
+	[SETTING_LRU_GEN] = { "lru_gen", "/sys/kernel/mm/lru_gen/enabled" },
+	[SETTING_DEMOTION] = { "demotion_enabled", "/sys/kernel/mm/numa/demotion_enabled" },
+	[SETTING_SWAPPINESS] = { "swappiness", "/proc/sys/vm/swappiness" },
+};
+
+void settings_read(struct settings *settings, const char *root)
+{
+	*settings = (struct settings){};
+	for (int i = 0; i < NR_SETTINGS; i++) {
+		char *text = file_read("%s%s", root, setting_sources[i].path);
+		/* Some files list every choice, with the current one in brackets. */
+		const char *bracket = text ? strchr(text, '[') : NULL;
+		const char *value = bracket ? bracket + 1 : text;
+
+		if (value)
+			snprintf(settings->values[i], SETTING_SIZE, "%.*s",
+				 (int)strcspn(value, "]\n"), value);
+		free(text);
+	}
+}
+
+int64_t setting_number(const struct settings *settings, enum setting which)
+{
+	const char *text = settings->values[which];
+	char *end;
+	int64_t value = strtoll(text, &end, 0);
+
+	return end == text || *end || value < 0 ? UNKNOWN : value;
+}
+
+bool settings_lru_gen_on(const struct settings *settings)
+{
+	int64_t bits = setting_number(settings, SETTING_LRU_GEN);
+
+	return bits > 0 && bits & 1;
+}
+
+bool settings_lru_gen_blocks_reclaim(const struct settings *settings)
+{
+	int64_t mode = setting_number(settings, SETTING_ZONE_RECLAIM_MODE);
+
+	return settings_lru_gen_on(settings) && mode > 0 && ~mode & (RECLAIM_WRITE | RECLAIM_UNMAP);
+}
+
+int lru_gen_has_mode_rule(const char *root)
+{
+	char *symbols = file_read("%s/proc/kallsyms", root);
+	int answer = UNKNOWN;
+
+	/* The rule came in the same patch series as the second function (6.3). */
+	if (symbols && strstr(symbols, " lru_gen_init_lruvec\n"))
+		answer = strstr(symbols, " lru_gen_init_pgdat\n") != NULL;
+	free(symbols);
+	return answer;
+}
