@@ -1,44 +1,84 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cmd/command.h"
-#include "cmd/output.h"
 #include "util/json.h"
 
-extern const struct command trace_command;
-extern const struct command report_command;
-extern const struct command where_command;
-extern const struct command doctor_command;
-extern const struct command latency_command;
-extern const struct command fill_command;
-extern const struct command alloc_command;
-extern const struct command verify_command;
+extern const struct command trace_command, report_command, where_command, doctor_command,
+	latency_command, fill_command, alloc_command, verify_command;
 
+/* Tracing is not listed: it is what happens when no subcommand is named. */
 static const struct command *const commands[] = {
 	&report_command, &where_command, &doctor_command, &latency_command,
 	&fill_command,	 &alloc_command, &verify_command, NULL,
 };
 
-static int print_overview(int argc, char **argv)
+static const struct command *find_command(const char *name)
 {
-	int status = trace_command.run(argc, argv);
+	for (size_t i = 0; name && commands[i]; i++)
+		if (!strcmp(name, commands[i]->name))
+			return commands[i];
+	return &trace_command;
+}
 
+static int print_help(const struct command *command)
+{
+	printf("%s\n", command->usage);
+	options_print_help(command->options);
+	printf("\n%s", command->examples);
+	if (command != &trace_command)
+		return STATUS_DONE;
 	puts("\nSubcommands, each with a --help of its own:");
 	for (size_t i = 0; commands[i]; i++)
 		printf("  %-9s%s\n", commands[i]->name, commands[i]->summary);
-	return status ?: finish_output(STATUS_DONE);
+	return STATUS_DONE;
+}
+
+/* "numatrace --completions [SUBCOMMAND]" tells scripts/packaging/completion.bash what to offer. */
+static int print_completions(const struct command *command)
+{
+	options_print_completions(command->options);
+	if (command->operands == OPERANDS_FILES)
+		puts("operands FILE");
+	for (size_t i = 0; commands[i]; i++)
+		printf("subcommand %s\n", commands[i]->name);
+	return STATUS_DONE;
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+	int result =
+		options_parse(command->options, command->operands == OPERANDS_COMMAND, argc, argv);
+
+	if (result)
+		return result == OPTIONS_WANT_HELP ? print_help(command) : STATUS_USAGE;
+	if (command->operands == OPERANDS_COMMAND) {
+		bool after_dashes = !strcmp(argv[optind - 1], "--");
+
+		if (optind < argc && !after_dashes)
+			return fail(STATUS_USAGE,
+				    "'%s' is no subcommand: to trace a command, put -- before it",
+				    argv[optind]);
+		if (optind == argc && after_dashes)
+			return fail(STATUS_USAGE,
+				    "no command follows --: give one, or leave -- out");
+	}
+	return command->run(argc - optind, argv + optind);
 }
 
 int main(int argc, char **argv)
 {
-	const char *first = argc > 1 ? argv[1] : "";
+	const struct command *command = find_command(argv[1]);
+	int status;
 
 	json_seed();
-	for (size_t i = 0; commands[i]; i++)
-		if (!strcmp(first, commands[i]->name))
-			return commands[i]->run(argc - 1, argv + 1);
-	if (!strcmp(first, "--help") || !strcmp(first, "-h"))
-		return print_overview(argc, argv);
-	return trace_command.run(argc, argv);
+	if (argc > 1 && !strcmp(argv[1], "--completions"))
+		status = print_completions(find_command(argv[2]));
+	else if (command == &trace_command)
+		status = run(command, argc, argv);
+	else
+		status = run(command, argc - 1, argv + 1);
+	return finish_output(status);
 }

@@ -1,24 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# Bash completion for numatrace.
+# Bash completion for numatrace. The program itself lists its subcommands and options.
 # shellcheck shell=bash
-
-# The options of a subcommand, or of a trace.
-_numatrace_options() {
-	local workload='-s --size -c --cpu -P --policy'
-
-	case $1 in
-	report) echo --html ;;
-	where) echo -p --pid --cgroup --mappings ;;
-	doctor) echo --sysroot ;;
-	latency) echo --per-cpu --node --size --small-pages --repeats ;;
-	verify) echo --yes --dir --list --case --all --lru --no-module --no-trace --fresh-boot ;;
-	fill) echo "$workload" ;;
-	alloc) echo "$workload" --huge --hold ;;
-	*) echo -p --pid --cgroup -d --duration -i --interval -e --events --min-stall --by \
-		--files --stalls-only -o --output --prometheus --fail-on -V --version ;;
-	esac
-	echo -j --json -h --help
-}
 
 # Offer what compgen finds with these options for the word being typed.
 _numatrace_offer() {
@@ -40,25 +22,24 @@ _numatrace_offer_cgroups() {
 	compopt -o nospace -o filenames
 }
 
-# Returns 1 if the option takes no value.
+# _numatrace_offer_value OPTION VALUE_NAME [CHOICE...]
 _numatrace_offer_value() {
-	case $1 in
-	-p | --pid) _numatrace_offer_pids ;;
-	--cgroup) _numatrace_offer_cgroups ;;
-	--by) _numatrace_offer -W 'process thread cgroup' ;;
-	--lru) _numatrace_offer -W 'classic multigen both' ;;
-	-P | --policy) _numatrace_offer -W 'default bind: preferred: interleave:' && compopt -o nospace ;;
-	--sysroot | --dir) compopt -o dirnames ;;
-	-o | --output | --prometheus | --html) compopt -o default ;;
-	-d | --duration | -i | --interval | --min-stall | --fail-on | --mappings | --node) ;;
-	-s | --size | --repeats | --case | -c | --cpu) ;;
-	*) return 1 ;;
+	case "$1 $2" in
+	*' PID...') _numatrace_offer_pids ;;
+	'--cgroup '*) _numatrace_offer_cgroups ;;
+	*' DIR') compopt -o dirnames ;;
+	*' FILE' | *' OUT') compopt -o default ;;
+	*)
+		_numatrace_offer -W "${*:3}"
+		# A choice that ends in a colon is only the start of a value.
+		[[ ${COMPREPLY[0]-} != *: ]] || compopt -o nospace
+		;;
 	esac
-	return 0
 }
 
 _numatrace() {
 	local word=${COMP_WORDS[COMP_CWORD]} subcommand=${COMP_WORDS[1]} at
+	local fields options=() subcommands=() takes_files=
 
 	COMPREPLY=()
 	for ((at = 1; at < COMP_CWORD; at++)); do
@@ -76,13 +57,23 @@ _numatrace() {
 	while [[ $word == [0-9]* && ${COMP_WORDS[at]} == [0-9]* ]]; do
 		at=$((at - 1))
 	done
-	_numatrace_offer_value "${COMP_WORDS[at]}" && return 0
+	while read -ra fields; do
+		case ${fields[0]} in
+		subcommand) subcommands+=("${fields[1]}") ;;
+		operands) takes_files=y ;;
+		*) options+=("${fields[0]}") ;;
+		esac
+		if [[ ${fields[0]} == -* && ${fields[0]} == "${COMP_WORDS[at]}" && ${fields[1]-} ]]; then
+			_numatrace_offer_value "${fields[@]}"
+			return 0
+		fi
+	done < <("${COMP_WORDS[0]/#\~\//$HOME/}" --completions "$subcommand" 2>/dev/null)
 
 	if [[ $word == -* ]]; then
-		_numatrace_offer -W "$(_numatrace_options "$subcommand")"
+		_numatrace_offer -W "${options[*]}"
 	elif ((COMP_CWORD == 1)); then
-		_numatrace_offer -W 'report where doctor latency verify fill alloc'
-	elif [[ $subcommand == report || $subcommand == where || $subcommand == fill ]]; then
+		_numatrace_offer -W "${subcommands[*]}"
+	elif [[ $takes_files ]]; then
 		compopt -o default
 	fi
 	return 0

@@ -18,7 +18,7 @@ OPTION = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
 EVERYWHERE = {"-h", "--help"}
 COMPLETE = """
 source scripts/packaging/completion.bash
-COMP_WORDS=(numatrace "$@") COMP_CWORD=$#
+COMP_WORDS=("$NUMATRACE" "$@") COMP_CWORD=$#
 _numatrace 2>/dev/null
 printf '%s\n' "${COMPREPLY[@]}"
 """

@@ -1,30 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the subcommands have in common. */
+/* A subcommand. Each defines one of these in its own folder, and main.c lists them. */
 #pragma once
 
-#include <getopt.h>
+#include "cmd/options.h"
 
-#include "util/base.h"
+/* What may follow the options. */
+enum operands { OPERANDS_NONE, OPERANDS_FILES, OPERANDS_COMMAND };
 
 struct command {
 	const char *name;
-	const char *summary;
-	/* argv[0] is the command's name. Returns an exit status. */
-	int (*run)(int argc, char **argv);
+	const char *summary; /* for the list in "numatrace --help" */
+	const char *usage, *examples; /* what --help prints above and below the options */
+	const struct command_option *options;
+	enum operands operands;
+	/*
+	 * Called once the options are stored. @operands ends with NULL, and it is for this
+	 * function to refuse those that it has no use for. Returns an exit status.
+	 */
+	int (*run)(int count, char **operands);
 };
 
-/* getopt_long(), but a bad option gets one line and comes back as '?'. @letters starts with ':' or
- * "+:". */
-int next_option(int argc, char **argv, const char *letters, const struct option *options);
-
-struct pid_list {
-	int *pids;
-	size_t count;
-};
-
-/*
- * Call on -p. Takes PIDs, split by spaces or commas, from optarg and from the
- * arguments after it that start with a digit. Complains and returns -EINVAL if
- * there is none or one is bad.
- */
-int take_pids(int argc, char **argv, struct pid_list *list);
+/* Flush stdout and return @status, or complain and fail. main() does so after every command. */
+int finish_output(int status);

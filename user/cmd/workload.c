@@ -3,67 +3,41 @@
 
 #include <string.h>
 
-#include "cmd/output.h"
+#include "sys/policy.h"
 #include "util/json.h"
 #include "util/table.h"
 #include "util/units.h"
 
-/* Far beyond any machine, and far from overflowing. */
-#define LARGEST_SIZE (1LL << 56)
-
-int workload_option(struct workload *workload, int option)
-{
-	int64_t cpu;
-
-	switch (option) {
-	case 'c':
-		if (parse_integer(optarg, 0, IDSET_SIZE - 1, &cpu))
-			return fail(STATUS_USAGE, "'%s' is no CPU: give one number", optarg);
-		workload->cpu = (int)cpu;
-		return STATUS_DONE;
-	case 'P':
-		workload->policy_text = optarg;
-		if (policy_parse(&workload->policy, optarg))
-			return fail(STATUS_USAGE,
-				    "'%s' is no policy: write default, bind:0, preferred:1 or "
-				    "interleave:0-1",
-				    optarg);
-		return STATUS_DONE;
-	case 's':
-		if (parse_size(optarg, &workload->size_bytes) || workload->size_bytes <= 0 ||
-		    workload->size_bytes > LARGEST_SIZE)
-			return fail(STATUS_USAGE, "'%s' is no size: write 256M or 2G", optarg);
-		return STATUS_DONE;
-	case 'j':
-		workload->json = true;
-		return STATUS_DONE;
-	default:
-		return STATUS_USAGE;
-	}
-}
+const char *const workload_policies[] = { "default", "bind:", "preferred:", "interleave:", NULL };
 
 int workload_place(struct workload *workload)
 {
 	struct idset usable = {};
+	struct policy policy;
 	int err;
 
+	if (policy_parse(&policy, workload->policy_text ?: "default"))
+		return fail(
+			STATUS_USAGE,
+			"'%s' is no policy: write default, bind:0, preferred:1 or interleave:0-1",
+			workload->policy_text);
 	host_read(&workload->before, "");
 	if (!workload->before.nr_nodes)
 		return fail(STATUS_FAILED, "this kernel shows no nodes: it needs CONFIG_NUMA");
-	if (workload->cpu != UNKNOWN && run_on_cpu(workload->cpu))
+	if (workload->cpu != UNKNOWN && run_on_cpu((int)workload->cpu))
 		return fail(STATUS_FAILED,
 			    "CPU %d is absent, offline or outside this cpuset: see lscpu",
-			    workload->cpu);
+			    (int)workload->cpu);
 	if (!workload->policy_text)
 		return STATUS_DONE;
 	/* The kernel would drop such nodes from the policy without a word. */
 	if (!get_mempolicy(NULL, usable.words, MAX_NODES + 1, NULL, MPOL_F_MEMS_ALLOWED))
-		idset_for_each(node, &workload->policy.nodes)
+		idset_for_each(node, &policy.nodes)
 			if (!idset_has(&usable, node))
 				return fail(STATUS_FAILED,
 					    "node %d has no memory for this task: see numactl -H",
 					    node);
-	err = policy_apply(&workload->policy);
+	err = policy_apply(&policy);
 	if (err)
 		return fail(STATUS_FAILED, "cannot set the policy %s: %s", workload->policy_text,
 			    strerror(-err));
@@ -119,7 +93,7 @@ static void print_text(const struct workload *workload, const char *verb)
 
 	printf("%s %s in %s", verb, BYTES(workload->size_bytes), DURATION(workload->elapsed_ns));
 	if (workload->cpu != UNKNOWN)
-		printf(" on CPU %d", workload->cpu);
+		printf(" on CPU %d", (int)workload->cpu);
 	if (workload->policy_text)
 		printf(" with policy %s", workload->policy_text);
 	printf(".\n\n");
@@ -144,13 +118,8 @@ static void print_text(const struct workload *workload, const char *verb)
 int workload_report(const struct workload *workload, const char *verb)
 {
 	if (workload->json)
-		return json_print_line(stdout, report_json(workload)) ? STATUS_FAILED : STATUS_DONE;
-	print_text(workload, verb);
+		json_print_line(stdout, report_json(workload));
+	else
+		print_text(workload, verb);
 	return finish_output(STATUS_DONE);
-}
-
-void workload_free(struct workload *workload)
-{
-	host_free(&workload->before);
-	host_free(&workload->after);
 }

@@ -2,29 +2,26 @@
 /* What "numatrace fill" and "numatrace alloc" share: options, measuring, and the report. */
 #pragma once
 
-#include <getopt.h>
-
+#include "cmd/command.h"
 #include "sys/pages.h"
-#include "sys/policy.h"
 
-#define WORKLOAD_LETTERS ":c:P:s:jh"
+/* Rows for a table of options. The bound on the size is beyond any machine, yet cannot overflow. */
 // clang-format off
-#define WORKLOAD_OPTIONS                            \
-	{ "cpu", required_argument, NULL, 'c' },    \
-	{ "policy", required_argument, NULL, 'P' }, \
-	{ "size", required_argument, NULL, 's' },   \
-	{ "json", no_argument, NULL, 'j' },         \
-	{ "help", no_argument, NULL, 'h' }
+#define WORKLOAD_OPTIONS(workload, size_help)                                              \
+	{ "size", 's', "SIZE", size_help, .size_bytes = &(workload).size_bytes, .least = 1, \
+	  .most = 1LL << 56, .refusal = "'%s' is no size: write 256M or 2G" },             \
+	{ "cpu", 'c', "N", "run on this CPU", .number = &(workload).cpu,                   \
+	  .most = IDSET_SIZE - 1, .refusal = "'%s' is no CPU: give one number" },          \
+	{ "policy", 'P', "POLICY", "default, bind:NODES, preferred:NODE, interleave:NODES", \
+	  .text = &(workload).policy_text, .choices = workload_policies },                 \
+	JSON_OPTION(&(workload).json)
 // clang-format on
-#define WORKLOAD_HELP                                                                    \
-	"  -c, --cpu N          run on this CPU\n"                                       \
-	"  -P, --policy POLICY  default, bind:NODES, preferred:NODE, interleave:NODES\n" \
-	"  -j, --json           print JSON\n"
+
+extern const char *const workload_policies[];
 
 struct workload {
-	int cpu; /* UNKNOWN to stay on the inherited CPUs */
+	int64_t cpu; /* UNKNOWN to stay on the inherited CPUs */
 	const char *policy_text; /* NULL to keep the inherited policy */
-	struct policy policy;
 	int64_t size_bytes; /* 0 if not given */
 	bool json;
 
@@ -33,11 +30,7 @@ struct workload {
 	struct landing landed; /* for the command to fill in */
 };
 
-/* These complain and return an exit status. */
-
-/* Take one of the shared options from optarg. Any other is wrong usage. */
-int workload_option(struct workload *workload, int option);
-/* Move to the CPU and take on the policy. */
+/* Move to the CPU and take on the policy. Complains and returns an exit status. */
 int workload_place(struct workload *workload);
 
 /* Call these around the work. */
@@ -46,4 +39,3 @@ void workload_stop(struct workload *workload);
 
 /* Print the report, in which @verb says what was done to the memory. Returns an exit status. */
 int workload_report(const struct workload *workload, const char *verb);
-void workload_free(struct workload *workload);

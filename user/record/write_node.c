@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/write_node.h"
 
-#include "util/figure.h"
+#include "util/units.h"
 
 json_t *host_node_to_json(const struct host *host, const struct node *node)
 {

@@ -2,6 +2,7 @@
 /* What every file needs: exit statuses, error messages and memory. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -38,6 +39,7 @@ void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+char *xvasprintf(const char *format, va_list args) __attribute__((returns_nonnull));
 
 /* Add a zeroed element to a heap array that only this macro grows, and point to it. */
 #define APPEND(array, count) \

@@ -26,6 +26,13 @@ void table_row(struct table *table, const char *cells)
 	}
 }
 
+void table_row_of(struct table *table, const char *const *cells)
+{
+	table_row(table, NULL);
+	while (*cells)
+		table_cell(table, "%s", *cells++);
+}
+
 void table_cell(struct table *table, const char *format, ...)
 {
 	size_t row = table->nr_rows - 1;

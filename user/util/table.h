@@ -25,6 +25,10 @@ struct table {
 /* Start a row, with tab-separated cells if @cells is not NULL. */
 void table_row(struct table *table, const char *cells);
 
+/* Start a row with these strings as its cells. They are escaped, so they may hold tabs. */
+#define TABLE_ROW(table, ...) table_row_of(table, (const char *[]){ __VA_ARGS__, NULL })
+void table_row_of(struct table *table, const char *const *cells);
+
 /* Add a cell to the last row. Its text is escaped. */
 void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 

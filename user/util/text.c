@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "util/text.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -138,13 +137,10 @@ void text_wrap(FILE *out, int indent, const char *format, ...)
 {
 	char *raw, *text;
 	va_list args;
-	int err;
 
 	va_start(args, format);
-	err = vasprintf(&raw, format, args);
+	raw = xvasprintf(format, args);
 	va_end(args);
-	if (err < 0)
-		exit(fail(STATUS_FAILED, "out of memory"));
 	text = text_escaped(raw);
 	for (const char *rest = text; *rest; rest += strspn(rest, " ")) {
 		size_t length = line_length(rest, TEXT_COLUMNS - indent);
@@ -154,4 +150,46 @@ void text_wrap(FILE *out, int indent, const char *format, ...)
 	}
 	free(text);
 	free(raw);
+}
+
+static void append(char **text, const char *separator, const char *format, va_list args)
+{
+	char *old = *text, *more = xvasprintf(format, args);
+
+	*text = xasprintf("%s%s%s", old ?: "", old && *old ? separator : "", more);
+	free(more);
+	free(old);
+}
+
+void text_append(char **text, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	append(text, "", format, args);
+	va_end(args);
+}
+
+void text_join(char **text, const char *separator, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	append(text, separator, format, args);
+	va_end(args);
+}
+
+FILE *text_buffer_open(struct text_buffer *buffer)
+{
+	buffer->out = open_memstream(&buffer->text, &buffer->size);
+	if (!buffer->out)
+		exit(fail(STATUS_FAILED, "out of memory"));
+	return buffer->out;
+}
+
+char *text_buffer_close(struct text_buffer *buffer)
+{
+	if (fclose(buffer->out) || !buffer->text)
+		exit(fail(STATUS_FAILED, "out of memory"));
+	return buffer->text;
 }

@@ -26,3 +26,20 @@ size_t text_fit(const char *text, size_t columns);
 
 /* Print an escaped paragraph, wrapped to TEXT_COLUMNS, with every line indented. */
 void text_wrap(FILE *out, int indent, const char *format, ...) PRINTF_LIKE(3);
+
+/* Add to the heap string *@text, which may start as NULL. */
+void text_append(char **text, const char *format, ...) PRINTF_LIKE(2);
+
+/* The same, but @separator goes first unless *@text is still NULL or empty. */
+void text_join(char **text, const char *separator, const char *format, ...) PRINTF_LIKE(3);
+
+/* Collects what is printed to a stream. It must stay at one address while it is open. */
+struct text_buffer {
+	FILE *out;
+	char *text;
+	size_t size;
+};
+
+FILE *text_buffer_open(struct text_buffer *buffer);
+/* Returns all that was printed, on the heap. */
+char *text_buffer_close(struct text_buffer *buffer);

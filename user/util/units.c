@@ -47,6 +47,12 @@ const char *format_duration(char *out, int64_t ns)
 	return format_in(out, ns, units);
 }
 
+const char *format_figure(char *out, int64_t figure)
+{
+	snprintf(out, UNIT_TEXT_SIZE, "%lld", (long long)figure);
+	return figure < 0 ? "unknown" : out;
+}
+
 const char *format_percent(char *out, int64_t part, int64_t whole)
 {
 	double percent;

@@ -9,11 +9,13 @@
 /* Each gives a string that lives until the end of the block; a negative figure is "unknown". */
 #define BYTES(n) format_bytes((char[UNIT_TEXT_SIZE]){ 0 }, n)
 #define DURATION(ns) format_duration((char[UNIT_TEXT_SIZE]){ 0 }, ns)
+#define FIGURE(n) format_figure((char[UNIT_TEXT_SIZE]){ 0 }, n)
 #define PERCENT(part, whole) format_percent((char[UNIT_TEXT_SIZE]){ 0 }, part, whole)
 #define PLURAL(n) ((n) == 1 ? "" : "s")
 
 const char *format_bytes(char *out, int64_t bytes);
 const char *format_duration(char *out, int64_t ns);
+const char *format_figure(char *out, int64_t figure);
 /* Says 0% and 100% only when that is exact, and "-" when @whole is 0. */
 const char *format_percent(char *out, int64_t part, int64_t whole);
 

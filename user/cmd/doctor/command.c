@@ -6,29 +6,24 @@
 
 #include "cmd/command.h"
 #include "cmd/doctor/rules.h"
-#include "cmd/output.h"
 
-static const char help[] =
+static const char usage[] =
 	"Usage: numatrace doctor [OPTIONS]\n"
 	"\n"
 	"Show the machine's nodes and the settings that bear on placement, say what is\n"
-	"wrong with them, and list what numatrace can trace here. Needs no root.\n"
-	"\n"
-	"      --sysroot DIR   read the sys and proc saved under DIR instead\n"
-	"  -j, --json          print JSON\n"
-	"  -h, --help          print this help\n"
-	"\n"
-	"Examples:\n"
-	"  numatrace doctor\n"
-	"  numatrace doctor --sysroot sosreport-db1\n"
-	"  numatrace doctor -j | jq -r '.findings[].id'\n";
+	"wrong with them, and list what numatrace can trace here. Needs no root.\n";
 
-enum { OPT_SYSROOT = 0x100 };
+static const char examples[] = "Examples:\n"
+			       "  numatrace doctor\n"
+			       "  numatrace doctor --sysroot sosreport-db1\n"
+			       "  numatrace doctor -j | jq -r '.findings[].id'\n";
 
-static const struct option options[] = {
-	{ "sysroot", required_argument, NULL, OPT_SYSROOT },
-	{ "json", no_argument, NULL, 'j' },
-	{ "help", no_argument, NULL, 'h' },
+static const char *sysroot;
+static bool json;
+
+static const struct command_option options[] = {
+	{ "sysroot", 0, "DIR", "read the sys and proc saved under DIR instead", .text = &sysroot },
+	JSON_OPTION(&json),
 	{},
 };
 
@@ -42,13 +37,21 @@ static bool is_sysroot(const char *root)
 	return found;
 }
 
-static int examine(const char *root, bool json)
+static int run_doctor(int count, char **operands)
 {
 	struct findings findings = {};
 	struct checkup checkup;
 	struct effects effects;
 
-	checkup_read(&checkup, root);
+	if (count)
+		return fail(STATUS_USAGE, "doctor takes no '%s': for a folder, use --sysroot",
+			    *operands);
+	if (sysroot && !is_sysroot(sysroot))
+		return fail(
+			STATUS_FAILED,
+			"'%s' holds no readable sys or proc: unpack the archive, and name its top",
+			sysroot);
+	checkup_read(&checkup, sysroot ?: "");
 	find_in_checkup(&checkup, &findings);
 	effects_explain(&effects, &checkup);
 	if (json)
@@ -58,38 +61,14 @@ static int examine(const char *root, bool json)
 	effects_free(&effects);
 	findings_free(&findings);
 	checkup_free(&checkup);
-	return finish_output(STATUS_DONE);
-}
-
-static int run_doctor(int argc, char **argv)
-{
-	const char *root = NULL;
-	bool json = false;
-	int option;
-
-	while ((option = next_option(argc, argv, ":jh", options)) != -1) {
-		if (option == 'h')
-			return print_help(help);
-		if (option == 'j')
-			json = true;
-		else if (option == OPT_SYSROOT)
-			root = optarg;
-		else
-			return STATUS_USAGE;
-	}
-	if (optind < argc)
-		return fail(STATUS_USAGE, "doctor takes no '%s': for a folder, use --sysroot",
-			    argv[optind]);
-	if (root && !is_sysroot(root))
-		return fail(
-			STATUS_FAILED,
-			"'%s' holds no readable sys or proc: unpack the archive, and name its top",
-			root);
-	return examine(root ?: "", json);
+	return STATUS_DONE;
 }
 
 const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "topology, settings and what is wrong with them",
+	.usage = usage,
+	.examples = examples,
+	.options = options,
 	.run = run_doctor,
 };

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cmd/doctor/output.h"
-#include "util/figure.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"

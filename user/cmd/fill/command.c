@@ -7,24 +7,28 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cmd/command.h"
-#include "cmd/output.h"
 #include "cmd/workload.h"
 #include "sys/file_nodes.h"
 #include "util/units.h"
 
-static const char help[] =
+static const char usage[] =
 	"Usage: numatrace fill [OPTIONS] FILE\n"
 	"\n"
 	"Fill a node's page cache: drop FILE's clean cache, then read it. Print the time\n"
 	"taken, where the pages landed, and each node's free and cached memory before and\n"
 	"after. A FILE that does not exist is made, sparse; one that does is only read.\n"
-	"Removing FILE empties the cache again.\n"
-	"\n"
-	"  -s, --size SIZE      how much, such as 320M (all of FILE)\n" WORKLOAD_HELP "\n"
-	"Examples:\n"
-	"  numatrace fill --cpu 0 --size 320M /var/tmp/ballast\n"
-	"  numatrace fill --policy interleave:0-1 /var/lib/mysql/ibdata1\n";
+	"Removing FILE empties the cache again.\n";
+
+static const char examples[] = "Examples:\n"
+			       "  numatrace fill --cpu 0 --size 320M /var/tmp/ballast\n"
+			       "  numatrace fill --policy interleave:0-1 /var/lib/mysql/ibdata1\n";
+
+static struct workload workload = { .cpu = UNKNOWN };
+
+static const struct command_option options[] = {
+	WORKLOAD_OPTIONS(workload, "how much, such as 320M (all of FILE)"),
+	{},
+};
 
 /* Returns the descriptor, or complains and returns -1. */
 static int open_or_create(const char *path, int64_t size_bytes, bool *created)
@@ -48,7 +52,7 @@ static int open_or_create(const char *path, int64_t size_bytes, bool *created)
 	return fd;
 }
 
-static int check_file(struct workload *workload, int fd, const char *path)
+static int check_file(int fd, const char *path)
 {
 	struct stat status;
 
@@ -59,41 +63,41 @@ static int check_file(struct workload *workload, int fd, const char *path)
 			    "%s is not on a disk, so it makes no ordinary cache: name a file on "
 			    "ext4, XFS or the like",
 			    path);
-	if (workload->size_bytes > status.st_size)
+	if (workload.size_bytes > status.st_size)
 		return fail(STATUS_FAILED, "%s has only %s: give a smaller --size, or a new file",
 			    path, BYTES(status.st_size));
-	workload->size_bytes = workload->size_bytes ?: status.st_size;
+	workload.size_bytes = workload.size_bytes ?: status.st_size;
 	return STATUS_DONE;
 }
 
-static int load(struct workload *workload, int fd, const char *path)
+static int load(int fd, const char *path)
 {
 	struct file_nodes cached;
 	int err;
 
 	/* What is cached already would stay on its node. */
 	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
-	workload_start(workload);
-	err = pages_read_file(fd, workload->size_bytes);
-	workload_stop(workload);
+	workload_start(&workload);
+	err = pages_read_file(fd, workload.size_bytes);
+	workload_stop(&workload);
 	if (err)
 		return fail(STATUS_FAILED, "cannot read %s: %s", path, strerror(-err));
-	err = file_nodes_read_range(&cached, path, 0, workload->size_bytes);
+	err = file_nodes_read_range(&cached, path, 0, workload.size_bytes);
 	if (err)
 		return fail(STATUS_FAILED, "%s was read, but %s", path, file_nodes_error(err));
 	for (int node = 0; node < MAX_NODES; node++)
-		landing_add(&workload->landed, node, cached.bytes[node]);
-	landing_add(&workload->landed, UNKNOWN, cached.unplaced_bytes);
-	return workload_report(workload, "Read");
+		landing_add(&workload.landed, node, cached.bytes[node]);
+	landing_add(&workload.landed, UNKNOWN, cached.unplaced_bytes);
+	return workload_report(&workload, "Read");
 }
 
-static int fill(struct workload *workload, const char *path)
+static int fill(const char *path)
 {
 	bool created = false;
-	int fd = open_or_create(path, workload->size_bytes, &created), status = STATUS_FAILED;
+	int fd = open_or_create(path, workload.size_bytes, &created), status = STATUS_FAILED;
 
 	if (fd >= 0) {
-		status = check_file(workload, fd, path) ?: load(workload, fd, path);
+		status = check_file(fd, path) ?: load(fd, path);
 		close(fd);
 	}
 	if (status && created)
@@ -101,27 +105,19 @@ static int fill(struct workload *workload, const char *path)
 	return status;
 }
 
-static int run_fill(int argc, char **argv)
+static int run_fill(int count, char **paths)
 {
-	static const struct option options[] = { WORKLOAD_OPTIONS, {} };
-	struct workload workload = { .cpu = UNKNOWN };
-	int option, status;
-
-	while ((option = next_option(argc, argv, WORKLOAD_LETTERS, options)) != -1) {
-		if (option == 'h')
-			return print_help(help);
-		if (workload_option(&workload, option))
-			return STATUS_USAGE;
-	}
-	if (optind != argc - 1)
+	if (count != 1)
 		return fail(STATUS_USAGE, "fill takes one FILE: see --help");
-	status = workload_place(&workload) ?: fill(&workload, argv[optind]);
-	workload_free(&workload);
-	return status;
+	return workload_place(&workload) ?: fill(paths[0]);
 }
 
 const struct command fill_command = {
 	.name = "fill",
 	.summary = "a workload: fill a node's page cache",
+	.usage = usage,
+	.examples = examples,
+	.options = options,
+	.operands = OPERANDS_FILES,
 	.run = run_fill,
 };

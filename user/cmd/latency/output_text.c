@@ -4,7 +4,6 @@
 
 #include "cmd/latency/output.h"
 #include "cmd/latency/tiers.h"
-#include "util/figure.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"

@@ -5,35 +5,34 @@
 #include <sys/stat.h>
 
 #include "cmd/command.h"
-#include "cmd/output.h"
 #include "cmd/report/output_json.h"
 #include "render/compare_text.h"
 #include "render/html.h"
 #include "render/replay.h"
 #include "rules/rules.h"
 
-static const char help[] =
+static const char usage[] =
 	"Usage: numatrace report [OPTIONS] FILE [FILE2]\n"
 	"\n"
 	"Show a recording that numatrace -o made, or compare two. Needs no root.\n"
-	"A FILE of - is standard input.\n"
-	"\n"
-	"      --html OUT   write one self-contained page instead of text (- for stdout)\n"
-	"  -j, --json       print JSON\n"
-	"  -h, --help       print this help\n"
-	"\n"
+	"A FILE of - is standard input.\n";
+
+static const char examples[] =
 	"Examples:\n"
 	"  numatrace report run.jsonl                  what the live run printed\n"
 	"  numatrace report mode0.jsonl mode1.jsonl    what changed between two runs?\n"
 	"  numatrace report run.jsonl --html run.html  charts to show a colleague\n"
 	"  zcat run.jsonl.gz | numatrace report -\n";
 
-enum { OPT_HTML = 0x100 };
+static struct {
+	const char *html;
+	bool json;
+} request;
 
-static const struct option options[] = {
-	{ "html", required_argument, NULL, OPT_HTML },
-	{ "json", no_argument, NULL, 'j' },
-	{ "help", no_argument, NULL, 'h' },
+static const struct command_option options[] = {
+	{ "html", 0, "OUT", "write one self-contained page instead of text (- for stdout)",
+	  .text = &request.html },
+	JSON_OPTION(&request.json),
 	{},
 };
 
@@ -124,38 +123,29 @@ static int report(char **paths, int count, const char *html, bool json)
 	return finish_output(err ? STATUS_FAILED : STATUS_DONE);
 }
 
-static int run_report(int argc, char **argv)
+static int run_report(int count, char **paths)
 {
-	const char *html = NULL;
-	bool json = false;
-	int option, count;
+	const char *html = request.html;
 
-	while ((option = next_option(argc, argv, ":jh", options)) != -1) {
-		if (option == 'h')
-			return print_help(help);
-		if (option == 'j')
-			json = true;
-		else if (option == OPT_HTML)
-			html = optarg;
-		else
-			return STATUS_USAGE;
-	}
-	count = argc - optind;
 	if (html && !is_dash(html) && holds_json(html))
 		return fail(STATUS_USAGE,
 			    "--html would overwrite the recording %s: name a page after it", html);
 	if (count < 1 || count > 2)
 		return fail(STATUS_USAGE,
 			    "report takes one recording, or two to compare: see --help");
-	if (count == 2 && is_dash(argv[optind]) && is_dash(argv[optind + 1]))
+	if (count == 2 && is_dash(paths[0]) && is_dash(paths[1]))
 		return fail(STATUS_USAGE, "only one recording can come from standard input");
-	if (json && html && is_dash(html))
+	if (request.json && html && is_dash(html))
 		return fail(STATUS_USAGE, "-j and --html - both want stdout: give the page a file");
-	return report(argv + optind, count, html, json);
+	return report(paths, count, html, request.json);
 }
 
 const struct command report_command = {
 	.name = "report",
 	.summary = "show a recording, or compare two",
+	.usage = usage,
+	.examples = examples,
+	.options = options,
+	.operands = OPERANDS_FILES,
 	.run = run_report,
 };

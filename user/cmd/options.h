@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A subcommand's options as one table, from which parsing, --help and completion all follow. */
+#pragma once
+
+#include "util/base.h"
+
+struct pid_list {
+	int *pids;
+	size_t count;
+};
+
+/*
+ * A row gives the first four members in order, and then names where the value goes:
+ *
+ *	{ "keep", 0, "TIME", "delete what is older", .duration_ns = &options.keep_ns },
+ *
+ * A row with nothing but @help is a line of text in --help. An empty row ends the table.
+ */
+struct command_option {
+	const char *name;
+	char letter; /* 0 if there is no short form */
+	const char *value; /* its name in --help, or NULL. FILE, OUT and DIR complete as paths. */
+	const char *help;
+
+	/* Set exactly one of these. It decides how the value is parsed. */
+	bool *flag;
+	const char **text;
+	int64_t *number, *size_bytes, *duration_ns;
+	unsigned int *choice; /* gets the value's index in @choices, so it can point to an enum */
+	struct pid_list *pids;
+	int (*take)(char *value); /* for anything else; complains and returns nonzero to refuse */
+
+	int64_t least, most; /* the range of a number, size or duration; a @most of 0 is no limit */
+	const char *const
+		*choices; /* ends with NULL; completion offers them for any kind of value */
+	const char
+		*refusal; /* what to say of a bad number, size or choice, with %s for the value */
+};
+
+// clang-format off
+#define JSON_OPTION(json) { "json", 'j', NULL, "print JSON", .flag = (json) }
+// clang-format on
+
+/*
+ * Store the options of @argv, and leave optind at the first operand. Options may follow
+ * operands, unless @stop_at_operand. Returns 0, OPTIONS_WANT_HELP, or -EINVAL after complaining.
+ */
+#define OPTIONS_WANT_HELP 1
+int options_parse(const struct command_option *options, bool stop_at_operand, int argc,
+		  char **argv);
+
+void options_print_help(const struct command_option *options);
+
+/* Print a line for each spelling of each option: the spelling, the value's name, the choices. */
+void options_print_completions(const struct command_option *options);
