@@ -2,7 +2,7 @@
 /* Where each allocation landed, and why there. This is the hot path. */
 #include "stalls.h"
 
-/* User space keeps this current. */
+/* The value of vm.zone_reclaim_mode. User space keeps it current. */
 volatile __u32 reclaim_mode;
 
 static __always_inline bool in_interrupt(struct bank *bank, __u64 task)
@@ -17,19 +17,22 @@ static __always_inline bool in_interrupt(struct bank *bank, __u64 task)
 	return word_at(bank->preempt_count_address) & PREEMPT_INTERRUPT_MASK;
 }
 
-/* What settle_attempt() learns from the task's state. */
+/* The bits that settle_attempt() returns. An enum skip_cause follows from SKIP_SHIFT on. */
 #define AFTER_RECLAIM 1
 #define FOR_MIGRATION 2
 #define SKIP_KNOWN 4
 #define SKIP_SHIFT 3
 
+/* An attempt is one walk over the zones. An allocation that has to reclaim makes several. */
 #define ATTEMPT_FIRST 1
 #define ATTEMPT_FAILED 2
 #define ATTEMPT_LAST 4
 
 /*
- * Close one attempt of the running task's allocation. Reclaim in a failed attempt
- * is carried to the later attempts of that allocation, and never past a first one.
+ * Note that an attempt of the running task's allocation has ended, and return what the
+ * task did on the way. If it reclaimed and the attempt still failed, the later attempts
+ * count as "after reclaim" too. A first attempt belongs to a new allocation, so it
+ * inherits nothing from one that was given up.
  */
 __noinline __u32 settle_attempt(__u64 row, __u64 attempt, __u64 wanted, __u64 nodemask)
 {
@@ -60,7 +63,7 @@ __noinline __u32 settle_attempt(__u64 row, __u64 attempt, __u64 wanted, __u64 no
 	return facts;
 }
 
-/* Why the allocator's first choice, which it got, was not the CPU's node. */
+/* The allocator got the node that it wanted. Say why it wanted another than the CPU's. */
 static __always_inline enum remote_reason reason_for_hit(__u64 task, __u64 what, bool known_hit)
 {
 	__u64 policy = READ_ADDRESS(task_struct, task, mempolicy);
@@ -83,10 +86,14 @@ static __always_inline enum remote_reason reason_for_hit(__u64 task, __u64 what,
 		return REASON_OTHER;
 	if (READ(task_struct, task, atomic_flags) & PFA_SPREAD_PAGE)
 		return REASON_CPUSET;
-	/* The mapping has a policy, unless the task slept in reclaim and woke on another node. */
+	/*
+	 * Only a policy of the mapping itself is left as a reason. But a task that reclaimed
+	 * may have slept and woken on another node, and then we cannot tell.
+	 */
 	return WHAT_FLAG(what) ? REASON_UNKNOWN : REASON_POLICY;
 }
 
+/* Why the allocator passed over the wanted node without even calling node_reclaim(). */
 static __always_inline enum skip_cause cause_before_the_call(__u32 wanted, bool dirty_limited)
 {
 	__u64 waiters = FIELD_ADDRESS(pglist_data, node_at(wanted)->pgdat, kswapd_wait.head);
@@ -197,13 +204,13 @@ static __always_inline int count_fully(const __u64 *ctx, bool is_attempt)
 	return 0;
 }
 
-/* A remote page takes the reason of those like it before, which is checked this often. */
+/* Finding why a page is remote is costly, so a run of like pages is explained once in this many. */
 #define EXPLAIN_EVERY 64
 
 /*
- * The common cases: a bystander, or one more user page like those that this CPU's
- * last task has been getting. Returns false for anything else. No interrupt asks
- * for a page that may block, so none can be in here or touch these slots.
+ * Handle the two common cases: a task that is not traced, and one more user page like
+ * those that this CPU's last task has been getting. Returns false for anything else.
+ * An interrupt never asks for a page that may block, so none can change these slots.
  */
 static __always_inline bool count_quickly(const __u64 *ctx, bool is_attempt)
 {
@@ -283,8 +290,9 @@ __noinline int count_captured(__u64 page, __u64 order, __u64 gfp)
 }
 
 /*
- * The bulk allocator's batches pass no hook. It returns how many of the caller's
- * slots are now filled, some perhaps earlier or singly, which bounds what went unseen.
+ * Pages that the bulk allocator takes in a batch pass neither hook. It returns how many
+ * of the caller's slots are now filled. Some may have been filled earlier, or by single
+ * allocations that we did see, so the number is an upper bound on what was missed.
  */
 static __always_inline int bulk_allocated(__u64 filled)
 {
@@ -299,7 +307,7 @@ int bulk_with_list(__u64 *ctx)
 	return bulk_allocated(ctx[6]);
 }
 
-/* 6.14 took the list away. */
+/* 6.14 removed the list argument, which moves the return value down by one. */
 SEC("fexit")
 int bulk_array(__u64 *ctx)
 {

@@ -18,8 +18,13 @@ extern __u64 lost[NR_KERNEL_LOSSES];
 
 DEFINE_MAP(banks, PERCPU_ARRAY, __u32, struct bank, 2 * NR_BANKS);
 
-int count(__u64 row, __u64 what, __u64 times, __u64 bytes);
+int count_with_id(__u64 row, __u64 what, __u64 id, __u64 times, __u64 bytes);
 int count_time(__u64 row, __u64 what, __u64 ns, __u64 max_ns, __u64 free_bytes);
+
+static __always_inline int count(__u64 row, __u64 what, __u64 times, __u64 bytes)
+{
+	return count_with_id(row, what, 0, times, bytes);
+}
 
 static __always_inline __u64 in_epoch(__u64 row)
 {
@@ -38,7 +43,10 @@ static __always_inline struct bank *this_bank(enum bank_id id)
 	return bpf_map_lookup_elem(&banks, &index);
 }
 
-/* Writes to nothing that another CPU does, until another key needs the slot. */
+/*
+ * Count one event in a slot of this CPU's bank, touching no shared memory. If the slot
+ * holds another key, that key's count is first moved to the shared table.
+ */
 static __always_inline void bank_count(struct bank *bank, __u64 index, __u64 row, __u64 what,
 				       __u64 bytes)
 {
@@ -56,8 +64,9 @@ static __always_inline void bank_count(struct bank *bank, __u64 index, __u64 row
 	barrier();
 	if (slot->key.what != what || slot->key.row != row) {
 		if (slot->count)
-			count(slot->key.row, slot->key.what, slot->count, slot->bytes);
-		*slot = (struct slot){ .key = { row, what } };
+			count_with_id(slot->key.row, slot->key.what, slot->key.id, slot->count,
+				      slot->bytes);
+		*slot = (struct slot){ .key = { row, what, 0 } };
 	}
 	slot->count++;
 	slot->bytes += bytes;

@@ -158,7 +158,7 @@ static __always_inline __u64 word_at(__u64 address)
 	return word;
 }
 
-/* A function's pointer argument as a scalar. Those of a raw tracepoint are scalars already. */
+/* Turn a pointer that the verifier tracks into a plain number, which it lets us pass and hash. */
 static __always_inline __u64 address_of(const void *pointer)
 {
 	return word_at((__u64)&pointer);
@@ -205,8 +205,9 @@ static __always_inline __u64 dentry_of_alias(__u64 alias)
 }
 
 /*
- * A way into this CPU's variables that names no kernel symbol: loading a program
- * that does takes CONFIG_KALLSYMS_ALL, and CAP_SYS_ADMIN where the symbol is absent.
+ * The run queue is a per-CPU variable, so its address leads to this CPU's other ones.
+ * Naming such a variable directly would need CONFIG_KALLSYMS_ALL, and on a kernel
+ * that lacks the symbol, CAP_SYS_ADMIN.
  */
 static __always_inline __u64 running_task_runqueue(__u64 task)
 {
@@ -273,7 +274,7 @@ static __always_inline bool scan_is_proactive(__u64 scan)
 	return BPF_CORE_READ_BITFIELD_PROBED(AT(scan_control, scan), proactive);
 }
 
-/* The last argument of try_to_compact_pages() led to the page, and (7.3) to its control. */
+/* The last argument of try_to_compact_pages() points to the page, or (7.3) to a capture_control. */
 static __always_inline __u64 captured_page(__u64 capture)
 {
 	if (config.capture_in_control)

@@ -120,13 +120,13 @@ int BPF_PROG(page_moved, const void *new_folio, const void *old_folio)
 			count(row, move_key(page, old, MOVED_MISPLACED), 1, bytes);
 		return 0;
 	}
-	/* No target mapped the page before this one: it is the mover's. */
+	/* The previous page had no traced owner, so charge the task that moves it. */
 	count_moved(state, state->row);
 	reason = state->migration_reason[innermost(state)];
 	state->moved_page = page;
 	state->moved_bytes = bytes;
 	state->moved_what = move_key(page, old, reason);
-	/* The balancer runs in the task that touched the page. */
+	/* The balancer runs in the task that touched the page, so that task is the owner. */
 	if (!config.sees_owners || (reason == MOVED_MISPLACED && state->row))
 		count_moved(state, state->row);
 	return 0;
@@ -147,7 +147,7 @@ int BPF_PROG(page_remapped, const void *folio, const void *vma)
 	return 0;
 }
 
-/* Its node argument is the one after migration, so locality comes from the flags. */
+/* The node argument is where the page is after migration, so take locality from the flags. */
 SEC("fentry")
 int BPF_PROG(hint_fault, int last_cpupid, int node, unsigned int pages, int flags)
 {

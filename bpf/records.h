@@ -143,6 +143,7 @@ enum loss {
 struct counter_key {
 	__u64 row;
 	__u64 what;
+	__u64 id; /* of something named in a table of its own, such as a file; otherwise 0 */
 };
 
 struct counter {
@@ -262,8 +263,9 @@ struct node_state {
 };
 
 /*
- * A mark is shared by the tasks whose addresses hash alike. The hot path only
- * reads it, to learn that what its bank remembers still holds.
+ * Looking a task up in a hash is too slow for the hot path. Instead it reads the task's
+ * mark, which tells whether the row that the bank remembers still holds, and whether
+ * the task may have a task_state. Tasks whose addresses hash alike share a mark.
  */
 struct mark {
 	__u32 generation; /* grows when a task's row may have changed */
@@ -288,7 +290,8 @@ struct task_state {
 	__u8 reclaimed_in_attempt;
 	__u8 reclaimed_earlier;
 
-	/* Node reclaim within the present attempt, waiting for it to show its nodemask. */
+	/* Node reclaim in the present attempt. It is counted when the attempt's nodemask is seen.
+	 */
 	__u8 skip_known;
 	__u8 skip_cause;
 	__u8 pass_order;
@@ -301,7 +304,7 @@ struct task_state {
 	__u64 migration_began_ns[2];
 	__u8 migration_reason[2];
 	__u8 migration_depth;
-	/* A page that has moved, waiting for its owner to show. */
+	/* A page that has moved. It is counted when the kernel maps it again for its owner. */
 	__u64 moved_page;
 	__u64 moved_what;
 	__u64 moved_bytes;

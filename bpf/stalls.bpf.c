@@ -96,7 +96,7 @@ static __always_inline __u64 count_stall(struct task_state *state, enum reclaime
 	return ns;
 }
 
-/* End a stall that no request for a page lies behind. */
+/* End a stall that was not for an allocation, so that free memory elsewhere is irrelevant. */
 static __always_inline int end(enum reclaimer kind, __u64 freed_pages, bool counts)
 {
 	struct task_state *state = timer_close(kind);
@@ -115,8 +115,7 @@ static __always_inline void end_for_request(struct task_state *state, enum recla
 					    __u64 freed_bytes, __u64 nodemask, __u32 gfp,
 					    __u32 order)
 {
-	/* The slow path can want a node that the cpuset bars: that is not the one that was short.
-	 */
+	/* The slow path may want a node outside the cpuset, where it never reclaims. */
 	bool wanted_it =
 		state->failed && cpuset_allows(bpf_get_current_task(), state->failed_wanted);
 	__u64 node = wanted_it ? state->failed_wanted : first_allowed_node(nodemask);

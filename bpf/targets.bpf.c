@@ -135,7 +135,7 @@ int BPF_PROG(task_forked, __u64 parent, __u64 task)
 	return 0;
 }
 
-/* Fires, on exec too, just before the task takes the name. */
+/* The tracepoint fires on exec too, and just before the task takes its new name. */
 SEC("raw_tp")
 int BPF_PROG(task_renamed, __u64 task, const char *comm)
 {

@@ -75,7 +75,10 @@ static __always_inline struct task_state *state_of_target(void)
 	const struct bank *bank = this_bank(BANK_ALLOC);
 	__u64 task = bpf_get_current_task(), row = ROW_NONE;
 
-	/* Most stalls follow an allocation. Ask twice: another task may use the bank meanwhile. */
+	/*
+	 * Most stalls follow an allocation, so that bank usually knows the row. Check again
+	 * after reading it, because we may be preempted by a task that uses the same bank.
+	 */
 	if (bank && bank->task == task)
 		row = *(volatile __u64 *)&bank->row;
 	barrier();

@@ -9,13 +9,16 @@
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define NR_CHAINS 4096
 
-/* libbpf searches by walking all 150,000 types, which adds up over a hundred questions. */
+/*
+ * libbpf finds a name by walking all 150,000 types, and the probe asks for about a
+ * hundred names. So the types are put into hash chains by name, once.
+ */
 struct kernel_types {
 	struct btf *btf;
 	const char *strings;
 	uint32_t heads[NR_CHAINS];
 	uint32_t *next; /* by type id; 0 ends a chain */
-	const struct btf_type **enums; /* many have no name */
+	const struct btf_type **enums; /* listed apart, because many have no name to hash */
 	size_t nr_enums;
 };
 

@@ -10,7 +10,7 @@
 struct excerpt {
 	const struct btf *whole;
 	struct btf *part;
-	uint32_t *ids; /* in the part, by id in the whole; 0 until copied */
+	uint32_t *ids; /* for each id in the whole, the copy's id in the part; 0 until copied */
 	bool failed;
 };
 
@@ -27,7 +27,7 @@ static uint32_t *reference(struct btf_type *type, int n)
 										      NULL;
 }
 
-/* Adding a type can move the others, so they are found anew each time. */
+/* Adding a type can move the others in memory, so never keep a pointer across copy(). */
 static struct btf_type *copied(const struct excerpt *excerpt, uint32_t id)
 {
 	return (struct btf_type *)btf__type_by_id(excerpt->part, id);

@@ -5,14 +5,17 @@
 #define TRACEPOINT(program, name) { program, name, true }
 #define FUNCTION(program, name, arguments) { program, name, false, arguments }
 
-/* Hooks attach in this order. An end comes before its beginning, so that no timer stays open. */
+/*
+ * Hooks attach in this order. The hook that stops a timer comes before the one that
+ * starts it, so that a stall during the attaching cannot leave its timer running.
+ */
 const struct hook hooks[] = {
 	{ FEATURE_TASKS, { TRACEPOINT("task_exited", "sched_process_exit") } },
 	{ FEATURE_TASKS, { TRACEPOINT("task_forked", "sched_process_fork") } },
 	{ FEATURE_TASKS, { TRACEPOINT("task_renamed", "task_rename") } },
 	{ FEATURE_TASKS, { TRACEPOINT("cgroup_changed", "cgroup_attach_task") }, IF_PRESENT },
 
-	/* The loader uses one of these two. */
+	/* The loader uses only one of the first two. */
 	{ FEATURE_ALLOCATIONS, { TRACEPOINT("alloc_page", "mm_page_alloc") } },
 	{ FEATURE_WANTED_NODE, { FUNCTION("alloc_attempt", "get_page_from_freelist", 4) } },
 	{ FEATURE_BULK, { FUNCTION("bulk_array", "alloc_pages_bulk_noprof", 5),

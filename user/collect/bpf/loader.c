@@ -9,14 +9,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "collect/bpf/attach_ids.h"
 #include "collect/bpf/excerpt.h"
 #include "collect/bpf/hooks.h"
 #include "collect/bpf/permission.h"
 #include "sys/process.h"
 #include "util/file.h"
 
-#define ENOTSUPP 524 /* the kernel's own, which reaches user space here */
+#define ENOTSUPP 524 /* internal to the kernel, but a failed attach returns it */
 #define NAME_SIZE 64
 
 /* libbpf names the program that it failed to load only in its log. */
@@ -41,13 +40,13 @@ static int take_log(enum libbpf_print_level level, const char *format, va_list a
 	return 0;
 }
 
-/* With one node the wanted one is known, and the tracepoint is the cheaper hook. */
+/* On a single node every allocation wants that node, so the cheaper tracepoint is enough. */
 static bool hooks_attempts(const struct features *features)
 {
 	return feature_on(features, FEATURE_WANTED_NODE) && features->config.nr_nodes > 1;
 }
 
-/* The program that serves a hook in this trace, or NULL. */
+/* The program to attach for hooks[index], or NULL if this trace does not need that hook. */
 static struct bpf_program *program_for(const struct loader *loader, const struct features *features,
 				       size_t index)
 {
@@ -79,7 +78,10 @@ static void configure(struct numatrace_bpf *bpf, const struct features *features
 		bpf_map__set_max_entries(bpf->maps.stall_events, sysconf(_SC_PAGESIZE));
 }
 
-/* Returns a file with the types to relocate against, or -1 to use the kernel's whole BTF. */
+/*
+ * Open the programs. Returns the descriptor of the excerpt of the kernel's types, which
+ * must stay open until they are loaded, or -1 if libbpf will search all of the types.
+ */
 static int open_programs(struct loader *loader, const struct kernel_types *types)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options);
@@ -88,7 +90,7 @@ static int open_programs(struct loader *loader, const struct kernel_types *types
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	options.btf_custom_path = fd < 0 ? NULL : path;
-	loader->bpf = attach_ids_begin() ? NULL : numatrace_bpf__open_opts(&options);
+	loader->bpf = numatrace_bpf__open_opts(&options);
 	if (fd < 0 || (loader->bpf && !excerpt_types(types, bpf_object__btf(loader->bpf->obj), fd)))
 		return fd;
 	close(fd);
@@ -100,7 +102,9 @@ static int open_programs(struct loader *loader, const struct kernel_types *types
 static int load(struct loader *loader, const struct features *features)
 {
 	struct bpf_program *program;
+	int err;
 
+	refused_program[0] = '\0';
 	if (!loader->bpf)
 		return -ENOMEM;
 	configure(loader->bpf, features);
@@ -114,9 +118,12 @@ static int load(struct loader *loader, const struct features *features)
 		if (!program)
 			continue;
 		bpf_program__set_autoload(program, true);
-		attach_id_set(program, features->btf_ids[i]);
+		if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
+			continue;
+		err = bpf_program__set_attach_target(program, 0, features->ways[i]->target);
+		if (err)
+			return err;
 	}
-	refused_program[0] = '\0';
 	return numatrace_bpf__load(loader->bpf);
 }
 
@@ -209,7 +216,7 @@ int loader_start(struct loader *loader, struct features *features, struct kernel
 		types_close(types);
 		return err;
 	}
-	/* Each failed round takes a feature away, so this ends. */
+	/* Each failure takes one feature away before the next try, so the loop must end. */
 	while (feature_on(features, FEATURE_TASKS)) {
 		types_fd = open_programs(loader, types);
 		types_close(types);

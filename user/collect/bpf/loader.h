@@ -11,13 +11,17 @@ struct loader {
 };
 
 /*
- * features->config must be complete but for what follows from the features. A
- * program that the kernel refuses costs its feature. If tracing is impossible,
- * this complains with the cause and returns a negative errno. Closes @types.
+ * Load and attach the programs. The caller has filled in features->config, except
+ * for the members that depend on which features are on. If the kernel refuses a
+ * program, its feature is switched off and the others go on. If tracing is
+ * impossible, this prints the cause and returns a negative errno. Closes @types.
  */
 int loader_start(struct loader *loader, struct features *features, struct kernel_types *types);
 
-/* Attach the hooks whose occasion has come. One that fails costs its feature. */
+/*
+ * Attach the hooks that are not attached yet and are now needed, as when swap has been
+ * switched on. If one fails, its feature is switched off and a negative errno returned.
+ */
 int loader_attach(struct loader *loader, struct features *features);
 
 /* How often the kernel skipped a program because it was already running on that CPU. */
