@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* LAB_ALLOC: requests of a known kind, and where they landed. */
+/* LAB_ALLOC makes allocations of a chosen kind, and reports the node that each landed on. */
 #include <linux/cpumask.h>
 #include <linux/ktime.h>
 #include <linux/slab.h>
@@ -8,7 +8,7 @@
 
 static gfp_t gfp_of(enum lab_kind kind)
 {
-	/* __GFP_NORETRY fails where the allocator would otherwise call the OOM killer. */
+	/* With __GFP_NORETRY, a request fails instead of calling the OOM killer. */
 	const gfp_t harmless = __GFP_NORETRY | __GFP_NOWARN | __GFP_NOMEMALLOC;
 
 	switch (kind) {
@@ -35,7 +35,7 @@ static int allocate_blocks(struct lab_user *user, struct lab_alloc *request)
 
 		if (lab_yield())
 			return -EINTR;
-		/* Others may be taking memory too, so the check at the start is not enough. */
+		/* Check again for each block, because other tasks may be taking memory too. */
 		if (lab_spare_pages() < 1UL << request->order)
 			return -ENOSPC;
 		start_ns = ktime_get_ns();
@@ -50,7 +50,9 @@ static int allocate_blocks(struct lab_user *user, struct lab_alloc *request)
 	return 0;
 }
 
-/* The caller moves to the CPU, where a worker could have, so that tracers see whose pages they are.
+/*
+ * Move the calling thread to the requested CPU, and allocate there. A worker thread could run
+ * on that CPU instead, but a tracer would then charge the pages to the worker.
  */
 static int allocate_on_cpu(struct lab_user *user, struct lab_alloc *request)
 {

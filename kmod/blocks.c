@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Keeping allocated blocks, and the limit on how many. */
+/* The lists of blocks that the module holds, and the limit on how much it may take. */
 #include <linux/sizes.h>
 
 #include "internal.h"
@@ -45,8 +45,9 @@ void lab_blocks_free(struct lab_blocks *blocks)
 }
 
 /*
- * What the module holds cannot be reclaimed, and the OOM killer cannot see whose
- * it is. So it leaves a sixteenth of the machine available, and at least 32 MiB.
+ * Return how many more pages the module may take. Its memory cannot be reclaimed, and the OOM
+ * killer cannot tell which process it belongs to. So the module always leaves a sixteenth of
+ * the machine's memory available, and at least 32 MiB.
  */
 unsigned long lab_spare_pages(void)
 {

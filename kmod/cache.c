@@ -29,7 +29,7 @@ static int report_pages(struct file *file, const struct lab_cache *request)
 		return -EBADF;
 	if (!S_ISREG(file_inode(file)->i_mode))
 		return -EINVAL;
-	/* These keep no pages in the mapping, so every page would be reported as absent. */
+	/* DAX and overlayfs files have no page cache of their own, so all would look uncached. */
 	if (IS_DAX(file_inode(file)) || file_inode(file)->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC)
 		return -EMEDIUMTYPE;
 	for (i = 0; i < request->count; i++) {

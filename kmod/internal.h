@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the module's files share, and all that differs between kernels. */
+/* Shared declarations, and accessors for everything that differs between kernels. */
 #ifndef NUMATRACE_LAB_INTERNAL_H
 #define NUMATRACE_LAB_INTERNAL_H
 
@@ -15,7 +15,10 @@
 #error "numatrace_lab needs a kernel with CONFIG_NUMA"
 #endif
 
-/* MAX_ORDER became inclusive in 6.4 and was renamed in 6.8; this kept its meaning. */
+/*
+ * MAX_ORDER changed its meaning in 6.4 and its name in 6.8. MAX_ORDER_NR_PAGES is the same in
+ * every kernel, so derive the largest order from that.
+ */
 #define LAB_MAX_ORDER ilog2(MAX_ORDER_NR_PAGES)
 
 static inline struct per_cpu_pages *lab_cpu_list(struct zone *zone, int cpu)
@@ -37,17 +40,20 @@ static inline unsigned long lab_highatomic_pages(struct zone *zone)
 #endif
 }
 
-/* Allocated blocks, linked through their first pages, so that keeping one allocates nothing. */
+/*
+ * A set of allocated blocks. Each is linked into a list through its first struct page, so that
+ * keeping track of a block needs no further allocation.
+ */
 struct lab_blocks {
 	struct list_head by_order[LAB_MAX_ORDER + 1];
 	unsigned long pages;
 };
 
-/* One open file. */
+/* The state of one open file of the device. */
 struct lab_user {
-	struct mutex lock; /* protects the rest */
-	struct lab_blocks allocated; /* by LAB_ALLOC */
-	struct lab_blocks held[]; /* by LAB_HOLD, for each node */
+	struct mutex lock; /* protects the fields below */
+	struct lab_blocks allocated; /* taken by LAB_ALLOC */
+	struct lab_blocks held[]; /* taken by LAB_HOLD, indexed by node */
 };
 
 /* Call once per step of a long loop. Returns -EINTR if the caller is being killed. */
@@ -69,7 +75,10 @@ bool lab_blocks_free_one(struct lab_blocks *blocks);
 void lab_blocks_free(struct lab_blocks *blocks);
 unsigned long lab_spare_pages(void);
 
-/* The ioctls. Each gets a copy of its argument, which goes back whatever it returns. */
+/*
+ * The ioctl handlers. Each works on a kernel copy of its argument. The outputs are copied back
+ * to user space even if the handler fails.
+ */
 int lab_alloc(struct lab_user *user, struct lab_alloc *request);
 int lab_hold(struct lab_user *user, struct lab_hold *request);
 int lab_zones(struct lab_zones *request);

@@ -2,8 +2,9 @@
 /*
  * The interface of /dev/numatrace_lab. docs/module.md explains it.
  *
- * Ask LAB_INFO first: its layout never changes, and any other change raises
- * LAB_VERSION. Fields named "reserved" must be zero. Pointers travel as __u64.
+ * Call LAB_INFO first, and check the version. The layout of struct lab_info never
+ * changes, and any change to the rest of the interface raises LAB_VERSION.
+ * Fields named "reserved" must be zero. Pointers are passed as __u64.
  */
 #ifndef NUMATRACE_LAB_H
 #define NUMATRACE_LAB_H
@@ -14,15 +15,15 @@
 #define LAB_NAME "numatrace_lab"
 #define LAB_VERSION 1
 
-/* In an array of nodes: the allocation failed, or the page is not cached. */
+/* In an array of nodes, this marks a failed allocation or a page that is not cached. */
 #define LAB_NO_NODE (-1)
 /* The most entries that one call fills. */
 #define LAB_MAX_COUNT (1U << 24)
 
 struct lab_info {
 	__u32 version;
-	__u32 max_order; /* inclusive */
-	__u64 held_pages; /* by this open file */
+	__u32 max_order; /* the largest order that LAB_ALLOC accepts */
+	__u64 held_pages; /* pages that this open file holds */
 	__u64 spare_pages; /* how much more the module would take now */
 };
 
@@ -37,7 +38,7 @@ enum lab_kind {
 /* The blocks stay allocated until LAB_RELEASE or the last close. */
 struct lab_alloc {
 	__u32 cpu;
-	__u32 node; /* the wanted one */
+	__u32 node; /* the node that the allocator should try first */
 	__u32 order;
 	__u32 kind;
 	__u32 count;
@@ -47,10 +48,10 @@ struct lab_alloc {
 };
 
 /*
- * A node's headroom is what movable requests can take from it before all its
- * zones are at their low watermarks. LAB_HOLD takes or gives back memory until
- * that is @target_pages, and fails with ERANGE if it cannot get within the
- * tolerance. It never reclaims. The outputs are valid in both cases.
+ * A node's headroom is the number of pages that movable requests can take from it before all
+ * its zones are at their low watermarks. LAB_HOLD takes or gives back memory until the
+ * headroom is @target_pages, and fails with ERANGE if it cannot get within the tolerance. It
+ * never reclaims. The outputs are valid after success and after ERANGE.
  */
 struct lab_hold {
 	__u32 node;

@@ -5,12 +5,12 @@
 #include "internal.h"
 
 /*
- * The smallest order that bypasses the per-CPU lists, so that the count of free
- * pages follows each block taken or given back.
+ * Blocks of this order bypass the per-CPU lists, so the zone's count of free pages changes as
+ * soon as one is taken or given back.
  */
 #define HOLD_ORDER (PAGE_ALLOC_COSTLY_ORDER + 1)
 #define HOLD_TOLERANCE (2UL << HOLD_ORDER)
-/* Neither reclaims nor wakes kswapd. */
+/* An allocation with these flags neither reclaims nor wakes kswapd. */
 #define HOLD_GFP \
 	((GFP_HIGHUSER_MOVABLE & ~__GFP_RECLAIM) | __GFP_THISNODE | __GFP_NOWARN | __GFP_NOMEMALLOC)
 
@@ -19,7 +19,7 @@ static unsigned long protection(struct zone *zone)
 	return zone->lowmem_reserve[gfp_zone(GFP_HIGHUSER_MOVABLE)];
 }
 
-/* Negative below the low watermark. */
+/* The pages that movable requests can still take. It is negative below the low watermark. */
 static long zone_headroom(struct zone *zone)
 {
 	return zone_page_state_snapshot(zone, NR_FREE_PAGES) - low_wmark_pages(zone) -
@@ -44,7 +44,10 @@ static bool take_block(struct lab_blocks *held, int node, unsigned int order)
 
 	if (!page)
 		return false;
-	/* The allocator's second attempt goes below the low watermark, which gains nothing. */
+	/*
+	 * The allocator's slow path may take a block from below the low watermark. That does
+	 * not reduce the node's headroom any further, so give the block back.
+	 */
 	if (order && zone_headroom(page_zone(page)) < 0) {
 		__free_pages(page, order);
 		return false;
@@ -92,7 +95,10 @@ int lab_hold(struct lab_user *user, struct lab_hold *request)
 
 	held = &user->held[node];
 	err = take_down_to(held, node, HOLD_ORDER, target);
-	/* Single pages get the fragments. They come in batches, and so may overshoot. */
+	/*
+	 * Take what is left in fragments as single pages. The per-CPU lists are refilled in
+	 * batches, so this can take too much, which the next step gives back.
+	 */
 	err = err ?: take_down_to(held, node, 0, target);
 	err = err ?: give_back_up_to(held, node, target);
 

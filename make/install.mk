@@ -10,7 +10,7 @@ MANDIR ?= $(DATADIR)/man
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 COMPLETIONDIR ?= $(DATADIR)/bash-completion/completions
 DOCDIR ?= $(DATADIR)/doc/numatrace
-# DKMS looks nowhere else, whatever the prefix.
+# DKMS looks for sources only in /usr/src, so this does not depend on PREFIX.
 DKMSDIR ?= /usr/src/numatrace-$(VERSION)
 
 UNITS := $(wildcard scripts/monitoring/*.service)

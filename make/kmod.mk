@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The module, for the kernels that guests boot. For the running kernel: make -C kmod
+# Build the module for the kernels that guests boot. For the running kernel, use make -C kmod.
 
 .PHONY: modules selftest-modules lint-kmod
 
 modules: ## build the module into build/kmod for each of KERNELS
 	$(Q)scripts/build-module --out $(O)/kmod $(KERNELS)
 
-# The tests that need the module skip on a kernel whose headers are not to be had.
+# If a kernel's headers are not available, no module is built and its tests are skipped.
 selftests: | selftest-modules
 selftest-modules:
 	$(call step,KMOD,$(KERNELS))
@@ -14,7 +14,7 @@ selftest-modules:
 	$(Q)mkdir -p $(O)/kmod $(O)/kselftest/numatrace
 	$(Q)find $(O)/kmod -maxdepth 1 -name '*.ko' -exec cp -t $(O)/kselftest/numatrace {} +
 
-# W=1 is -Wextra less what the kernel's own headers would set off.
+# W=1 is kbuild's -Wextra, without the warnings that the kernel's own headers would cause.
 lint: lint-kmod
 lint-kmod:
 	$(Q)scripts/setup build guest lint

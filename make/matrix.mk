@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# One static binary for each architecture, on every kernel.
+# Run the selftests on every kernel, with one static binary for each architecture.
 
 .PHONY: matrix test-sanitized
 

@@ -22,7 +22,8 @@ endif
 
 LIBRARIES := libbpf jansson numa
 INCLUDES := -D_GNU_SOURCE -DNUMATRACE_VERSION='"$(VERSION)"' -iquote user -iquote . -isystem $(O)/include
-# A newer compiler's new warning should not stop a user's build: "make lint" sets WERROR.
+# A new warning in a newer compiler should not stop a user's build, so warnings are errors only
+# with WERROR=1, which "make lint" sets.
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers \
 	-Wno-override-init $(if $(WERROR),-Werror)
 COMPILE = $(CC) -std=gnu11 $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MD -MP
@@ -36,7 +37,8 @@ SKELETON := $(if $(BPF_OBJECTS),$(O)/include/numatrace.skel.h)
 BPF_FLAGS := -target bpf -mcpu=v2 -std=gnu11 -O2 -fno-unroll-loops -g -Wall -Wextra -Wno-unused-parameter \
 	$(if $(WERROR),-Werror) -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
-# Holds the commands, so that changing a flag rebuilds what it affects.
+# This file holds the compile and link commands, and is rewritten only when they change. Every
+# object depends on it, so changing a flag rebuilds them.
 $(O)/commands: FORCE
 	@scripts/setup --check build
 	@mkdir -p $(@D)
@@ -60,7 +62,7 @@ $(O)/user/%.o: user/%.c $(O)/commands | $(SKELETON)
 	@mkdir -p $(@D)
 	$(Q)$(COMPILE) -c $< -o $@
 
-# Everything but main(), for the tests to link with.
+# The tests link with this library, which holds everything but main().
 $(O)/libnumatrace.a: $(USER_OBJECTS)
 	$(call step,AR,$@)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^

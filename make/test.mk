@@ -8,7 +8,7 @@ UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/unit/*_test.c))
 GUEST_TESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/*_test.c))
 WORKLOADS := $(patsubst %.c,$(O)/%,$(wildcard selftests/workloads/*.c))
 TEST_LIB := $(patsubst %.c,$(O)/%.o,$(wildcard selftests/lib/*.c))
-# The harness's macros declare names that the warnings would object to.
+# Switch off the warnings that the kselftest harness's own macros would cause.
 TEST_FLAGS := -Iselftests -isystem $(KSELFTEST) -Wno-missing-prototypes -Wno-shadow \
 	-Wno-unused-parameter -Wno-sign-compare -Wno-pointer-integer-compare
 
@@ -30,7 +30,7 @@ $(UNIT_TESTS) $(GUEST_TESTS) $(WORKLOADS): %: %.o $(O)/selftests/libtest.a $(O)/
 
 unit-tests: $(UNIT_TESTS) $(O)/numatrace
 
-# The layout of an installed kselftest tree, with numatrace as its one collection.
+# Lay the tests out like an installed kselftest tree, with numatrace as its only collection.
 selftests: $(GUEST_TESTS) $(WORKLOADS) $(O)/numatrace ## build the guest tests into build/kselftest
 	$(Q)mkdir -p $(O)/kselftest/numatrace
 	$(Q)cp -ur $(KSELFTEST)/run_kselftest.sh $(KSELFTEST)/kselftest $(O)/kselftest/

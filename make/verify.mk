@@ -11,7 +11,7 @@ verify: ## test zone_reclaim_mode in a guest (KERNEL=6.12 or a build tree, ARGS=
 	$(Q)$(REMAKE) all
 	$(Q)scripts/verify --build $(O) --kernel $(KERNEL) $(ARGS)
 
-# The folder may hold other collections already: their entries in the list stay.
+# The folder may already hold other collections, so replace only our own entries in its list.
 install-selftests: selftests ## install the selftests as kselftest does (INSTALL_PATH=DIR)
 	$(call step,INSTALL,$(INSTALL_PATH))
 	$(Q)mkdir -p $(INSTALL_PATH)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The tracer's figures against independent ones: move_pages, vmstat and mincore. */
+/* Check the tracer's figures against independent ones from move_pages, vmstat and mincore. */
 // guest: --memory 768M
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -141,7 +141,10 @@ SCENARIO(cache_shared_and_anonymous_memory_are_told_apart)
 		      48 * MIB, 1);
 }
 
-/* The accepting end of a loopback connection is made in a soft interrupt, on the client's stack. */
+/*
+ * The kernel creates the accepting socket of a loopback connection in a soft interrupt, while
+ * the client is the current task. That gives us allocations that are not the client's own.
+ */
 SCENARIO(what_an_interrupt_allocates_is_not_charged_to_the_task)
 {
 	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };

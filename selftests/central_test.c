@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The cases of "make demo", and one with room to spare. These run on every kernel. */
+/*
+ * The cases of "make demo", and one in which node 0 has memory to spare. They run on every
+ * kernel.
+ */
 // tier: central
 #include "lib/central.h"
 
@@ -29,7 +32,7 @@ SCENARIO(room_to_spare_makes_no_finding)
 	EXPECT_STREQ("", traced.warnings);
 	EXPECT_STREQ("", traced.infos);
 	EXPECT_CONTAINS(traced.tracer.out, "No warning.");
-	/* For the table that "make matrix" prints. */
+	/* scripts/feature-table reads these two lines to make the table of "make matrix". */
 	TH_LOG("release: %s", file_read("/proc/sys/kernel/osrelease"));
 	TH_LOG("unavailable: %s", json_dumps(json_at(traced.summary, "unavailable"), 0));
 	expect_witness_agrees(_metadata, json_at(traced.summary, "totals"), traced.tracer.out,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Real databases, traced as an operator would. "make matrix" brings them. */
+/* Trace real databases as an operator would. "make matrix" installs them. */
 // tier: slow
 // kernels: 6.1 6.12
 // guest: --memory 640M
@@ -21,7 +21,10 @@ static void stop_mariadb(struct child *server)
 	child_finish(server);
 }
 
-/* The first start also makes the data. The pool is cold afterwards. */
+/*
+ * Start MariaDB with an empty buffer pool. The first call also creates the tables, and then
+ * restarts the server to empty the pool again.
+ */
 static struct child start_mariadb(const char *launcher, const char *options)
 {
 	bool has_data = !access("/scratch/mysql/sbtest", F_OK);

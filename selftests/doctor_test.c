@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* "doctor" against numactl, and against what the kernel really does at mode 1. */
+/* Check "doctor" against numactl, and against what the kernel really does at mode 1. */
 // guest: --nodes 4 --cpus 1,1,1,0 --memory 256M,256M,0,128M --distance 0-3=40
 // guest: --memory 128M --append numa=off
 #include <numa.h>
@@ -57,7 +57,10 @@ TEST(agrees_with_numactl)
 		TH_LOG("no \"%s\" in: %s", facts, numactl);
 		EXPECT_CONTAINS(numactl,
 				xasprintf(" %d:%s ", id, spaced(json_at(node, "distances"))));
-		/* Starting the two programs takes some memory in between. */
+		/*
+		 * Allow for the memory that starting the two programs uses between their
+		 * readings.
+		 */
 		free_mib = strtol(strstr(numactl, facts) + strlen(facts), NULL, 10);
 		EXPECT_LE(llabs(free_mib - number_at(node, "free_bytes") / MIB), 24);
 	}
@@ -100,7 +103,11 @@ TEST(features_are_those_that_a_trace_gets)
 		const char *name = string_at(feature, "feature");
 		bool is_missing = first_where(trace, "unavailable", "feature=%s", name);
 
-		/* BTF cannot tell whether the processor's port can hook functions at all. */
+		/*
+		 * A feature that doctor calls unavailable must be missing from the trace too.
+		 * The reverse need not hold, because BTF does not say whether this
+		 * architecture can hook functions at all.
+		 */
 		if (json_is_false(json_at(feature, "available"))) {
 			EXPECT_TRUE(is_missing && *string_at(feature, "reason"))
 			TH_LOG("%s", name);
@@ -117,8 +124,10 @@ static bool reclaim_frees_cache(void)
 	long long room;
 	char *memory;
 
-	/* kswapd must have no reason of its own to free it: neither fragmentation nor high
-	 * watermarks. */
+	/*
+	 * Only node reclaim may free the cache. Keep kswapd from doing so because of
+	 * fragmentation or high watermarks.
+	 */
 	must("sysctl -q vm.watermark_boost_factor=0 vm.min_free_kbytes=8192");
 	numa_run_on_node(0);
 	must("rm -f /scratch/cache; echo 1 >/proc/sys/vm/drop_caches");
@@ -148,7 +157,7 @@ TEST(mode_1_is_called_ineffective_exactly_where_it_frees_nothing)
 	ASSERT_EQ(0, file_write("1", MODE));
 	if (!strcmp(kernel, "6.1") || !strcmp(kernel, "6.12"))
 		EXPECT_EQ(!strcmp(kernel, "6.12"), doctor_calls_mode_ineffective());
-	/* With one node, kswapd would free the cache in any mode. */
+	/* Leave this out under numa=off: with one node, kswapd frees the cache in any mode. */
 	for (const char *on = "yn"; *on && !numa_is_off(); on++) {
 		bool frees;
 

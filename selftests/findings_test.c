@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Each cause of reclaim is provoked, and must make its own warning and no other. */
+/* Provoke each cause of reclaim, and expect its own warning and no other. */
 // guest: --swap 1G --memory 384M
 #include "lib/scenario.h"
 
@@ -20,7 +20,10 @@ SCENARIO(a_paced_binding_is_seen_though_only_kswapd_evicts)
 	struct traced traced;
 
 	set_swap(false);
-	/* A wide gap between the watermarks, so that kswapd keeps ahead on any host. */
+	/*
+	 * Widen the gap between the watermarks, so that kswapd frees memory before the task
+	 * has to, however slow the host is.
+	 */
 	set_sysctl("vm/watermark_scale_factor", 1000);
 	fill_node0_with_cache("/scratch/cache.data");
 	traced = trace_run("-- chrt -i 0 load cpus=0 bind=0 pace=4ms touch=96M");
@@ -121,7 +124,10 @@ SCENARIO(huge_pages_in_fragmented_memory)
 	child_finish(&holder);
 	EXPECT_STREQ("thp_reclaim", traced.warnings);
 	EXPECT_GT(number_at(traced.summary, "totals.stalls.compaction.count"), 0);
-	/* Pages that compaction hands over pass by the allocator's usual exit. */
+	/*
+	 * Compaction can hand a page directly to the task, without passing through
+	 * get_page_from_freelist(). Those pages must be counted too.
+	 */
 	EXPECT_WITHIN(sum_where(traced.summary, "totals.allocations", "bytes", "kind=user"),
 		      128 * MIB, 5);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The guest is the machine that was asked for. */
+/* Check that scripts/guest boots the machine that its options describe. */
 // guest: --nodes 3 --cpus 1,1,0 --memory 256M --distance 0-2=40 --swap 64M
 #include <linux/magic.h>
 #include <sys/vfs.h>

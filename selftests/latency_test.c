@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Which CPUs and nodes "latency" measures. Virtual nodes are equally fast, so not how fast. */
+/*
+ * Check which CPUs and nodes "latency" measures. The figures themselves cannot be checked
+ * here, because virtual nodes are all equally fast.
+ */
 // guest: --nodes 4 --cpus 1,1,1,0 --memory 256M,128M,0,128M --distance 0-3=40
 #include <numaif.h>
 

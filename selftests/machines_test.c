@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Odd machines. The same tests run in each, and expect what its topology calls for. */
+/*
+ * Trace on unusual topologies. The same tests run in each guest, and work out from its
+ * topology what to expect.
+ */
 // guest: --cpus 1,1,0 --nodes 3 --memory 384M,0,256M --distance 0-2=40
 // guest: --nodes 16 --cpus 1,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0 --memory 256M
 // guest: --nodes 1 --cpus 2

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Migration and the balancer, against the kernel's counters and perf. */
+/* Check the figures for migration and NUMA balancing against the kernel's counters and perf. */
 // guest: --cpus 2
 #include <numaif.h>
 
@@ -8,7 +8,7 @@
 #define TRACEPOINTS \
 	"sched:sched_move_numa,sched:sched_swap_numa,sched:sched_stick_numa,migrate:mm_migrate_pages"
 
-/* By default the balancer looks at a process only once in seconds to minutes. */
+/* Make the balancer scan more often. By default it waits seconds to minutes between scans. */
 static void hurry_balancer(void)
 {
 	static const char *const knobs[][2] = {
@@ -55,8 +55,10 @@ SCENARIO(scheduler_and_migration_counts_equal_perfs)
 		SKIP(return, "perf is not installed for this architecture");
 	hurry_balancer();
 	/*
-	 * A page that the balancer has marked can move long after it is switched off, when
-	 * only one of the two is still watching. So keep it from all but the load, which ends.
+	 * A page that the balancer has marked can move long after balancing is switched off,
+	 * when only one of perf and numatrace is still counting. An explicit policy keeps the
+	 * balancer away from this test and its children. Only the load is balanced, and it
+	 * exits in time.
 	 */
 	ASSERT_EQ(0, set_mempolicy(MPOL_LOCAL, NULL, 0));
 	set_file("/sys/kernel/tracing/events/sched/sched_move_numa/enable", "1");
@@ -76,8 +78,11 @@ SCENARIO(scheduler_and_migration_counts_equal_perfs)
 
 		child_await(&load, "step 1");
 		set_sysctl("kernel/numa_balancing", 1);
-		/* The load balancer may get there first. The task is then at home, and needs a new
-		 * round. */
+		/*
+		 * The scheduler's ordinary load balancing may move the task to its memory
+		 * first. NUMA balancing then has nothing to do, so give up after a while and
+		 * start another round.
+		 */
 		for (int polls = 0; polls < 30 && !a_task_has_moved(); polls++)
 			usleep(200000);
 		child_finish(&load);
@@ -127,7 +132,7 @@ SCENARIO(pages_that_follow_a_restless_process_go_back_and_forth)
 	EXPECT_GT(sum_where(traced.summary, "totals.migrations_back", "bytes", "from=0 to=1"),
 		  16 * MIB);
 	EXPECT_GT(number_at(traced.summary, "totals.stalls.numa_scan.count"), 0);
-	/* The new homes of the pages are no demand of the process. */
+	/* The pages that migration copies into must not count as the process's own allocations. */
 	EXPECT_LT(number_at(traced.summary, "totals.outcomes.local.bytes"), 2 * MIB);
 	EXPECT_STREQ("balancing_cost", traced.warnings);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* numatrace_lab.ko does what it says, judged by the kernel's own files, and survives misuse. */
+/* Check numatrace_lab.ko against the kernel's own files, and check that it survives misuse. */
 // guest: --memory 320M
 #include <fcntl.h>
 #include <sched.h>
@@ -60,7 +60,7 @@ static int64_t vmstat(const char *name)
 	return field_number(file_read("/proc/vmstat"), name);
 }
 
-/* Free memory without the caches, and with what waits in the per-CPU lists. */
+/* Drop the caches, and return the free memory including the pages on the per-CPU lists. */
 static int64_t unused_bytes(void)
 {
 	int64_t pages;
@@ -72,7 +72,10 @@ static int64_t unused_bytes(void)
 	return pages * getpagesize();
 }
 
-/* The kernel frees a module's own memory late, after a grace period: give it the time. */
+/*
+ * Return how far unused memory has fallen. The kernel frees an unloaded module's memory only
+ * after a grace period, so wait a while for the figure to settle.
+ */
 static int64_t lost_bytes(int64_t unused_before)
 {
 	int64_t lost = unused_before - unused_bytes();
@@ -84,7 +87,7 @@ static int64_t lost_bytes(int64_t unused_before)
 	return lost;
 }
 
-/* The module's "headroom", from /proc/zoneinfo. */
+/* Work out a node's headroom as the module defines it, but from /proc/zoneinfo. */
 static int64_t headroom_pages(int node)
 {
 	struct zones zones;
@@ -160,7 +163,7 @@ TEST_F(lab, holds_a_node_at_a_distance_from_its_watermark_without_reclaim)
 	static const int64_t targets[] = { 64 * MIB, 8 * MIB, 40 * MIB, 0 };
 	int64_t stolen = vmstat("pgsteal_kswapd") + vmstat("pgsteal_direct");
 
-	/* The test's own allocations, and so its disturbance, are on the other node. */
+	/* Run on node 0, so that the test's own allocations do not disturb node 1. */
 	ASSERT_EQ(0, run_on_cpu(0));
 	for (size_t i = 0; i < ARRAY_SIZE(targets); i++) {
 		struct lab_hold hold = { .node = 1, .target_pages = PAGES(targets[i]) };
@@ -313,7 +316,10 @@ TEST_F(lab, is_for_root_whatever_the_devices_mode)
 	ASSERT_EQ(0, chmod(LAB_DEVICE, 0600));
 }
 
-/* Take all that the module gives, say so on @ready, and then stay busy inside the module. */
+/*
+ * Take all the memory that the module allows, report that on @ready, and then keep calling the
+ * module, so that a kill is likely to arrive in the middle of an ioctl.
+ */
 static void be_greedy(int cpu, int ready)
 {
 	struct lab_alloc request = { .cpu = cpu, .node = cpu, .order = 4, .count = 16 };
@@ -371,7 +377,9 @@ TEST(a_hundred_loads_lose_no_memory)
 	NEEDS_GUEST();
 	if (!lab_module_path())
 		SKIP(return, NO_LAB_MODULE);
-	/* A first hundred fill the kernel's caches, while the test runner's own processes settle.
+	/*
+	 * The first hundred rounds are not measured. They fill the kernel's caches, and give
+	 * the test runner's own processes time to settle.
 	 */
 	for (int round = -100; round <= 100; round++) {
 		int fd;
@@ -386,7 +394,7 @@ TEST(a_hundred_loads_lose_no_memory)
 	}
 	EXPECT_EQ(-ENOENT, lab_open());
 	EXPECT_FALSE(strstr(file_read("/proc/misc"), LAB_NAME));
-	/* Each round held at least 1 MiB. */
+	/* Each round held at least 1 MiB, so leaking that would lose 100 MiB or more. */
 	lost = lost_bytes(unused);
 	TH_LOG("unused memory fell by %lld KiB", lost / KIB);
 	EXPECT_LT(lost, 4 * MIB);

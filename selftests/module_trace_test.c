@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The tracer's account of the module's allocations equals the module's own. */
+/* Check that the tracer counts the module's allocations exactly as the module reports them. */
 // guest: --memory 320M
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -12,10 +12,10 @@
 
 #define NODES 2
 #define MOST_BLOCKS 600
-/* What the tracer may see of kernel memory that is not the module's blocks. */
+/* The kernel makes allocations of its own for the caller. Allow this many of them. */
 #define KERNEL_EXCESS_BLOCKS 16
 
-/* By the CPU's node, the wanted node and the node. */
+/* Allocations, indexed by the CPU's node, the wanted node and the node that they landed on. */
 struct account {
 	int64_t count[NODES][NODES][NODES], bytes[NODES][NODES][NODES];
 };
@@ -31,7 +31,10 @@ static void allocate_everywhere(int lab, enum lab_kind kind, struct account *acc
 	for (int route = 0; route < NODES * NODES; route++) {
 		for (size_t i = 0; i < ARRAY_SIZE(batches); i++) {
 			int cpu = route / NODES, wanted = route % NODES;
-			/* No two routes have the same totals. */
+			/*
+			 * Give each pair of CPU and wanted node a different count, so that
+			 * confusing two of them fails the test.
+			 */
 			struct lab_alloc request = { cpu,
 						     wanted,
 						     batches[i].order,
@@ -53,8 +56,8 @@ static void allocate_everywhere(int lab, enum lab_kind kind, struct account *acc
 }
 
 /*
- * The subject is traced only between its two stops. It has been through the same code
- * before, with its memory locked, so that it takes no fault of its own in between.
+ * This child process is traced only between its two stops. It locks its memory and runs the
+ * same code once beforehand, so that it takes no page fault of its own while it is traced.
  */
 static void be_subject(int lab, enum lab_kind kind, struct account *account)
 {
@@ -76,7 +79,7 @@ static void await_stop(pid_t pid)
 		die("the subject could not allocate");
 }
 
-/* Node 1 is kept full, so that the accounts hold spills too. Returns the tracer's summary. */
+/* Trace the child and return the summary. Node 1 is kept full, so that some blocks spill. */
 static json_t *trace_subject(enum lab_kind kind, struct account **account)
 {
 	int lab = lab_open();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Bad input gets one line with the cause and the remedy, and nothing is lost. */
+/* Check that bad input gets one line naming the cause and the remedy, and destroys nothing. */
 #include "lib/scenario.h"
 
 static void expect_refusal(struct __test_metadata *_metadata, int status, const char *cause,

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Warm processes, which allocate nothing: where their memory is, against where they run. */
+/*
+ * Check the estimate of where memory is, and the findings that compare it with where a process
+ * runs. The processes have finished allocating before the trace starts.
+ */
 // guest: --cpus 2
 #include "lib/scenario.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Under strain, nothing is lost silently and memory stays bounded. */
+/* Check that under heavy load every lost event is counted, and memory use stays bounded. */
 #include <sched.h>
 
 #include "lib/central.h"
@@ -20,7 +20,7 @@ static int64_t sum_of_rows(json_t *rows)
 	return sum;
 }
 
-/* The kernel's own count of allocations must be ours, give or take what we say we missed. */
+/* Our count of allocations must match the kernel's, apart from the losses that we report. */
 static void expect_totals_right(struct __test_metadata *_metadata, json_t *summary)
 {
 	int64_t seen = allocations_of(json_at(summary, "totals"));
@@ -82,7 +82,7 @@ SCENARIO(a_stopped_reader_loses_lines_but_no_stalls)
 	if (!use_lru_gen_as_shipped())
 		SKIP(return, "this kernel ships with classic LRU, which makes no futile passes");
 	fill_node0_with_cache("/scratch/cache.data");
-	/* We read none of its output until it has ended. */
+	/* Read none of the tracer's output until it has ended, so that its pipe fills up. */
 	traced = trace_start("-e -j");
 	passes = vmstat("zone_reclaim_failed") + vmstat("zone_reclaim_success");
 	set_sysctl("vm/zone_reclaim_mode", 1);

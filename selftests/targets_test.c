@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Who is traced, and how a trace ends. */
+/* Check which tasks each kind of target covers, and how a trace ends. */
 #include <bpf/bpf.h>
 
 #include "lib/scenario.h"
@@ -68,8 +68,10 @@ SCENARIO(kill_9_leaves_no_program_and_the_command_runs_on)
 	child_await(&tracer, "step 1");
 	ASSERT_GT(loaded_programs(), 0);
 	kill(tracer.pid, SIGKILL);
-	/* The kernel frees them after a grace period; the harness's limit fails us if it never
-	 * does. */
+	/*
+	 * The kernel unloads the BPF programs after a grace period. If it never does, the
+	 * harness's time limit fails the test.
+	 */
 	while (loaded_programs())
 		usleep(100000);
 	child_nudge(&tracer);
@@ -128,7 +130,7 @@ SCENARIO(a_pid_namespace_takes_and_shows_its_own_pids)
 	EXPECT_WITHIN(user_bytes(json_at(summary, "totals")), 16 * MIB, 2);
 }
 
-/* Run the command with this PID. */
+/* Run the command in a process that has the given PID. */
 static void run_as(int pid, const char *command)
 {
 	struct child child = {};

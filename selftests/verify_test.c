@@ -12,7 +12,10 @@
 
 #define VERIFY "numatrace verify --yes --dir /scratch"
 
-/* More than verify knows of, read without its help. */
+/*
+ * Read the machine's state without using verify's code. This covers more settings than verify
+ * knows of, to catch any that it changes by accident.
+ */
 static char *machine_state(void)
 {
 	return must("cd /proc/sys/vm; grep -sH . $(ls | grep -v -e stat_refresh -e drop_caches) "
@@ -21,7 +24,10 @@ static char *machine_state(void)
 		    "ls -A /scratch /sys/fs/cgroup");
 }
 
-/* Every kernel after 6.1 that Debian ships has multi-generational LRU on, and the fault with it. */
+/*
+ * Debian's kernels after 6.1 boot with multi-generational LRU on, and node reclaim then frees
+ * nothing in modes 1 to 5.
+ */
 static bool multigen_is_on(void)
 {
 	struct settings settings;
@@ -137,7 +143,7 @@ TEST(signals_and_a_second_run_leave_the_settings_as_they_were)
 		struct child verify = child_start("exec " VERIFY " --no-trace --all"), second;
 
 		child_await(&verify, "\nok 1 ");
-		/* Held still, it cannot finish before the signal, however slow this test is. */
+		/* Stop verify, so that it cannot finish before the signal however slow we are. */
 		kill(verify.pid, SIGSTOP);
 		EXPECT_CONTAINS(verify.out, "# echo 4 >/proc/sys/vm/zone_reclaim_mode\n");
 		EXPECT_EQ(60, file_read_number("/proc/sys/vm/swappiness"));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* "where" against numastat, mincore and memory whose place the test chose itself. */
+/* Check "where" against numastat, mincore, and memory that the test has placed itself. */
 // guest: --memory 384M
 #include <fcntl.h>
 #include <numa.h>
@@ -42,7 +42,10 @@ static int64_t numastat_bytes(const char *report, const char *row, int node)
 	return (int64_t)(mib[node] * MIB);
 }
 
-/* A sparse file caches like any other, and costs no writing. */
+/*
+ * Cache parts of a file, the first half on node 0 and the second on node 1. The file is
+ * sparse, because its holes are cached like data and need not be written first.
+ */
 static void cache_halves(const char *path, int mib)
 {
 	int fd = open(path, O_RDWR | O_CREAT | O_EXCL, 0644);
@@ -50,7 +53,7 @@ static void cache_halves(const char *path, int mib)
 
 	if (fd < 0 || ftruncate(fd, 2 * mib * MIB) || posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM))
 		die("%s: %m", path);
-	/* Every second MiB: the gaps are what read-ahead would fill. */
+	/* Read only every second MiB. If "where" caused read-ahead, it would fill the gaps. */
 	for (int i = 0; i < mib; i++) {
 		numa_set_preferred(i >= mib / 2);
 		if (pread(fd, chunk, MIB, 2 * i * MIB) != MIB)
@@ -61,7 +64,10 @@ static void cache_halves(const char *path, int mib)
 	free(chunk);
 }
 
-/* A MiB at a time, since khugepaged would fill in a mapping as large as a huge page. */
+/*
+ * Map 1 MiB at a time. If a mapping were as large as a huge page, khugepaged would load its
+ * missing pages.
+ */
 static char *mincore_map(const char *path)
 {
 	int fd = open(path, O_RDONLY);
@@ -96,7 +102,10 @@ TEST(process_agrees_with_numastat_in_all_kinds_of_memory)
 	hold(16 * MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1, 1);
 	hold(8 * MIB, MAP_SHARED | MAP_ANONYMOUS, -1, 1);
 	hold(4 * MIB, MAP_SHARED, open("/dev/shm/held", O_RDWR), 0);
-	/* In one command, during which neither this process nor khugepaged changes its pages. */
+	/*
+	 * Take both readings in one command, with huge pages off, so that neither this process
+	 * nor khugepaged changes our pages in between.
+	 */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	numastat = must("numastat -p %1$d && numatrace where -j -p %1$d", getpid());
 	process = json_at(last_json_line(numastat), "processes.0");
@@ -183,9 +192,9 @@ TEST(file_read_half_from_each_node_shows_so_and_stays_so)
 	NEEDS_GUEST();
 	cache_halves("/scratch/halves", 16);
 	before = mincore_map("/scratch/halves");
-	/* It is what would load and move pages, given a chance: keep it awake. */
+	/* Keep khugepaged awake, so that it would load and move pages if "where" let it. */
 	file_write("0", KHUGEPAGED_SLEEP);
-	/* From each node in turn: a look that moved pages would show in the next. */
+	/* Look from each node in turn. If one look moved pages, the next would show it. */
 	for (int node = 0; node < 2; node++) {
 		json_t *file =
 			json_at(last_json_line(must(
@@ -262,14 +271,20 @@ TEST(program_cached_on_another_node_is_called_out_and_the_cure_works)
 	NEEDS_GUEST();
 	must("numactl -m 1 cp $(command -v large_program) \"%s\"", program);
 	must("install $(command -v numatrace) /scratch/numatrace");
-	/* Between them, these two have the C library on the wrong node too. */
+	/*
+	 * One of these two runs also has the C library on the wrong node. That must not make a
+	 * finding.
+	 */
 	EXPECT_EQ(0, json_array_size(json_at(look_at_bound("", program, 1), "findings")));
 	report = look_at_bound("", program, 0);
 	ASSERT_STREQ("remote_executable", finding_ids(report, "warning"));
 	EXPECT_EQ(1, json_array_size(json_at(report, "findings")));
 	EXPECT_EQ(number_at(report, "processes.0.pid"), number_at(report, "findings.0.pids.0"));
 	EXPECT_CONTAINS(string_at(report, "findings.0.text"), "cached on node 1");
-	/* The kernel hides root's file from this user, which leaves the mapped pages to go by. */
+	/*
+	 * mincore() does not tell this user what is cached of root's file, so the finding must
+	 * come from the pages that the process has mapped.
+	 */
 	EXPECT_NE(NULL, first_where(look_at_bound(AS_NOBODY, program, 0), "findings",
 				    "id=remote_executable"));
 	advice = strdupa(string_at(report, "findings.0.advice"));

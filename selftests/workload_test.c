@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* numatrace fill and numatrace alloc put memory where they are told, and say so truly. */
+/* Check that "fill" and "alloc" put memory where they are told to, and report it correctly. */
 // guest: --memory 320M
 #include <unistd.h>
 

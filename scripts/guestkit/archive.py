@@ -70,7 +70,10 @@ class Archive:
         return tools.run("apt-cache", *self.options, "pkgnames", prefix).split()
 
     def unpack(self, packages: list[str], into: Path, depends: bool = False) -> None:
-        """Unpack packages, and with `depends` all that they need. No script of theirs runs."""
+        """Unpack packages without running their maintainer scripts.
+
+        With `depends`, also unpack every package that they depend on.
+        """
         say(f"Fetching {' '.join(packages)} into {cache.root()}")
         with tempfile.TemporaryDirectory(dir=cache.root()) as name:
             debs = Path(name)

@@ -24,7 +24,10 @@ def locked(name: str) -> Iterator[None]:
 
 
 def entry(name: str, fill: Callable[[Path], None]) -> Path:
-    """Return the folder `name`, which `fill` makes once. It appears whole or not at all."""
+    """Return the cache folder `name`, calling `fill` to make it if it does not exist.
+
+    The folder appears under its name only once it is complete.
+    """
     path = root() / name
     with locked(name):
         if not path.exists():

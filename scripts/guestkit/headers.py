@@ -17,7 +17,7 @@ PROGRAM_FOLDERS = ("usr/bin", "usr/lib/gcc", "usr/libexec/gcc", "usr/lib/linux-k
 
 
 class NoHeaders(Trouble):
-    """No module can be built for this kernel here, through no fault of the module."""
+    """The module cannot be built, because the kernel lacks headers or module support."""
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,22 @@ def _needs_loader(path: Path) -> bool:
 
 
 def _wrap_programs(root: Path, final: Path) -> None:
-    """`root` will be renamed to `final`."""
+    """Replace each program in `root` with a script that runs it through its suite's loader.
+
+    The scripts use paths under `final`, because `root` will be renamed to that.
+    """
     loader = next(path for path in root.glob("**/lib/*-linux-gnu/ld-linux*.so.?"))
     libraries = [final / top / loader.parent.name for top in ("lib", "usr/lib")]
     start = [final / loader.relative_to(root), "--library-path", ":".join(map(str, libraries))]
     found = [p for top in PROGRAM_FOLDERS for p in root.glob(f"{top}/**/*") if _needs_loader(p)]
     for program in found:
-        # In the same folder, because gcc finds its parts from its own path.
+        # Keep the real program in the same folder: gcc finds its parts relative to itself.
         real = program.rename(program.with_name(program.name + ".elf"))
         command = shlex.join(map(str, [*start, final / real.relative_to(root)]))
         program.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         program.chmod(0o755)
-        # Debian's modpost and objtool run a program whose name is their own with a suffix.
+        # Debian's modpost and objtool are launchers that add ".real-*" to their own name and
+        # run that. Renaming them changes the name that they look for, so provide it too.
         if ".real-" in program.name:
             program.with_name(program.name.replace(".real-", ".elf.real-")).symlink_to(program.name)
 
@@ -61,7 +65,7 @@ def _fetch(name: str, release: str, compiler: str, into: Path, final: Path) -> N
     if not kbuild or not names.issuperset(headers):
         raise NoHeaders(f"Debian's archive no longer has the headers of {release}")
     archive.unpack([compiler, *kbuild], into, depends=True)
-    # Without their dependencies, among which is the kernel itself.
+    # Leave out the dependencies of the headers, which include the kernel image itself.
     archive.unpack(headers + list({f"linux-base-{release}"} & names), into)
     _wrap_programs(into, final)
     makefile = into / f"usr/src/linux-headers-{release}/Makefile"
@@ -74,14 +78,14 @@ def _debian(name: str, kernel: kernels.Kernel) -> Kbuild:
     compiler = re.findall(r"gcc-\d+", kernel.options()["CC_VERSION_TEXT"])[0]
     final = cache.root() / f"headers-{kernel.release}"
     cache.entry(final.name, lambda into: _fetch(name, kernel.release, compiler, into, final))
-    # A module's BTF needs vmlinux, which the headers lack.
+    # Build the module without BTF. That would need vmlinux, which the headers do not include.
     variables = [f"CC={compiler}", "CONFIG_DEBUG_INFO_BTF_MODULES="]
     folder = final / f"usr/src/linux-headers-{kernel.release}"
     return Kbuild(folder, variables, f"{final}/usr/bin:{os.environ['PATH']}")
 
 
 def find(name: str, kernel: kernels.Kernel) -> Kbuild:
-    """`kernel` is what kernels.find(name) returned."""
+    """Return what kbuild needs to build a module for `kernel`, which is kernels.find(name)."""
     options = kernel.options()
     if options and "MODULES" not in options:
         raise NoHeaders(f"kernel {kernel.release} takes no modules: enable CONFIG_MODULES")

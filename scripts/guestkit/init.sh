@@ -30,7 +30,8 @@ share() {
 	mount -t 9p -o "trans=virtio,version=9p2000.L,msize=262144,$2" "$1" "$3"
 }
 
-# Ports appear a moment after their driver.
+# Print the device of the named virtio port. Wait for it first, because ports appear a moment
+# after their driver has loaded.
 port() {
 	until grep -qsx "$1" /sys/class/virtio-ports/*/name; do usleep 20000; done
 	echo "/dev/$(basename "$(dirname "$(grep -lx "$1" /sys/class/virtio-ports/*/name)")")"
@@ -75,7 +76,8 @@ if [ -n "$SHELL_WANTED" ]; then
 	run_job setsid cttyhack </dev/console
 	status=$?
 else
-	# A port opens only once, which would break /dev/stdout: use pipes.
+	# A virtio port can be open only once, so a job that opened /dev/stdout would fail. Give
+	# the job pipes instead, and copy those to the ports.
 	mkfifo -m 666 /out /err
 	cat /out >"$(port stdout)" &
 	out_pid=$!
@@ -83,7 +85,7 @@ else
 	err_pid=$!
 	(run_job setsid) >/out 2>/err
 	status=$?
-	# Whatever the job left running would keep the pipes open.
+	# Kill whatever the job left running, because it would keep the pipes open.
 	for process in /proc/[0-9]*; do
 		case ${process#/proc/} in
 		1 | "$out_pid" | "$err_pid") ;;

@@ -10,7 +10,8 @@ from pathlib import Path
 from . import Trouble, tools, userland
 from .kernels import Kernel
 
-# Kernel option -> the module that it builds, if it can be one.
+# The kernel options that a guest needs, each with the name of its module. None means that the
+# option can only be built in.
 NEEDED = {
     "BLK_DEV_INITRD": None,
     "BINFMT_SCRIPT": None,
@@ -54,7 +55,7 @@ def _plain(module: Path) -> bytes:
 
 
 def build(kernel: Kernel, job: str, work: Path) -> Path:
-    """`job` is the shell text that init.sh reads its settings from."""
+    """Build the initramfs in `work`. `job` is the shell script that init.sh sources as /job."""
     tree = work / "initramfs"
     (tree / "modules").mkdir(parents=True)
     shutil.copy(userland.busybox(kernel.arch), tree / "busybox")

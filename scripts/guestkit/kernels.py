@@ -33,7 +33,7 @@ class Kernel:
     module_root: Path | None  # holds lib/modules/RELEASE
 
     def options(self) -> dict[str, str]:
-        """The configuration without its CONFIG_ prefixes; empty if the kernel came without."""
+        """Return the kernel's options, without CONFIG_. They are empty if it has no config."""
         text = self.config.read_text() if self.config.exists() else ""
         return dict(re.findall(r"^CONFIG_(\w+)=(.*)$", text, re.M))
 
@@ -56,7 +56,11 @@ def archive_of(name: str) -> Archive:
 
 
 def _newest_packages(name: str) -> list[str]:
-    """Point releases vanish from the archive, and can be there in part: look them up."""
+    """Find the newest release of a Debian kernel series that can be downloaded.
+
+    The release cannot be fixed in advance: old ones vanish from the archive, and some have
+    only part of their packages there.
+    """
     series, flavour = debian_name(name)
     names = set(archive_of(name).names("linux-"))
     pattern = re.compile(rf"linux-image-({re.escape(series)}\.\d+(-\d+|\+deb\d+)-{flavour})")
@@ -69,12 +73,15 @@ def _newest_packages(name: str) -> list[str]:
 
 
 def _unpack_vmlinux(image: Path, vmlinux: Path) -> None:
-    """Decompressing takes seconds under emulation, so do it here, once, and boot by PVH."""
+    """Decompress the kernel once, on the host, so that QEMU can boot it directly (PVH).
+
+    Under emulation, a kernel takes seconds to decompress itself at every boot.
+    """
     data = image.read_bytes()
     if (at := data.find(b"\xfd7zXZ\0\0")) >= 0:
         plain = lzma.LZMADecompressor().decompress(data[at:])
     elif (at := data.find(b"\x28\xb5\x2f\xfd")) >= 0:
-        # zstd complains of the bytes after the frame, so its status says nothing.
+        # zstd fails on the bytes that follow the compressed kernel, so ignore its exit status.
         unzstd = [tools.find("zstd"), "-dcq"]
         plain = subprocess.run(unzstd, input=data[at:], capture_output=True).stdout
     else:

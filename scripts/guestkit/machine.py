@@ -30,7 +30,10 @@ class Guest:
 
 
 def kvm_works(arch: str) -> bool:
-    """/dev/kvm can exist, and hang the guest, where the CPU shows no support for it."""
+    """Return whether KVM can run a guest of this architecture.
+
+    Check the CPU's flags too. Without them, /dev/kvm can exist and still hang the guest.
+    """
     if arch != HOST_ARCH or not os.access("/dev/kvm", os.R_OK | os.W_OK):
         return False
     return arch != "amd64" or bool(re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()))
@@ -41,7 +44,7 @@ def _quoted(path: Path) -> str:
 
 
 def _shares(guest: Guest) -> list[tuple[Path, bool]]:
-    """Folders besides the root, each with whether the guest may write to it."""
+    """List the folders shared besides the root, each with whether the guest may write to it."""
     shares = [(path, True) for path in guest.writable]
     if guest.kernel.arch != HOST_ARCH:
         shares.insert(0, (Path.cwd(), False))
@@ -65,8 +68,9 @@ def _job(guest: Guest) -> str:
 
 
 def _emulated_x86() -> str:
-    # Debian 12's QEMU can leave garbage in the flags after cmpxchg16b, which now and then
-    # crashes the guest. Other distributions build their programs for more than qemu64.
+    # Debian 12's QEMU can leave garbage in the CPU flags after cmpxchg16b, which sometimes
+    # crashes the guest, so hide that instruction. Other distributions get the "max" CPU,
+    # because their programs use instructions that qemu64 lacks.
     return "qemu64,-cx16" if Path("/etc/debian_version").exists() else "max"
 
 
@@ -90,7 +94,7 @@ def _storage(guest: Guest, work: Path) -> list[str]:
                 disk.truncate(mib << 20)
             drive = f"file={_quoted(work / name)},id={name},if=none,format=raw,cache=unsafe"
             args += ["-drive", drive, "-device", f"virtio-blk-pci,drive={name}"]
-    # Left to the guest, the inode tables would be zeroed in the middle of an experiment.
+    # Zero the inode tables now. Otherwise the guest would do it in the middle of an experiment.
     tools.run("mkfs.ext4", "-q", "-b", "4096", "-E", "lazy_itable_init=0", work / "scratch")
     folders = {"root": (userland.root(guest.kernel.arch), False)}
     folders.update({f"share{n}": share for n, share in enumerate(_shares(guest))})
@@ -103,7 +107,8 @@ def _storage(guest: Guest, work: Path) -> list[str]:
 def command_line(guest: Guest, work: Path, ports: dict[str, int]) -> list[str]:
     """Prepare the guest's files in `work`. `ports` maps port names to file descriptors."""
     console = "ttyAMA0" if guest.kernel.arch == "arm64" else "ttyS0"
-    # Level 5 shows warnings. no_timer_check: a busy host makes the timer test fail.
+    # Log level 5 puts kernel warnings on the console. no_timer_check skips the kernel's
+    # boot-time test of the timer, which can fail on a busy host.
     append = [f"console={console}", "loglevel=5", "panic=-1", "oops=panic", "no_timer_check"]
     append += ["cryptomgr.notests", *guest.append]
     args = _processor(guest) + guest.topology.qemu_args() + _storage(guest, work)

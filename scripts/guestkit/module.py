@@ -21,7 +21,8 @@ def build(name: str, kernel: Kernel, out: Path, variables: Sequence[str] = ()) -
     for source in [SOURCES / "Kbuild", *SOURCES.glob("*.[ch]")]:
         if not source.name.endswith(".mod.c"):
             shutil.copy2(source, work)
-    # The variables of an outer make, such as O, mean something else to kbuild.
+    # Do not pass on the variables of a calling make. Some, like O, mean something else to
+    # kbuild.
     outer = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "O", "V", "KERNELS", "CFLAGS")
     env = {key: value for key, value in os.environ.items() if key not in outer}
     command = [tools.find("make"), "-s", f"-j{len(os.sched_getaffinity(0))}"]

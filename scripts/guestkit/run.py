@@ -19,7 +19,8 @@ from typing import BinaryIO
 
 from . import Trouble, cache, initramfs, machine
 
-# Slowness reports (soft lockups, RCU stalls) are left out: a busy host causes them.
+# Console messages that fail a guest. Soft lockups and RCU stalls are left out, because a busy
+# host is enough to cause them.
 COMPLAINT = re.compile(
     r"WARNING: (CPU|possible|suspicious|inconsistent|\S+:\d+ at)|BUG: (?!soft lockup|workqueue)"
     r"|kernel BUG|Oops|Kernel panic|general protection fault|UBSAN:|Unable to handle kernel"
@@ -32,7 +33,10 @@ class TimeLimit(Trouble):
 
 @contextlib.contextmanager
 def _slot() -> Iterator[None]:
-    """Wait until fewer guests run than the host has CPUs, so that time limits mean something."""
+    """Wait until fewer guests are running than the host has CPUs.
+
+    Otherwise a guest could reach its time limit only because it had to share a CPU.
+    """
     slots = len(os.sched_getaffinity(0))
     with contextlib.ExitStack() as stack:
         locks = [stack.enter_context(open(cache.root() / f".slot{n}", "w")) for n in range(slots)]
@@ -88,7 +92,10 @@ def _boot(guest: machine.Guest, work: Path, limit_s: float) -> tuple[bool, str]:
 
 
 def run(guest: machine.Guest, limit_s: float, keep_console: Path | None) -> int:
-    """Return the job's exit status. No verdict, or a kernel complaint, raises Trouble."""
+    """Run the guest, and return its job's exit status.
+
+    Raise Trouble if the guest never reported a status, or if its kernel logged a warning.
+    """
     initramfs.check_options(guest.kernel)
     with tempfile.TemporaryDirectory(prefix="guest-", dir=cache.root()) as work:
         in_time, status = _boot(guest, Path(work), limit_s)

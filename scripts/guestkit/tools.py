@@ -10,7 +10,7 @@ from . import Trouble
 
 
 def find(name: str) -> str:
-    """Look in the sbin folders too: they are not on a normal user's PATH on Debian."""
+    """Find a program, also in the sbin folders, which Debian leaves out of a user's PATH."""
     path = shutil.which(name, path=os.environ.get("PATH", "") + ":/usr/sbin:/sbin")
     if not path:
         raise Trouble(f"{name} is not installed: run scripts/setup guest")

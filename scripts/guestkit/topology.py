@@ -58,7 +58,8 @@ class Topology:
         return shape
 
     def qemu_args(self) -> list[str]:
-        # Each node is a socket where the nodes are alike; otherwise each CPU is.
+        # QEMU's sockets must all have the same number of cores. If the nodes that have CPUs all
+        # have equally many, make each of them a socket. Otherwise make each CPU a socket.
         cores = max(self.cpus) if len(set(self.cpus) - {0}) == 1 else 1
         total = sum(self.cpus)
         args = ["-smp", f"{total},sockets={total // cores},cores={cores}"]

@@ -8,7 +8,7 @@ from . import Trouble, cache, tools
 from .archive import Archive
 from .kernels import HOST_ARCH
 
-# Enough to run the selftests, and to cross-build against.
+# The packages for another architecture: enough to run the selftests and to cross-build.
 FOREIGN_PACKAGES = """
     bash busybox-static coreutils dash findutils grep kmod mawk mount numactl procps sed util-linux
     libbpf-dev libc6-dev libelf-dev libgcc-12-dev libjansson-dev libnuma-dev zlib1g-dev

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The central experiment: node 0 is full of cache, and a process there wants 256 MiB. */
+/* The central experiment: node 0 is full of cache, and a process there allocates 256 MiB. */
 #pragma once
 
 #include "lib/scenario.h"
@@ -18,7 +18,10 @@ static inline struct traced central_experiment(int mode, const char *options)
 
 #define MODE_1_WITH_LRU_GEN (-1)
 
-/* The trace must put the memory where move_pages() found it, within 2% of the whole. */
+/*
+ * Expect the trace to report the memory on the nodes where move_pages() found it. Each node's
+ * figure may be off by 2% of @bytes.
+ */
 static inline void expect_witness_agrees(struct __test_metadata *_metadata, json_t *scope,
 					 const char *output, int64_t bytes)
 {

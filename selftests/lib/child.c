@@ -34,7 +34,10 @@ void die(const char *format, ...)
 
 static void exec_shell(const char *command)
 {
-	/* Installed tests have numatrace beside them; unit tests are told where it is. */
+	/*
+	 * An installed test finds numatrace in its own folder. A unit test is given the path
+	 * in $NUMATRACE.
+	 */
 	char *program = getenv("NUMATRACE");
 	char *folder = dirname(realpath(program ?: "/proc/self/exe", NULL));
 

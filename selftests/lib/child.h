@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Shell commands as children of a test. numatrace and the workloads are on
- * their PATH. What goes wrong here ends the test as failed.
+ * Run shell commands as children of a test, with numatrace and the workloads on their PATH. If
+ * one of these functions fails, it ends the test as failed.
  */
 #pragma once
 
@@ -16,20 +16,20 @@ struct child {
 	int fds[3]; /* our ends of its standard streams */
 };
 
-/* Start the command. Begin it with "exec" for pid to be the program's own. */
+/* Start a command. If it begins with "exec", the pid is the program's and not a shell's. */
 struct child child_start(const char *format, ...) PRINTF_LIKE(1);
-/* Wait until it has printed @text on either stream. */
+/* Wait until the child has printed @text on stdout or stderr. */
 void child_await(struct child *child, const char *text);
-/* Send it an empty line. */
+/* Write an empty line to the child's stdin. */
 void child_nudge(struct child *child);
-/* Close its input, read all of its output, and wait for it. */
+/* Close the child's stdin, read all of its output, and wait for it to exit. */
 void child_finish(struct child *child);
-/* Signal it, then finish it. */
+/* Send the child a signal, and then call child_finish(). */
 void child_stop(struct child *child, int signal);
 
-/* Start and finish. */
+/* Run a command to its end. */
 struct child run(const char *format, ...) PRINTF_LIKE(1);
-/* The same for a command that has to succeed. Returns its stdout. */
+/* Run a command to its end and return its stdout. The test fails if the command does. */
 char *must(const char *format, ...) PRINTF_LIKE(1);
 
 /* End the test as failed. */

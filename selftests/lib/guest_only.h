@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* For tests that count on the shape of their guest, or change its settings for good. */
+/*
+ * For tests that must run only in a guest, because they rely on its topology or leave its
+ * settings changed.
+ */
 #pragma once
 
 #include "lib/harness.h"

@@ -4,11 +4,14 @@
 
 #include <stdbool.h>
 
-/* For SKIP(), where lab_module_path() is NULL. */
+/* The reason to give to SKIP() when lab_module_path() returns NULL. */
 #define NO_LAB_MODULE "no numatrace_lab.ko could be built for this kernel"
 
-/* The module for the running kernel, or NULL. */
+/* Return the path of the module for the running kernel, or NULL if there is none. */
 const char *lab_module_path(void);
-/* Load it, if it is not loaded. False if there is none; a refusal ends the test as failed. */
+/*
+ * Load the module unless it is already loaded. Returns false if there is no module for this
+ * kernel. If the kernel refuses to load it, the test fails.
+ */
 bool lab_module_load(void);
 void lab_module_unload(void);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Questions to the JSON that numatrace prints. A missing field ends the test as failed. */
+/* Look values up in the JSON that numatrace prints. A missing field fails the test. */
 #pragma once
 
 #include <jansson.h>
@@ -15,8 +15,9 @@ int64_t number_at(json_t *value, const char *path);
 const char *string_at(json_t *value, const char *path);
 
 /*
- * Of the array at @path, take the entries that match every NAME=VALUE of the
- * formatted, space-separated filter: sum @field over them, or return the first.
+ * Both functions select the entries of the array at @path that match @filter, which is a
+ * printf format for NAME=VALUE pairs separated by spaces. sum_where() adds up their @field,
+ * and first_where() returns the first of them.
  */
 int64_t sum_where(json_t *value, const char *path, const char *field, const char *filter, ...)
 	PRINTF_LIKE(4);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a test of the tracer includes. */
+/* The one header that a test of the tracer needs to include. */
 #pragma once
 
 #include "lib/guest_only.h"

@@ -57,7 +57,10 @@ void stage_reset(void)
 	set_sysctl("kernel/numa_balancing", 0);
 	set_file(THP "enabled", "madvise");
 	set_file(THP "defrag", "madvise");
-	/* After the huge-page setting, which raises it: the same watermarks on every kernel. */
+	/*
+	 * Give every kernel the same watermarks. This must come after the huge-page setting,
+	 * because changing that raises min_free_kbytes.
+	 */
 	set_sysctl("vm/min_free_kbytes", 16384);
 	must("rm -f /scratch/*.data /tmp/trace-*");
 	set_sysctl("vm/drop_caches", 1);
@@ -67,7 +70,10 @@ int64_t fill_node0_with_cache(const char *path)
 {
 	int64_t size = 0;
 
-	/* Pages on the per-CPU lists do not count as free, so one round can leave far too much. */
+	/*
+	 * Pages on the per-CPU lists are available but do not count as free, so a single read
+	 * can leave far more memory than intended. Measure again, and repeat.
+	 */
 	for (int round = 0; round < 4 && node_free(0) > LEFT_FREE + 8 * MIB; round++) {
 		size += (node_free(0) - LEFT_FREE) / MIB * MIB;
 		/* Reading holes fills the cache as well as reading data does, and needs no disk. */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Setting a guest up for a scenario. Node sizes vary from boot to boot, so all is measured. */
+/*
+ * Prepare a guest for a scenario. Node sizes vary from boot to boot, so every amount is worked
+ * out from the free memory that is measured.
+ */
 #pragma once
 
 #include "lib/trace.h"
@@ -9,7 +12,9 @@
 #define THP "/sys/kernel/mm/transparent_hugepage/"
 #define CGROUPS "/sys/fs/cgroup/"
 
-/* Empty caches, mode 0, no balancing, no background compaction, classic LRU, huge pages on request.
+/*
+ * Drop the caches, set zone_reclaim_mode to 0, switch NUMA balancing and background compaction
+ * off, use the classic LRU, and give huge pages only to those who ask for them.
  */
 void stage_reset(void);
 
@@ -19,7 +24,7 @@ int64_t vmstat(const char *name);
 int64_t node_free(int node);
 int64_t node_cache(int node);
 
-/* Read a new file from node 0's CPU until about 64 MiB is left there. Returns its size. */
+/* Read a new file on node 0 until about 64 MiB is free there. Returns the file's size. */
 int64_t fill_node0_with_cache(const char *path);
 
 /* Switch multi-generational LRU on, if this kernel ships with it on. */
@@ -28,5 +33,5 @@ bool use_lru_gen_as_shipped(void);
 /* Make a cgroup with the memory and cpuset controllers; returns a shell prefix that enters it. */
 char *make_cgroup(const char *name);
 
-/* The last that the workload's "where" step printed for a node. */
+/* Return the last figure that the workload's "where" step printed for this node. */
 int64_t witnessed_on(const char *output, int node);

@@ -39,7 +39,7 @@ static void check_report(const struct traced *traced)
 	char *replay = must("numatrace report %s", traced->recording);
 	size_t length = strlen(replay);
 
-	/* Under -j the live run printed the summary instead. */
+	/* With -j, the live run printed JSON, so there is no text report to compare with. */
 	if (!strstr(live, "{\"type\":\"summary\"") &&
 	    (length > strlen(live) || strcmp(live + strlen(live) - length, replay) != 0))
 		die("the replay differs from the live report:\n%s\n%s", live, replay);

@@ -21,11 +21,11 @@ struct traced trace_start(const char *format, ...) PRINTF_LIKE(1);
 /* Wait for the trace to end by itself, or end it with SIGINT. */
 void trace_finish(struct traced *traced);
 void trace_stop(struct traced *traced);
-/* Start and finish. */
+/* Run a trace that ends by itself, and wait for it. */
 struct traced trace_run(const char *format, ...) PRINTF_LIKE(1);
 
 /* The row of the one process with this name; the test fails if there is none. */
 json_t *process_named(const struct traced *traced, const char *comm);
 json_t *finding_of(const struct traced *traced, const char *id);
-/* A scope's movable memory that landed on the node. */
+/* Return the bytes of movable memory (anonymous and cache) that a scope allocated on @node. */
 int64_t user_bytes_on(json_t *scope, int node);
