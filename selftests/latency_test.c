@@ -93,7 +93,7 @@ TEST(a_page_that_left_the_node_is_noticed)
 	NEEDS_GUEST();
 	ASSERT_EQ(0, buffer_create(&buffer, MIB, 3, false));
 	EXPECT_EQ(0, buffer_bytes_off_node(&buffer, 3));
-	page = buffer.start + MIB / 2;
+	page = buffer.region.start + MIB / 2;
 	ASSERT_EQ(0, move_pages(0, 1, &page, &node, &status, MPOL_MF_MOVE));
 	EXPECT_EQ(getpagesize(), buffer_bytes_off_node(&buffer, 3));
 }

@@ -126,11 +126,11 @@ TEST_F(lab, blocks_land_on_the_wanted_node_and_take_its_memory)
 		int node = kind % 2;
 		struct lab_alloc request = { .cpu = 0, .node = node, .order = 5, .kind = kind };
 		int64_t free_before = node_bytes(node, "MemFree");
-		struct landing landed = {};
+		struct placement landed = {};
 
 		request.count = PAGES(32 * MIB) >> request.order;
 		ASSERT_EQ(0, lab_allocate(self->fd, &request, &landed));
-		EXPECT_EQ(32 * MIB, landed.bytes[node]);
+		EXPECT_EQ(32 * MIB, placement_on(&landed, node));
 		EXPECT_LT(0, request.elapsed_ns);
 		EXPECT_EQ(PAGES(32 * MIB), info_of(self->fd).held_pages);
 		EXPECT_WITHIN(free_before - node_bytes(node, "MemFree"), 32 * MIB, 25);
@@ -142,7 +142,7 @@ TEST_F(lab, blocks_land_on_the_wanted_node_and_take_its_memory)
 TEST_F(lab, allocates_from_the_given_cpu_and_gives_the_caller_its_own_back)
 {
 	struct lab_alloc request = { .cpu = 1, .node = 0, .count = 2000 };
-	struct landing landed = {};
+	struct placement landed = {};
 	struct host before, after;
 	cpu_set_t cpus;
 
@@ -182,15 +182,15 @@ TEST_F(lab, holds_a_node_at_a_distance_from_its_watermark_without_reclaim)
 TEST_F(lab, at_the_watermark_requests_spill_unless_they_must_stay)
 {
 	struct lab_alloc request = { .cpu = 1, .node = 1, .order = 4, .kind = LAB_MOVABLE };
-	struct landing movable = {}, staying = {};
+	struct placement movable = {}, staying = {};
 
 	request.count = PAGES(48 * MIB) >> request.order;
 	ASSERT_EQ(0, lab_hold_at(self->fd, 1, 0));
 	ASSERT_EQ(0, lab_allocate(self->fd, &request, &movable));
-	EXPECT_LT(32 * MIB, movable.bytes[0]);
+	EXPECT_LT(32 * MIB, placement_on(&movable, 0));
 	request.kind = LAB_THIS_NODE;
 	ASSERT_EQ(0, lab_allocate(self->fd, &request, &staying));
-	EXPECT_EQ(0, staying.bytes[0]);
+	EXPECT_EQ(0, placement_on(&staying, 0));
 	EXPECT_LT(0, staying.unplaced_bytes);
 	EXPECT_EQ(0, vmstat("oom_kill"));
 }
@@ -227,8 +227,8 @@ TEST_F(lab, zones_agree_with_zoneinfo)
 
 TEST_F(lab, finds_a_files_cache_and_loads_none)
 {
-	struct landing cached = {};
-	struct file_nodes expected;
+	struct placement cached = {};
+	struct placement expected = {};
 	const char *path = SCRATCH "/lab-cache";
 	int fd = open(path, O_RDWR | O_CREAT | O_TRUNC, 0600);
 	char *data = xcalloc(1, 6 * MIB);
@@ -239,11 +239,11 @@ TEST_F(lab, finds_a_files_cache_and_loads_none)
 	ASSERT_EQ(0, policy_apply_node(MPOL_BIND, 1));
 	ASSERT_EQ(6 * MIB, pwrite(fd, data, 6 * MIB, 16 * MIB));
 	ASSERT_EQ(0, lab_locate_cache(self->fd, fd, 64 * MIB, &cached));
-	EXPECT_EQ(2 * MIB, cached.bytes[0]);
-	EXPECT_EQ(6 * MIB, cached.bytes[1]);
-	ASSERT_EQ(0, file_nodes_read(&expected, path));
-	EXPECT_EQ(expected.cached_bytes, cached.total_bytes);
-	EXPECT_EQ(expected.bytes[1], cached.bytes[1]);
+	EXPECT_EQ(2 * MIB, placement_on(&cached, 0));
+	EXPECT_EQ(6 * MIB, placement_on(&cached, 1));
+	ASSERT_EQ(0, file_nodes_read(&expected, path, 0, WHOLE_FILE));
+	EXPECT_EQ(expected.bytes, cached.bytes);
+	EXPECT_EQ(placement_on(&expected, 1), placement_on(&cached, 1));
 	unlink(path);
 }
 
@@ -324,7 +324,7 @@ static void be_greedy(int cpu, int ready)
 {
 	struct lab_alloc request = { .cpu = cpu, .node = cpu, .order = 4, .count = 16 };
 	int hoard = lab_open(), churn = lab_open(), err;
-	struct landing landed = {};
+	struct placement landed = {};
 
 	lab_allocate(churn, &request, &landed);
 	do
@@ -371,7 +371,7 @@ TEST_F(lab, two_greedy_users_cause_no_oom_and_lose_nothing_when_killed)
 TEST(a_hundred_loads_lose_no_memory)
 {
 	struct lab_alloc request = { .order = 4, .count = 16 };
-	struct landing landed = {};
+	struct placement landed = {};
 	int64_t unused = 0, lost;
 
 	NEEDS_GUEST();

@@ -3,12 +3,11 @@
  * Grouping and findings on real machines' latencies. The tables are plantegg's
  * measurements, from that author's articles on NUMA and databases.
  */
-#include "cmd/latency/tiers.h"
+#include "cmd/latency/survey.h"
 
 #include <ctype.h>
 
 #include "cmd/latency/buffer.h"
-#include "cmd/latency/rules.h"
 #include "lib/harness.h"
 
 #define NOISE 0.03
@@ -139,18 +138,19 @@ TEST(the_chase_visits_every_line_and_has_no_stride)
 	char *at;
 
 	ASSERT_EQ(0, buffer_create(&buffer, 4 * MIB, UNKNOWN, false));
-	at = buffer.start;
+	at = buffer.region.start;
 	do {
 		char *next = *(char **)at;
 
-		ASSERT_TRUE(next >= buffer.start && next < buffer.start + buffer.bytes);
+		ASSERT_TRUE(next >= buffer.region.start &&
+			    next < buffer.region.start + buffer.region.bytes);
 		predictable += next - at == stride || labs(next - at) < 4 * KIB;
 		stride = next - at;
 		at = next;
-	} while (++steps <= buffer.bytes && at != buffer.start);
-	EXPECT_EQ(buffer.bytes / LINE_BYTES, steps);
+	} while (++steps <= buffer.region.bytes && at != buffer.region.start);
+	EXPECT_EQ(buffer.region.bytes / LINE_BYTES, steps);
 	EXPECT_LT(predictable, steps / 100);
-	buffer_destroy(&buffer);
+	region_unmap(&buffer.region);
 }
 
 TEST_HARNESS_MAIN

@@ -25,23 +25,21 @@ static int no_pids(void)
 
 static int add_pids(struct pid_list *list, const char *text)
 {
-	char *copy = xstrdup(text), *rest = copy, *word;
-	int err = 0;
+	char *copy AUTO_FREE = xstrdup(text), *rest = copy, *word;
 
-	while (!err && (word = strtok_r(rest, PID_SEPARATORS, &rest))) {
+	while ((word = strtok_r(rest, PID_SEPARATORS, &rest))) {
 		bool listed = false;
-		int64_t pid = 0;
+		int64_t pid;
 
 		if (parse_integer(word, 1, INT_MAX, &pid))
-			err = fail(-EINVAL, "'%s' is no PID: for a name, use -p $(pidof NAME)",
-				   word);
+			return fail(-EINVAL, "'%s' is no PID: for a name, use -p $(pidof NAME)",
+				    word);
 		for (size_t i = 0; i < list->count; i++)
 			listed |= list->pids[i] == pid;
-		if (!err && !listed)
+		if (!listed)
 			*APPEND(list->pids, list->count) = (int)pid;
 	}
-	free(copy);
-	return err;
+	return 0;
 }
 
 /* So that -p $(pidof NAME) works, the arguments that follow count too if they start with a digit.
@@ -131,8 +129,9 @@ static int take_code(const struct command_option *options, int code, const char 
 {
 	const char *word = argv[optind - 1];
 
-	for_each_option(option, options) if (code == code_of(option, options)) return take_option(
-		option, argv);
+	for_each_option(option, options)
+		if (code == code_of(option, options))
+			return take_option(option, argv);
 	if (code == 'h')
 		return OPTIONS_WANT_HELP;
 	if (code == ':' && !strcmp(word, "-p"))
@@ -147,13 +146,12 @@ static int take_code(const struct command_option *options, int code, const char 
 int options_parse(const struct command_option *options, bool stop_at_operand, int argc, char **argv)
 {
 	/* The colon makes getopt_long() leave the complaining to us. */
-	char *letters = xstrdup(stop_at_operand ? "+:h" : ":h");
-	struct option *names = NULL;
+	char *letters AUTO_FREE = xstrdup(stop_at_operand ? "+:h" : ":h");
+	struct option *names AUTO_FREE = NULL;
 	int code, result = 0;
 	size_t count = 0;
 
-	for_each_option(option, options)
-	{
+	for_each_option(option, options) {
 		if (option->letter)
 			text_append(&letters, "%c%s", option->letter, option->value ? ":" : "");
 		if (option->name)
@@ -164,8 +162,6 @@ int options_parse(const struct command_option *options, bool stop_at_operand, in
 	*APPEND(names, count) = (struct option){};
 	while (!result && (code = getopt_long(argc, argv, letters, names, NULL)) != -1)
 		result = take_code(options, code, letters, argv);
-	free(names);
-	free(letters);
 	return result;
 }
 
@@ -181,10 +177,9 @@ void options_print_help(const struct command_option *options)
 	static const struct command_option help = { "help", 'h', NULL, "print this help" };
 	size_t width = strlen(help.name);
 
-	for_each_option(option, options) width =
-		MAX(width, strlen(option->name ?: "") + strlen(option->value ?: ""));
 	for_each_option(option, options)
-	{
+		width = MAX(width, strlen(option->name ?: "") + strlen(option->value ?: ""));
+	for_each_option(option, options) {
 		if (option->name)
 			print_help_line(option, (int)width);
 		else
@@ -195,9 +190,8 @@ void options_print_help(const struct command_option *options)
 
 void options_print_completions(const struct command_option *options)
 {
-	for_each_option(option, options)
-	{
-		char *value = xstrdup(option->value ?: "");
+	for_each_option(option, options) {
+		char *value AUTO_FREE = xstrdup(option->value ?: "");
 
 		for (size_t i = 0; option->choices && option->choices[i]; i++)
 			text_append(&value, " %s", option->choices[i]);
@@ -205,7 +199,6 @@ void options_print_completions(const struct command_option *options)
 			printf("-%c %s\n", option->letter, value);
 		if (option->name)
 			printf("--%s %s\n", option->name, value);
-		free(value);
 	}
 	puts("-h\n--help");
 }

@@ -30,7 +30,7 @@ int workload_place(struct workload *workload)
 			    (int)workload->cpu);
 	if (!workload->policy_text)
 		return STATUS_DONE;
-	/* The kernel would drop such nodes from the policy without a word. */
+	/* The kernel silently drops from a policy the nodes that the task may not use. */
 	if (!get_mempolicy(NULL, usable.words, MAX_NODES + 1, NULL, MPOL_F_MEMS_ALLOWED))
 		idset_for_each(node, &policy.nodes)
 			if (!idset_has(&usable, node))
@@ -75,11 +75,11 @@ static json_t *report_json(const struct workload *workload)
 	json_t *nodes = json_array();
 
 	host_for_each_node(node, &workload->before)
-		json_array_append_new(nodes,
-				      json_pack("{s:i, s:o, s:o, s:o}", "node", node->id, "bytes",
-						json_figure(workload->landed.bytes[node->id]),
-						"before", memory_json(node), "after",
-						memory_json(afterwards(workload, node))));
+		json_array_append_new(
+			nodes, json_pack("{s:i, s:o, s:o, s:o}", "node", node->id, "bytes",
+					 json_figure(placement_on(&workload->landed, node->id)),
+					 "before", memory_json(node), "after",
+					 memory_json(afterwards(workload, node))));
 	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "size_bytes",
 			 json_figure(workload->size_bytes), "cpu", json_figure(workload->cpu),
 			 "policy", json_text(workload->policy_text), "elapsed_ns",
@@ -101,13 +101,10 @@ static void print_text(const struct workload *workload, const char *verb)
 	host_for_each_node(node, &workload->before) {
 		const struct node *after = afterwards(workload, node);
 
-		table_row(&table, NULL);
-		table_cell(&table, "%d", node->id);
-		table_cell(&table, "%s", BYTES(workload->landed.bytes[node->id]));
-		table_cell(&table, "%s", BYTES(node->free_bytes));
-		table_cell(&table, "%s", BYTES(after->free_bytes));
-		table_cell(&table, "%s", BYTES(node->cache_bytes));
-		table_cell(&table, "%s", BYTES(after->cache_bytes));
+		TABLE_ROW(&table, FIGURE(node->id),
+			  BYTES(placement_on(&workload->landed, node->id)), BYTES(node->free_bytes),
+			  BYTES(after->free_bytes), BYTES(node->cache_bytes),
+			  BYTES(after->cache_bytes));
 	}
 	table_print(&table, stdout);
 	if (workload->landed.unplaced_bytes)

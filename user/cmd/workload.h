@@ -27,7 +27,7 @@ struct workload {
 
 	struct host before, after;
 	int64_t start_ns, elapsed_ns;
-	struct landing landed; /* for the command to fill in */
+	struct placement landed; /* for the command to fill in */
 };
 
 /* Move to the CPU and take on the policy. Complains and returns an exit status. */

@@ -3,13 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <numaif.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "sys/mappings.h"
+#include "sys/pages.h"
 #include "sys/process.h"
 #include "util/file.h"
 
@@ -37,21 +38,19 @@ struct sampler {
 	struct scope found;
 };
 
-/* Unlike numa_maps and smaps, maps does not walk the page tables. */
 static void read_ranges(struct sampler *sampler)
 {
-	char *text = file_read("/proc/%d/maps", sampler->pid), *rest = text, *line;
+	char *text AUTO_FREE = file_read("/proc/%d/maps", sampler->pid), *rest = text;
+	struct maps_line line;
 
-	while ((line = strsep(&rest, "\n")) && *line) {
-		uintptr_t start = strtoul(line, &line, 16), end = strtoul(line + 1, &line, 16);
-		struct range range = { start, (end - start) / sampler->page_size };
+	while (maps_next_line(&rest, &line)) {
+		struct range range = { line.start, (line.end - line.start) / sampler->page_size };
 
-		if (strncmp(line, " ---", 4) != 0) {
+		if (strncmp(line.access, "---", 3) != 0) {
 			*APPEND(sampler->ranges, sampler->nr_ranges) = range;
 			sampler->pages += range.pages;
 		}
 	}
-	free(text);
 }
 
 /* One random page from each of PROBES equal parts of the address space. */
@@ -106,19 +105,18 @@ static void prepare_for_marked_pages(struct sampler *sampler)
 static int probe(struct sampler *sampler)
 {
 	void *addresses[PROBES];
-	int nodes[PROBES];
+	int nodes[PROBES], err;
 
 	pick_addresses(sampler, addresses);
-	if (move_pages(sampler->pid, PROBES, addresses, NULL, nodes, 0))
-		return -errno;
-	for (int i = 0; i < PROBES; i++) {
+	err = pages_query_nodes(sampler->pid, PROBES, addresses, nodes);
+	for (int i = 0; !err && i < PROBES; i++) {
 		if (nodes[i] == -ENOENT && sampler->pagemap_fd >= 0)
 			nodes[i] = node_of_marked_page(sampler, addresses[i]);
 		if (nodes[i] >= 0)
 			scope_add(&sampler->found, KEY(SERIES_RESIDENT, .node = nodes[i]),
 				  (struct figures){ .count = 1 });
 	}
-	return 0;
+	return err;
 }
 
 static void store(struct row *row, const struct scope *found, int64_t resident_bytes)
@@ -150,8 +148,9 @@ int residency_sample(struct row *row)
 	}
 	if (process.resident_bytes < SMALLEST_PROCESS)
 		return 0;
-	if (move_pages(row->pid, 0, NULL, NULL, NULL, 0))
-		return errno == EPERM ? -EPERM : 0;
+	err = pages_query_nodes(row->pid, 0, NULL, NULL);
+	if (err)
+		return err == -EPERM ? err : 0;
 	read_ranges(&sampler);
 	prepare_for_marked_pages(&sampler);
 	for (int round = 0; !err && sampler.pages && round < MAX_ROUNDS &&

@@ -37,11 +37,9 @@ char *cgroup_mount(void)
 
 static char *under_mount(const char *path)
 {
-	char *mount = cgroup_mount();
-	char *folder = mount ? xasprintf("%s/%s", mount, path + strspn(path, "/")) : NULL;
+	char *mount AUTO_FREE = cgroup_mount();
 
-	free(mount);
-	return folder;
+	return mount ? xasprintf("%s/%s", mount, path + strspn(path, "/")) : NULL;
 }
 
 char *cgroup_folder(const char *path)

@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <numaif.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <string.h>
@@ -19,9 +18,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "sys/pages.h"
+
 /*
- * Less than a huge page. Given a mapping that holds one, khugepaged would read in
- * its missing pages and move them all to one node (7.3 does so for any ext4 file).
+ * Map less than a huge page at a time. In a mapping that could hold one, khugepaged would read
+ * the missing pages in and move them all to one node (Linux 7.3 does so for any ext4 file).
  */
 #define WINDOW_BYTES MIB
 #define WINDOW_PAGES (WINDOW_BYTES / (4 * KIB))
@@ -48,7 +49,7 @@ static int touch(void *const *pages, size_t count)
 	return 0;
 }
 
-static int count_mapping(struct file_nodes *nodes, char *map, size_t length)
+static int count_mapping(struct placement *cached, char *map, size_t length)
 {
 	size_t page_bytes = getpagesize(), count = 0;
 	unsigned char resident[WINDOW_PAGES];
@@ -65,15 +66,10 @@ static int count_mapping(struct file_nodes *nodes, char *map, size_t length)
 	err = touch(pages, count);
 	if (err)
 		return err;
-	if (move_pages(0, count, pages, NULL, where, 0))
+	if (pages_query_nodes(0, count, pages, where))
 		return -ENOSYS;
-	for (size_t i = 0; i < count; i++) {
-		if (where[i] >= 0 && where[i] < MAX_NODES)
-			nodes->bytes[where[i]] += page_bytes;
-		else
-			nodes->unplaced_bytes += page_bytes;
-	}
-	nodes->cached_bytes += count * page_bytes;
+	for (size_t i = 0; i < count; i++)
+		placement_add(cached, where[i], (int64_t)page_bytes);
 	return 0;
 }
 
@@ -102,7 +98,8 @@ static int check_mincore(int fd, int64_t size)
 	return err;
 }
 
-static int count_file(struct file_nodes *nodes, int fd, int64_t offset, int64_t length)
+static int count_file(struct placement *cached, int fd, int64_t size, int64_t offset,
+		      int64_t length)
 {
 	struct statfs filesystem;
 	int64_t end;
@@ -110,53 +107,50 @@ static int count_file(struct file_nodes *nodes, int fd, int64_t offset, int64_t 
 
 	if (fstatfs(fd, &filesystem))
 		return -errno;
-	/* There mincore() sees only the caller's page tables; here a mapping can be a device's. */
+	/*
+	 * On hugetlbfs, mincore() sees only the caller's own page tables. In sysfs and procfs,
+	 * mapping a file can map a device's registers.
+	 */
 	if (filesystem.f_type == HUGETLBFS_MAGIC || filesystem.f_type == SYSFS_MAGIC ||
 	    filesystem.f_type == PROC_SUPER_MAGIC)
 		return -EMEDIUMTYPE;
-	if (offset >= nodes->size_bytes)
+	if (offset >= size)
 		return 0;
-	end = offset + MIN(length, nodes->size_bytes - offset);
-	for (err = check_mincore(fd, nodes->size_bytes); !err && offset < end;
-	     offset += WINDOW_BYTES) {
+	end = offset + MIN(length, size - offset);
+	for (err = check_mincore(fd, size); !err && offset < end; offset += WINDOW_BYTES) {
 		size_t mapped = MIN(WINDOW_BYTES, end - offset);
 		char *map = map_file(fd, offset, mapped);
 
 		if (map == MAP_FAILED)
 			return -errno;
-		err = count_mapping(nodes, map, mapped);
+		err = count_mapping(cached, map, mapped);
 		munmap(map, mapped);
 	}
 	return err;
 }
 
-int file_nodes_read_range(struct file_nodes *nodes, const char *path, int64_t offset,
-			  int64_t length)
+int file_nodes_read(struct placement *cached, const char *path, int64_t offset, int64_t length)
 {
 	const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+	struct placement found CLEANUP(placement_free) = {};
 	struct stat status;
 	int fd, err;
 
-	memset(nodes, 0, sizeof(*nodes));
-	/* Before open(), which is not harmless for a device. */
+	/* Check the type before opening, because opening a device can have side effects. */
 	if (stat(path, &status))
 		return -errno;
 	if (!S_ISREG(status.st_mode))
 		return -EMEDIUMTYPE;
-	nodes->size_bytes = status.st_size;
 	fd = open(path, flags | O_NOATIME);
 	if (fd < 0 && errno == EPERM)
 		fd = open(path, flags);
 	if (fd < 0)
 		return -errno;
-	err = count_file(nodes, fd, offset, length);
+	err = count_file(&found, fd, status.st_size, offset, length);
 	close(fd);
+	if (!err)
+		placement_add_all(cached, &found);
 	return err;
-}
-
-int file_nodes_read(struct file_nodes *nodes, const char *path)
-{
-	return file_nodes_read_range(nodes, path, 0, INT64_MAX);
 }
 
 const char *file_nodes_error(int err)

@@ -13,10 +13,10 @@
 
 static void read_node(struct node *node, const char *root)
 {
-	char *list = file_read(NODE_DIR "/node%d/cpulist", root, node->id);
-	char *mask = list ? NULL : file_read(NODE_DIR "/node%d/cpumap", root, node->id);
-	char *memory = file_read(NODE_DIR "/node%d/meminfo", root, node->id);
-	char *counts = file_read(NODE_DIR "/node%d/numastat", root, node->id);
+	char *list AUTO_FREE = file_read(NODE_DIR "/node%d/cpulist", root, node->id);
+	char *mask AUTO_FREE = list ? NULL : file_read(NODE_DIR "/node%d/cpumap", root, node->id);
+	char *memory AUTO_FREE = file_read(NODE_DIR "/node%d/meminfo", root, node->id);
+	char *counts AUTO_FREE = file_read(NODE_DIR "/node%d/numastat", root, node->id);
 	int64_t shared = field_number(memory, "Shmem");
 
 	node->cpus_unknown = list ? idset_parse_list(&node->cpus, list) :
@@ -31,10 +31,6 @@ static void read_node(struct node *node, const char *root)
 	node->foreign = field_number(counts, "numa_foreign");
 	node->local = field_number(counts, "local_node");
 	node->other = field_number(counts, "other_node");
-	free(counts);
-	free(memory);
-	free(mask);
-	free(list);
 }
 
 void host_refresh_nodes(struct host *host, const char *root)
@@ -59,17 +55,16 @@ static int parse_distances(int row[MAX_NODES], const char *text)
 }
 
 /*
- * A row lists the nodes by position: those that are present, or with a node
- * offline, sometimes all that are possible. Any other cannot be matched to them.
+ * The file gives distances without node ids, normally one for each node that is present. With a
+ * node offline it may have one for each possible node. Any other count leaves them unknown.
  */
 static void read_distances(const struct host *host, struct node *node, const char *root,
 			   const struct idset *present, const struct idset *possible)
 {
-	char *text = file_read(NODE_DIR "/node%d/distance", root, node->id);
+	char *text AUTO_FREE = file_read(NODE_DIR "/node%d/distance", root, node->id);
 	int row[MAX_NODES] = {}, count = parse_distances(row, text), position = 0;
 	const struct idset *listed = count == idset_count(present) ? present : possible;
 
-	free(text);
 	node->distances = xcalloc(host->nr_nodes, sizeof(int));
 	for (size_t i = 0; i < host->nr_nodes; i++)
 		node->distances[i] = UNKNOWN;
@@ -86,11 +81,10 @@ static void read_distances(const struct host *host, struct node *node, const cha
 
 static void read_nodes(struct host *host, const char *root)
 {
-	char *text = file_read(NODE_DIR "/possible", root);
+	char *text AUTO_FREE = file_read(NODE_DIR "/possible", root);
 	struct idset present, possible;
 
 	idset_parse_list(&possible, text ?: "");
-	free(text);
 	file_list_ids(&present, "node", NODE_DIR, root);
 	idset_for_each(id, &present)
 		if (id < MAX_NODES)
@@ -102,39 +96,34 @@ static void read_nodes(struct host *host, const char *root)
 
 static int count_sockets(const char *root)
 {
-	struct idset cpus, seen = {};
+	struct idset cpus, siblings, seen = {};
 	int sockets = 0;
 
 	file_list_ids(&cpus, "cpu", CPU_DIR, root);
 	idset_for_each(cpu, &cpus) {
-		char *text =
-			idset_has(&seen, cpu) ?
-				NULL :
-				file_read(CPU_DIR "/cpu%d/topology/core_siblings_list", root, cpu);
-		struct idset siblings;
+		char *text AUTO_FREE = NULL;
 
+		if (!idset_has(&seen, cpu))
+			text = file_read(CPU_DIR "/cpu%d/topology/core_siblings_list", root, cpu);
 		if (text && !idset_parse_list(&siblings, text)) {
-			idset_for_each(sibling, &siblings)
-				idset_add(&seen, sibling);
+			idset_add_all(&seen, &siblings);
 			sockets++;
 		}
-		free(text);
 	}
 	return sockets ?: UNKNOWN;
 }
 
 static bool file_has_word(const char *root, const char *path, const char *word)
 {
-	char *text = file_read("%s%s", root, path), *rest = text, *token;
-	bool found = false;
+	char *text AUTO_FREE = file_read("%s%s", root, path), *rest = text, *token;
 
-	while (!found && (token = strsep(&rest, " \t\n")))
-		found = !strcmp(token, word);
-	free(text);
-	return found;
+	while ((token = strsep(&rest, " \t\n")))
+		if (!strcmp(token, word))
+			return true;
+	return false;
 }
 
-/* Only x86 has a CPU flag for it; elsewhere the firmware gives it away. */
+/* Only x86 has a CPU flag for a hypervisor. Elsewhere, the firmware's names reveal one. */
 static bool is_virtual(const char *root)
 {
 	return file_has_word(root, "/proc/cpuinfo", "hypervisor") ||

@@ -37,17 +37,16 @@ const char *lab_open_error(int err)
 	return strerror(-err);
 }
 
-int lab_allocate(int lab, struct lab_alloc *request, struct landing *landed)
+int lab_allocate(int lab, struct lab_alloc *request, struct placement *landed)
 {
-	int16_t *nodes = xcalloc(request->count, sizeof(*nodes));
+	int16_t *nodes AUTO_FREE = xcalloc(request->count, sizeof(*nodes));
 	int err;
 
 	request->nodes = (uintptr_t)nodes;
 	request->done = 0;
 	err = call(lab, LAB_ALLOC, request);
 	for (size_t i = 0; i < request->done; i++)
-		landing_add(landed, nodes[i], (int64_t)getpagesize() << request->order);
-	free(nodes);
+		placement_add(landed, nodes[i], (int64_t)getpagesize() << request->order);
 	return err;
 }
 
@@ -63,7 +62,7 @@ int lab_release_all(int lab)
 	return call(lab, LAB_RELEASE, NULL);
 }
 
-int lab_locate_cache(int lab, int fd, int64_t bytes, struct landing *cached)
+int lab_locate_cache(int lab, int fd, int64_t bytes, struct placement *cached)
 {
 	uint64_t pages = howmany(bytes, getpagesize());
 	int16_t nodes[2048] = {};
@@ -78,7 +77,7 @@ int lab_locate_cache(int lab, int fd, int64_t bytes, struct landing *cached)
 			return err;
 		for (size_t i = 0; i < request.count; i++)
 			if (nodes[i] != LAB_NO_NODE)
-				landing_add(cached, nodes[i], getpagesize());
+				placement_add(cached, nodes[i], getpagesize());
 	}
 	return 0;
 }

@@ -13,8 +13,8 @@ int lab_open(void);
 const char *lab_open_error(int err);
 
 /* Make @request, whose nodes field is filled in here, and add its blocks to @landed. */
-int lab_allocate(int lab, struct lab_alloc *request, struct landing *landed);
+int lab_allocate(int lab, struct lab_alloc *request, struct placement *landed);
 int lab_hold_at(int lab, int node, int64_t headroom_bytes);
 int lab_release_all(int lab);
 /* Add the cached pages among the file's first @bytes to @cached. */
-int lab_locate_cache(int lab, int fd, int64_t bytes, struct landing *cached);
+int lab_locate_cache(int lab, int fd, int64_t bytes, struct placement *cached);

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 #include "sys/host.h"
 #include "util/units.h"
 
-/* More than any machine maps, and little enough that no sum overflows. */
+/* This is more than any machine maps, and little enough that no sum overflows. */
 #define MOST_BYTES (1LL << 52)
 
 /* The page size comes last in a line, so counts wait here until it is known. */
@@ -67,7 +68,7 @@ static int take_node_count(struct counts *counts, const char *node_text, const c
 	return 0;
 }
 
-/* Words that are not known here are passed over: kernels add them. */
+/* Unknown words are ignored, because newer kernels add their own. */
 static int take_word(struct mapping *mapping, struct counts *counts, char *value)
 {
 	const char *key = strsep(&value, "=");
@@ -136,7 +137,7 @@ static void mapping_free(struct mapping *mapping)
 
 int mappings_parse_numa_maps(struct mappings *mappings, const char *text)
 {
-	char *copy = xstrdup(text), *rest = copy, *line;
+	char *copy AUTO_FREE = xstrdup(text), *rest = copy, *line;
 	int err = 0;
 
 	*mappings = (struct mappings){};
@@ -149,38 +150,47 @@ int mappings_parse_numa_maps(struct mappings *mappings, const char *text)
 		else
 			mapping_free(&mapping);
 	}
-	free(copy);
 	if (err)
 		mappings_free(mappings);
 	return err;
 }
 
+bool maps_next_line(char **text, struct maps_line *line)
+{
+	unsigned int major, minor;
+	const char *raw;
+
+	*line = (struct maps_line){};
+	while ((raw = strsep(text, "\n"))) {
+		if (sscanf(raw, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x", &line->start,
+			   &line->end, line->access, &line->offset, &major, &minor) == 6) {
+			line->device = makedev(major, minor);
+			return true;
+		}
+	}
+	return false;
+}
+
 void mappings_add_maps(struct mappings *mappings, const char *text)
 {
-	char *copy = xstrdup(text), *rest = copy, *line;
+	char *copy AUTO_FREE = xstrdup(text), *rest = copy;
+	struct maps_line line;
 	size_t next = 0;
 
-	while ((line = strsep(&rest, "\n"))) {
-		unsigned long long start, end, offset;
-		unsigned int major, minor;
+	while (maps_next_line(&rest, &line)) {
 		struct mapping *mapping;
-		char access[5] = "";
 
-		if (sscanf(line, "%llx-%llx %4s %llx %x:%x", &start, &end, access, &offset, &major,
-			   &minor) != 6)
-			continue;
-		while (next < mappings->count && mappings->items[next].start < start)
+		while (next < mappings->count && mappings->items[next].start < line.start)
 			next++;
-		if (next == mappings->count || mappings->items[next].start != start)
+		if (next == mappings->count || mappings->items[next].start != line.start)
 			continue;
 		mapping = &mappings->items[next];
-		mapping->length = (int64_t)(end - start);
-		mapping->offset = (int64_t)offset;
-		mapping->device = makedev(major, minor);
-		mapping->is_executable = access[2] == 'x';
-		mapping->is_shared = access[3] == 's';
+		mapping->length = (int64_t)(line.end - line.start);
+		mapping->offset = (int64_t)line.offset;
+		mapping->device = line.device;
+		mapping->is_executable = line.access[2] == 'x';
+		mapping->is_shared = line.access[3] == 's';
 	}
-	free(copy);
 }
 
 static int largest_first(const void *a, const void *b)

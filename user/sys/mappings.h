@@ -6,6 +6,16 @@
 
 #include "sys/placement.h"
 
+/* A line of /proc/PID/maps. Unlike numa_maps and smaps, that file costs no walk of page tables. */
+struct maps_line {
+	uint64_t start, end, offset;
+	dev_t device;
+	char access[5]; /* such as "r-xp" */
+};
+
+/* Parse the next valid line of *@text, and cut it off. Returns false when there is none left. */
+bool maps_next_line(char **text, struct maps_line *line);
+
 struct mapping {
 	/* From numa_maps. */
 	uint64_t start;

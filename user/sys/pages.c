@@ -16,26 +16,12 @@
 #include "util/file.h"
 
 #define LOCATE_BATCH 256
-
-void landing_add(struct landing *landing, int node, int64_t bytes)
-{
-	if (node >= 0 && node < MAX_NODES)
-		landing->bytes[node] += bytes;
-	else
-		landing->unplaced_bytes += bytes;
-	landing->total_bytes += bytes;
-}
+#define HUGE_PAGE_SIZE_FILE "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size"
 
 int64_t node_bytes(int node, const char *name)
 {
-	char *text;
-	int64_t bytes;
-
 	free(file_read("/proc/sys/vm/stat_refresh"));
-	text = file_read("/sys/devices/system/node/node%d/meminfo", node);
-	bytes = field_number(text, name);
-	free(text);
-	return bytes;
+	return file_read_field(name, "/sys/devices/system/node/node%d/meminfo", node);
 }
 
 int64_t huge_page_bytes(void)
@@ -45,16 +31,15 @@ int64_t huge_page_bytes(void)
 	settings_read(&settings, "");
 	if (!strcmp(settings.values[SETTING_THP_ENABLED], "never"))
 		return UNKNOWN;
-	return file_read_number("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
+	return file_read_number(HUGE_PAGE_SIZE_FILE);
 }
 
 int region_map(struct region *region, int64_t bytes, bool huge)
 {
-	int64_t align = huge ? huge_page_bytes() : getpagesize(), lead;
+	int64_t huge_bytes = huge ? file_read_number(HUGE_PAGE_SIZE_FILE) : UNKNOWN;
+	int64_t align = MAX(huge_bytes, getpagesize()), lead;
 	char *area;
 
-	if (align <= 0)
-		return -EOPNOTSUPP;
 	bytes = roundup(bytes, getpagesize());
 	area = mmap(NULL, bytes + align, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		    0);
@@ -81,27 +66,31 @@ void pages_write(char *start, int64_t bytes)
 {
 	int page_bytes = getpagesize();
 
-	/* Not zero: swap and the huge-page shrinker both discard pages of zeroes. */
+	/* Write a 1, because swap and the huge-page shrinker both discard pages of zeroes. */
 	for (int64_t at = 0; at < bytes; at += page_bytes)
 		((volatile char *)start)[at] = 1;
 }
 
-int pages_locate(char *start, int64_t bytes, struct landing *landing)
+int pages_query_nodes(int pid, size_t count, void **addresses, int *nodes)
 {
-	int page_bytes = getpagesize(), nodes[LOCATE_BATCH];
+	return move_pages(pid, count, addresses, NULL, nodes, 0) ? -errno : 0;
+}
+
+int pages_locate(char *start, int64_t bytes, struct placement *placement)
+{
+	int page_bytes = getpagesize(), nodes[LOCATE_BATCH], err = 0;
 	void *addresses[LOCATE_BATCH];
 
-	for (int64_t at = 0; at < bytes;) {
+	for (int64_t at = 0; !err && at < bytes;) {
 		size_t count = 0;
 
 		for (; count < LOCATE_BATCH && at < bytes; at += page_bytes)
 			addresses[count++] = start + at;
-		if (move_pages(0, count, addresses, NULL, nodes, 0))
-			return -errno;
-		for (size_t i = 0; i < count; i++)
-			landing_add(landing, nodes[i], page_bytes);
+		err = pages_query_nodes(0, count, addresses, nodes);
+		for (size_t i = 0; !err && i < count; i++)
+			placement_add(placement, nodes[i], page_bytes);
 	}
-	return 0;
+	return err;
 }
 
 int pages_read_file(int fd, int64_t bytes)

@@ -3,18 +3,10 @@
 #pragma once
 
 #include "sys/host.h"
+#include "sys/placement.h"
 
-/* Where some memory is. */
-struct landing {
-	int64_t bytes[MAX_NODES]; /* by node id */
-	int64_t unplaced_bytes; /* the kernel named no node */
-	int64_t total_bytes; /* the sum of both */
-};
-
-/* A negative @node counts as unplaced. */
-void landing_add(struct landing *landing, int node, int64_t bytes);
-
-/* A figure of a node's meminfo, such as "MemFree", with every CPU's share if run as root. */
+/* Read a figure of a node's meminfo, such as "MemFree". For root, per-CPU counts are flushed first.
+ */
 int64_t node_bytes(int node, const char *name);
 
 /* Private anonymous memory that nothing has touched yet. */
@@ -32,7 +24,13 @@ int region_map(struct region *region, int64_t bytes, bool huge);
 void region_unmap(struct region *region);
 
 void pages_write(char *start, int64_t bytes);
-int pages_locate(char *start, int64_t bytes, struct landing *landing);
+/*
+ * Ask for the node of each page of process @pid, or of the caller for 0. A page that has no node
+ * gets a negative errno in @nodes. With a @count of 0, this only checks that asking is allowed.
+ */
+int pages_query_nodes(int pid, size_t count, void **addresses, int *nodes);
+/* Add the pages of a range of the caller's own memory to @placement. */
+int pages_locate(char *start, int64_t bytes, struct placement *placement);
 
 /* Read the file's first @bytes, to bring them into the page cache. */
 int pages_read_file(int fd, int64_t bytes);

@@ -15,7 +15,9 @@ void placement_add(struct placement *placement, int node, int64_t bytes)
 {
 	struct share *share;
 
-	if (!bytes)
+	if (node < 0)
+		placement->unplaced_bytes += bytes;
+	if (node < 0 || !bytes)
 		return;
 	share = find_share(placement, node) ?: APPEND(placement->shares, placement->count);
 	share->node = node;
@@ -27,6 +29,7 @@ void placement_add_all(struct placement *placement, const struct placement *more
 {
 	for (size_t i = 0; i < more->count; i++)
 		placement_add(placement, more->shares[i].node, more->shares[i].bytes);
+	placement->unplaced_bytes += more->unplaced_bytes;
 }
 
 int64_t placement_on(const struct placement *placement, int node)

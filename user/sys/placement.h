@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Bytes by node. Sparse, since there is one for every mapping and every file. */
+/* Where some memory is, in bytes by node. It is sparse, since every mapping and file has one. */
 #pragma once
 
 #include "util/base.h"
@@ -14,8 +14,10 @@ struct placement {
 	struct share *shares; /* in no order, and none of 0 bytes */
 	size_t count;
 	int64_t bytes; /* their sum */
+	int64_t unplaced_bytes; /* further memory, for which the kernel named no node */
 };
 
+/* A negative @node counts as unplaced. */
 void placement_add(struct placement *placement, int node, int64_t bytes);
 void placement_add_all(struct placement *placement, const struct placement *more);
 int64_t placement_on(const struct placement *placement, int node);

@@ -37,7 +37,7 @@ int policy_parse(struct policy *policy, const char *text)
 
 int policy_apply(const struct policy *policy)
 {
-	/* The kernel reads one bit fewer than it is told. */
+	/* The kernel reads one bit fewer than the count that it is given, hence the + 1. */
 	return set_mempolicy(policy->mode, policy->nodes.words, MAX_NODES + 1) ? -errno : 0;
 }
 
@@ -50,10 +50,15 @@ int policy_apply_node(int mode, int node)
 	return policy_apply(&policy);
 }
 
+int run_on_cpus(const struct idset *cpus)
+{
+	return sched_setaffinity(0, sizeof(*cpus), (const cpu_set_t *)cpus) ? -errno : 0;
+}
+
 int run_on_cpu(int cpu)
 {
 	struct idset cpus = {};
 
 	idset_add(&cpus, cpu);
-	return sched_setaffinity(0, sizeof(cpus), (cpu_set_t *)&cpus) ? -errno : 0;
+	return run_on_cpus(&cpus);
 }

@@ -18,4 +18,5 @@ int policy_parse(struct policy *policy, const char *text);
 int policy_apply(const struct policy *policy);
 /* The same for a policy of one node. MPOL_DEFAULT ignores @node. */
 int policy_apply_node(int mode, int node);
+int run_on_cpus(const struct idset *cpus);
 int run_on_cpu(int cpu);

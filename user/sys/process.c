@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -14,60 +13,58 @@
 #include "util/units.h"
 
 #define PF_EXITING 0x4
+#define STAT_FIELD_FLAGS 9
+
+int64_t process_stat_field(const char *task_folder, int field)
+{
+	char *stat AUTO_FREE = file_read("%s/stat", task_folder);
+	/* The name is the second field. It can hold anything, so count from where it ends. */
+	const char *at = stat ? strrchr(stat, ')') : NULL;
+
+	for (int passed = 2; at && passed < field; passed++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoll(at, NULL, 10) : UNKNOWN;
+}
 
 static bool is_exiting(int pid)
 {
-	char *stat = file_read("/proc/%d/stat", pid);
-	const char *field = stat ? strrchr(stat, ')') : NULL;
-	bool exiting;
+	char *folder AUTO_FREE = xasprintf("/proc/%d", pid);
+	int64_t flags = process_stat_field(folder, STAT_FIELD_FLAGS);
 
-	/* The flags are the seventh field after the name. */
-	for (int i = 0; field && i < 7; i++)
-		field = strchr(field + 1, ' ');
-	exiting = !field || strtoul(field, NULL, 10) & PF_EXITING;
-	free(stat);
-	return exiting;
+	return flags == UNKNOWN || flags & PF_EXITING;
 }
 
 int process_read(struct process *process, int pid)
 {
-	char *status = file_read("/proc/%d/status", pid);
-	/* The first line has the name, which could pose as any other field. */
-	const char *fields = status ? strchr(status, '\n') : NULL;
-	int err = -ESRCH;
+	char *status AUTO_FREE = file_read("/proc/%d/status", pid);
+	/* Skip the first line. It has the name, which could pose as any other field. */
+	const char *fields = status ? strchr(status, '\n') : NULL, *name;
 
 	/* A leader that has exited stays a zombie while its other threads run on. */
-	if (fields && (!strstr(fields, "\nState:\tZ") || field_number(fields, "Threads") > 1)) {
-		const char *name = MIN(status + strlen("Name:\t"), fields);
-
-		*process = (struct process){
-			.pid = (int)field_number(fields, "Tgid"),
-			.parent = (int)field_number(fields, "PPid"),
-			.resident_bytes = MAX(field_number(fields, "VmRSS"), 0) +
-					  MAX(field_number(fields, "HugetlbPages"), 0),
-			.exiting = field_number(fields, "Threads") <= 1 && is_exiting(pid),
-		};
-		snprintf(process->comm, sizeof(process->comm), "%.*s", (int)(fields - name), name);
-		err = 0;
-	}
-	free(status);
-	return err;
+	if (!fields || (strstr(fields, "\nState:\tZ") && field_number(fields, "Threads") <= 1))
+		return -ESRCH;
+	*process = (struct process){
+		.pid = (int)field_number(fields, "Tgid"),
+		.parent = (int)field_number(fields, "PPid"),
+		.resident_bytes = MAX(field_number(fields, "VmRSS"), 0) +
+				  MAX(field_number(fields, "HugetlbPages"), 0),
+		.exiting = field_number(fields, "Threads") <= 1 && is_exiting(pid),
+	};
+	name = MIN(status + strlen("Name:\t"), fields);
+	snprintf(process->comm, sizeof(process->comm), "%.*s", (int)(fields - name), name);
+	return 0;
 }
 
 struct process *process_list(size_t *count)
 {
 	struct process *list = NULL, process;
-	DIR *dir = opendir("/proc");
-	struct dirent *entry;
+	const char *name;
 	int64_t pid;
 
 	*count = 0;
-	while (dir && (entry = readdir(dir)))
-		if (!parse_integer(entry->d_name, 1, INT_MAX, &pid) &&
-		    !process_read(&process, (int)pid))
+	folder_for_each(name, "/proc")
+		if (!parse_integer(name, 1, INT_MAX, &pid) && !process_read(&process, (int)pid))
 			*APPEND(list, *count) = process;
-	if (dir)
-		closedir(dir);
 	return list;
 }
 

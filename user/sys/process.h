@@ -18,5 +18,8 @@ int process_read(struct process *process, int pid);
 /* Every live process, on the heap. */
 struct process *process_list(size_t *count);
 
+/* Returns a field of a task's stat file, numbered as in proc(5) and above 3, or UNKNOWN. */
+int64_t process_stat_field(const char *task_folder, int field);
+
 /* Whether /proc shows our own PID namespace. */
 bool process_view_is_ours(void);

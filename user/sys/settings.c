@@ -23,7 +23,7 @@ void settings_read(struct settings *settings, const char *root)
 {
 	*settings = (struct settings){};
 	for (int i = 0; i < NR_SETTINGS; i++) {
-		char *text = file_read("%s%s", root, setting_sources[i].path);
+		char *text AUTO_FREE = file_read("%s%s", root, setting_sources[i].path);
 		/* Some files list every choice, with the current one in brackets. */
 		const char *bracket = text ? strchr(text, '[') : NULL;
 		const char *value = bracket ? bracket + 1 : text;
@@ -31,7 +31,6 @@ void settings_read(struct settings *settings, const char *root)
 		if (value)
 			snprintf(settings->values[i], SETTING_SIZE, "%.*s",
 				 (int)strcspn(value, "]\n"), value);
-		free(text);
 	}
 }
 
@@ -58,14 +57,11 @@ bool settings_lru_gen_blocks_reclaim(const struct settings *settings)
 	return settings_lru_gen_on(settings) && mode > 0 && ~mode & (RECLAIM_WRITE | RECLAIM_UNMAP);
 }
 
-int lru_gen_has_mode_rule(const char *root)
+int lru_gen_has_mode_rule(bool (*has_function)(const void *kernel, const char *name),
+			  const void *kernel)
 {
-	char *symbols = file_read("%s/proc/kallsyms", root);
-	int answer = UNKNOWN;
-
-	/* The rule came in the same patch series as the second function (6.3). */
-	if (symbols && strstr(symbols, " lru_gen_init_lruvec\n"))
-		answer = strstr(symbols, " lru_gen_init_pgdat\n") != NULL;
-	free(symbols);
-	return answer;
+	if (!has_function(kernel, "lru_gen_init_lruvec"))
+		return UNKNOWN;
+	/* The rule has no symbol, but it came in the same patch series as this function (6.3). */
+	return has_function(kernel, "lru_gen_init_pgdat");
 }

@@ -49,5 +49,9 @@ bool settings_lru_gen_on(const struct settings *settings);
  */
 bool settings_lru_gen_blocks_reclaim(const struct settings *settings);
 
-/* 1 or 0, from the kernel's symbols, or UNKNOWN. Reading them takes a while. */
-int lru_gen_has_mode_rule(const char *root);
+/*
+ * Returns 1 if the kernel has that rule and 0 if not; UNKNOWN if it shows no multi-generational
+ * LRU at all. @has_function looks a name up in @kernel, which can be its BTF or its kallsyms.
+ */
+int lru_gen_has_mode_rule(bool (*has_function)(const void *kernel, const char *name),
+			  const void *kernel);

@@ -35,7 +35,7 @@ static void parse_zone(struct zones *zones, char *block)
 
 	if (sscanf(block, "Node %4d, zone %15s", &zone.node, zone.name) != 2)
 		return;
-	/* The per-CPU lists have a "high" of their own. */
+	/* Cut the per-CPU lists off, so that their "high" is not taken for the watermark. */
 	if (pagesets)
 		*pagesets = '\0';
 	zone.managed = field_number(figures, "managed");
@@ -49,7 +49,7 @@ static void parse_zone(struct zones *zones, char *block)
 
 void zones_parse(struct zones *zones, const char *text)
 {
-	char *copy = xstrdup(text);
+	char *copy AUTO_FREE = xstrdup(text);
 
 	*zones = (struct zones){};
 	for (char *block = strstr(copy, "Node "), *next; block; block = next) {
@@ -58,18 +58,16 @@ void zones_parse(struct zones *zones, const char *text)
 			*next++ = '\0';
 		parse_zone(zones, block);
 	}
-	free(copy);
 }
 
 int zones_read(struct zones *zones, const char *root)
 {
-	char *text = file_read("%s/proc/zoneinfo", root);
+	char *text AUTO_FREE = file_read("%s/proc/zoneinfo", root);
 
 	*zones = (struct zones){};
 	if (!text)
 		return -errno;
 	zones_parse(zones, text);
-	free(text);
 	return 0;
 }
 

@@ -59,6 +59,11 @@ char *xasprintf(const char *format, ...)
 	return text;
 }
 
+void free_variable(void *address_of_pointer)
+{
+	free(*(void **)address_of_pointer);
+}
+
 void *array_make_room(void *array, size_t count, size_t size)
 {
 	/* The capacity is the next power of two, so it need not be stored. */

@@ -41,6 +41,14 @@ char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 char *xvasprintf(const char *format, va_list args) __attribute__((returns_nonnull));
 
+/*
+ * Release a variable when it goes out of scope, as the kernel's __free() does. Write these after
+ * the variable's name, and always initialise it: char *text AUTO_FREE = xstrdup(name);
+ */
+#define CLEANUP(function) __attribute__((cleanup(function)))
+#define AUTO_FREE CLEANUP(free_variable)
+void free_variable(void *address_of_pointer);
+
 /* Add a zeroed element to a heap array that only this macro grows, and point to it. */
 #define APPEND(array, count) \
 	((array) = array_make_room(array, count, sizeof(*(array))), &(array)[(count)++])

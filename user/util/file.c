@@ -2,7 +2,6 @@
 #include "util/file.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -69,15 +68,21 @@ char *file_read(const char *format, ...)
 
 int64_t file_read_number(const char *format, ...)
 {
-	int64_t value = UNKNOWN;
-	char path[PATH_MAX], *text;
+	char path[PATH_MAX], *text AUTO_FREE = NULL;
+	int64_t value;
 
 	FORMAT_PATH(path, format);
 	text = file_read("%s", path);
-	if (text)
-		parse_integer(text, 0, INT64_MAX, &value);
-	free(text);
-	return value;
+	return !text || parse_integer(text, 0, INT64_MAX, &value) ? UNKNOWN : value;
+}
+
+int64_t file_read_field(const char *name, const char *format, ...)
+{
+	char path[PATH_MAX], *text AUTO_FREE = NULL;
+
+	FORMAT_PATH(path, format);
+	text = file_read("%s", path);
+	return field_number(text, name);
 }
 
 int file_write(const char *text, const char *format, ...)
@@ -94,25 +99,44 @@ int file_write(const char *text, const char *format, ...)
 	return err;
 }
 
+DIR *folder_open(const char *format, ...)
+{
+	char path[PATH_MAX];
+
+	FORMAT_PATH(path, format);
+	return opendir(path);
+}
+
+const char *folder_next(DIR *folder)
+{
+	const struct dirent *entry;
+
+	while (folder && (entry = readdir(folder)))
+		if (entry->d_name[0] != '.')
+			return entry->d_name;
+	return NULL;
+}
+
+void folder_close(DIR **folder)
+{
+	if (*folder)
+		closedir(*folder);
+}
+
 int file_list_ids(struct idset *ids, const char *prefix, const char *format, ...)
 {
 	size_t length = strlen(prefix);
 	char path[PATH_MAX];
-	struct dirent *entry;
+	const char *name;
 	int64_t id;
-	DIR *dir;
 
 	*ids = (struct idset){};
 	FORMAT_PATH(path, format);
-	dir = opendir(path);
-	if (!dir)
-		return -errno;
-	while ((entry = readdir(dir)))
-		if (!strncmp(entry->d_name, prefix, length) &&
-		    !parse_integer(entry->d_name + length, 0, IDSET_SIZE - 1, &id))
+	folder_for_each(name, "%s", path)
+		if (!strncmp(name, prefix, length) &&
+		    !parse_integer(name + length, 0, IDSET_SIZE - 1, &id))
 			idset_add(ids, (int)id);
-	closedir(dir);
-	return 0;
+	return access(path, R_OK) ? -errno : 0;
 }
 
 int64_t field_number(const char *text, const char *name)

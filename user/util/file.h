@@ -2,19 +2,35 @@
 /* The small files of sysfs and procfs. */
 #pragma once
 
+#include <dirent.h>
+
 #include "util/base.h"
 #include "util/idset.h"
 
-/* The text at the formatted path, on the heap, without space around it; or NULL with errno. */
+/* Returns the trimmed text of the file at the formatted path, on the heap, or NULL with errno. */
 char *file_read(const char *format, ...) PRINTF_LIKE(1);
 
 /* The number that is all of the file's text, or UNKNOWN. */
 int64_t file_read_number(const char *format, ...) PRINTF_LIKE(1);
 
+/* Returns field_number() of the file's text. */
+int64_t file_read_field(const char *name, const char *format, ...) PRINTF_LIKE(2);
+
 /* Write @text to a file that exists. Returns a negative errno on failure. */
 int file_write(const char *text, const char *format, ...) PRINTF_LIKE(2);
 
-/* Collect the N of each entry of the folder that is named @prefix N. */
+/*
+ * Set @name to each entry of the folder at the formatted path, except those that start with a
+ * dot. A folder that cannot be opened has no entries.
+ */
+#define folder_for_each(name, ...)                                           \
+	for (DIR * entries CLEANUP(folder_close) = folder_open(__VA_ARGS__); \
+	     ((name) = folder_next(entries));)
+DIR *folder_open(const char *format, ...) PRINTF_LIKE(1);
+const char *folder_next(DIR *folder);
+void folder_close(DIR **folder);
+
+/* Collect the numbers of a folder's entries that are named like "node0", for the @prefix "node". */
 int file_list_ids(struct idset *ids, const char *prefix, const char *format, ...) PRINTF_LIKE(3);
 
 /*

@@ -16,6 +16,12 @@ void idset_add(struct idset *set, int id)
 		set->words[id / WORD_BITS] |= 1UL << id % WORD_BITS;
 }
 
+void idset_add_all(struct idset *set, const struct idset *more)
+{
+	idset_for_each(id, more)
+		idset_add(set, id);
+}
+
 bool idset_has(const struct idset *set, int id)
 {
 	return id >= 0 && id < IDSET_SIZE && set->words[id / WORD_BITS] >> id % WORD_BITS & 1;

@@ -15,13 +15,14 @@ struct idset {
 	for (int id = idset_next(set, -1); (id) >= 0; (id) = idset_next(set, id))
 
 void idset_add(struct idset *set, int id);
+void idset_add_all(struct idset *set, const struct idset *more);
 bool idset_has(const struct idset *set, int id);
 /* The smallest member above @after, or -1. */
 int idset_next(const struct idset *set, int after);
 int idset_count(const struct idset *set);
 int idset_count_common(const struct idset *a, const struct idset *b);
 
-/* Read "0-3,8" or "ff,0000000f". Either returns -EINVAL and leaves @set empty on bad text. */
+/* Parse "0-3,8" or "ff,0000000f". On bad text, both return -EINVAL and leave @set empty. */
 int idset_parse_list(struct idset *set, const char *text);
 int idset_parse_mask(struct idset *set, const char *text);
 

@@ -18,20 +18,19 @@ void json_seed(void)
 
 json_t *json_text(const char *raw)
 {
-	json_t *value;
-	char *text;
+	char *text AUTO_FREE = raw ? text_escaped(raw) : NULL;
 
-	if (!raw)
-		return json_null();
-	text = text_escaped(raw);
-	value = json_string(text);
-	free(text);
-	return value;
+	return text ? json_string(text) : json_null();
 }
 
 json_t *json_figure(int64_t value)
 {
 	return value < 0 ? json_null() : json_integer(value);
+}
+
+void json_put_figure(json_t *object, const char *key, int64_t value)
+{
+	json_object_set_new(object, key, json_figure(value));
 }
 
 json_t *json_idset(const struct idset *set)

@@ -14,8 +14,9 @@ void json_seed(void);
 /* Text from outside, escaped as text_escape() does; null for NULL. */
 json_t *json_text(const char *raw);
 
-/* null for UNKNOWN. */
+/* Returns null for UNKNOWN. */
 json_t *json_figure(int64_t value);
+void json_put_figure(json_t *object, const char *key, int64_t value);
 
 json_t *json_idset(const struct idset *set);
 

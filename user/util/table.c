@@ -82,11 +82,11 @@ static char *shortened(const char *text, size_t width, bool from_front)
 
 static void print_row(const struct table *table, size_t row, const size_t *widths, FILE *out)
 {
-	size_t owed = 0; /* spaces, held back so that no line ends in them */
+	size_t owed = 0; /* Padding is printed only before text, so no line ends in spaces. */
 
 	for (size_t c = 0; c < table->row_lengths[row]; c++) {
 		char align = alignment(table, c);
-		char *text = shortened(table->rows[row][c], widths[c], align == 'p');
+		char *text AUTO_FREE = shortened(table->rows[row][c], widths[c], align == 'p');
 		size_t slack = widths[c] - text_width(text);
 
 		owed += align == 'r' ? slack : 0;
@@ -95,14 +95,13 @@ static void print_row(const struct table *table, size_t row, const size_t *width
 			owed = 0;
 		}
 		owed += GAP + (align == 'r' ? 0 : slack);
-		free(text);
 	}
 	fputc('\n', out);
 }
 
 void table_print(struct table *table, FILE *out)
 {
-	size_t columns = 0, *widths;
+	size_t columns = 0, *widths AUTO_FREE = NULL;
 
 	for (size_t r = 0; r < table->nr_rows; r++)
 		columns = MAX(columns, table->row_lengths[r]);
@@ -113,7 +112,6 @@ void table_print(struct table *table, FILE *out)
 	narrow_to_fit(table, widths, columns);
 	for (size_t r = 0; r < table->nr_rows; r++)
 		print_row(table, r, widths, out);
-	free(widths);
 	table_free(table);
 }
 

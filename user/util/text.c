@@ -67,7 +67,7 @@ char *text_escaped(const char *raw)
 	return text_escape(xcalloc(size, 1), size, raw);
 }
 
-/* wcwidth() needs a locale, which a static binary on a strange machine may lack. */
+/* This stands in for wcwidth(), which needs locale files that a static binary may not find. */
 static size_t columns_of(uint32_t point)
 {
 	if (within(point, 0x300, 0x36f))
@@ -109,7 +109,10 @@ size_t text_fit(const char *text, size_t columns)
 	return measure(text, columns, &width);
 }
 
-/* The length of the first line. Commands after a colon and tags in brackets are kept whole. */
+/*
+ * Returns how many bytes of @text go on its first line. A command after a colon, or a tag in
+ * brackets, moves to the next line as a whole if it fits there.
+ */
 static size_t line_length(const char *text, size_t columns)
 {
 	size_t length = text_fit(text, columns);
@@ -135,7 +138,7 @@ static size_t line_length(const char *text, size_t columns)
 
 void text_wrap(FILE *out, int indent, const char *format, ...)
 {
-	char *raw, *text;
+	char *raw AUTO_FREE = NULL, *text AUTO_FREE = NULL;
 	va_list args;
 
 	va_start(args, format);
@@ -148,17 +151,13 @@ void text_wrap(FILE *out, int indent, const char *format, ...)
 		fprintf(out, "%*s%.*s\n", indent, "", (int)length, rest);
 		rest += length;
 	}
-	free(text);
-	free(raw);
 }
 
 static void append(char **text, const char *separator, const char *format, va_list args)
 {
-	char *old = *text, *more = xvasprintf(format, args);
+	char *old AUTO_FREE = *text, *more AUTO_FREE = xvasprintf(format, args);
 
 	*text = xasprintf("%s%s%s", old ?: "", old && *old ? separator : "", more);
-	free(more);
-	free(old);
 }
 
 void text_append(char **text, const char *format, ...)

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +20,7 @@ static const char *format_in(char *out, int64_t value, const struct unit *units)
 
 	if (value <= 0)
 		return value ? "unknown" : "0";
-	/* Step up where rounding would print a whole next unit. */
+	/* Take the next unit already where rounding would otherwise print "1024 KiB". */
 	while (unit[1].name && value >= unit[1].size - unit->size / 2)
 		unit++;
 	scaled = (double)value / (double)unit->size;
@@ -97,8 +98,7 @@ static int parse_in(const char *text, const struct unit *units, int64_t *value)
 		number *= (double)units->size;
 		if (number >= 0x1p62)
 			return -EINVAL;
-		*value = (int64_t)(number +
-				   0.5); /* NOLINT(bugprone-incorrect-roundings): not negative */
+		*value = llround(number);
 		return 0;
 	}
 	return -EINVAL;

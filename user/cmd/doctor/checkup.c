@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/doctor/checkup.h"
 
-#include <dirent.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "sys/zones.h"
 #include "util/file.h"
@@ -62,25 +62,21 @@ static void sum_watermarks(struct reserves *reserves, const struct node *node,
 
 static void sum_hugetlb(struct reserves *reserves, const struct node *node, const char *root)
 {
-	char *folder = xasprintf("%s/sys/devices/system/node/node%d/hugepages", root, node->id);
-	DIR *pools = opendir(folder);
-	struct dirent *pool;
+	char *pools AUTO_FREE =
+		xasprintf("%s/sys/devices/system/node/node%d/hugepages", root, node->id);
+	const char *pool;
 	int kib;
 
-	if (!pools && node->total_bytes)
+	if (node->total_bytes && access(pools, R_OK))
 		reserves->hugetlb_bytes = reserves->hugetlb_free_bytes = UNKNOWN;
-	while (pools && (pool = readdir(pools))) {
-		if (sscanf(pool->d_name, "hugepages-%9dkB", &kib) != 1)
+	folder_for_each(pool, "%s", pools) {
+		if (sscanf(pool, "hugepages-%9dkB", &kib) != 1)
 			continue;
 		accumulate(&reserves->hugetlb_bytes,
-			   file_read_number("%s/%s/nr_hugepages", folder, pool->d_name), kib * KIB);
+			   file_read_number("%s/%s/nr_hugepages", pools, pool), kib * KIB);
 		accumulate(&reserves->hugetlb_free_bytes,
-			   file_read_number("%s/%s/free_hugepages", folder, pool->d_name),
-			   kib * KIB);
+			   file_read_number("%s/%s/free_hugepages", pools, pool), kib * KIB);
 	}
-	if (pools)
-		closedir(pools);
-	free(folder);
 }
 
 static void read_reserves(struct checkup *checkup, const char *root)
@@ -101,18 +97,23 @@ static void read_reserves(struct checkup *checkup, const char *root)
 
 static int infer_reclaim_distance(const char *root)
 {
-	char *text = file_read("%s/proc/cpuinfo", root);
-	int distance = text ? DEFAULT_RECLAIM_DISTANCE : UNKNOWN;
+	char *text AUTO_FREE = file_read("%s/proc/cpuinfo", root);
 
 	if (text && strstr(text, "AuthenticAMD") && field_number(text, "family") >= ZEN_FAMILY)
-		distance = ZEN_RECLAIM_DISTANCE;
-	free(text);
-	return distance;
+		return ZEN_RECLAIM_DISTANCE;
+	return text ? DEFAULT_RECLAIM_DISTANCE : UNKNOWN;
+}
+
+static bool has_symbol(const void *kallsyms, const char *name)
+{
+	char *line_end AUTO_FREE = xasprintf(" %s\n", name);
+
+	return kallsyms && strstr(kallsyms, line_end);
 }
 
 void checkup_read(struct checkup *checkup, const char *root)
 {
-	char *memory = file_read("%s/proc/meminfo", root);
+	char *memory AUTO_FREE = file_read("%s/proc/meminfo", root);
 
 	*checkup = (struct checkup){
 		.is_live = !*root,
@@ -120,18 +121,24 @@ void checkup_read(struct checkup *checkup, const char *root)
 		.swap_free_bytes = field_number(memory, "SwapFree"),
 		.reclaim_distance = infer_reclaim_distance(root),
 	};
-	free(memory);
 	host_read(&checkup->host, root);
 	read_reserves(checkup, root);
 	cards_read(&checkup->cards, &checkup->host, root);
-	if (settings_lru_gen_blocks_reclaim(&checkup->host.settings))
-		checkup->mode_is_blocked = lru_gen_has_mode_rule(root);
+	if (settings_lru_gen_blocks_reclaim(&checkup->host.settings)) {
+		char *kallsyms AUTO_FREE = file_read("%s/proc/kallsyms", root);
+
+		checkup->mode_is_blocked = lru_gen_has_mode_rule(has_symbol, kallsyms);
+	}
+	checkup_explain(checkup);
 	if (checkup->is_live)
 		features_probe(&checkup->features);
 }
 
 void checkup_free(struct checkup *checkup)
 {
+	for (size_t i = 0; i < checkup->nr_effects; i++)
+		free(checkup->effects[i].text);
+	free(checkup->effects);
 	cards_free(&checkup->cards);
 	free(checkup->reserves);
 	host_free(&checkup->host);

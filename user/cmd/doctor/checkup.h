@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/bpf/probe.h"
+#include "model/finding.h"
 #include "sys/cards.h"
 #include "sys/host.h"
 
@@ -14,11 +15,20 @@ struct reserves {
 	int64_t hugetlb_bytes, hugetlb_free_bytes; /* its pools of all page sizes */
 };
 
+/* A setting that matters, and what it does on this machine. */
+struct effect {
+	const char *name;
+	char value[SETTING_SIZE]; /* empty if it is unknown, or the kernel has no such setting */
+	char *text;
+};
+
 struct checkup {
 	bool is_live; /* rather than a saved sys and proc */
 	struct host host;
 	struct reserves *reserves; /* by position in host.nodes */
 	struct cards cards;
+	struct effect *effects;
+	size_t nr_effects;
 	int64_t swap_bytes, swap_free_bytes;
 	int reclaim_distance; /* inferred from the processor: no file shows it */
 	int mode_is_blocked; /* 1 if multi-generational LRU voids zone_reclaim_mode, else 0 */
@@ -27,4 +37,11 @@ struct checkup {
 
 /* @root is "" for this machine. */
 void checkup_read(struct checkup *checkup, const char *root);
+/* Fill in the effects. This is a step of checkup_read(). */
+void checkup_explain(struct checkup *checkup);
 void checkup_free(struct checkup *checkup);
+
+void find_in_checkup(const struct checkup *checkup, struct findings *findings);
+
+void checkup_print(const struct checkup *checkup, const struct findings *findings, FILE *out);
+json_t *checkup_to_json(const struct checkup *checkup, const struct findings *findings);

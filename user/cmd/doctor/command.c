@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/doctor/output.h"
+#include "cmd/doctor/checkup.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "cmd/doctor/rules.h"
 
 static const char usage[] =
 	"Usage: numatrace doctor [OPTIONS]\n"
@@ -29,19 +28,16 @@ static const struct command_option options[] = {
 
 static bool is_sysroot(const char *root)
 {
-	char *sys = xasprintf("%s/sys", root), *proc = xasprintf("%s/proc", root);
-	bool found = *root && (!access(sys, X_OK) || !access(proc, X_OK));
+	char *sys AUTO_FREE = xasprintf("%s/sys", root),
+		  *proc AUTO_FREE = xasprintf("%s/proc", root);
 
-	free(proc);
-	free(sys);
-	return found;
+	return *root && (!access(sys, X_OK) || !access(proc, X_OK));
 }
 
 static int run_doctor(int count, char **operands)
 {
 	struct findings findings = {};
 	struct checkup checkup;
-	struct effects effects;
 
 	if (count)
 		return fail(STATUS_USAGE, "doctor takes no '%s': for a folder, use --sysroot",
@@ -53,12 +49,10 @@ static int run_doctor(int count, char **operands)
 			sysroot);
 	checkup_read(&checkup, sysroot ?: "");
 	find_in_checkup(&checkup, &findings);
-	effects_explain(&effects, &checkup);
 	if (json)
-		json_print_line(stdout, checkup_to_json(&checkup, &effects, &findings));
+		json_print_line(stdout, checkup_to_json(&checkup, &findings));
 	else
-		checkup_print(&checkup, &effects, &findings, stdout);
-	effects_free(&effects);
+		checkup_print(&checkup, &findings, stdout);
 	findings_free(&findings);
 	checkup_free(&checkup);
 	return STATUS_DONE;

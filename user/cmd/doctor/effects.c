@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/doctor/effects.h"
+/* What each setting does on this machine, in words. */
+#include "cmd/doctor/checkup.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -141,46 +143,55 @@ static char *explain(const struct checkup *checkup, enum setting which)
 	}
 }
 
-static struct effect setting_effect(const struct checkup *checkup, enum setting which)
+PRINTF_LIKE(4)
+static void add_effect(struct checkup *checkup, const char *name, const char *value,
+		       const char *format, ...)
 {
-	const char *value = checkup->host.settings.values[which];
-	struct effect effect = { .name = setting_sources[which].name };
+	struct effect *effect = APPEND(checkup->effects, checkup->nr_effects);
+	va_list args;
 
-	if (*value) {
-		effect.value = xstrdup(value);
-		effect.text =
-			explain(checkup, which) ?: xstrdup("numatrace does not know this value.");
-	} else {
-		effect.text = xstrdup(checkup->is_live ? "This kernel has no such setting." :
-							 "Not among the saved files.");
-	}
-	return effect;
+	effect->name = name;
+	snprintf(effect->value, sizeof(effect->value), "%s", value);
+	va_start(args, format);
+	effect->text = xvasprintf(format, args);
+	va_end(args);
 }
 
-static struct effect distance_effect(const struct checkup *checkup)
+static void add_setting(struct checkup *checkup, enum setting which)
 {
-	struct effect effect = { .name = "reclaim_distance" };
+	const char *name = setting_sources[which].name,
+		   *value = checkup->host.settings.values[which];
+	char *text AUTO_FREE = explain(checkup, which);
+
+	if (*value)
+		add_effect(checkup, name, value, "%s",
+			   text ?: "numatrace does not know this value.");
+	else if (checkup->is_live)
+		add_effect(checkup, name, "", "This kernel has no such setting.");
+	else
+		add_effect(checkup, name, "", "Not among the saved files.");
+}
+
+static void add_reclaim_distance(struct checkup *checkup)
+{
 	const struct host *host = &checkup->host;
 	int beyond = 0;
 
-	if (checkup->reclaim_distance == UNKNOWN) {
-		effect.text = xstrdup("No file shows it. It is 30, or 32 on AMD Zen.");
-		return effect;
-	}
 	host_for_each_node(from, host)
 		for (const struct node *to = from + 1; to < host->nodes + host->nr_nodes; to++)
 			beyond += host_distance(host, from->id, to->id) > checkup->reclaim_distance;
-	effect.value = xasprintf("%d", checkup->reclaim_distance);
-	effect.text =
-		xasprintf("Inferred from the processor. Node reclaim, and the scheduler's "
-			  "placing of new tasks, reach no farther; that parts %d pair%s of nodes.",
-			  beyond, PLURAL(beyond));
-	return effect;
+	if (checkup->reclaim_distance == UNKNOWN)
+		add_effect(checkup, "reclaim_distance", "",
+			   "No file shows it. It is 30, or 32 on AMD Zen.");
+	else
+		add_effect(checkup, "reclaim_distance", FIGURE(checkup->reclaim_distance),
+			   "Inferred from the processor. Node reclaim, and the scheduler's placing "
+			   "of new tasks, reach no farther; that parts %d pair%s of nodes.",
+			   beyond, PLURAL(beyond));
 }
 
-static struct effect hugetlb_effect(const struct checkup *checkup)
+static void add_hugetlb(struct checkup *checkup)
 {
-	struct effect effect = { .name = "hugetlb" };
 	double total = 0, unused = 0;
 	bool is_known = checkup->host.nr_nodes;
 
@@ -191,55 +202,38 @@ static struct effect hugetlb_effect(const struct checkup *checkup)
 		total += (double)reserves->hugetlb_bytes;
 		unused += (double)reserves->hugetlb_free_bytes;
 	}
-	if (!is_known || total >= (double)INT64_MAX || unused > total) {
-		effect.text = xstrdup("The nodes show no pools.");
-		return effect;
-	}
-	effect.value = xstrdup(BYTES((int64_t)total));
-	effect.text = total > 0 ?
-			      xasprintf("Set aside for hugetlb pages alone; %s of it is unused.",
-					BYTES((int64_t)unused)) :
-			      xstrdup("No memory is set aside for hugetlb pages.");
-	return effect;
+	if (!is_known || total >= (double)INT64_MAX || unused > total)
+		add_effect(checkup, "hugetlb", "", "The nodes show no pools.");
+	else if (total > 0)
+		add_effect(checkup, "hugetlb", BYTES((int64_t)total),
+			   "Set aside for hugetlb pages alone; %s of it is unused.",
+			   BYTES((int64_t)unused));
+	else
+		add_effect(checkup, "hugetlb", "0", "No memory is set aside for hugetlb pages.");
 }
 
-static struct effect swap_effect(const struct checkup *checkup)
+static void add_swap(struct checkup *checkup)
 {
-	struct effect effect = { .name = "swap" };
-
-	if (checkup->swap_bytes == UNKNOWN) {
-		effect.text = xstrdup("/proc/meminfo does not say.");
-		return effect;
-	}
-	effect.value = xstrdup(BYTES(checkup->swap_bytes));
-	effect.text =
-		checkup->swap_bytes ?
-			xasprintf("%s is free. A task bound to a full node can be swapped out "
-				  "while other nodes have room.",
-				  BYTES(checkup->swap_free_bytes)) :
-			xstrdup("A task that outgrows the nodes it is bound to gets killed.");
-	return effect;
+	if (checkup->swap_bytes == UNKNOWN)
+		add_effect(checkup, "swap", "", "/proc/meminfo does not say.");
+	else if (checkup->swap_bytes)
+		add_effect(checkup, "swap", BYTES(checkup->swap_bytes),
+			   "%s is free. A task bound to a full node can be swapped out while other "
+			   "nodes have room.",
+			   BYTES(checkup->swap_free_bytes));
+	else
+		add_effect(checkup, "swap", "0",
+			   "A task that outgrows the nodes it is bound to gets killed.");
 }
 
-void effects_explain(struct effects *effects, const struct checkup *checkup)
+void checkup_explain(struct checkup *checkup)
 {
-	*effects = (struct effects){};
 	for (int which = 0; which < NR_SETTINGS; which++) {
-		*APPEND(effects->items, effects->count) = setting_effect(checkup, which);
+		add_setting(checkup, which);
 		if (which == SETTING_MIN_SLAB_RATIO)
-			*APPEND(effects->items, effects->count) = distance_effect(checkup);
+			add_reclaim_distance(checkup);
 		if (which == SETTING_THP_DEFRAG)
-			*APPEND(effects->items, effects->count) = hugetlb_effect(checkup);
+			add_hugetlb(checkup);
 	}
-	*APPEND(effects->items, effects->count) = swap_effect(checkup);
-}
-
-void effects_free(struct effects *effects)
-{
-	for (size_t i = 0; i < effects->count; i++) {
-		free(effects->items[i].value);
-		free(effects->items[i].text);
-	}
-	free(effects->items);
-	*effects = (struct effects){};
+	add_swap(checkup);
 }

@@ -1,29 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/doctor/output.h"
+#include "cmd/doctor/checkup.h"
 #include "record/write_node.h"
 
 static json_t *checked_node_to_json(const struct checkup *checkup, const struct node *node)
 {
 	const struct reserves *reserves = &checkup->reserves[node - checkup->host.nodes];
 	json_t *object = host_node_to_json(&checkup->host, node);
-	const struct {
-		const char *name;
-		int64_t value;
-	} figures[] = {
-		{ "min_bytes", reserves->min_bytes },
-		{ "low_bytes", reserves->low_bytes },
-		{ "high_bytes", reserves->high_bytes },
-		{ "hugetlb_bytes", reserves->hugetlb_bytes },
-		{ "hugetlb_free_bytes", reserves->hugetlb_free_bytes },
-		{ "numa_hit", node->hits },
-		{ "numa_miss", node->misses },
-		{ "numa_foreign", node->foreign },
-		{ "local_node", node->local },
-		{ "other_node", node->other },
-	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
-		json_object_set_new(object, figures[i].name, json_figure(figures[i].value));
+	json_put_figure(object, "min_bytes", reserves->min_bytes);
+	json_put_figure(object, "low_bytes", reserves->low_bytes);
+	json_put_figure(object, "high_bytes", reserves->high_bytes);
+	json_put_figure(object, "hugetlb_bytes", reserves->hugetlb_bytes);
+	json_put_figure(object, "hugetlb_free_bytes", reserves->hugetlb_free_bytes);
+	json_put_figure(object, "numa_hit", node->hits);
+	json_put_figure(object, "numa_miss", node->misses);
+	json_put_figure(object, "numa_foreign", node->foreign);
+	json_put_figure(object, "local_node", node->local);
+	json_put_figure(object, "other_node", node->other);
 	return object;
 }
 
@@ -53,8 +46,7 @@ static json_t *features_to_json(const struct features *features)
 	return array;
 }
 
-json_t *checkup_to_json(const struct checkup *checkup, const struct effects *effects,
-			const struct findings *findings)
+json_t *checkup_to_json(const struct checkup *checkup, const struct findings *findings)
 {
 	json_t *nodes = json_array(), *cards = json_array(), *settings = json_object();
 	const struct host *host = &checkup->host;
@@ -64,12 +56,13 @@ json_t *checkup_to_json(const struct checkup *checkup, const struct effects *eff
 		json_array_append_new(nodes, checked_node_to_json(checkup, node));
 	for (size_t i = 0; i < checkup->cards.count; i++)
 		json_array_append_new(cards, card_to_json(&checkup->cards.items[i]));
-	for (size_t i = 0; i < effects->count; i++) {
-		const struct effect *effect = &effects->items[i];
+	for (size_t i = 0; i < checkup->nr_effects; i++) {
+		const struct effect *effect = &checkup->effects[i];
+		const char *value = *effect->value ? effect->value : NULL;
 
 		json_object_set_new(settings, effect->name,
-				    json_pack("{s:o, s:o}", "value", json_text(effect->value),
-					      "effect", json_text(effect->text)));
+				    json_pack("{s:o, s:o}", "value", json_text(value), "effect",
+					      json_text(effect->text)));
 	}
 	json_object_set_new(object, "kernel", json_text(host->kernel));
 	json_object_set_new(object, "page_bytes", json_figure(host->page_bytes));

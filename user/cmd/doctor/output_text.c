@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cmd/doctor/output.h"
+#include "cmd/doctor/checkup.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"
 
-/* Columns of three digits that fit a line beside the row's name. */
+/* A matrix of distances for more nodes than this is too wide for a terminal. */
 #define MOST_MATRIX_NODES 15
 
 static void print_answer(const struct host *host, const struct findings *findings, FILE *out)
@@ -20,8 +20,7 @@ static void print_answer(const struct host *host, const struct findings *finding
 		warnings += findings->items[i].severity == SEVERITY_WARNING;
 	host_for_each_node(node, host) {
 		knows_cpus &= !node->cpus_unknown;
-		idset_for_each(cpu, &node->cpus)
-			idset_add(&cpus, cpu);
+		idset_add_all(&cpus, &node->cpus);
 	}
 	text_wrap(out, 0, "%s warning%s. Nodes: %s, CPUs: %s, sockets: %s, kernel: %s%s.",
 		  warnings ? FIGURE(warnings) : "No", warnings > 1 ? "s" : "",
@@ -32,10 +31,9 @@ static void print_answer(const struct host *host, const struct findings *finding
 
 static void add_ids(struct table *table, const struct idset *ids, bool are_unknown)
 {
-	char *list = idset_format(ids);
+	char *list AUTO_FREE = idset_format(ids);
 
 	table_cell(table, "%s", are_unknown ? "unknown" : *list ? list : "none");
-	free(list);
 }
 
 static void print_memory(const struct checkup *checkup, FILE *out)
@@ -44,13 +42,9 @@ static void print_memory(const struct checkup *checkup, FILE *out)
 
 	table_row(&table, "NODE\tMEMORY\tFREE\tCACHE\tHUGETLB\tCPUS");
 	host_for_each_node(node, &checkup->host) {
-		table_row(&table, NULL);
-		table_cell(&table, "%d", node->id);
-		table_cell(&table, "%s", BYTES(node->total_bytes));
-		table_cell(&table, "%s", BYTES(node->free_bytes));
-		table_cell(&table, "%s", BYTES(node->cache_bytes));
-		table_cell(&table, "%s",
-			   BYTES(checkup->reserves[node - checkup->host.nodes].hugetlb_bytes));
+		TABLE_ROW(&table, FIGURE(node->id), BYTES(node->total_bytes),
+			  BYTES(node->free_bytes), BYTES(node->cache_bytes),
+			  BYTES(checkup->reserves[node - checkup->host.nodes].hugetlb_bytes));
 		add_ids(&table, &node->cpus, node->cpus_unknown);
 	}
 	fputc('\n', out);
@@ -65,14 +59,9 @@ static void print_counters(const struct checkup *checkup, FILE *out)
 	host_for_each_node(node, &checkup->host) {
 		const struct reserves *reserves = &checkup->reserves[node - checkup->host.nodes];
 
-		table_row(&table, NULL);
-		table_cell(&table, "%d", node->id);
-		table_cell(&table, "%s", BYTES(reserves->min_bytes));
-		table_cell(&table, "%s", BYTES(reserves->low_bytes));
-		table_cell(&table, "%s", BYTES(reserves->high_bytes));
-		table_cell(&table, "%s", FIGURE(node->hits));
-		table_cell(&table, "%s", FIGURE(node->misses));
-		table_cell(&table, "%s", FIGURE(node->foreign));
+		TABLE_ROW(&table, FIGURE(node->id), BYTES(reserves->min_bytes),
+			  BYTES(reserves->low_bytes), BYTES(reserves->high_bytes),
+			  FIGURE(node->hits), FIGURE(node->misses), FIGURE(node->foreign));
 	}
 	fputs("\nWatermarks, and allocations since boot. A miss landed here though it wanted\n"
 	      "another node; a foreign one wanted this node and landed elsewhere.\n",
@@ -88,8 +77,7 @@ static void print_distance_matrix(const struct host *host, FILE *out)
 	host_for_each_node(to, host)
 		table_cell(&table, "%d", to->id);
 	host_for_each_node(from, host) {
-		table_row(&table, NULL);
-		table_cell(&table, "%d", from->id);
+		TABLE_ROW(&table, FIGURE(from->id));
 		for (size_t to = 0; to < host->nr_nodes; to++)
 			table_cell(&table, "%s",
 				   from->distances[to] < 0 ? "?" : FIGURE(from->distances[to]));
@@ -128,8 +116,7 @@ static void print_distance_summary(const struct host *host, FILE *out)
 
 	table_row(&table, "FROM\tFARTHEST\tNEAREST\tNEAREST NODES");
 	host_for_each_node(from, host) {
-		table_row(&table, NULL);
-		table_cell(&table, "%d", from->id);
+		TABLE_ROW(&table, FIGURE(from->id));
 		add_neighbours(&table, host, from);
 	}
 	fputs("\nThe firmware's distances (-j has the whole matrix)\n", out);
@@ -146,27 +133,25 @@ static void print_cards(const struct cards *cards, FILE *out)
 	for (size_t i = 0; i < cards->count; i++) {
 		const struct card *card = &cards->items[i];
 
-		table_row(&table, NULL);
-		table_cell(&table, "%s", card->name);
-		table_cell(&table, "%s", FIGURE(card->node));
-		table_cell(&table, "%s", FIGURE(card->nr_interrupts ?: UNKNOWN));
+		TABLE_ROW(&table, card->name, FIGURE(card->node),
+			  FIGURE(card->nr_interrupts ?: UNKNOWN));
 		add_ids(&table, &card->cpus, !card->nr_interrupts);
 	}
 	fputc('\n', out);
 	table_print(&table, out);
 }
 
-static void print_effects(const struct checkup *checkup, const struct effects *effects, FILE *out)
+static void print_effects(const struct checkup *checkup, FILE *out)
 {
+	const char *missing = checkup->is_live ? "absent" : "unknown";
+
 	fputs("\nSettings\n", out);
-	for (size_t i = 0; i < effects->count; i++) {
-		const struct effect *effect = &effects->items[i];
+	for (size_t i = 0; i < checkup->nr_effects; i++) {
+		const struct effect *effect = &checkup->effects[i];
 
 		text_wrap(out, 2, "%s = %s", effect->name,
-			  effect->value		   ?:
-				  checkup->is_live ? "absent" :
-						     "unknown");
-		if (effect->value)
+			  *effect->value ? effect->value : missing);
+		if (*effect->value)
 			text_wrap(out, 6, "%s", effect->text);
 	}
 }
@@ -209,8 +194,7 @@ static void print_features(const struct features *features, FILE *out)
 	}
 }
 
-void checkup_print(const struct checkup *checkup, const struct effects *effects,
-		   const struct findings *findings, FILE *out)
+void checkup_print(const struct checkup *checkup, const struct findings *findings, FILE *out)
 {
 	const struct host *host = &checkup->host;
 
@@ -225,7 +209,7 @@ void checkup_print(const struct checkup *checkup, const struct effects *effects,
 	else if (host->nr_nodes)
 		print_distance_matrix(host, out);
 	print_cards(&checkup->cards, out);
-	print_effects(checkup, effects, out);
+	print_effects(checkup, out);
 	if (checkup->is_live)
 		print_features(&checkup->features, out);
 }

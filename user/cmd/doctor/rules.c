@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/doctor/rules.h"
+#include "cmd/doctor/checkup.h"
 
 #include <stdlib.h>
 
@@ -9,7 +9,7 @@
 /* A node is nearly full with less than this share free above its high watermark. */
 #define NEARLY_FULL_DIVISOR 20
 
-/* The first way in which the table is impossible, on the heap; or NULL. */
+/* Returns the first impossible claim in the firmware's table of nodes, on the heap, or NULL. */
 static char *firmware_fault(const struct host *host)
 {
 	host_for_each_node(from, host) {
@@ -35,7 +35,7 @@ static char *firmware_fault(const struct host *host)
 
 static void find_broken_firmware(const struct host *host, struct findings *findings)
 {
-	char *fault = firmware_fault(host);
+	char *fault AUTO_FREE = firmware_fault(host);
 
 	if (fault)
 		findings_add(
@@ -46,13 +46,12 @@ static void find_broken_firmware(const struct host *host, struct findings *findi
 			xstrdup("Unless the nodes are emulated on purpose (numa=fake), update the "
 				"firmware or correct the virtual machine's definition. "
 				"\"numatrace latency --per-cpu\" measures the real distances."));
-	free(fault);
 }
 
 static void find_memoryless(const struct host *host, struct findings *findings)
 {
 	struct idset nodes = {};
-	char *list;
+	char *list AUTO_FREE = NULL;
 
 	host_for_each_node(node, host)
 		if (!node->total_bytes && idset_count(&node->cpus))
@@ -67,7 +66,6 @@ static void find_memoryless(const struct host *host, struct findings *findings)
 			  PLURAL(idset_count(&nodes)), list),
 		xstrdup("Keep memory-bound work on the other nodes, or spread the memory modules "
 			"over all sockets and dies. Binding memory to such a node fails."));
-	free(list);
 }
 
 static void find_reclaim_mode(const struct checkup *checkup, struct findings *findings)
@@ -119,7 +117,7 @@ static bool is_mostly_empty(const struct node *node)
 static void add_imbalance(const struct checkup *checkup, const struct node *full,
 			  const struct node *empty, struct findings *findings)
 {
-	/* Cache fills any node that reads files, and harms only if it is then evicted. */
+	/* Any node that reads files fills up with cache. That harms only if node reclaim is on. */
 	bool is_harmless = full->cache_bytes > full->total_bytes / 2 &&
 			   setting_number(&checkup->host.settings, SETTING_ZONE_RECLAIM_MODE) <= 0;
 
@@ -157,11 +155,11 @@ static void find_remote_interrupts(const struct host *host, const struct card *c
 				   struct findings *findings)
 {
 	const struct node *home = host_node(host, card->node);
-	char *cpus;
+	char *cpus AUTO_FREE = NULL;
 
 	if (!home || !idset_count(&home->cpus))
 		return;
-	/* A card with a queue for every CPU has some on each node, as it should. */
+	/* A card with a queue for every CPU rightly has interrupts on every node. */
 	if (card->nr_remote <= card->nr_interrupts / 2 ||
 	    idset_count_common(&card->cpus, &home->cpus) == idset_count(&home->cpus))
 		return;
@@ -175,7 +173,6 @@ static void find_remote_interrupts(const struct host *host, const struct card *c
 			"To compare, stop irqbalance and write CPUs out of %s to each "
 			"/proc/irq/N/smp_affinity_list.",
 			cpus));
-	free(cpus);
 }
 
 void find_in_checkup(const struct checkup *checkup, struct findings *findings)

@@ -33,7 +33,7 @@ static const struct command_option options[] = {
 /* Returns the descriptor, or complains and returns -1. */
 static int open_or_create(const char *path, int64_t size_bytes, bool *created)
 {
-	/* O_NONBLOCK, or a FIFO would hang before it can be refused. */
+	/* Without O_NONBLOCK, opening a FIFO would hang before we can refuse it. */
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	if (fd < 0 && errno == ENOENT) {
@@ -72,22 +72,18 @@ static int check_file(int fd, const char *path)
 
 static int load(int fd, const char *path)
 {
-	struct file_nodes cached;
 	int err;
 
-	/* What is cached already would stay on its node. */
+	/* Drop the cache first, because pages that are cached already would stay on their node. */
 	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 	workload_start(&workload);
 	err = pages_read_file(fd, workload.size_bytes);
 	workload_stop(&workload);
 	if (err)
 		return fail(STATUS_FAILED, "cannot read %s: %s", path, strerror(-err));
-	err = file_nodes_read_range(&cached, path, 0, workload.size_bytes);
+	err = file_nodes_read(&workload.landed, path, 0, workload.size_bytes);
 	if (err)
 		return fail(STATUS_FAILED, "%s was read, but %s", path, file_nodes_error(err));
-	for (int node = 0; node < MAX_NODES; node++)
-		landing_add(&workload.landed, node, cached.bytes[node]);
-	landing_add(&workload.landed, UNKNOWN, cached.unplaced_bytes);
 	return workload_report(&workload, "Read");
 }
 

@@ -4,19 +4,17 @@
 #include <errno.h>
 #include <numaif.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "util/file.h"
 
 #define SAMPLE_NS (25 * NS_PER_MS)
-/* Work between two readings of the clock, which is a system call. */
+/* How much to do between two readings of the clock, each of which is a system call. */
 #define BATCH_LOADS 16384
 #define BATCH_BYTES (4 * MIB)
 
-/* CPU time, so that being preempted does not pass for slow memory. */
+/* Samples are timed in CPU time, so that being preempted does not pass for slow memory. */
 static int64_t thread_ns(void)
 {
 	struct timespec now;
@@ -25,9 +23,9 @@ static int64_t thread_ns(void)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
-static void **line(const struct buffer *buffer, size_t index)
+static void **line(const struct buffer *buffer, int64_t index)
 {
-	return (void **)(buffer->start + index * LINE_BYTES);
+	return (void **)(buffer->region.start + index * LINE_BYTES);
 }
 
 /* Inserting each line after a random earlier one makes every cycle equally likely. */
@@ -36,8 +34,8 @@ static void link_lines(struct buffer *buffer)
 	unsigned short seed[3] = { 1, 2, 3 };
 
 	*line(buffer, 0) = line(buffer, 0);
-	for (size_t i = 1; i < buffer->bytes / LINE_BYTES; i++) {
-		void **earlier = line(buffer, (size_t)(erand48(seed) * (double)i));
+	for (int64_t i = 1; i < buffer->region.bytes / LINE_BYTES; i++) {
+		void **earlier = line(buffer, (int64_t)(erand48(seed) * (double)i));
 
 		*line(buffer, i) = *earlier;
 		*earlier = line(buffer, i);
@@ -45,7 +43,7 @@ static void link_lines(struct buffer *buffer)
 	buffer->chase_at = line(buffer, 0);
 }
 
-static void chase(struct buffer *buffer, size_t loads)
+static void chase(struct buffer *buffer, int64_t loads)
 {
 	void *const *at = buffer->chase_at;
 
@@ -54,84 +52,52 @@ static void chase(struct buffer *buffer, size_t loads)
 	buffer->chase_at = at;
 }
 
-/* Memory moves in whole lines, so one load from each keeps the core out of the result. */
-static size_t stream(struct buffer *buffer)
+/* One load fetches a whole cache line. More loads would measure the core, not the memory. */
+static int64_t stream(struct buffer *buffer)
 {
-	size_t bytes = MIN((size_t)BATCH_BYTES, buffer->bytes - buffer->stream_at);
-	const volatile char *start = buffer->start + buffer->stream_at;
+	int64_t bytes = MIN(BATCH_BYTES, buffer->region.bytes - buffer->stream_at);
+	const volatile char *start = buffer->region.start + buffer->stream_at;
 
-	for (size_t at = 0; at < bytes; at += LINE_BYTES)
+	for (int64_t at = 0; at < bytes; at += LINE_BYTES)
 		(void)start[at];
-	buffer->stream_at = (buffer->stream_at + bytes) % buffer->bytes;
+	buffer->stream_at = (buffer->stream_at + bytes) % buffer->region.bytes;
 	return bytes;
 }
 
 static int64_t own_huge_bytes(void)
 {
-	char *text = file_read("/proc/self/smaps_rollup");
-	int64_t bytes = field_number(text, "AnonHugePages");
-
-	free(text);
-	return bytes;
+	return file_read_field("AnonHugePages", "/proc/self/smaps_rollup");
 }
 
-int buffer_create(struct buffer *buffer, size_t bytes, int node, bool huge_pages)
+int buffer_create(struct buffer *buffer, int64_t bytes, int node, bool huge_pages)
 {
-	int64_t huge_page = file_read_number("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
-	size_t align = MAX(huge_page, getpagesize());
 	int64_t huge_before = own_huge_bytes();
 	struct idset nodes = {};
-	char *mapping;
+	int err;
 
-	mapping = mmap(NULL, bytes + align, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-		       0);
-	if (mapping == MAP_FAILED)
-		return -errno;
-	*buffer = (struct buffer){
-		.mapping = mapping,
-		.mapped_bytes = bytes + align,
-		.start = mapping + -(uintptr_t)mapping % align,
-		.bytes = bytes,
-	};
+	*buffer = (struct buffer){};
+	err = region_map(&buffer->region, bytes, huge_pages);
 	idset_add(&nodes, node);
-	if (node != UNKNOWN && mbind(buffer->start, bytes, MPOL_BIND, nodes.words, node + 2, 0)) {
-		int err = -errno;
-
-		buffer_destroy(buffer);
+	if (!err && node != UNKNOWN &&
+	    mbind(buffer->region.start, bytes, MPOL_BIND, nodes.words, node + 2, 0))
+		err = -errno;
+	if (err) {
+		region_unmap(&buffer->region);
 		return err;
 	}
-	/* This fails on a kernel without huge pages, as huge_bytes then shows. */
-	madvise(buffer->start, bytes, huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	link_lines(buffer);
-	buffer->huge_bytes =
-		huge_before < 0 ? UNKNOWN : MIN(own_huge_bytes() - huge_before, (int64_t)bytes);
-	/* Push what linking left in the caches out of them. */
+	buffer->huge_bytes = huge_before < 0 ? UNKNOWN : MIN(own_huge_bytes() - huge_before, bytes);
+	/* Linking left lines in the CPU caches. Displace them before the first sample. */
 	chase(buffer, bytes / LINE_BYTES / 4);
 	return 0;
 }
 
-void buffer_destroy(struct buffer *buffer)
-{
-	munmap(buffer->mapping, buffer->mapped_bytes);
-	*buffer = (struct buffer){};
-}
-
 int64_t buffer_bytes_off_node(const struct buffer *buffer, int node)
 {
-	size_t page_bytes = getpagesize(), count = buffer->bytes / page_bytes;
-	void **pages = xcalloc(count, sizeof(*pages));
-	int *nodes = xcalloc(count, sizeof(*nodes));
-	int64_t off = 0;
+	struct placement placement CLEANUP(placement_free) = {};
+	int err = pages_locate(buffer->region.start, buffer->region.bytes, &placement);
 
-	for (size_t i = 0; i < count; i++)
-		pages[i] = buffer->start + i * page_bytes;
-	if (move_pages(0, count, pages, NULL, nodes, 0))
-		off = -errno;
-	for (size_t i = 0; off >= 0 && i < count; i++)
-		off += nodes[i] == node ? 0 : (int64_t)page_bytes;
-	free(nodes);
-	free(pages);
-	return off;
+	return err ?: buffer->region.bytes - placement_on(&placement, node);
 }
 
 double buffer_load_ns(struct buffer *buffer)
@@ -148,7 +114,7 @@ double buffer_load_ns(struct buffer *buffer)
 double buffer_read_bytes_per_s(struct buffer *buffer)
 {
 	int64_t start = thread_ns(), spent;
-	size_t bytes = 0;
+	int64_t bytes = 0;
 
 	do
 		bytes += stream(buffer);

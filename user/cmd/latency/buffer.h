@@ -2,26 +2,24 @@
 /* Memory on one node, and the two timed ways of reading it. */
 #pragma once
 
-#include "util/base.h"
+#include "sys/pages.h"
 
 #define LINE_BYTES 64
 
 struct buffer {
-	char *mapping;
-	size_t mapped_bytes;
-	char *start; /* aligned for huge pages */
-	size_t bytes;
+	struct region region;
 	int64_t huge_bytes; /* how much of it the kernel gave in huge pages, or UNKNOWN */
-	void *const *chase_at; /* both readers go on where they stopped, where nothing is cached */
-	size_t stream_at;
+	/* Each reader resumes where it stopped, so that it meets no line that is still cached. */
+	void *const *chase_at;
+	int64_t stream_at;
 };
 
 /*
  * Fill @bytes, a multiple of MIB, with one random cycle through all its lines.
  * @node may be UNKNOWN, for no binding. Returns a negative errno on failure.
+ * Release it with region_unmap().
  */
-int buffer_create(struct buffer *buffer, size_t bytes, int node, bool huge_pages);
-void buffer_destroy(struct buffer *buffer);
+int buffer_create(struct buffer *buffer, int64_t bytes, int node, bool huge_pages);
 
 /* The bytes that are not on @node, or a negative errno. */
 int64_t buffer_bytes_off_node(const struct buffer *buffer, int node);

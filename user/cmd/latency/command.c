@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/latency/rules.h"
+#include "cmd/latency/survey.h"
 
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "cmd/latency/output.h"
 
 static const char usage[] =
 	"Usage: numatrace latency [OPTIONS]\n"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/latency/output.h"
-#include "cmd/latency/tiers.h"
+#include "cmd/latency/survey.h"
 
 static json_t *spread_to_json(const struct spread *spread)
 {
@@ -15,10 +14,9 @@ static json_t *path_to_json(const struct path *path, const struct host *host)
 	json_t *object = json_pack("{s:i, s:i, s:i}", "cpu", path->cpu, "node", path->node, "tier",
 				   path->tier);
 
-	json_object_set_new(object, "cpu_node", json_figure(path->cpu_node));
-	json_object_set_new(object, "socket", json_figure(path->socket));
-	json_object_set_new(object, "distance",
-			    json_figure(host_distance(host, path->cpu_node, path->node)));
+	json_put_figure(object, "cpu_node", path->cpu_node);
+	json_put_figure(object, "socket", path->socket);
+	json_put_figure(object, "distance", host_distance(host, path->cpu_node, path->node));
 	json_object_set_new(object, "latency_ns", spread_to_json(&path->latency_ns));
 	json_object_set_new(object, "read_bytes_per_s", spread_to_json(&path->bytes_per_s));
 	return object;
@@ -45,9 +43,9 @@ json_t *survey_to_json(const struct survey *survey, const struct host *host,
 		json_array_append_new(skipped,
 				      json_pack("{s:i, s:s}", "node", survey->skipped[i].node,
 						"reason", survey->skipped[i].reason));
-	json_object_set_new(object, "buffer_bytes", json_figure(survey->buffer_bytes));
-	json_object_set_new(object, "huge_page_bytes", json_figure(survey->huge_bytes));
-	json_object_set_new(object, "cpu_cache_bytes", json_figure(survey->cache_bytes));
+	json_put_figure(object, "buffer_bytes", survey->buffer_bytes);
+	json_put_figure(object, "huge_page_bytes", survey->huge_bytes);
+	json_put_figure(object, "cpu_cache_bytes", survey->cache_bytes);
 	json_object_set_new(object, "findings", findings_to_json(findings));
 	return object;
 }

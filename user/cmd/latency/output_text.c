@@ -2,8 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "cmd/latency/output.h"
-#include "cmd/latency/tiers.h"
+#include "cmd/latency/survey.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -29,28 +28,22 @@ static void print_answer(const struct survey *survey, FILE *out)
 			  survey->nr_tiers, PLURAL(survey->nr_tiers));
 }
 
-static void add_latency(struct table *table, const struct host *host, const struct path *path)
+static void add_cell(struct table *table, const struct host *host, const struct path *path,
+		     bool bandwidth)
 {
 	int distance = host_distance(host, path->cpu_node, path->node);
 
-	if (distance == UNKNOWN)
-		table_cell(table, "%.0f (%.0f%%) [?]", path->latency_ns.median,
-			   spread_percent(&path->latency_ns));
+	if (bandwidth)
+		table_cell(table, "%.1f (%.0f%%)", path->bytes_per_s.median / GIB,
+			   spread_percent(&path->bytes_per_s));
 	else
-		table_cell(table, "%.0f (%.0f%%) [%d]", path->latency_ns.median,
-			   spread_percent(&path->latency_ns), distance);
-}
-
-static void add_bandwidth(struct table *table, const struct host *host, const struct path *path)
-{
-	(void)host;
-	table_cell(table, "%.1f (%.0f%%)", path->bytes_per_s.median / GIB,
-		   spread_percent(&path->bytes_per_s));
+		table_cell(table, "%.0f (%.0f%%) [%s]", path->latency_ns.median,
+			   spread_percent(&path->latency_ns),
+			   distance == UNKNOWN ? "?" : FIGURE(distance));
 }
 
 static void print_matrix(const struct survey *survey, const struct host *host, const char *title,
-			 void (*add_cell)(struct table *, const struct host *, const struct path *),
-			 FILE *out)
+			 bool bandwidth, FILE *out)
 {
 	struct tier all = tier_summary(survey, ALL_TIERS);
 	size_t rows = idset_count(&all.cpus), columns = survey->nr_paths / rows;
@@ -67,7 +60,8 @@ static void print_matrix(const struct survey *survey, const struct host *host, c
 			table_row(&table, NULL);
 			table_cell(&table, "node %d", survey->paths[row].cpu_node);
 			for (size_t column = first; column < end; column++)
-				add_cell(&table, host, &survey->paths[column * rows + row]);
+				add_cell(&table, host, &survey->paths[column * rows + row],
+					 bandwidth);
 		}
 		fputs(first ? "\n" : "", out);
 		table_print(&table, out);
@@ -81,21 +75,17 @@ static void print_tiers(const struct survey *survey, FILE *out)
 	fputc('\n', out);
 	for (int number = 0; number < survey->nr_tiers; number++) {
 		struct tier tier = tier_summary(survey, number);
-		char *cpus = idset_format(&tier.cpus);
+		char *cpus AUTO_FREE = idset_format(&tier.cpus);
 
 		text_wrap(out, 0, "Tier %d, %.0f to %.0f ns from node %d: CPU%s %s", number,
 			  tier.fastest_ns, tier.slowest_ns, survey->paths[0].node,
 			  PLURAL(idset_count(&tier.cpus)), cpus);
-		free(cpus);
 	}
 	table_row(&table, "CPU\tNODE\tSOCKET\tLATENCY\tSPREAD\tTIER");
 	for (size_t i = 0; i < survey->nr_paths; i++) {
 		const struct path *path = &survey->paths[i];
 
-		table_row(&table, NULL);
-		table_cell(&table, "%d", path->cpu);
-		table_cell(&table, "%s", FIGURE(path->cpu_node));
-		table_cell(&table, "%s", FIGURE(path->socket));
+		TABLE_ROW(&table, FIGURE(path->cpu), FIGURE(path->cpu_node), FIGURE(path->socket));
 		table_cell(&table, "%.1f ns", path->latency_ns.median);
 		table_cell(&table, "%.0f%%", spread_percent(&path->latency_ns));
 		table_cell(&table, "%d", path->tier);
@@ -116,9 +106,9 @@ void survey_print(const struct survey *survey, const struct host *host,
 		print_tiers(survey, out);
 	} else {
 		print_matrix(survey, host, "Load latency in ns (spread) [firmware's distance]",
-			     add_latency, out);
-		print_matrix(survey, host, "Read bandwidth of one thread in GiB/s (spread)",
-			     add_bandwidth, out);
+			     false, out);
+		print_matrix(survey, host, "Read bandwidth of one thread in GiB/s (spread)", true,
+			     out);
 	}
 	fputc('\n', out);
 	text_wrap(out, 0,

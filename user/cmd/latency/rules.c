@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/latency/rules.h"
+#include "cmd/latency/survey.h"
 
 #include <stdlib.h>
 
-#include "cmd/latency/tiers.h"
 #include "rules/topology.h"
 #include "util/units.h"
 
@@ -52,7 +51,7 @@ static void add_hidden_tiers(const struct survey *survey, const struct host *hos
 			     struct findings *findings)
 {
 	struct tier tier = tier_summary(survey, near->tier);
-	char *cpus = idset_format(&tier.cpus);
+	char *cpus AUTO_FREE = idset_format(&tier.cpus);
 	const char *advice = "Let the firmware show each socket or die as a node (its set-up calls "
 			     "this NUMA, sub-NUMA clustering or nodes per socket). Cores of two "
 			     "kinds can also differ so, which needs no cure.";
@@ -70,7 +69,6 @@ static void add_hidden_tiers(const struct survey *survey, const struct host *hos
 			  near->cpu, far->cpu, near->latency_ns.median, far->latency_ns.median,
 			  cpus),
 		xstrdup(advice));
-	free(cpus);
 }
 
 static bool find_hidden_tiers(const struct survey *survey, const struct host *host,
@@ -132,7 +130,7 @@ void find_in_survey(const struct survey *survey, const struct host *host, struct
 			 find_hidden_tiers(survey, host, findings) ||
 			 find_flat(survey, host, findings);
 
-	/* That finding's advice is to measure per CPU. */
+	/* numa_hidden advises measuring per CPU, which is no help to one who just did. */
 	if (!explained && !survey->per_cpu)
 		find_hidden_numa(host, findings);
 	find_unsteady(survey, findings);

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "cmd/latency/buffer.h"
-#include "cmd/latency/tiers.h"
+#include "sys/policy.h"
 #include "util/file.h"
 #include "util/units.h"
 
@@ -22,19 +22,6 @@ struct run {
 	int samples_done, samples_due;
 };
 
-static int set_affinity(const struct idset *cpus)
-{
-	return sched_setaffinity(0, sizeof(*cpus), (const cpu_set_t *)cpus) ? -errno : 0;
-}
-
-static int move_to(int cpu)
-{
-	struct idset only = {};
-
-	idset_add(&only, cpu);
-	return set_affinity(&only);
-}
-
 static int64_t largest_cache(const struct idset *cpus)
 {
 	int64_t largest = UNKNOWN, bytes;
@@ -44,17 +31,16 @@ static int64_t largest_cache(const struct idset *cpus)
 
 		file_list_ids(&caches, "index", CPU_DIR "/cache", cpu);
 		idset_for_each(cache, &caches) {
-			char *size = file_read(CPU_DIR "/cache/index%d/size", cpu, cache);
+			char *size AUTO_FREE = file_read(CPU_DIR "/cache/index%d/size", cpu, cache);
 
 			if (size && !parse_size(size, &bytes))
 				largest = MAX(largest, bytes);
-			free(size);
 		}
 	}
 	return largest;
 }
 
-/* The last CPU of each node: the first tends to get the interrupts. */
+/* Choose the last CPU of each node, because the first tends to get the interrupts. */
 static struct idset one_cpu_per_node(const struct host *host, const struct idset *allowed)
 {
 	struct idset chosen = {};
@@ -86,25 +72,24 @@ static struct spread spread_of(double *samples, size_t count)
 static int sample_paths(struct run *run, struct buffer *buffer, struct path *paths, bool bandwidth)
 {
 	size_t count = idset_count(&run->cpus), repeats = run->survey->repeats;
-	double *samples = xcalloc(count * repeats, sizeof(*samples));
+	double *samples AUTO_FREE = xcalloc(count * repeats, sizeof(*samples));
 	int err = 0;
 
 	for (size_t turn = 0; !err && turn < count * repeats; turn++) {
 		size_t path = turn % count;
 
 		run->progress(paths[path].node, (double)run->samples_done++ / run->samples_due);
-		err = move_to(paths[path].cpu);
+		err = run_on_cpu(paths[path].cpu);
 		samples[path * repeats + turn / count] =
 			bandwidth ? buffer_read_bytes_per_s(buffer) : buffer_load_ns(buffer);
 	}
 	for (size_t path = 0; path < count; path++)
 		*(bandwidth ? &paths[path].bytes_per_s : &paths[path].latency_ns) =
 			spread_of(&samples[path * repeats], repeats);
-	free(samples);
 	return err;
 }
 
-/* The functions below return NULL, or on the heap why the node cannot be measured. */
+/* The next two return NULL, or a heap string that says why the node cannot be measured. */
 static char *sample_node(struct run *run, struct buffer *buffer, int node)
 {
 	struct survey *survey = run->survey;
@@ -119,7 +104,7 @@ static char *sample_node(struct run *run, struct buffer *buffer, int node)
 			.socket = file_read_number(CPU_DIR "/topology/physical_package_id", cpu),
 			.node = node,
 		};
-	/* Latency first: streaming leaves lines in the caches for a chase to hit. */
+	/* Measure latency first, because streaming leaves cached lines that would flatter it. */
 	err = sample_paths(run, buffer, &survey->paths[first], false);
 	if (!err && !survey->per_cpu)
 		err = sample_paths(run, buffer, &survey->paths[first], true);
@@ -158,7 +143,7 @@ static char *measure_node(struct run *run, const struct node *node)
 	if (err)
 		return xasprintf("no buffer could be bound to it: %s", strerror(-err));
 	trouble = sample_node(run, &buffer, node->id);
-	buffer_destroy(&buffer);
+	region_unmap(&buffer.region);
 	return trouble;
 }
 
@@ -209,7 +194,7 @@ int survey_run(struct survey *survey, const struct host *host, survey_progress *
 	survey->buffer_bytes = roundup(survey->buffer_bytes, MIB);
 	survey->huge_bytes = survey->buffer_bytes;
 	measure_nodes(&run);
-	set_affinity(&allowed);
+	run_on_cpus(&allowed);
 	survey->nr_tiers = tiers_assign(survey->paths, survey->nr_paths);
 	if (survey->nr_paths)
 		return 0;

@@ -2,6 +2,7 @@
 /* Latency and bandwidth from some CPUs to some nodes, as plain data. */
 #pragma once
 
+#include "model/finding.h"
 #include "sys/host.h"
 
 /* A figure over its repeats. */
@@ -46,3 +47,23 @@ typedef void survey_progress(int node, double done);
 /* Complains and returns a negative errno if nothing could be measured. */
 int survey_run(struct survey *survey, const struct host *host, survey_progress *progress);
 void survey_free(struct survey *survey);
+
+/* Set each path's tier from its median latency. Returns the number of tiers. */
+int tiers_assign(struct path *paths, size_t count);
+
+#define ALL_TIERS (-1)
+
+struct tier {
+	struct idset cpus;
+	double fastest_ns, slowest_ns; /* of its paths' medians */
+};
+
+struct tier tier_summary(const struct survey *survey, int tier);
+
+void find_in_survey(const struct survey *survey, const struct host *host,
+		    struct findings *findings);
+
+void survey_print(const struct survey *survey, const struct host *host,
+		  const struct findings *findings, FILE *out);
+json_t *survey_to_json(const struct survey *survey, const struct host *host,
+		       const struct findings *findings);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/latency/tiers.h"
+#include "cmd/latency/survey.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ static int by_latency(const void *a, const void *b)
 
 int tiers_assign(struct path *paths, size_t count)
 {
-	struct path **sorted = xcalloc(count, sizeof(*sorted));
+	struct path **sorted AUTO_FREE = xcalloc(count, sizeof(*sorted));
 	int tiers = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -31,7 +31,6 @@ int tiers_assign(struct path *paths, size_t count)
 			tiers++;
 		sorted[i]->tier = tiers - 1;
 	}
-	free(sorted);
 	return tiers;
 }
 

@@ -19,7 +19,8 @@ volatile sig_atomic_t bench_interrupted;
 
 void await_node_bytes(int node, const char *name, int64_t bytes)
 {
-	/* Only so that another program's doings cannot hang a run. */
+	/* The deadline only keeps another program, which may hold the figure up, from hanging us.
+	 */
 	int64_t deadline = now_ns() + 60 * NS_PER_S;
 
 	while (node_bytes(node, name) > bytes && !bench_interrupted && now_ns() < deadline)
@@ -73,7 +74,8 @@ bool bench_assign_roles(struct bench *bench, const struct idset *usable_cpus)
 		if (bench->home == UNKNOWN) {
 			bench->home = node->id;
 			bench->home_cpu = cpu;
-			/* Several times the gap between the watermarks, which kswapd may free. */
+			/* Ask for far more than kswapd frees, which is the gap between watermarks.
+			 */
 			bench->request_bytes = roundup(MAX(16 * MIB, node->total_bytes / 128), MIB);
 		} else if (bench->remote_cpu == UNKNOWN) {
 			bench->remote_cpu = cpu;
@@ -99,12 +101,9 @@ static int lacks(const char *what, const char *option)
 
 static int check_machine(struct bench *bench)
 {
-	char *vmstat = file_read("/proc/vmstat");
-	bool counts_events = field_number(vmstat, "pgscan_direct") != UNKNOWN;
-	struct landing landing = {};
+	struct placement probe CLEANUP(placement_free) = {};
 	struct idset cpus = {};
 
-	free(vmstat);
 	if (!bench->host.nr_nodes)
 		return lacks("nodes", "CONFIG_NUMA");
 	sched_getaffinity(0, sizeof(cpus), (cpu_set_t *)&cpus);
@@ -115,9 +114,9 @@ static int check_machine(struct bench *bench)
 	if (setting_number(&bench->host.settings, SETTING_ZONE_RECLAIM_MODE) == UNKNOWN)
 		return fail(STATUS_CANNOT_VERIFY,
 			    "this kernel has no vm.zone_reclaim_mode: is CONFIG_SYSCTL on?");
-	if (!counts_events)
+	if (file_read_field("pgscan_direct", "/proc/vmstat") == UNKNOWN)
 		return lacks("reclaim counters", "CONFIG_VM_EVENT_COUNTERS");
-	if (pages_locate((char *)&cpus, 1, &landing))
+	if (pages_locate((char *)&cpus, 1, &probe))
 		return lacks("usable move_pages()",
 			     "CONFIG_MIGRATION, and CONFIG_NUMA_MIGRATION if it has that");
 	return STATUS_DONE;
@@ -187,7 +186,8 @@ int bench_open(struct bench *bench, const struct bench_options *options)
 	catch_signals();
 	knobs_save(&bench->knobs);
 	start_instruments(bench);
-	/* Or the experiments would reclaim this program, and count its return. */
+	/* Lock our own pages, so that faulting them back in is not counted as a test's allocation.
+	 */
 	if (mlockall(MCL_CURRENT))
 		return fail(STATUS_FAILED, "cannot lock memory: %m: verify needs CAP_IPC_LOCK");
 	return STATUS_DONE;

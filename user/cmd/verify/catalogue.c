@@ -8,8 +8,7 @@
 #include "cmd/verify/case.h"
 #include "sys/settings.h"
 
-/* The one odd mode that both LRUs honour, so that the cases off the grid test only their subject.
- */
+/* Cases outside the grid use mode 7, so that they behave alike under both LRUs. */
 #define EVERY_BIT (RECLAIM_ZONE | RECLAIM_WRITE | RECLAIM_UNMAP)
 
 const char *const fill_names[NR_FILLS] = { "clean", "mapped", "dirty", "tmpfs", "anon", "slab" };
@@ -77,7 +76,7 @@ static void expect(struct verify_case *c, enum promise promise, const char *why)
 	c->why = why;
 }
 
-/* For a mode that has bit 1. */
+/* Set what the documentation promises for this fill, in a mode that has bit 1. */
 static void expect_of_fill(struct verify_case *c)
 {
 	bool may_write = c->mode & RECLAIM_WRITE, may_swap = c->mode & RECLAIM_UNMAP;

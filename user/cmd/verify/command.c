@@ -7,7 +7,6 @@
 
 #include "cmd/command.h"
 #include "cmd/verify/experiment.h"
-#include "cmd/verify/output.h"
 
 static const char usage[] =
 	"Usage: numatrace verify --yes [OPTIONS]\n"

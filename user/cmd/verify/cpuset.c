@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/verify/cpuset.h"
+#include "cmd/verify/experiment.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -9,16 +9,15 @@
 #include <unistd.h>
 
 #include "util/file.h"
+#include "util/units.h"
 
 #define CGROUPS "/sys/fs/cgroup"
 
 static bool lists_cpuset(const char *file)
 {
-	char *text = file_read(CGROUPS "/%s", file);
-	bool listed = text && strstr(text, "cpuset");
+	char *text AUTO_FREE = file_read(CGROUPS "/%s", file);
 
-	free(text);
-	return listed;
+	return text && strstr(text, "cpuset");
 }
 
 bool cpuset_available(void)
@@ -28,19 +27,15 @@ bool cpuset_available(void)
 
 static char *own_cgroup(void)
 {
-	char *text = file_read("/proc/self/cgroup"), *path = NULL;
+	char *text AUTO_FREE = file_read("/proc/self/cgroup");
 	/* The line of cgroup v2 comes last, and has no controller between its colons. */
 	const char *entry = text ? strstr(text, "0::/") : NULL;
 
-	if (entry)
-		path = xasprintf(CGROUPS "%s", entry + strlen("0::"));
-	free(text);
-	return path;
+	return entry ? xasprintf(CGROUPS "%s", entry + strlen("0::")) : NULL;
 }
 
 int cpuset_enter(struct cpuset *cpuset, int node)
 {
-	char mems[16];
 	int err;
 
 	cpuset->origin = own_cgroup();
@@ -55,8 +50,7 @@ int cpuset_enter(struct cpuset *cpuset, int node)
 	cpuset->path = xasprintf(CGROUPS "/numatrace-verify.%d", getpid());
 	if (mkdir(cpuset->path, 0755))
 		return -errno;
-	snprintf(mems, sizeof(mems), "%d", node);
-	return file_write(mems, "%s/cpuset.mems", cpuset->path) ?:
+	return file_write(FIGURE(node), "%s/cpuset.mems", cpuset->path) ?:
 		       file_write("0", "%s/cgroup.procs", cpuset->path);
 }
 

@@ -7,9 +7,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "cmd/verify/cpuset.h"
-#include "cmd/verify/filling.h"
-#include "cmd/verify/pressure.h"
 #include "cmd/verify/witness.h"
 #include "sys/lab.h"
 #include "sys/policy.h"
@@ -77,7 +74,10 @@ static int select_lru(const struct bench *bench, bool multigen)
 						      0;
 }
 
-/* Joining a cpuset moves a task's pages into it. Done now, that costs the fill nothing. */
+/*
+ * Joining a cpuset migrates the task's pages to its node. Do that before the node is filled,
+ * because later the migration itself would evict some of the fill.
+ */
 static int move_own_pages_home(const struct bench *bench)
 {
 	struct idset all = {}, home = {};
@@ -131,11 +131,9 @@ static void choose_sizes(struct experiment *e)
 static bool has_room(struct experiment *e)
 {
 	const struct bench *bench = e->bench;
-	int64_t needed = e->fill_bytes + 2 * e->request_bytes, elsewhere = 0, swap;
-	char *meminfo = file_read("/proc/meminfo");
+	int64_t needed = e->fill_bytes + 2 * e->request_bytes, elsewhere = 0;
+	int64_t swap = file_read_field("SwapFree", "/proc/meminfo");
 
-	swap = field_number(meminfo, "SwapFree");
-	free(meminfo);
 	if ((e->c->fill == FILL_TMPFS || e->c->fill == FILL_ANON) && swap < e->fill_bytes)
 		return skip(e, "needs CONFIG_SWAP and %s of free swap", BYTES(e->fill_bytes));
 	if (node_bytes(bench->home, "MemFree") < needed)
@@ -216,19 +214,19 @@ static void note_counters(struct observation *seen, const char *before, const ch
 	seen->failed_passes = growth(before, after, "zone_reclaim_failed");
 	seen->good_passes = growth(before, after, "zone_reclaim_success");
 	seen->swapped_bytes = swapped * page_bytes;
-	/* The counter takes in reclaim's writes to swap as well. */
+	/* nr_vmscan_write also counts reclaim's writes to swap, so subtract those. */
 	seen->file_written_bytes =
 		MAX(growth(before, after, "nr_vmscan_write") - swapped, 0) * page_bytes;
 	seen->kswapd_bytes = growth(before, after, "pgsteal_kswapd") * page_bytes;
 	seen->huge_pages = growth(before, after, "thp_fault_alloc");
 }
 
-/* The mode is on only in here. */
+/* zone_reclaim_mode is on only during the request, so that nothing else triggers a pass. */
 static int request_in_mode(struct experiment *e)
 {
 	const struct bench *bench = e->bench;
 	struct observation *seen = &e->result->seen;
-	char *before, *after;
+	char *before AUTO_FREE = NULL, *after AUTO_FREE = NULL;
 	int err;
 
 	witness_reset(bench->witness);
@@ -239,8 +237,6 @@ static int request_in_mode(struct experiment *e)
 	witness_read(bench->witness, bench->home, case_needs_module(e->c), &seen->traced);
 	after = read_vmstat();
 	note_counters(seen, before, after);
-	free(before);
-	free(after);
 	return err ?: seen->failed_passes == UNKNOWN ? -ENODATA : 0;
 }
 
@@ -323,7 +319,7 @@ static void run_once(const struct bench *bench, const struct verify_case *c, boo
 		judge(result);
 }
 
-/* Only a void experiment is repeated: a verdict on the kernel always stands. */
+/* Repeat an experiment only if something else freed memory during it, never after a failure. */
 static void run_undisturbed(const struct bench *bench, const struct verify_case *c, bool multigen,
 			    struct result *result)
 {
@@ -339,7 +335,7 @@ void experiment_run(const struct bench *bench, const struct verify_case *c, bool
 		    struct result *result)
 {
 	struct result control;
-	char *symptom;
+	char *symptom AUTO_FREE = NULL;
 
 	run_undisturbed(bench, c, multigen, result);
 	if (result->verdict != VERDICT_FAIL || !multigen)
@@ -352,5 +348,4 @@ void experiment_run(const struct bench *bench, const struct verify_case *c, bool
 	result_conclude(result, VERDICT_FAIL,
 			"%s; multi-generational LRU is the cause: with it off, the case passes",
 			symptom);
-	free(symptom);
 }

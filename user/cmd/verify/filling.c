@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/verify/filling.h"
+#include "cmd/verify/experiment.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -60,13 +60,11 @@ static int fill_file(struct filling *filling, const char *dir)
 
 static int64_t unused_dentries(void)
 {
-	char *text = file_read("/proc/sys/fs/dentry-state");
-	/* The second figure. */
+	char *text AUTO_FREE = file_read("/proc/sys/fs/dentry-state");
+	/* The count of unused dentries is the file's second figure. */
 	const char *gap = text ? strpbrk(text, " \t") : NULL;
-	int64_t count = gap ? strtoll(gap, NULL, 10) : -ENODATA;
 
-	free(text);
-	return count;
+	return gap ? strtoll(gap, NULL, 10) : -ENODATA;
 }
 
 /* Each failed lookup leaves a negative dentry, and a long name makes that larger. */
@@ -86,7 +84,7 @@ static int fill_slab(struct filling *filling, const struct bench *bench)
 		if (i % 2048 == 2047)
 			grown = node_bytes(bench->home, "SReclaimable") -
 				filling->slab_bytes_before;
-		/* The names alone would be enough by now, if the file system kept them. */
+		/* Give up after twice the names that should do: this file system keeps none. */
 		if (i > 2 * filling->bytes / NAME_MAX)
 			break;
 	}
@@ -99,8 +97,8 @@ static int fill_slab(struct filling *filling, const struct bench *bench)
 }
 
 /*
- * Even at min_unmapped_ratio 0, a node without one file page gets no pass. Locked
- * shared memory counts as such, and stays.
+ * Even at min_unmapped_ratio 0, the kernel skips node reclaim if the node has no file page. So
+ * add a little shared memory, which counts as file pages, and lock it so that it stays.
  */
 static int fill_anonymous(struct filling *filling)
 {
@@ -142,7 +140,7 @@ static int64_t bytes_in_core(const struct region *region)
 	return bytes;
 }
 
-/* Dentries are counted as they go, while their memory waits for an RCU grace period. */
+/* Go by the count of dentries, which falls at once; their memory is freed only after RCU. */
 static int64_t slab_bytes_left(const struct filling *filling)
 {
 	int64_t left = MAX(unused_dentries() - filling->dentries_before, 0);
@@ -152,17 +150,17 @@ static int64_t slab_bytes_left(const struct filling *filling)
 
 int64_t filling_resident_bytes(const struct filling *filling, const struct bench *bench)
 {
-	struct landing cached = {};
+	struct placement cached CLEANUP(placement_free) = {};
 
 	if (filling->kind == FILL_SLAB)
 		return slab_bytes_left(filling);
 	if (filling->fd < 0 || bench->lab < 0)
 		return bytes_in_core(&filling->region);
 	return lab_locate_cache(bench->lab, filling->fd, filling->bytes, &cached) ?:
-		       cached.bytes[bench->home];
+		       placement_on(&cached, bench->home);
 }
 
-/* Or its memory would turn up, after a grace period, in the middle of the next case. */
+/* Slab is freed after an RCU grace period. Wait for that, or it would disturb the next case. */
 static void drop_slab(const struct filling *filling, int node)
 {
 	file_write("2", "/proc/sys/vm/drop_caches");

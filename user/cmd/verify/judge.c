@@ -99,7 +99,7 @@ static const char *disturbance(enum promise promise, const struct observation *s
 	return NULL;
 }
 
-/* The trace also sees the stack, the heap and the page tables grow. */
+/* The trace may exceed the request a little: it also counts our stack, heap and page tables. */
 static bool trace_covers(const struct observation *seen, int64_t traced, int64_t placed)
 {
 	return traced >= placed && is_little(seen, traced - placed);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/verify/knobs.h"
+#include "cmd/verify/bench.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/file.h"
+#include "util/units.h"
 
 #define VM "/proc/sys/vm/"
 
@@ -18,15 +19,15 @@ static const struct {
 	[KNOB_UNMAPPED_RATIO] = { .setting = SETTING_MIN_UNMAPPED_RATIO },
 	[KNOB_SLAB_RATIO] = { .setting = SETTING_MIN_SLAB_RATIO },
 	[KNOB_LRU_GEN] = { .setting = SETTING_LRU_GEN },
-	/* Pages stay where they land. */
+	/* Balancing and demotion would move pages away from where they landed. */
 	[KNOB_BALANCING] = { .setting = SETTING_NUMA_BALANCING, .quiet = "0" },
 	[KNOB_DEMOTION] = { .setting = SETTING_DEMOTION, .quiet = "0" },
 	[KNOB_SWAPPINESS] = { .setting = SETTING_SWAPPINESS, .quiet = "60" },
 	/* A boost would wake kswapd. */
 	[KNOB_WATERMARK_BOOST] = { VM "watermark_boost_factor", .quiet = "0" },
-	/* The shortest per-CPU lists: what waits in them is free, but no watermark sees it. */
+	/* Keep the per-CPU lists short: their pages are free, but no watermark counts them. */
 	[KNOB_PER_CPU_FRACTION] = { VM "percpu_pagelist_high_fraction", .quiet = "1000000000" },
-	/* Dirty pages stay dirty. */
+	/* Hold writeback off, so that a dirty fill stays dirty. */
 	[KNOB_DIRTY_RATIO] = { VM "dirty_ratio", .quiet = "90" },
 	[KNOB_DIRTY_BYTES] = { VM "dirty_bytes" },
 	[KNOB_BACKGROUND_RATIO] = { VM "dirty_background_ratio", .quiet = "80" },
@@ -65,10 +66,7 @@ int knobs_quieten(const struct knobs *knobs)
 
 int knob_set(enum knob knob, int value)
 {
-	char text[SETTING_SIZE];
-
-	snprintf(text, sizeof(text), "%d", value);
-	return write_knob(knob, text);
+	return write_knob(knob, FIGURE(value));
 }
 
 int knobs_restore(const struct knobs *knobs)
@@ -77,11 +75,10 @@ int knobs_restore(const struct knobs *knobs)
 
 	for (enum knob knob = 0; knob < NR_KNOBS; knob++) {
 		const char *original = knobs->originals[knob];
-		char *now = file_read("%s", knob_path(knob));
+		char *now AUTO_FREE = file_read("%s", knob_path(knob));
 
 		if (original && (!now || strcmp(now, original) != 0))
 			err = write_knob(knob, original) ?: err;
-		free(now);
 	}
 	return err;
 }

@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* verify's results as one JSON object. */
-#include "cmd/verify/output.h"
+#include "cmd/verify/experiment.h"
 #include "util/json.h"
-
-static void put(json_t *object, const char *key, int64_t figure)
-{
-	json_object_set_new(object, key, json_figure(figure));
-}
 
 static json_t *case_json(const struct verify_case *c)
 {
@@ -23,11 +18,11 @@ static json_t *traced_json(const struct traced *traced)
 	if (!traced->valid)
 		return json_null();
 	object = json_object();
-	put(object, "home_bytes", traced->home_bytes);
-	put(object, "away_bytes", traced->away_bytes);
-	put(object, "passes", traced->passes);
-	put(object, "freed_bytes", traced->freed_bytes);
-	put(object, "stalled_ns", traced->stalled_ns);
+	json_put_figure(object, "home_bytes", traced->home_bytes);
+	json_put_figure(object, "away_bytes", traced->away_bytes);
+	json_put_figure(object, "passes", traced->passes);
+	json_put_figure(object, "freed_bytes", traced->freed_bytes);
+	json_put_figure(object, "stalled_ns", traced->stalled_ns);
 	return object;
 }
 
@@ -36,20 +31,20 @@ static json_t *observation_json(const struct observation *seen)
 	json_t *object =
 		json_pack("{s:s, s:b}", "outcome", outcome_of(seen), "cut_short", seen->cut_short);
 
-	put(object, "min_unmapped_ratio", seen->unmapped_ratio);
-	put(object, "min_slab_ratio", seen->slab_ratio);
-	put(object, "wanted_bytes", seen->wanted_bytes);
-	put(object, "home_bytes", seen->home_bytes);
-	put(object, "away_bytes", seen->away_bytes);
-	put(object, "elapsed_ns", seen->elapsed_ns);
-	put(object, "fill_bytes", seen->fill_bytes);
-	put(object, "evicted_bytes", seen->evicted_bytes);
-	put(object, "failed_passes", seen->failed_passes);
-	put(object, "good_passes", seen->good_passes);
-	put(object, "file_written_bytes", seen->file_written_bytes);
-	put(object, "swapped_bytes", seen->swapped_bytes);
-	put(object, "kswapd_bytes", seen->kswapd_bytes);
-	put(object, "huge_pages", seen->huge_pages);
+	json_put_figure(object, "min_unmapped_ratio", seen->unmapped_ratio);
+	json_put_figure(object, "min_slab_ratio", seen->slab_ratio);
+	json_put_figure(object, "wanted_bytes", seen->wanted_bytes);
+	json_put_figure(object, "home_bytes", seen->home_bytes);
+	json_put_figure(object, "away_bytes", seen->away_bytes);
+	json_put_figure(object, "elapsed_ns", seen->elapsed_ns);
+	json_put_figure(object, "fill_bytes", seen->fill_bytes);
+	json_put_figure(object, "evicted_bytes", seen->evicted_bytes);
+	json_put_figure(object, "failed_passes", seen->failed_passes);
+	json_put_figure(object, "good_passes", seen->good_passes);
+	json_put_figure(object, "file_written_bytes", seen->file_written_bytes);
+	json_put_figure(object, "swapped_bytes", seen->swapped_bytes);
+	json_put_figure(object, "kswapd_bytes", seen->kswapd_bytes);
+	json_put_figure(object, "huge_pages", seen->huge_pages);
 	json_object_set_new(object, "trace", traced_json(&seen->traced));
 	return object;
 }
@@ -58,7 +53,7 @@ static json_t *result_json(const struct result *result)
 {
 	json_t *object = case_json(result->c);
 
-	put(object, "void_runs", result->void_runs);
+	json_put_figure(object, "void_runs", result->void_runs);
 	json_object_update_new(
 		object,
 		json_pack("{s:s, s:s, s:o, s:s?, s:o}", "lru", lru_name(result->multigen),
@@ -95,7 +90,7 @@ static json_t *member(json_t *object, const char *key)
 	return json_object_get(object, key);
 }
 
-/* LRU, then fill, then mode. */
+/* The outcomes of the grid, keyed by LRU, then by fill, then by mode. */
 static json_t *table_json(const struct verify_run *run)
 {
 	json_t *table = json_object();
@@ -134,7 +129,7 @@ static void end(const struct verify_run *run)
 	for (size_t i = 0; i < run->nr_results; i++)
 		json_array_append_new(cases, result_json(&run->results[i]));
 	for (enum verdict verdict = 0; verdict < NR_VERDICTS; verdict++)
-		put(totals, verdict_names[verdict], run->counts[verdict]);
+		json_put_figure(totals, verdict_names[verdict], run->counts[verdict]);
 	add_unavailable(unavailable, "module", bench->no_lab);
 	add_unavailable(unavailable, "trace", bench->no_witness);
 	json_print_line(stdout,

@@ -5,48 +5,30 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cmd/verify/output.h"
+#include "cmd/verify/experiment.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"
 
-/* Text is gathered in a stream, and then printed as diagnostic lines. */
-struct comment {
-	FILE *stream;
-	char *text;
-	size_t size;
-};
-
-static FILE *comment_open(struct comment *comment)
+/* Print the buffer as KTAP's diagnostic lines. The "# " replaces the first @indent columns. */
+static void comment_print(struct text_buffer *comment, int indent)
 {
-	comment->stream = open_memstream(&comment->text, &comment->size);
-	if (!comment->stream)
-		exit(fail(STATUS_FAILED, "out of memory"));
-	return comment->stream;
-}
+	char *text AUTO_FREE = text_buffer_close(comment), *rest = text, *line;
 
-/* @indent is how far the text is indented already. */
-static void comment_print(struct comment *comment, int indent)
-{
-	char *rest, *line;
-
-	fclose(comment->stream);
-	rest = comment->text;
 	while ((line = strsep(&rest, "\n")) && *line)
 		printf("# %s\n", line + indent);
-	free(comment->text);
 }
 
 PRINTF_LIKE(1) static void say(const char *format, ...)
 {
-	struct comment comment;
-	char text[1024];
+	struct text_buffer comment;
+	char *text AUTO_FREE = NULL;
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	text = xvasprintf(format, args);
 	va_end(args);
-	text_wrap(comment_open(&comment), 2, "%s", text);
+	text_wrap(text_buffer_open(&comment), 2, "%s", text);
 	comment_print(&comment, 2);
 }
 
@@ -55,11 +37,9 @@ static void list(const struct verify_case *const *cases, size_t count)
 	struct table table = TABLE("l");
 
 	table_row(&table, "CASE\tEXPECTED\tKNOWN DEPARTURE");
-	for (size_t i = 0; i < count; i++) {
-		table_row(&table, cases[i]->name);
-		table_cell(&table, "%s", promise_text(cases[i]->promise));
-		table_cell(&table, "%s", cases[i]->departure ? cases[i]->departure->name : "");
-	}
+	for (size_t i = 0; i < count; i++)
+		TABLE_ROW(&table, cases[i]->name, promise_text(cases[i]->promise),
+			  cases[i]->departure ? cases[i]->departure->name : "");
 	table_print(&table, stdout);
 }
 
@@ -151,7 +131,7 @@ static bool print_grid(const struct verify_run *run, bool multigen)
 		[VERDICT_ERROR] = " ERROR",
 	};
 	struct table table = TABLE("l");
-	struct comment comment;
+	struct text_buffer comment;
 	bool any = false;
 
 	for (int cell = 0; cell < NR_MODES * NR_GRID_FILLS; cell++)
@@ -162,8 +142,7 @@ static bool print_grid(const struct verify_run *run, bool multigen)
 	for (enum fill_kind fill = 0; fill < NR_GRID_FILLS; fill++)
 		table_cell(&table, "%s", fill_names[fill]);
 	for (int mode = 0; mode < NR_MODES; mode++) {
-		table_row(&table, NULL);
-		table_cell(&table, "%d", mode);
+		TABLE_ROW(&table, FIGURE(mode));
 		for (enum fill_kind fill = 0; fill < NR_GRID_FILLS; fill++) {
 			const struct result *r = grid_result(run, multigen, mode, fill);
 
@@ -174,7 +153,7 @@ static bool print_grid(const struct verify_run *run, bool multigen)
 	printf("#\n");
 	say("%s, %s LRU", run->bench->host.kernel ?: "unknown",
 	    multigen ? "multi-generational" : "classic");
-	table_print(&table, comment_open(&comment));
+	table_print(&table, text_buffer_open(&comment));
 	comment_print(&comment, 0);
 	return true;
 }

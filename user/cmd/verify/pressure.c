@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/verify/pressure.h"
+#include "cmd/verify/experiment.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -12,10 +12,13 @@
 #include "util/file.h"
 
 #define STEP_PAGES 16
-/* A pass that finds nothing scans the node's lists twice, and there is one for each page. */
+/*
+ * When reclaim can free nothing, every page fault scans the node's lists twice, which is very
+ * slow. End the request after this many such steps in a row.
+ */
 #define MOST_VAIN_STEPS 4
 
-/* Locked, so that reclaim finds only the fill. */
+/* Lock the memory, so that the fill is all that reclaim can take. */
 static int map_locked(struct region *region, int64_t bytes, bool huge)
 {
 	int err = region_map(region, bytes, huge);
@@ -26,23 +29,23 @@ static int map_locked(struct region *region, int64_t bytes, bool huge)
 }
 
 /* Touch some pages. Returns how many bytes of them landed on @node, or a negative errno. */
-static int64_t touch(char *start, int64_t bytes, int node, struct landing *landed)
+static int64_t touch(char *start, int64_t bytes, int node, struct placement *landed)
 {
-	int64_t before = landed->bytes[node];
+	int64_t before = placement_on(landed, node);
 
 	if (bench_interrupted)
 		return -EINTR;
 	pages_write(start, bytes);
-	return pages_locate(start, bytes, landed) ?: landed->bytes[node] - before;
+	return pages_locate(start, bytes, landed) ?: placement_on(landed, node) - before;
 }
 
 int squeeze_node(const struct bench *bench, int node, struct region *ballast)
 {
 	int64_t step = STEP_PAGES * bench->host.page_bytes, bytes;
-	struct landing landed = {};
+	struct placement landed CLEANUP(placement_free) = {};
 	int err = bench->lab >= 0 ? lab_hold_at(bench->lab, node, 0) : 0;
 
-	/* The pages below take what the module left, be that its tolerance or everything. */
+	/* The module may fall short or be absent. Either way, the ballast takes what is left. */
 	if (err && err != -ERANGE)
 		return err;
 	bytes = roundup(node_bytes(node, "MemFree") + bench->request_bytes, step);
@@ -58,22 +61,13 @@ int squeeze_node(const struct bench *bench, int node, struct region *ballast)
 	return -EBUSY;
 }
 
-static int64_t pages_scanned(void)
-{
-	char *text = file_read("/proc/vmstat");
-	int64_t pages = field_number(text, "pgscan_direct");
-
-	free(text);
-	return pages;
-}
-
 static int request_by_faults(const struct bench *bench, const struct verify_case *c,
-			     struct region *region, struct landing *landed, bool *cut_short)
+			     struct region *region, struct placement *landed, bool *cut_short)
 {
 	bool huge = c->request == REQUEST_HUGE_PAGES;
 	bool may_write = c->mode & RECLAIM_WRITE && c->fill >= FILL_DIRTY && c->fill <= FILL_ANON;
 	int64_t step = huge ? huge_page_bytes() : STEP_PAGES * bench->host.page_bytes;
-	int64_t scanned = pages_scanned();
+	int64_t scanned = file_read_field("pgscan_direct", "/proc/vmstat");
 	int vain_steps = 0;
 
 	for (int64_t at = 0; at < region->bytes && !*cut_short; at += step) {
@@ -86,9 +80,9 @@ static int request_by_faults(const struct bench *bench, const struct verify_case
 			continue;
 		}
 		before = scanned;
-		scanned = pages_scanned();
+		scanned = file_read_field("pgscan_direct", "/proc/vmstat");
 		vain_steps = scanned > before ? vain_steps + 1 : 0;
-		/* Reclaim does not wait for its writes. This keeps the disk's speed out of it. */
+		/* Wait for reclaim's writes, so that the disk's speed cannot decide the result. */
 		if (vain_steps && may_write)
 			await_node_bytes(bench->home, "Writeback", 0);
 		*cut_short = vain_steps == MOST_VAIN_STEPS && at + step < region->bytes;
@@ -97,7 +91,7 @@ static int request_by_faults(const struct bench *bench, const struct verify_case
 }
 
 static int request_by_module(const struct bench *bench, const struct verify_case *c, int64_t bytes,
-			     struct landing *landed)
+			     struct placement *landed)
 {
 	struct lab_alloc request = {
 		.cpu = bench->home_cpu,
@@ -112,7 +106,7 @@ static int request_by_module(const struct bench *bench, const struct verify_case
 int make_request(const struct bench *bench, const struct verify_case *c, int64_t bytes,
 		 struct region *region, struct observation *seen)
 {
-	struct landing landed = {};
+	struct placement landed CLEANUP(placement_free) = {};
 	int64_t start_ns = now_ns();
 	int err;
 
@@ -122,7 +116,7 @@ int make_request(const struct bench *bench, const struct verify_case *c, int64_t
 		err = map_locked(region, bytes, c->request == REQUEST_HUGE_PAGES) ?:
 			      request_by_faults(bench, c, region, &landed, &seen->cut_short);
 	seen->elapsed_ns = now_ns() - start_ns;
-	seen->home_bytes = landed.bytes[bench->home];
-	seen->away_bytes = landed.total_bytes - landed.unplaced_bytes - seen->home_bytes;
+	seen->home_bytes = placement_on(&landed, bench->home);
+	seen->away_bytes = landed.bytes - seen->home_bytes;
 	return err ?: landed.unplaced_bytes ? -ENOMEM : 0;
 }

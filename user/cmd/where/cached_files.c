@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/where/cached_files.h"
+/* The page cache of named files, and of all the files in named folders. */
+#include "cmd/where/snapshot.h"
 
 #include <errno.h>
 #include <fts.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-void placement_add_cache(struct placement *placement, const struct file_nodes *nodes)
-{
-	for (int node = 0; node < MAX_NODES; node++)
-		placement_add(placement, node, nodes->bytes[node]);
-}
 
 static void refuse(struct cached_files *files, const char *path, int err)
 {
@@ -22,25 +17,21 @@ static void refuse(struct cached_files *files, const char *path, int err)
 
 static void add_file(struct cached_files *files, const FTSENT *entry)
 {
-	struct file_nodes nodes;
-	struct cached_file *file;
-	int err = file_nodes_read(&nodes, entry->fts_path);
-
-	/* Files come and go in a folder that is in use. */
-	if (err && (err != -ENOENT || entry->fts_level == FTS_ROOTLEVEL))
-		refuse(files, entry->fts_path, err);
-	if (err)
-		return;
-	file = APPEND(files->items, files->count);
-	*file = (struct cached_file){
-		.path = xstrdup(entry->fts_path),
+	struct cached_file file = {
 		.was_named = entry->fts_level == FTS_ROOTLEVEL,
-		.size_bytes = nodes.size_bytes,
-		.unplaced_bytes = nodes.unplaced_bytes,
+		.size_bytes = entry->fts_statp->st_size,
 		.device = entry->fts_statp->st_dev,
 		.inode = entry->fts_statp->st_ino,
 	};
-	placement_add_cache(&file->cached, &nodes);
+	int err = file_nodes_read(&file.cached, entry->fts_path, 0, WHOLE_FILE);
+
+	/* Files come and go in a folder that is in use, so one that vanished is no error. */
+	if (err && (err != -ENOENT || file.was_named))
+		refuse(files, entry->fts_path, err);
+	if (err)
+		return;
+	file.path = xstrdup(entry->fts_path);
+	*APPEND(files->items, files->count) = file;
 }
 
 static void walk(struct cached_files *files, char *path)
@@ -94,7 +85,6 @@ void cached_files_read(struct cached_files *files, char *const *paths)
 		if (i && !by_identity(file, file - 1))
 			continue;
 		files->size_bytes += file->size_bytes;
-		files->unplaced_bytes += file->unplaced_bytes;
 		placement_add_all(&files->cached, &file->cached);
 	}
 	sort(files->items, files->count, sizeof(*files->items), most_cache_first);

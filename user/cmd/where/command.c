@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/where/output.h"
+#include "cmd/where/snapshot.h"
 
 #include <errno.h>
 #include <limits.h>
 
 #include "cmd/command.h"
-#include "cmd/where/rules.h"
 #include "rules/topology.h"
 
 static const char usage[] =
@@ -45,7 +44,7 @@ static const struct command_option options[] = {
 	{},
 };
 
-/* Goes on after a failure, so that what can be read is shown. */
+/* This goes on after a failure, so that whatever can be read is still shown. */
 static int gather(struct snapshot *snapshot, char **paths)
 {
 	int err = 0;

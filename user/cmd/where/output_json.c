@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/where/output.h"
+#include "cmd/where/snapshot.h"
 
 static const char *const kind_names[NR_MEMORY_KINDS] = {
 	[MEMORY_ANON] = "anon_bytes",
@@ -26,9 +26,8 @@ static json_t *memory_to_json(const struct memory *memory, const struct host *ho
 
 	for (size_t i = 0; i < host->nr_nodes; i++)
 		for (int kind = 0; kind < NR_MEMORY_KINDS; kind++)
-			json_object_set_new(json_array_get(nodes, i), kind_names[kind],
-					    json_integer(placement_on(&memory->kinds[kind],
-								      host->nodes[i].id)));
+			json_put_figure(json_array_get(nodes, i), kind_names[kind],
+					placement_on(&memory->kinds[kind], host->nodes[i].id));
 	return nodes;
 }
 
@@ -40,8 +39,8 @@ static json_t *mapping_to_json(const struct mapping *mapping, const struct host 
 			    json_sprintf("%llx", (unsigned long long)mapping->start));
 	json_object_set_new(object, "name", json_text(mapping->name));
 	json_object_set_new(object, "policy", json_text(mapping->policy));
-	json_object_set_new(object, "page_bytes", json_integer(mapping->page_bytes));
-	json_object_set_new(object, "bytes", json_integer(mapping->resident.bytes));
+	json_put_figure(object, "page_bytes", mapping->page_bytes);
+	json_put_figure(object, "bytes", mapping->resident.bytes);
 	json_object_set_new(object, "nodes", placement_to_json(&mapping->resident, host));
 	return object;
 }
@@ -53,8 +52,8 @@ static json_t *process_to_json(const struct resident *process, const struct host
 				   json_text(process->comm), "nodes", nodes, "mappings", mappings);
 
 	for (size_t i = 0; i < host->nr_nodes; i++)
-		json_object_set_new(json_array_get(nodes, i), "threads",
-				    json_integer(resident_threads_on(process, host->nodes[i].id)));
+		json_put_figure(json_array_get(nodes, i), "threads",
+				resident_threads_on(process, host->nodes[i].id));
 	for (size_t i = 0; i < process->mappings.count; i++)
 		json_array_append_new(mappings, mapping_to_json(&process->mappings.items[i], host));
 	json_object_set_new(object, "allowed_cpu_nodes", json_idset(&process->cpu_nodes));
@@ -83,9 +82,9 @@ static json_t *file_to_json(const struct cached_file *file, const struct host *h
 		json_object_set_new(object, "reason", json_text(file_nodes_error(file->err)));
 		return object;
 	}
-	json_object_set_new(object, "size_bytes", json_integer(file->size_bytes));
+	json_put_figure(object, "size_bytes", file->size_bytes);
 	json_object_set_new(object, "nodes", placement_to_json(&file->cached, host));
-	json_object_set_new(object, "unplaced_bytes", json_integer(file->unplaced_bytes));
+	json_put_figure(object, "unplaced_bytes", file->cached.unplaced_bytes);
 	return object;
 }
 

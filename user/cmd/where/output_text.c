@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cmd/where/output.h"
+#include "cmd/where/snapshot.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -19,32 +19,26 @@ static int largest_first(const void *a, const void *b)
 	return COMPARE(second->bytes, first->bytes) ?: COMPARE(first->node, second->node);
 }
 
-/* "60% on node 0, 40% on node 1", or in brief "0:60% 1:40%". On the heap. */
+/* Returns ": 60% on node 0, 40% on node 1", or in brief "0:60% 1:40%", on the heap. */
 static char *describe(const struct placement *placement, bool brief)
 {
-	struct placement sorted = {};
-	size_t size;
-	char *text;
-	FILE *out = open_memstream(&text, &size);
+	struct placement sorted CLEANUP(placement_free) = {};
+	char *text = xstrdup("");
 
-	if (!out)
-		return xstrdup("unknown");
 	placement_add_all(&sorted, placement);
 	sort(sorted.shares, sorted.count, sizeof(*sorted.shares), largest_first);
 	for (size_t i = 0; i < sorted.count && i < MOST_NAMED_SHARES; i++) {
 		const char *percent = PERCENT(sorted.shares[i].bytes, sorted.bytes);
 
 		if (brief)
-			fprintf(out, "%s%d:%s", i ? " " : "", sorted.shares[i].node, percent);
+			text_join(&text, " ", "%d:%s", sorted.shares[i].node, percent);
 		else
-			fprintf(out, "%s%s on node %d", i ? ", " : ": ", percent,
-				sorted.shares[i].node);
+			text_append(&text, "%s%s on node %d", i ? ", " : ": ", percent,
+				    sorted.shares[i].node);
 	}
 	if (sorted.count > MOST_NAMED_SHARES)
-		fprintf(out, brief ? " +%zu" : ", the rest on %zu more",
-			sorted.count - MOST_NAMED_SHARES);
-	fclose(out);
-	placement_free(&sorted);
+		text_append(&text, brief ? " +%zu" : ", the rest on %zu more",
+			    sorted.count - MOST_NAMED_SHARES);
 	return text;
 }
 
@@ -62,10 +56,9 @@ static void add_node_cells(struct table *table, const struct host *host,
 			   const struct placement *placement)
 {
 	if (host->nr_nodes > MOST_NODE_COLUMNS) {
-		char *text = describe(placement, true);
+		char *text AUTO_FREE = describe(placement, true);
 
 		table_cell(table, "%s", text);
-		free(text);
 		return;
 	}
 	host_for_each_node(node, host)
@@ -74,9 +67,9 @@ static void add_node_cells(struct table *table, const struct host *host,
 
 static void print_process_answer(const struct resident *process, FILE *out)
 {
-	struct idset running = resident_running_nodes(process);
-	char *shares = describe(&process->memory.all, false), *ran = idset_format(&running);
-	char *may_run = idset_format(&process->cpu_nodes);
+	char *shares AUTO_FREE = describe(&process->memory.all, false),
+		     *ran AUTO_FREE = idset_format(&process->running_nodes);
+	char *may_run AUTO_FREE = idset_format(&process->cpu_nodes);
 
 	if (process->nr_threads)
 		text_wrap(out, 0,
@@ -84,19 +77,16 @@ static void print_process_answer(const struct resident *process, FILE *out)
 			  "may run on node%s %s.",
 			  process->comm, process->pid, BYTES(process->memory.all.bytes), shares,
 			  process->nr_threads, PLURAL(process->nr_threads),
-			  PLURAL(idset_count(&running)), ran,
+			  PLURAL(idset_count(&process->running_nodes)), ran,
 			  PLURAL(idset_count(&process->cpu_nodes)), may_run);
 	else
 		text_wrap(out, 0, "%s (%d) has no memory: it is a kernel thread, or has ended.",
 			  process->comm, process->pid);
-	free(may_run);
-	free(ran);
-	free(shares);
 }
 
 static void print_sum_answer(const struct snapshot *snapshot, FILE *out)
 {
-	char *shares = describe(&snapshot->memory.all, false);
+	char *shares AUTO_FREE = describe(&snapshot->memory.all, false);
 
 	text_wrap(out, 0, "%zu processes have %s in memory%s.", snapshot->nr_processes,
 		  BYTES(snapshot->memory.all.bytes), shares);
@@ -106,13 +96,12 @@ static void print_sum_answer(const struct snapshot *snapshot, FILE *out)
 			"A page counts once for each process that maps it, so up to %s of that sum "
 			"is shared memory counted again.",
 			BYTES(snapshot->repeated_bytes));
-	free(shares);
 }
 
 static void print_cgroup_answer(const struct snapshot *snapshot, FILE *out)
 {
-	char *anon = describe(&snapshot->cgroup_anon, false);
-	char *cache = describe(&snapshot->cgroup_cache, false);
+	char *anon AUTO_FREE = describe(&snapshot->cgroup_anon, false);
+	char *cache AUTO_FREE = describe(&snapshot->cgroup_cache, false);
 
 	if (snapshot->cgroup_anon.bytes || snapshot->cgroup_cache.bytes)
 		text_wrap(out, 0,
@@ -122,24 +111,21 @@ static void print_cgroup_answer(const struct snapshot *snapshot, FILE *out)
 			  BYTES(snapshot->cgroup_cache.bytes), cache);
 	if (!snapshot->nr_processes && !snapshot->nr_unreadable)
 		text_wrap(out, 0, "%s holds no process.", snapshot->cgroup);
-	free(cache);
-	free(anon);
 }
 
 static void print_files_answer(const struct cached_files *files, FILE *out)
 {
 	size_t count = files->count - files->nr_refused;
-	char *shares = describe(&files->cached, false);
+	char *shares AUTO_FREE = describe(&files->cached, false);
 
 	text_wrap(out, 0, "%zu file%s of %s, with %s cached%s.", count, PLURAL(count),
 		  BYTES(files->size_bytes), BYTES(files->cached.bytes), shares);
-	if (files->unplaced_bytes)
+	if (files->cached.unplaced_bytes)
 		text_wrap(out, 0, "Another %s is cached on nodes that the kernel did not name.",
-			  BYTES(files->unplaced_bytes));
+			  BYTES(files->cached.unplaced_bytes));
 	if (files->nr_refused)
 		text_wrap(out, 0, "That leaves out %zu that could not be looked at.",
 			  files->nr_refused);
-	free(shares);
 }
 
 static void print_kinds(const struct host *host, const struct memory *memory,
@@ -156,8 +142,7 @@ static void print_kinds(const struct host *host, const struct memory *memory,
 			threads += resident_threads_on(&processes[i], node->id);
 		if (!bytes && !threads && host->nr_nodes > MOST_NODE_COLUMNS)
 			continue;
-		table_row(&table, NULL);
-		table_cell(&table, "%d", node->id);
+		TABLE_ROW(&table, FIGURE(node->id));
 		for (int kind = 0; kind < NR_MEMORY_KINDS; kind++)
 			table_cell(&table, "%s",
 				   BYTES(placement_on(&memory->kinds[kind], node->id)));
@@ -180,10 +165,7 @@ static void print_mappings(const struct host *host, const struct mappings *mappi
 	for (size_t i = 0; i < mappings->count; i++) {
 		const struct mapping *mapping = &mappings->items[i];
 
-		table_row(&table, NULL);
-		table_cell(&table, "%s", mapping->name);
-		table_cell(&table, "%s", mapping->policy);
-		table_cell(&table, "%s", BYTES(mapping->resident.bytes));
+		TABLE_ROW(&table, mapping->name, mapping->policy, BYTES(mapping->resident.bytes));
 		add_node_cells(&table, host, &mapping->resident);
 	}
 	fputc('\n', out);
@@ -198,16 +180,11 @@ static void print_process_rows(const struct snapshot *snapshot, FILE *out)
 	add_node_headings(&table, &snapshot->host);
 	for (size_t i = 0; i < snapshot->nr_processes; i++) {
 		const struct resident *process = &snapshot->processes[i];
-		struct idset running = resident_running_nodes(process);
-		char *ran = idset_format(&running);
+		char *ran AUTO_FREE = idset_format(&process->running_nodes);
 
-		table_row(&table, NULL);
-		table_cell(&table, "%d", process->pid);
-		table_cell(&table, "%s", process->comm);
-		table_cell(&table, "%s", ran);
-		table_cell(&table, "%s", BYTES(process->memory.all.bytes));
+		TABLE_ROW(&table, FIGURE(process->pid), process->comm, ran,
+			  BYTES(process->memory.all.bytes));
 		add_node_cells(&table, &snapshot->host, &process->memory.all);
-		free(ran);
 	}
 	fputc('\n', out);
 	table_print(&table, out);
@@ -243,15 +220,12 @@ static void print_files(const struct host *host, const struct cached_files *file
 	add_node_headings(&table, host);
 	for (size_t i = 0; i < files->count; i++) {
 		const struct cached_file *file = &files->items[i];
-		int64_t cached = file->cached.bytes + file->unplaced_bytes;
+		int64_t cached = file->cached.bytes + file->cached.unplaced_bytes;
 
 		uncached += !file->err && !cached && !file->was_named;
 		if (!cached && !file->was_named)
 			continue;
-		table_row(&table, NULL);
-		table_cell(&table, "%s", file->path);
-		table_cell(&table, "%s", BYTES(file->size_bytes));
-		table_cell(&table, "%s", BYTES(cached));
+		TABLE_ROW(&table, file->path, BYTES(file->size_bytes), BYTES(cached));
 		add_node_cells(&table, host, &file->cached);
 	}
 	fputc('\n', out);

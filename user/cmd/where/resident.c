@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/where/resident.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -12,81 +11,62 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "cmd/where/cached_files.h"
+#include "sys/file_nodes.h"
+#include "sys/process.h"
 #include "util/file.h"
 
 /* Smaller libraries serve the whole machine, and no one node is right for them. */
 #define LARGE_LIBRARY_BYTES (8 * MIB)
 #define STAT_FIELD_CPU 39
 
-static int last_cpu(const char *stat)
+/* Parse the list of CPUs or nodes that follows @label in a task's status. */
+static struct idset status_list(const char *status, const char *label)
 {
-	/* The name is the second field, and can hold anything. */
-	const char *at = stat ? strrchr(stat, ')') : NULL;
+	const char *at = strstr(status, label);
+	char *list AUTO_FREE = xstrdup(at ? at + strlen(label) : "");
+	struct idset ids;
 
-	for (int field = 2; at && field < STAT_FIELD_CPU; field++)
-		at = strchr(at + 1, ' ');
-	return at ? (int)strtol(at, NULL, 10) : UNKNOWN;
-}
-
-static struct idset status_list(const char *status, const char *line_start)
-{
-	const char *at = strstr(status, line_start);
-	struct idset ids = {};
-	char *list;
-
-	if (!at)
-		return ids;
-	at += strlen(line_start);
-	list = xasprintf("%.*s", (int)strcspn(at, "\n"), at);
+	list[strcspn(list, "\n")] = '\0';
 	idset_parse_list(&ids, list);
-	free(list);
 	return ids;
 }
 
 /* Returns whether the thread is alive and has an address space. */
 static bool read_thread(struct resident *resident, const char *task, const struct host *host)
 {
-	char *status = file_read("%s/status", task), *stat = file_read("%s/stat", task);
-	bool alive = status && strstr(status, "\nVmSize:");
+	int last_node = host_node_of_cpu(host, (int)process_stat_field(task, STAT_FIELD_CPU));
+	char *status AUTO_FREE = file_read("%s/status", task);
+	struct idset cpus;
 
-	if (alive) {
-		struct idset cpus = status_list(status, "\nCpus_allowed_list:");
-
-		host_for_each_node(node, host)
-			if (idset_count_common(&node->cpus, &cpus))
-				idset_add(&resident->cpu_nodes, node->id);
-		resident->memory_nodes = status_list(status, "\nMems_allowed_list:");
-		*APPEND(resident->thread_nodes, resident->nr_threads) =
-			host_node_of_cpu(host, last_cpu(stat));
-	}
-	free(stat);
-	free(status);
-	return alive;
+	if (!status || !strstr(status, "\nVmSize:"))
+		return false;
+	cpus = status_list(status, "\nCpus_allowed_list:");
+	host_for_each_node(node, host)
+		if (idset_count_common(&node->cpus, &cpus))
+			idset_add(&resident->cpu_nodes, node->id);
+	resident->memory_nodes = status_list(status, "\nMems_allowed_list:");
+	*APPEND(resident->thread_nodes, resident->nr_threads) = last_node;
+	idset_add(&resident->running_nodes, last_node);
+	return true;
 }
 
-/* Returns the folder of a live thread, or NULL. The leader can end before the others. */
+/* Returns the /proc folder of a live thread, or NULL. The leader can end before the others. */
 static char *read_threads(struct resident *resident, const struct host *host)
 {
-	char *folder = xasprintf("/proc/%d/task", resident->pid), *live = NULL;
-	DIR *tasks = opendir(folder);
-	struct dirent *entry;
+	const char *name;
+	char *live = NULL;
 
-	while (tasks && (entry = readdir(tasks))) {
-		char *task = xasprintf("%s/%s", folder, entry->d_name);
+	folder_for_each(name, "/proc/%d/task", resident->pid) {
+		char *task AUTO_FREE = xasprintf("/proc/%d/task/%s", resident->pid, name);
 
-		if (entry->d_name[0] != '.' && read_thread(resident, task, host) && !live)
-			live = task;
-		else
-			free(task);
+		if (read_thread(resident, task, host) && !live)
+			live = xstrdup(task);
 	}
-	if (tasks)
-		closedir(tasks);
-	free(folder);
 	return live;
 }
 
-/* The hidden mount behind System V, memfd and shared anonymous memory. */
+/* Returns the device of the kernel's own tmpfs, behind System V, memfd and shared anonymous memory.
+ */
 static dev_t internal_shmem_device(void)
 {
 	int fd = memfd_create("numatrace", MFD_CLOEXEC);
@@ -101,7 +81,7 @@ static dev_t internal_shmem_device(void)
 
 static dev_t *shmem_devices(const char *task, size_t *count)
 {
-	char *text = file_read("%s/mountinfo", task), *rest = text, *line;
+	char *text AUTO_FREE = file_read("%s/mountinfo", task), *rest = text, *line;
 	unsigned int major, minor;
 	dev_t *devices = NULL;
 
@@ -109,7 +89,6 @@ static dev_t *shmem_devices(const char *task, size_t *count)
 	while ((line = strsep(&rest, "\n")))
 		if (strstr(line, " - tmpfs ") && sscanf(line, "%*d %*d %u:%u", &major, &minor) == 2)
 			*APPEND(devices, *count) = makedev(major, minor);
-	free(text);
 	return devices;
 }
 
@@ -144,7 +123,7 @@ static void count_mapping(struct memory *memory, const struct mapping *mapping, 
 static void count_memory(struct resident *resident, const char *task)
 {
 	size_t nr_devices = 0;
-	dev_t *devices = shmem_devices(task, &nr_devices);
+	dev_t *devices AUTO_FREE = shmem_devices(task, &nr_devices);
 
 	for (size_t i = 0; i < resident->mappings.count; i++) {
 		const struct mapping *mapping = &resident->mappings.items[i];
@@ -156,7 +135,6 @@ static void count_memory(struct resident *resident, const char *task)
 		if (mapping->has_other_users || mapping->is_shared)
 			resident->shareable_bytes += mapping->resident.bytes;
 	}
-	free(devices);
 }
 
 static struct code *code_named(struct resident *resident, const char *path)
@@ -175,22 +153,18 @@ static void add_code(struct resident *resident, const struct mapping *mapping, c
 		     bool is_program)
 {
 	/* Both links lead into the process's own mount namespace. */
-	char *path = is_program ? xasprintf("%s/exe", task) :
-				  xasprintf("%s/root%s", task, mapping->name);
+	char *path AUTO_FREE = is_program ? xasprintf("%s/exe", task) :
+					    xasprintf("%s/root%s", task, mapping->name);
 	struct code *code = code_named(resident, mapping->name);
-	struct file_nodes nodes;
 
 	code->is_program = is_program;
-	if (file_nodes_read_range(&nodes, path, mapping->offset, mapping->length))
+	if (file_nodes_read(&code->cached, path, mapping->offset, mapping->length))
 		placement_add_all(&code->cached, &mapping->resident);
-	else
-		placement_add_cache(&code->cached, &nodes);
-	free(path);
 }
 
 static void find_code(struct resident *resident, const char *task)
 {
-	char *link = xasprintf("%s/exe", task), program[PATH_MAX] = "";
+	char *link AUTO_FREE = xasprintf("%s/exe", task), program[PATH_MAX] = "";
 
 	if (readlink(link, program, sizeof(program) - 1) < 0)
 		program[0] = '\0';
@@ -203,31 +177,27 @@ static void find_code(struct resident *resident, const char *task)
 		    !mapping->is_hugetlb && (is_program || mapping->length >= LARGE_LIBRARY_BYTES))
 			add_code(resident, mapping, task, is_program);
 	}
-	free(link);
 }
 
 static int read_mappings(struct mappings *mappings, const char *task)
 {
-	char *text = file_read("%s/numa_maps", task);
-	int err = text ? mappings_parse_numa_maps(mappings, text) : -errno;
+	char *numa_maps AUTO_FREE = file_read("%s/numa_maps", task), *maps AUTO_FREE = NULL;
+	int err = numa_maps ? mappings_parse_numa_maps(mappings, numa_maps) : -errno;
 
-	free(text);
 	if (err)
 		return err;
-	text = file_read("%s/maps", task);
-	if (!text)
+	maps = file_read("%s/maps", task);
+	if (!maps)
 		return -errno;
-	/* A process that ends meanwhile cuts the first file short, and empties this one. */
-	err = *text ? 0 : -ESRCH;
-	mappings_add_maps(mappings, text);
-	free(text);
-	return err;
+	mappings_add_maps(mappings, maps);
+	/* An empty maps means that the process ended, so its numa_maps may have been cut short. */
+	return *maps ? 0 : -ESRCH;
 }
 
 int resident_read(struct resident *resident, int pid, const struct host *host,
 		  size_t nr_largest_mappings)
 {
-	char *task;
+	char *task AUTO_FREE = NULL;
 	int err = 0;
 
 	*resident = (struct resident){ .pid = pid, .comm = file_read("/proc/%d/comm", pid) };
@@ -242,7 +212,6 @@ int resident_read(struct resident *resident, int pid, const struct host *host,
 		find_code(resident, task);
 		mappings_keep_largest(&resident->mappings, nr_largest_mappings);
 	}
-	free(task);
 	if (err)
 		resident_free(resident);
 	return err == -ENOENT ? -ESRCH : err;
@@ -259,15 +228,6 @@ void resident_free(struct resident *resident)
 	free(resident->thread_nodes);
 	mappings_free(&resident->mappings);
 	memory_free(&resident->memory);
-}
-
-struct idset resident_running_nodes(const struct resident *resident)
-{
-	struct idset nodes = {};
-
-	for (size_t i = 0; i < resident->nr_threads; i++)
-		idset_add(&nodes, resident->thread_nodes[i]);
-	return nodes;
 }
 
 int resident_threads_on(const struct resident *resident, int node)

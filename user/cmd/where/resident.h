@@ -36,6 +36,7 @@ struct resident {
 
 	int *thread_nodes; /* where each thread last ran, or UNKNOWN */
 	size_t nr_threads;
+	struct idset running_nodes; /* the same nodes, as a set */
 	struct idset cpu_nodes; /* where any of them may run */
 	struct idset memory_nodes; /* what its cpuset allows */
 };
@@ -45,7 +46,6 @@ int resident_read(struct resident *resident, int pid, const struct host *host,
 		  size_t nr_largest_mappings);
 void resident_free(struct resident *resident);
 
-struct idset resident_running_nodes(const struct resident *resident);
 int resident_threads_on(const struct resident *resident, int node);
 
 void memory_add(struct memory *memory, const struct memory *more);

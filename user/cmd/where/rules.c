@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/where/rules.h"
+#include "cmd/where/snapshot.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 #define COSTLY_BYTES (256 * KIB)
 #define DELETED " (deleted)"
 
-/* One word for a shell, since the advice is meant to be pasted into one. */
+/* Quote @path for a shell, since the advice is meant to be pasted into one. */
 static char *quoted(const char *path)
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -27,23 +27,20 @@ static char *quoted(const char *path)
 
 static char *advise(const struct code *code, const char *home, bool is_bound)
 {
-	char *word = quoted(code->path), *advice;
+	char *word AUTO_FREE = quoted(code->path);
 
 	if (!is_bound)
-		advice = xstrdup("The process is not bound, so the scheduler may yet move it. To "
-				 "keep it with its code, start it with numactl --cpunodebind.");
-	else if (strstr(code->path, DELETED))
-		advice = xstrdup("The file has been replaced or removed since. Restart the "
-				 "process, and look again.");
-	else
-		advice = xasprintf(
-			"Binding a process does not move cached pages. Stop all that use the file, "
-			"evict it with \"sync %s; dd if=%s iflag=nocache count=0\", read it again "
-			"with \"numactl --membind=%s cat %s >/dev/null\", and start. Its users on "
-			"other nodes then pay instead, unless they get a copy of their own.",
-			word, word, home, word);
-	free(word);
-	return advice;
+		return xstrdup("The process is not bound, so the scheduler may yet move it. To "
+			       "keep it with its code, start it with numactl --cpunodebind.");
+	if (strstr(code->path, DELETED))
+		return xstrdup("The file has been replaced or removed since. Restart the "
+			       "process, and look again.");
+	return xasprintf(
+		"Binding a process does not move cached pages. Stop all that use the file, "
+		"evict it with \"sync %s; dd if=%s iflag=nocache count=0\", read it again "
+		"with \"numactl --membind=%s cat %s >/dev/null\", and start. Its users on "
+		"other nodes then pay instead, unless they get a copy of their own.",
+		word, word, home, word);
 }
 
 static void add_finding(const struct resident *process, const struct code *code,
@@ -51,7 +48,7 @@ static void add_finding(const struct resident *process, const struct code *code,
 {
 	int64_t remote = placement_outside(&code->cached, home);
 	struct idset nodes = placement_nodes(&code->cached), away = {};
-	char *home_text = idset_format(home), *away_text, *text;
+	char *home_text AUTO_FREE = idset_format(home), *away_text AUTO_FREE = NULL, *text;
 	bool is_costly = remote >= COSTLY_BYTES;
 	struct finding *finding = NULL;
 
@@ -75,8 +72,6 @@ static void add_finding(const struct resident *process, const struct code *code,
 				       is_bound && is_costly ? SEVERITY_WARNING : SEVERITY_INFO,
 				       text, advise(code, home_text, is_bound));
 	finding_add_pid(finding, process->pid);
-	free(away_text);
-	free(home_text);
 }
 
 static void judge(const struct resident *process, const struct host *host,
@@ -87,10 +82,10 @@ static void judge(const struct resident *process, const struct host *host,
 
 	host_for_each_node(node, host)
 		is_bound |= idset_count(&node->cpus) && !idset_has(&process->cpu_nodes, node->id);
-	home = is_bound ? process->cpu_nodes : resident_running_nodes(process);
+	home = is_bound ? process->cpu_nodes : process->running_nodes;
 	host_for_each_node(node, host)
 		has_memory |= idset_has(&home, node->id) && node->total_bytes > 0;
-	/* On a node without memory, the code can be nowhere nearer. */
+	/* If the threads' nodes have no memory, the code cannot be brought any nearer. */
 	for (size_t i = 0; has_memory && i < process->nr_code; i++) {
 		const struct code *code = &process->code[i];
 		int64_t remote = placement_outside(&code->cached, &home);

@@ -9,18 +9,18 @@
 #include <unistd.h>
 
 #include "sys/cgroup.h"
+#include "sys/process.h"
 #include "util/file.h"
 
-/* A cgroup or a folder can hold thousands with the same fault. */
+/* A cgroup or a folder can hold thousands of entries that all fail for the same reason. */
 #define MOST_COMPLAINTS 5
 
+/* Returns the process that a thread belongs to. */
 static int process_of(int pid)
 {
-	char *status = file_read("/proc/%d/status", pid);
-	int64_t leader = field_number(status ? strstr(status, "\nTgid:") : NULL, "Tgid");
+	struct process process;
 
-	free(status);
-	return leader > 0 ? (int)leader : pid;
+	return process_read(&process, pid) ? pid : process.pid;
 }
 
 static int add_process(struct snapshot *snapshot, int pid, bool was_named)
@@ -34,12 +34,12 @@ static int add_process(struct snapshot *snapshot, int pid, bool was_named)
 	err = resident_read(&resident, pid, &snapshot->host, snapshot->nr_largest_mappings);
 	if (err)
 		return err;
-	/* The root cgroup holds hundreds of kernel threads. */
+	/* Leave out kernel threads unless they were asked for: the root cgroup has hundreds. */
 	if (!was_named && !resident.nr_threads) {
 		resident_free(&resident);
 		return 0;
 	}
-	/* Whatever the first process maps is counted there for the first time. */
+	/* Shared memory can be a repeat only from the second process on. */
 	if (snapshot->nr_processes)
 		snapshot->repeated_bytes += resident.shareable_bytes;
 	memory_add(&snapshot->memory, &resident.memory);
@@ -73,7 +73,7 @@ int snapshot_add_process(struct snapshot *snapshot, int pid)
 static int add_members(struct snapshot *snapshot, const char *folder)
 {
 	/* Unlike cgroup.procs, this can be read in a threaded cgroup too. */
-	char *text = file_read("%s/cgroup.threads", folder), *rest = text, *line;
+	char *text AUTO_FREE = file_read("%s/cgroup.threads", folder), *rest = text, *line;
 	int result = 0;
 
 	while ((line = strsep(&rest, "\n")) && *line) {
@@ -84,14 +84,14 @@ static int add_members(struct snapshot *snapshot, const char *folder)
 		if (err && err != -ESRCH)
 			result = unreadable(snapshot, pid, err);
 	}
-	free(text);
 	return result;
 }
 
-/* Its lines read "anon N0=4096 N1=0", in bytes. */
+/* The lines of memory.numa_stat read "anon N0=4096 N1=0", in bytes. */
 static void read_charges(struct snapshot *snapshot)
 {
-	char *text = file_read("%s/memory.numa_stat", snapshot->cgroup), *rest = text, *line;
+	char *text AUTO_FREE = file_read("%s/memory.numa_stat", snapshot->cgroup), *rest = text,
+		   *line;
 
 	while ((line = strsep(&rest, "\n"))) {
 		const char *name = strsep(&line, " "), *word;
@@ -105,7 +105,6 @@ static void read_charges(struct snapshot *snapshot)
 			if (sscanf(word, "N%d=%lld", &node, &bytes) == 2)
 				placement_add(charged, node, bytes);
 	}
-	free(text);
 }
 
 int snapshot_add_cgroup(struct snapshot *snapshot, const char *path)

@@ -2,8 +2,33 @@
 /* All that "where" looked at, as plain data. */
 #pragma once
 
-#include "cmd/where/cached_files.h"
 #include "cmd/where/resident.h"
+#include "model/finding.h"
+#include "sys/file_nodes.h"
+
+struct cached_file {
+	char *path;
+	int err; /* for file_nodes_error(); if set, there are no figures */
+	bool was_named; /* rather than found in a folder */
+	int64_t size_bytes;
+	struct placement cached;
+	dev_t device;
+	ino_t inode;
+};
+
+struct cached_files {
+	struct cached_file *items; /* the most cache first */
+	size_t count;
+	size_t nr_refused;
+	bool was_read; /* even if there was none to find */
+	/* These sums count a file with several hard links once. */
+	int64_t size_bytes;
+	struct placement cached;
+};
+
+/* @paths ends with NULL. Inside folders, symbolic links and mount points are not followed. */
+void cached_files_read(struct cached_files *files, char *const *paths);
+void cached_files_free(struct cached_files *files);
 
 struct snapshot {
 	struct host host;
@@ -30,3 +55,9 @@ int snapshot_add_cgroup(struct snapshot *snapshot, const char *path);
 int snapshot_add_files(struct snapshot *snapshot, char *const *paths);
 
 void snapshot_free(struct snapshot *snapshot);
+
+/* Adds a remote_executable for each such file, with all the processes that it slows alike. */
+void find_remote_executables(const struct snapshot *snapshot, struct findings *findings);
+
+void snapshot_print(const struct snapshot *snapshot, const struct findings *findings, FILE *out);
+json_t *snapshot_to_json(const struct snapshot *snapshot, const struct findings *findings);

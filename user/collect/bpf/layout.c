@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include "sys/settings.h"
+
 /* The values of the macros that 6.8 replaced with an enum. */
 #define GFP_DIRECT_RECLAIM_BIT 10
 #define GFP_THIS_NODE_BIT 21
@@ -86,6 +88,11 @@ static void probe_migration_reasons(struct config *config, const struct kernel_t
 	}
 }
 
+static bool has_function(const void *types, const char *name)
+{
+	return types_function_id(types, name);
+}
+
 void layout_probe(struct features *features, const struct kernel_types *types)
 {
 	struct config *config = &features->config;
@@ -97,9 +104,7 @@ void layout_probe(struct features *features, const struct kernel_types *types)
 	config->gfp_this_node = gfp_flag(types, "___GFP_THISNODE_BIT", GFP_THIS_NODE_BIT);
 	config->gfp_user = GFP_MOVABLE | config->gfp_direct_reclaim;
 	config->capture_in_control = types_takes_struct(types, "try_to_compact_pages", 5);
-	/* The rule that it must be let write and unmap came with the second function (6.3). */
-	features->early_lru_gen = types_function_id(types, "lru_gen_init_lruvec") &&
-				  !types_function_id(types, "lru_gen_init_pgdat");
+	features->early_lru_gen = lru_gen_has_mode_rule(has_function, types) == 0;
 	probe_node_field(features, types);
 	probe_preempt_count(features, types);
 	probe_migration_reasons(config, types);
