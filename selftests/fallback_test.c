@@ -2,26 +2,38 @@
 /* The central cases again, with each fallback forced. */
 #include "lib/central.h"
 
+#define TRACEPOINTS_ALONE "functions,interrupts"
+#define NO_HELPERS "free_memory,skip_causes,evictions,kswapd,page_cache"
+#define CLASSIC_LRU "this kernel ships with classic LRU"
+
 SCENARIO(central_cases_pass_on_tracepoints_alone)
 {
-	bool futile = use_lru_gen_as_shipped();
-
-	setenv("NUMATRACE_DISABLE", "functions,interrupts", true);
+	setenv("NUMATRACE_DISABLE", TRACEPOINTS_ALONE, true);
 	expect_spill(_metadata);
 	expect_eviction(_metadata);
-	if (futile)
-		expect_futile(_metadata);
+}
+
+SCENARIO(futile_case_passes_on_tracepoints_alone)
+{
+	if (!use_lru_gen_as_shipped())
+		SKIP(return, CLASSIC_LRU);
+	setenv("NUMATRACE_DISABLE", TRACEPOINTS_ALONE, true);
+	expect_futile(_metadata);
 }
 
 SCENARIO(central_cases_pass_with_the_wanted_node_but_not_its_helpers)
 {
-	bool futile = use_lru_gen_as_shipped();
-
-	setenv("NUMATRACE_DISABLE", "free_memory,skip_causes,evictions,kswapd,page_cache", true);
+	setenv("NUMATRACE_DISABLE", NO_HELPERS, true);
 	expect_spill(_metadata);
 	expect_eviction(_metadata);
-	if (futile)
-		expect_futile(_metadata);
+}
+
+SCENARIO(futile_case_passes_with_the_wanted_node_but_not_its_helpers)
+{
+	if (!use_lru_gen_as_shipped())
+		SKIP(return, CLASSIC_LRU);
+	setenv("NUMATRACE_DISABLE", NO_HELPERS, true);
+	expect_futile(_metadata);
 }
 
 SCENARIO(what_is_not_measured_is_null_and_named)
@@ -47,9 +59,14 @@ SCENARIO(stalls_only_keeps_the_stall_findings)
 	EXPECT_TRUE(json_is_null(json_at(traced.summary, "totals.allocations")));
 	EXPECT_GE(sum_where(traced.summary, "nodes", "numa_hit", "node=0"),
 		  CENTRAL_BYTES / getpagesize() * 9 / 10);
-	if (use_lru_gen_as_shipped())
-		EXPECT_STREQ("reclaim_futile",
-			     central_experiment(MODE_1_WITH_LRU_GEN, "--stalls-only").warnings);
+}
+
+SCENARIO(stalls_only_finds_futile_reclaim)
+{
+	if (!use_lru_gen_as_shipped())
+		SKIP(return, CLASSIC_LRU);
+	EXPECT_STREQ("reclaim_futile",
+		     central_experiment(MODE_1_WITH_LRU_GEN, "--stalls-only").warnings);
 }
 
 TEST_HARNESS_MAIN

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""The man page and the bash completion have the options of every --help, and no others."""
+"""The man page and the completion have the options of every --help; the page has every finding."""
 
 import os
 import re
@@ -40,10 +40,25 @@ def options_in_help(*words: str) -> set[str]:
     return set(OPTION.findall(" ".join(heads))) | EVERYWHERE
 
 
-def options_in_man_page(heading: str) -> set[str]:
+def tags_in_man_page(heading: str) -> str:
     sections = re.split(r"^\.S[HS] ", MAN_PAGE.read_text().replace("\\-", "-"), flags=re.M)
     section = next(text for text in sections if text.startswith(f"{heading}\n"))
-    tags = " ".join(re.findall(r"^\.TP\n(.*)", section, re.M))
+    return " ".join(re.findall(r"^\.TP\n(.*)", section, re.M))
+
+
+def findings_in_man_page(command: str) -> set[str]:
+    return set(tags_in_man_page(f"Findings of {command}").split()) - {".B"}
+
+
+def findings_in_sources(folder: str) -> set[str]:
+    """An id is written where a finding is added, or at the start of the rule that makes it."""
+    sources = "".join(path.read_text() for path in (TOP / "user" / folder).glob("*.c"))
+    added = re.findall(r'findings_add\(\s*[^,]+,\s*"(\w+)"', sources)
+    return set(added + re.findall(r'struct rule \w+ = \{\s*(?:\.id = )?"(\w+)"', sources))
+
+
+def options_in_man_page(heading: str) -> set[str]:
+    tags = tags_in_man_page(heading)
     return set(OPTION.findall(re.sub(r"\\f[BIRP]", " ", tags))) | EVERYWHERE
 
 
@@ -67,6 +82,17 @@ class Manual(unittest.TestCase):
         for name in subcommands():
             self.assertEqual(options_in_man_page(name), options_in_help(name), name)
 
+    def test_man_page_has_every_finding(self) -> None:
+        self.assertIn("spilled", findings_in_sources("rules"))
+        of_trace = findings_in_man_page("a trace")
+        self.assertEqual(of_trace, findings_in_sources("rules"))
+        for name in subcommands():
+            if own := findings_in_sources(f"cmd/{name}") - of_trace:
+                self.assertEqual(findings_in_man_page(name), own, name)
+
+    def test_fail_on_takes_the_findings_of_the_man_page(self) -> None:
+        self.assertIn("Usage", help_of("--fail-on", ",".join(findings_in_man_page("a trace"))))
+
     def test_man_page_formats_without_a_warning(self) -> None:
         command = ["groff", "-man", "-Tutf8", "-ww", "-z", str(MAN_PAGE)]
         self.assertEqual(subprocess.check_output(command, stderr=subprocess.STDOUT), b"")
@@ -80,6 +106,8 @@ class Manual(unittest.TestCase):
         self.assertEqual(completions("--by", "t"), {"thread"})
         self.assertEqual(completions("verify", "--lru", "m"), {"multigen"})
         self.assertIn(str(os.getpid()), completions("where", "-p", "1", str(os.getpid())[0]))
+        self.assertEqual(completions("alloc", "-P", "b"), {"bind:"})
+        self.assertEqual(completions("-d", ""), set())
         self.assertIn("sleep", completions("-e", "--", "slee"))
         self.assertEqual(completions("--", "ls", "--fi"), set())
 

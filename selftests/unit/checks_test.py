@@ -1,0 +1,94 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-only
+"""The project's own checks fail when they should: scripts/check-layers and scripts/selftest."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import tap
+
+SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
+
+# A source under user/, what it includes, and where that header is.
+ALLOWED = [
+    ("main.c", "cmd/command.h", "user/cmd/command.h"),
+    ("cmd/where/a.c", "cmd/where/b.h", "user/cmd/where/b.h"),
+    ("cmd/where/a.c", "cmd/command.h", "user/cmd/command.h"),
+    ("cmd/where/a.c", "collect/bpf/b.h", "user/collect/bpf/b.h"),
+    ("collect/bpf/a.c", "collect/b.h", "user/collect/b.h"),
+    ("rules/a.c", "model/b.h", "user/model/b.h"),
+    ("model/a.c", "bpf/records.h", "bpf/records.h"),
+    ("sys/a.c", "kmod/numatrace_lab.h", "kmod/numatrace_lab.h"),
+    ("sys/a.c", "util/b.h", "user/util/b.h"),
+]
+FORBIDDEN = [
+    ("cmd/where/a.c", "cmd/doctor/b.h", "user/cmd/doctor/b.h"),
+    ("cmd/a.c", "cmd/where/b.h", "user/cmd/where/b.h"),
+    ("cmd/a.c", "where/b.h", "user/cmd/where/b.h"),
+    ("render/a.c", "cmd/command.h", "user/cmd/command.h"),
+    ("render/a.c", "rules/b.h", "user/rules/b.h"),
+    ("record/a.h", "collect/bpf/b.h", "user/collect/bpf/b.h"),
+    ("model/a.c", "../record/b.h", "user/record/b.h"),
+    ("model/a.c", "user/record/b.h", "user/record/b.h"),
+    ("sys/a.c", "model/b.h", "user/model/b.h"),
+    ("util/a.c", "sys/b.h", "user/sys/b.h"),
+    ("util/a.c", "bpf/records.h", "bpf/records.h"),
+    ("collect/a.c", "bpf/kernel.h", "bpf/kernel.h"),
+]
+
+
+class Checks(unittest.TestCase):
+    def setUp(self) -> None:
+        self.top = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def write(self, name: str, text: str) -> None:
+        path = self.top / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        path.chmod(0o755)
+
+    def check_layers(self, source: str, include: str, header: str) -> tuple[int, str]:
+        self.write(header, "")
+        self.write(f"user/{source}", f'#include <stdio.h>\n#include "{include}"\n')
+        command = [SCRIPTS / "check-layers", f"user/{source}"]
+        done = subprocess.run(command, cwd=self.top, capture_output=True, text=True)
+        return done.returncode, done.stderr
+
+    def test_includes_with_the_direction_pass(self) -> None:
+        for case in ALLOWED:
+            self.assertEqual(self.check_layers(*case), (0, ""), case)
+
+    def test_includes_against_the_direction_are_named(self) -> None:
+        for source, include, header in FORBIDDEN:
+            status, complaint = self.check_layers(source, include, header)
+            self.assertEqual(status, 1, (source, include))
+            self.assertRegex(complaint, rf"^user/{source}:2: \S+ may not include {include}\n$")
+
+    def test_a_new_folder_must_be_given_a_layer(self) -> None:
+        status, complaint = self.check_layers("view/a.c", "util/b.h", "user/util/b.h")
+        self.assertEqual(status, 1)
+        self.assertIn("is in no layer", complaint)
+
+    def selftest(self, *results: str) -> int:
+        """Run a copy of scripts/selftest on one test program for each of these results."""
+        shutil.rmtree(self.top / "selftests", ignore_errors=True)
+        for number, result in enumerate(results):
+            program = f"#!/bin/sh\necho 1..1\necho '{result}'\n"
+            self.write(f"selftests/unit/case{number}_test.py", program)
+        self.write("scripts/selftest", (SCRIPTS / "selftest").read_text())
+        command = [self.top / "scripts/selftest", "--unit", "--build", self.top]
+        return subprocess.run(command, capture_output=True).returncode
+
+    def test_selftest_succeeds_only_if_something_passed(self) -> None:
+        passed, skipped, failed = "ok 1 a", "ok 1 a # SKIP no reason", "not ok 1 a"
+        self.assertEqual(self.selftest(passed, skipped), 0)
+        self.assertEqual(self.selftest(skipped, skipped), 4)
+        self.assertEqual(self.selftest(skipped, failed), 1)
+
+
+if __name__ == "__main__":
+    sys.exit(tap.main())
