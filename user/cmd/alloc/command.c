@@ -6,16 +6,6 @@
 #include "cmd/workload.h"
 #include "util/units.h"
 
-static const char usage[] =
-	"Usage: numatrace alloc --size SIZE [OPTIONS]\n"
-	"\n"
-	"Touch anonymous memory. Print the time taken, where the pages landed, and each\n"
-	"node's free and cached memory before and after.\n";
-
-static const char examples[] = "Examples:\n"
-			       "  numatrace alloc --cpu 0 --size 256M\n"
-			       "  numatrace -- numatrace alloc --cpu 0 --policy bind:0 --size 1G\n";
-
 static struct workload workload = { .cpu = UNKNOWN };
 static bool huge, hold;
 
@@ -65,8 +55,13 @@ static int run_alloc(int count, char **operands)
 const struct command alloc_command = {
 	.name = "alloc",
 	.summary = "a workload: touch anonymous memory",
-	.usage = usage,
-	.examples = examples,
+	.usage = "Usage: numatrace alloc --size SIZE [OPTIONS]\n"
+		 "\n"
+		 "Touch anonymous memory. Print the time taken, where the pages landed, and each\n"
+		 "node's free and cached memory before and after.\n",
+	.examples = "Examples:\n"
+		    "  numatrace alloc --cpu 0 --size 256M\n"
+		    "  numatrace -- numatrace alloc --cpu 0 --policy bind:0 --size 1G\n",
 	.options = options,
 	.run = run_alloc,
 };

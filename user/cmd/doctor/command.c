@@ -6,17 +6,6 @@
 
 #include "cmd/command.h"
 
-static const char usage[] =
-	"Usage: numatrace doctor [OPTIONS]\n"
-	"\n"
-	"Show the machine's nodes and the settings that bear on placement, say what is\n"
-	"wrong with them, and list what numatrace can trace here. Needs no root.\n";
-
-static const char examples[] = "Examples:\n"
-			       "  numatrace doctor\n"
-			       "  numatrace doctor --sysroot sosreport-db1\n"
-			       "  numatrace doctor -j | jq -r '.findings[].id'\n";
-
 static const char *sysroot;
 static bool json;
 
@@ -61,8 +50,14 @@ static int run_doctor(int count, char **operands)
 const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "topology, settings and what is wrong with them",
-	.usage = usage,
-	.examples = examples,
+	.usage = "Usage: numatrace doctor [OPTIONS]\n"
+		 "\n"
+		 "Show the machine's nodes and the settings that bear on placement, say what is\n"
+		 "wrong with them, and list what numatrace can trace here. Needs no root.\n",
+	.examples = "Examples:\n"
+		    "  numatrace doctor\n"
+		    "  numatrace doctor --sysroot sosreport-db1\n"
+		    "  numatrace doctor -j | jq -r '.findings[].id'\n",
 	.options = options,
 	.run = run_doctor,
 };

@@ -11,18 +11,6 @@
 #include "sys/file_nodes.h"
 #include "util/units.h"
 
-static const char usage[] =
-	"Usage: numatrace fill [OPTIONS] FILE\n"
-	"\n"
-	"Fill a node's page cache: drop FILE's clean cache, then read it. Print the time\n"
-	"taken, where the pages landed, and each node's free and cached memory before and\n"
-	"after. A FILE that does not exist is made, sparse; one that does is only read.\n"
-	"Removing FILE empties the cache again.\n";
-
-static const char examples[] = "Examples:\n"
-			       "  numatrace fill --cpu 0 --size 320M /var/tmp/ballast\n"
-			       "  numatrace fill --policy interleave:0-1 /var/lib/mysql/ibdata1\n";
-
 static struct workload workload = { .cpu = UNKNOWN };
 
 static const struct command_option options[] = {
@@ -111,8 +99,16 @@ static int run_fill(int count, char **paths)
 const struct command fill_command = {
 	.name = "fill",
 	.summary = "a workload: fill a node's page cache",
-	.usage = usage,
-	.examples = examples,
+	.usage =
+		"Usage: numatrace fill [OPTIONS] FILE\n"
+		"\n"
+		"Fill a node's page cache: drop FILE's clean cache, then read it. Print the time\n"
+		"taken, where the pages landed, and each node's free and cached memory before and\n"
+		"after. A FILE that does not exist is made, sparse; one that does is only read.\n"
+		"Removing FILE empties the cache again.\n",
+	.examples = "Examples:\n"
+		    "  numatrace fill --cpu 0 --size 320M /var/tmp/ballast\n"
+		    "  numatrace fill --policy interleave:0-1 /var/lib/mysql/ibdata1\n",
 	.options = options,
 	.operands = OPERANDS_FILES,
 	.run = run_fill,

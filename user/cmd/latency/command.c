@@ -5,17 +5,6 @@
 
 #include "cmd/command.h"
 
-static const char usage[] =
-	"Usage: numatrace latency [OPTIONS]\n"
-	"\n"
-	"Measure load latency and read bandwidth from each node's CPUs to each node's\n"
-	"memory. Needs no root. The buffer can evict as much page cache as its size.\n";
-
-static const char examples[] =
-	"Examples:\n"
-	"  numatrace latency             what does remote memory cost here?\n"
-	"  numatrace latency --per-cpu   are there distances that the kernel cannot see?\n";
-
 static struct {
 	bool per_cpu, small_pages, json;
 	int64_t node, size_bytes, repeats;
@@ -82,8 +71,14 @@ static int run_latency(int count, char **operands)
 const struct command latency_command = {
 	.name = "latency",
 	.summary = "measured latency and bandwidth between nodes",
-	.usage = usage,
-	.examples = examples,
+	.usage = "Usage: numatrace latency [OPTIONS]\n"
+		 "\n"
+		 "Measure load latency and read bandwidth from each node's CPUs to each node's\n"
+		 "memory. Needs no root. The buffer can evict as much page cache as its size.\n",
+	.examples =
+		"Examples:\n"
+		"  numatrace latency             what does remote memory cost here?\n"
+		"  numatrace latency --per-cpu   are there distances that the kernel cannot see?\n",
 	.options = options,
 	.run = run_latency,
 };

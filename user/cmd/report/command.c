@@ -11,19 +11,6 @@
 #include "render/replay.h"
 #include "rules/rules.h"
 
-static const char usage[] =
-	"Usage: numatrace report [OPTIONS] FILE [FILE2]\n"
-	"\n"
-	"Show a recording that numatrace -o made, or compare two. Needs no root.\n"
-	"A FILE of - is standard input.\n";
-
-static const char examples[] =
-	"Examples:\n"
-	"  numatrace report run.jsonl                  what the live run printed\n"
-	"  numatrace report mode0.jsonl mode1.jsonl    what changed between two runs?\n"
-	"  numatrace report run.jsonl --html run.html  charts to show a colleague\n"
-	"  zcat run.jsonl.gz | numatrace report -\n";
-
 static struct {
 	const char *html;
 	bool json;
@@ -143,8 +130,15 @@ static int run_report(int count, char **paths)
 const struct command report_command = {
 	.name = "report",
 	.summary = "show a recording, or compare two",
-	.usage = usage,
-	.examples = examples,
+	.usage = "Usage: numatrace report [OPTIONS] FILE [FILE2]\n"
+		 "\n"
+		 "Show a recording that numatrace -o made, or compare two. Needs no root.\n"
+		 "A FILE of - is standard input.\n",
+	.examples = "Examples:\n"
+		    "  numatrace report run.jsonl                  what the live run printed\n"
+		    "  numatrace report mode0.jsonl mode1.jsonl    what changed between two runs?\n"
+		    "  numatrace report run.jsonl --html run.html  charts to show a colleague\n"
+		    "  zcat run.jsonl.gz | numatrace report -\n",
 	.options = options,
 	.operands = OPERANDS_FILES,
 	.run = run_report,

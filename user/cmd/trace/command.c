@@ -10,17 +10,6 @@
 #include "model/series.h"
 #include "rules/rules.h"
 
-static const char usage[] =
-	"Usage: numatrace [TARGET] [OPTIONS]\n"
-	"\n"
-	"Show which NUMA node each page allocation lands on and why, whether the kernel\n"
-	"reclaimed memory instead of using another node, and what it moved afterwards.\n";
-
-static const char examples[] = "Examples:\n"
-			       "  sudo numatrace -p $(pidof mysqld) -d 30s\n"
-			       "  sudo numatrace --files -o backup.jsonl -- ./backup.sh\n"
-			       "  sudo numatrace --stalls-only -e --min-stall 10ms\n";
-
 static struct trace_options request;
 
 static int take_findings(char *ids)
@@ -99,8 +88,14 @@ static int run_trace(int count, char **operands)
 
 const struct command trace_command = {
 	.name = "trace",
-	.usage = usage,
-	.examples = examples,
+	.usage = "Usage: numatrace [TARGET] [OPTIONS]\n"
+		 "\n"
+		 "Show which NUMA node each page allocation lands on and why, whether the kernel\n"
+		 "reclaimed memory instead of using another node, and what it moved afterwards.\n",
+	.examples = "Examples:\n"
+		    "  sudo numatrace -p $(pidof mysqld) -d 30s\n"
+		    "  sudo numatrace --files -o backup.jsonl -- ./backup.sh\n"
+		    "  sudo numatrace --stalls-only -e --min-stall 10ms\n",
 	.options = options,
 	.operands = OPERANDS_COMMAND,
 	.run = run_trace,

@@ -8,21 +8,6 @@
 #include "cmd/command.h"
 #include "cmd/verify/experiment.h"
 
-static const char usage[] =
-	"Usage: numatrace verify --yes [OPTIONS]\n"
-	"\n"
-	"Test what vm.zone_reclaim_mode does on the running kernel, against its\n"
-	"documentation. This drops caches, fills a node and changes sysctls, which it\n"
-	"puts back: use a test machine, or \"make verify\", which boots a guest.\n";
-
-static const char examples[] =
-	"Exit status: 0 no case failed, 1 trouble, 2 wrong usage, 3 a case failed,\n"
-	"4 this machine can run none of the cases.\n"
-	"\n"
-	"Examples:\n"
-	"  numatrace verify --yes --dir /scratch\n"
-	"  numatrace verify --yes --case 'clean-*' --lru both\n";
-
 enum lrus { LRU_CLASSIC, LRU_MULTIGEN, LRU_BOTH, LRU_IN_USE };
 static const char *const lru_choices[] = { "classic", "multigen", "both", NULL };
 
@@ -165,8 +150,17 @@ static int run_verify(int count, char **operands)
 const struct command verify_command = {
 	.name = "verify",
 	.summary = "test zone_reclaim_mode on the running kernel",
-	.usage = usage,
-	.examples = examples,
+	.usage = "Usage: numatrace verify --yes [OPTIONS]\n"
+		 "\n"
+		 "Test what vm.zone_reclaim_mode does on the running kernel, against its\n"
+		 "documentation. This drops caches, fills a node and changes sysctls, which it\n"
+		 "puts back: use a test machine, or \"make verify\", which boots a guest.\n",
+	.examples = "Exit status: 0 no case failed, 1 trouble, 2 wrong usage, 3 a case failed,\n"
+		    "4 this machine can run none of the cases.\n"
+		    "\n"
+		    "Examples:\n"
+		    "  numatrace verify --yes --dir /scratch\n"
+		    "  numatrace verify --yes --case 'clean-*' --lru both\n",
 	.options = options,
 	.run = run_verify,
 };

@@ -7,17 +7,6 @@
 #include "cmd/command.h"
 #include "rules/topology.h"
 
-static const char usage[] =
-	"Usage: numatrace where [OPTIONS] [-p PID...] [--cgroup PATH] [FILE|FOLDER...]\n"
-	"\n"
-	"Show on which nodes the memory of processes and the cache of files are now.\n"
-	"Looking loads and moves no page. Your own processes and files need no root.\n";
-
-static const char examples[] = "Examples:\n"
-			       "  sudo numatrace where -p $(pidof mysqld)\n"
-			       "  sudo numatrace where --cgroup system.slice/postgresql.service\n"
-			       "  sudo numatrace where /var/lib/mysql /usr/sbin/mysqld\n";
-
 static struct {
 	struct pid_list pids;
 	const char *cgroup;
@@ -86,8 +75,14 @@ static int run_where(int count, char **paths)
 const struct command where_command = {
 	.name = "where",
 	.summary = "where memory and page cache are now",
-	.usage = usage,
-	.examples = examples,
+	.usage = "Usage: numatrace where [OPTIONS] [-p PID...] [--cgroup PATH] [FILE|FOLDER...]\n"
+		 "\n"
+		 "Show on which nodes the memory of processes and the cache of files are now.\n"
+		 "Looking loads and moves no page. Your own processes and files need no root.\n",
+	.examples = "Examples:\n"
+		    "  sudo numatrace where -p $(pidof mysqld)\n"
+		    "  sudo numatrace where --cgroup system.slice/postgresql.service\n"
+		    "  sudo numatrace where /var/lib/mysql /usr/sbin/mysqld\n",
 	.options = options,
 	.operands = OPERANDS_FILES,
 	.run = run_where,

@@ -44,12 +44,11 @@ static char *describe(const struct placement *placement, bool brief)
 
 static void add_node_headings(struct table *table, const struct host *host)
 {
-	if (host->nr_nodes > MOST_NODE_COLUMNS) {
+	if (host->nr_nodes > MOST_NODE_COLUMNS)
 		table_cell(table, "NODE:SHARE");
-		return;
-	}
-	host_for_each_node(node, host)
-		table_cell(table, "NODE %d", node->id);
+	else
+		host_for_each_node(node, host)
+			table_cell(table, "NODE %d", node->id);
 }
 
 static void add_node_cells(struct table *table, const struct host *host,
