@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/command.h"
 
-#include <stdio.h>
-
 int finish_output(int status)
 {
 	if (fflush(stdout) || ferror(stdout))

@@ -2,11 +2,8 @@
 #include "cmd/options.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "util/text.h"

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/workload.h"
 
-#include <string.h>
-
 #include "sys/policy.h"
 #include "util/json.h"
 #include "util/table.h"

@@ -2,8 +2,6 @@
 #include "sys/cards.h"
 
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "util/file.h"

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/placement.h"
 
-#include <stdlib.h>
-
 static struct share *find_share(const struct placement *placement, int node)
 {
 	for (size_t i = 0; i < placement->count; i++)

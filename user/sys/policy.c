@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/policy.h"
 
-#include <errno.h>
 #include <sched.h>
-#include <string.h>
 
 #include "sys/host.h"
 

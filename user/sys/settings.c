@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/settings.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "util/file.h"
 
 const struct setting_source setting_sources[NR_SETTINGS] = {

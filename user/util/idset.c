@@ -2,10 +2,6 @@
 #include "util/idset.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define WORD_BITS (8 * (int)sizeof(long))
 #define SPACE " \t\r\n"

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "util/json.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <sys/random.h>
 
 #include "util/text.h"

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "util/text.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* Returns the length of the UTF-8 character at @text, or 0 if there is none. */
 static size_t decode(const char *text, uint32_t *point)
 {

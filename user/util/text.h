@@ -2,8 +2,6 @@
 /* Text for terminals, and text from outside made harmless. */
 #pragma once
 
-#include <stdio.h>
-
 #include "util/base.h"
 
 #define TEXT_COLUMNS 80

@@ -2,11 +2,7 @@
 #include "util/units.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 struct unit {
 	const char *name;

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* numatrace alloc: touch anonymous memory, and show where it landed. */
-#include <stdio.h>
-#include <string.h>
 
 #include "cmd/workload.h"
 #include "util/units.h"

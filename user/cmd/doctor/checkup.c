@@ -2,9 +2,6 @@
 #include "cmd/doctor/checkup.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "sys/zones.h"

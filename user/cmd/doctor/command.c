@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/doctor/checkup.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "cmd/command.h"

@@ -2,9 +2,6 @@
 /* What each setting does on this machine, in words. */
 #include "cmd/doctor/checkup.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "util/units.h"

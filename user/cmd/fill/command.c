@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* numatrace fill: load a file into the page cache, and show where it landed. */
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

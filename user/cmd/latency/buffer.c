@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/latency/buffer.h"
 
-#include <errno.h>
 #include <numaif.h>
-#include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "cmd/latency/survey.h"

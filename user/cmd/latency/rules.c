@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/latency/survey.h"
 
-#include <stdlib.h>
-
 #include "rules/topology.h"
 #include "util/units.h"
 

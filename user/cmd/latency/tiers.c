@@ -2,7 +2,6 @@
 #include "cmd/latency/survey.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /*
  * A new tier starts where latency jumps by this factor. In published tables the

@@ -3,7 +3,6 @@
  * The cases, and what the documentation promises for each. Unless another page is
  * named, that is the kernel's Documentation/admin-guide/sysctl/vm.rst.
  */
-#include <stdio.h>
 
 #include "cmd/verify/case.h"
 #include "sys/settings.h"

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* numatrace verify: test zone_reclaim_mode on the running kernel. */
 #include <fnmatch.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "cmd/command.h"
 #include "cmd/verify/experiment.h"

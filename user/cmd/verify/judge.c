@@ -4,8 +4,6 @@
  * next to none. The lines are drawn at a quarter and at three quarters, so that the
  * per-CPU lists and the odd wake-up of kswapd cannot move a verdict.
  */
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "cmd/verify/result.h"
 #include "util/units.h"

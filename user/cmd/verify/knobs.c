@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/verify/bench.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "util/file.h"
 #include "util/units.h"
 

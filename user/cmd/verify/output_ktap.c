@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* verify's results as KTAP, the kernel's test format. */
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "cmd/verify/experiment.h"
 #include "util/table.h"

@@ -2,10 +2,7 @@
 /* The page cache of named files, and of all the files in named folders. */
 #include "cmd/where/snapshot.h"
 
-#include <errno.h>
 #include <fts.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 static void refuse(struct cached_files *files, const char *path, int err)

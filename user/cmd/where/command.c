@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/where/snapshot.h"
 
-#include <errno.h>
 #include <limits.h>
 
 #include "cmd/command.h"

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdlib.h>
-#include <string.h>
 
 #include "cmd/where/snapshot.h"
 #include "util/table.h"

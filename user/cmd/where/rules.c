@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/where/snapshot.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "util/units.h"
 
 /* Less code than this stays in a core's own caches, wherever it came from. */
