@@ -7,7 +7,7 @@
 #include "util/base.h"
 #include "util/idset.h"
 
-/* Call first. Left to itself Jansson reads /dev/urandom, which stalls a freshly booted machine. */
+/* Call this first, or Jansson seeds itself from /dev/urandom, which stalls just after a boot. */
 void json_seed(void);
 
 /* Text from outside, escaped as text_escape() does; null for NULL. */

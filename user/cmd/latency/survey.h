@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Latency and bandwidth from some CPUs to some nodes, as plain data. */
+/* A survey measures latency and bandwidth from some CPUs to some nodes. */
 #pragma once
 
 #include "model/finding.h"
 #include "sys/host.h"
 
-/* A figure over its repeats. */
+/* How a figure varied over the repeats of its measurement. */
 struct spread {
 	double min, median, max;
 };
@@ -53,6 +53,7 @@ int tiers_assign(struct path *paths, size_t count);
 
 #define ALL_TIERS (-1)
 
+/* A tier is a group of paths of similar latency. */
 struct tier {
 	struct idset cpus;
 	double fastest_ns, slowest_ns; /* of its paths' medians */

@@ -62,11 +62,11 @@ struct bench {
 	int home, home_cpu; /* the node under test */
 	int other; /* the nearest other node with memory */
 	int remote_cpu;
-	int near, far; /* nodes that fall back to home first: within the reclaim distance, and
-			  beyond */
+	/* Nodes that fall back to home first, from within the reclaim distance and from beyond. */
+	int near, far;
 	int64_t request_bytes;
 
-	int lock; /* held against a second run, which would save this one's settings */
+	int lock; /* keeps out a second run, which would take our settings for the originals */
 	struct knobs knobs;
 	int lab; /* the module, or -1 */
 	const char *no_lab; /* why not */

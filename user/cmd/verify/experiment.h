@@ -17,10 +17,10 @@ void experiment_run(const struct bench *bench, const struct verify_case *c, bool
 struct filling {
 	enum fill_kind kind;
 	int64_t bytes;
-	int fd; /* of the kinds that are files */
-	struct region region; /* of the kinds that are mapped */
-	struct region shared; /* beside anonymous memory */
-	int64_t slab_bytes_before, dentries_before, dentries; /* of slab */
+	int fd; /* -1 unless the fill is a file */
+	struct region region; /* the mapping of the file or the anonymous memory */
+	struct region shared; /* a little shared memory, which an anonymous fill needs */
+	int64_t slab_bytes_before, dentries_before, dentries; /* only for a slab fill */
 };
 
 #define NO_FILLING ((struct filling){ .fd = -1 })
@@ -32,7 +32,7 @@ int filling_create(struct filling *filling, const struct bench *bench, enum fill
 int64_t filling_resident_bytes(const struct filling *filling, const struct bench *bench);
 void filling_destroy(struct filling *filling, const struct bench *bench);
 
-/* Each returns a negative errno on failure, and leaves the memory that it took in a region. */
+/* The next two return a negative errno on failure, and leave what they took in the region. */
 
 /* Take the free memory of @node, in mode 0, until new pages land elsewhere. */
 int squeeze_node(const struct bench *bench, int node, struct region *ballast);
@@ -54,6 +54,7 @@ int cpuset_enter(struct cpuset *cpuset, int node);
 /* Does nothing to a zeroed cpuset. */
 void cpuset_leave(struct cpuset *cpuset);
 
+/* A run so far, which is printed either as KTAP or as JSON. */
 struct verify_run {
 	const struct bench *bench;
 	size_t planned;
@@ -64,9 +65,9 @@ struct verify_run {
 
 struct verify_output {
 	void (*list)(const struct verify_case *const *cases, size_t count);
-	/* Before any setting changes, so that even a killed run has named the originals. */
+	/* Called before any setting changes, so that even a killed run has shown the originals. */
 	void (*begin)(const struct verify_run *run);
-	/* After each case, if not NULL. */
+	/* Called after each case, if not NULL. */
 	void (*progress)(const struct verify_run *run);
 	void (*end)(const struct verify_run *run);
 };
