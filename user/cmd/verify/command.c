@@ -59,9 +59,10 @@ static int select_cases(struct selection *selection)
 	size_t count;
 	const struct verify_case *cases = verify_cases(&count);
 
+	selection->cases = xcalloc(count, sizeof(*selection->cases));
 	for (size_t i = 0; i < count; i++)
 		if (is_selected(&cases[i]))
-			*APPEND(selection->cases, selection->count) = &cases[i];
+			selection->cases[selection->count++] = &cases[i];
 	for (size_t p = 0; p < request.nr_patterns; p++) {
 		bool matched = false;
 
