@@ -28,7 +28,13 @@ $(UNIT_TESTS) $(GUEST_TESTS) $(WORKLOADS): %: %.o $(O)/selftests/libtest.a $(O)/
 	$(call step,LINK,$@)
 	$(Q)$(LINK) $^ $(LINK_LIBS) -pthread -o $@
 
-unit-tests: $(UNIT_TESTS) $(O)/numatrace
+# numatrace as it would be if a map had one more member. Saved recordings must still open whole.
+$(O)/selftests/numatrace-with-new-member: user/model/series.c $(O)/user/main.o $(O)/libnumatrace.a
+	$(call step,LINK,$@)
+	$(Q)sed 's/"wanted_node_short", "other"/&, "added_later"/' $< | $(COMPILE) -x c -c - -o $@.o
+	$(Q)$(LINK) $@.o $(filter-out $<,$^) $(LINK_LIBS) -o $@
+
+unit-tests: $(UNIT_TESTS) $(O)/numatrace $(O)/selftests/numatrace-with-new-member
 
 # Lay the tests out like an installed kselftest tree, with numatrace as its only collection.
 selftests: $(GUEST_TESTS) $(WORKLOADS) $(O)/numatrace ## build the guest tests into build/kselftest

@@ -52,6 +52,11 @@ SCENARIO(present_descendants_count_and_ctrl_c_prints_the_report)
 	EXPECT_WITHIN(user_bytes(process_named(&traced, "grandchild")), 24 * MIB, 2);
 }
 
+static int64_t count_intervals(const struct traced *traced)
+{
+	return strtoll(run("grep -c '\"type\":\"interval' %s", traced->recording).out, NULL, 10);
+}
+
 static int loaded_programs(void)
 {
 	int count = 0;
@@ -78,6 +83,56 @@ SCENARIO(kill_9_leaves_no_program_and_the_command_runs_on)
 	child_await(&tracer, "step 2");
 	child_finish(&tracer);
 	EXPECT_EQ(128 + SIGKILL, tracer.status);
+}
+
+SCENARIO(a_killed_trace_replays_with_its_rows_residency_and_losses)
+{
+	struct child load;
+	struct traced traced;
+	int64_t intervals;
+	json_t *process;
+
+	must("truncate -s 24M /scratch/read.data");
+	load = child_start("exec load name=survivor cpus=0 touch=64M cpus=1 wait "
+			   "read=/scratch/read.data touch=16M busy");
+	child_await(&load, "step 1");
+	traced = trace_start("--files -i 100ms -p %d", load.pid);
+	child_nudge(&load);
+	child_await(&load, "step 2");
+	/* The second interval from now is the first that lies wholly after the load's steps. */
+	intervals = count_intervals(&traced);
+	while (count_intervals(&traced) < intervals + 2)
+		usleep(50000);
+	child_stop(&traced.tracer, SIGKILL);
+	child_finish(&load);
+	traced.summary = last_json_line(must("numatrace report -j %s", traced.recording));
+	process = process_named(&traced, "survivor");
+	EXPECT_TRUE(json_is_true(json_at(traced.summary, "cut_short")));
+	EXPECT_WITHIN(user_bytes_on(process, 1), 40 * MIB, 5);
+	EXPECT_WITHIN(sum_where(process, "resident", "estimated_bytes", "node=0"), 64 * MIB, 15);
+	EXPECT_WITHIN(sum_where(traced.summary, "files", "loaded_bytes", "path=/scratch/read.data"),
+		      24 * MIB, 1);
+	EXPECT_EQ(0, number_at(traced.summary, "lost.counts"));
+}
+
+SCENARIO(processes_that_never_coexisted_are_not_summed_into_one_residency)
+{
+	struct traced traced = trace_start("-i 100ms -p %d", getpid());
+
+	for (int i = 0; i < 3; i++) {
+		struct child load = child_start("exec load name=turn%d touch=64M busy", i);
+
+		child_await(&load, "step 1");
+		while (run("grep -q 'turn%d.*estimated_bytes' %s", i, traced.recording).status)
+			usleep(50000);
+		child_finish(&load);
+	}
+	trace_stop(&traced);
+	EXPECT_LT(sum_where(traced.summary, "totals.resident", "estimated_bytes", "%s", ""),
+		  96 * MIB);
+	EXPECT_GT(
+		sum_where(process_named(&traced, "turn0"), "resident", "estimated_bytes", "%s", ""),
+		0);
 }
 
 SCENARIO(a_command_keeps_its_status_unless_fail_on_fires)

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-#include "model/profile.h"
+#include "model/recording.h"
 
 #define HOSTILE_NAME "</title><script>alert(1)</script>\"'&\\\033[2J"
 
@@ -17,5 +17,5 @@ struct sample {
 	const char *lacks; /* features, separated by commas; or NULL */
 };
 
-/* Write the recording to @out, and leave in @profile what it was written from. */
-void sample_record(struct sample sample, struct profile *profile, FILE *out);
+/* Write the recording to @out, and leave in @trace what it was written from. */
+void sample_record(struct sample sample, struct recording *trace, FILE *out);

@@ -28,27 +28,6 @@ TEST(the_new_home_of_a_moved_page_is_no_outcome)
 	scope_free(&scope);
 }
 
-TEST(folding_keeps_the_totals_and_the_heaviest_rows)
-{
-	struct rows rows = {};
-	int64_t bytes = 0;
-
-	for (uint64_t id = 0; id < 5000; id++) {
-		for (int times = id == 7 ? 9000 : 1; times; times--)
-			allocate(&rows_get(&rows, ROW_NAMED + id)->scope, KIND_USER, 0, 0, 0, 0);
-		rows_trim(&rows);
-	}
-	rows_rank(&rows);
-	rows_for_each(row, &rows)
-		bytes += scope_allocated_bytes(&row->scope);
-	EXPECT_LE(rows.count, MAX_ROWS);
-	EXPECT_EQ(5000, rows.count - 1 + rows.folded);
-	EXPECT_EQ((4999 + 9000) * MIB, bytes);
-	EXPECT_EQ(ROW_NAMED + 7, rows.items[0].id);
-	EXPECT_STREQ(OTHER_ROW_NAME, rows.items[1].name);
-	rows_free(&rows);
-}
-
 TEST(a_files_path_goes_through_the_mount_that_shows_it)
 {
 	static const char mounts[] = "30 1 8:1 /other /mnt rw - ext4 a rw\n"
@@ -72,7 +51,8 @@ TEST(a_files_path_goes_through_the_mount_that_shows_it)
 TEST(sparse_node_ids_up_to_1023_fit_the_report)
 {
 	static const int ids[] = { 0, 8, 250, 251, 700, 1023 };
-	struct profile profile = {};
+	struct header header = {};
+	struct window window = { &header };
 	size_t size;
 	char *text;
 
@@ -80,18 +60,19 @@ TEST(sparse_node_ids_up_to_1023_fit_the_report)
 		FILE *out = open_memstream(&text, &size);
 
 		for (size_t i = ARRAY_SIZE(ids) - count; i < ARRAY_SIZE(ids); i++) {
-			struct node *node = APPEND(profile.host.nodes, profile.host.nr_nodes);
+			struct node *node = APPEND(header.host.nodes, header.host.nr_nodes);
 
 			*node = (struct node){ .id = ids[i],
 					       .distances = xcalloc(count, sizeof(int)) };
-			allocate(&profile.totals, KIND_USER, REASON_SHORT, ids[i], 1023, 1023);
+			allocate(&window.sum.totals, KIND_USER, REASON_SHORT, ids[i], 1023, 1023);
 		}
-		report_print(&profile, out);
+		report_print(&window, &(struct findings){}, out);
 		fclose(out);
 		EXPECT_CONTAINS(text, "\nnode 1023 ");
 		EXPECT_LE(widest_line(text), TEXT_COLUMNS);
 		free(text);
-		profile_free(&profile);
+		header_free(&header);
+		interval_free(&window.sum);
 	}
 }
 

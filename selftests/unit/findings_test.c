@@ -1,21 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Findings are pure functions of the profile: each is made from a profile written by hand. */
+/* Findings are pure functions of the window: each is made from a window written by hand. */
 #include "lib/harness.h"
 #include "lib/query.h"
 #include "rules/rules.h"
 
-static struct profile profile;
+static struct header header;
+static struct window window = { &header };
+static struct findings findings;
 
 /* Two nodes with the CPUs of a real machine, whose numbers alternate between them. */
 static void begin(void)
 {
 	static const char *const cpus[] = { "0-15,32-47", "16-31,48-63" };
 
-	profile_free(&profile);
-	profile.duration_ns = 10 * NS_PER_S;
-	profile.host.page_bytes = 4096;
+	header_free(&header);
+	interval_free(&window.sum);
+	window.sum.duration_ns = 10 * NS_PER_S;
+	header.host.page_bytes = 4096;
 	for (int id = 0; id < 2; id++) {
-		struct node *node = APPEND(profile.host.nodes, profile.host.nr_nodes);
+		struct node *node = APPEND(header.host.nodes, header.host.nr_nodes);
 
 		*node = (struct node){ .id = id, .total_bytes = 64 * GIB };
 		idset_parse_list(&node->cpus, cpus[id]);
@@ -24,7 +27,7 @@ static void begin(void)
 
 static struct row *process(int pid)
 {
-	struct row *row = rows_get(&profile.processes, ROW_NAMED + pid);
+	struct row *row = rows_get(&window.sum.tables[TABLE_PROCESSES], ROW_NAMED + pid);
 
 	row->pid = pid;
 	row_rename(row, "db");
@@ -34,7 +37,7 @@ static struct row *process(int pid)
 static void add(int pid, struct key key, struct figures figures)
 {
 	scope_add(&process(pid)->scope, key, figures);
-	scope_add(&profile.totals, key, figures);
+	scope_add(&window.sum.totals, key, figures);
 }
 
 static void add_mib(int pid, struct key key, int64_t mib)
@@ -53,7 +56,7 @@ static void add_pressure(int pid, enum reclaimer by, enum room room, int64_t cou
 
 static void add_kill(enum oom_constraint constraint, int other_node)
 {
-	*APPEND(profile.oom_kills, profile.nr_oom_kills) =
+	*APPEND(window.sum.oom_kills, window.sum.nr_oom_kills) =
 		(struct oom_kill){ 0,	       constraint, 10, 11, xstrdup("db"), xstrdup("victim"),
 				   other_node, GIB };
 }
@@ -65,9 +68,9 @@ static const char *judge(void)
 	char *warnings, *infos;
 	json_t *summary;
 
-	findings_free(&profile.findings);
-	trace_findings(&profile, &profile.findings);
-	summary = json_pack("{s:o}", "findings", findings_to_json(&profile.findings));
+	findings_free(&findings);
+	trace_findings(&window, &findings);
+	summary = json_pack("{s:o}", "findings", findings_to_json(&findings));
 	warnings = finding_ids(summary, "warning");
 	infos = finding_ids(summary, "info");
 	snprintf(ids, sizeof(ids), "%s/%s", warnings, infos);
@@ -77,11 +80,11 @@ static const char *judge(void)
 	return ids;
 }
 
-#define FIRST (profile.findings.items[0])
+#define FIRST (findings.items[0])
 
 static void set(enum setting which, const char *value)
 {
-	snprintf(profile.host.settings.values[which], SETTING_SIZE, "%s", value);
+	snprintf(header.host.settings.values[which], SETTING_SIZE, "%s", value);
 }
 
 TEST(a_setting_alone_or_mere_noise_makes_no_finding)
@@ -128,11 +131,14 @@ TEST(multi_generational_lru_is_blamed_only_at_a_mode_that_it_blocks)
 	add_pressure(10, STALL_NODE_RECLAIM, ROOM_ALLOWED, 100000, 0);
 	EXPECT_STREQ("reclaim_futile/", judge());
 	EXPECT_FALSE(strstr(FIRST.text, "multi-generational"));
-	profile_add_change(&profile,
-			   &(struct setting_change){ 1, SETTING_ZONE_RECLAIM_MODE, "7", "1" });
+	window_add(&window,
+		   &(struct interval){
+			   .changes = &(struct setting_change){ 1, SETTING_ZONE_RECLAIM_MODE, "7",
+								"1" },
+			   1 });
 	judge();
 	EXPECT_CONTAINS(FIRST.text, "multi-generational LRU on, zone_reclaim_mode=1");
-	profile.early_lru_gen = true;
+	header.early_lru_gen = true;
 	judge();
 	EXPECT_FALSE(strstr(FIRST.text, "multi-generational"));
 }
@@ -256,9 +262,9 @@ TEST(remote_pages_that_were_asked_for_or_unavoidable_are_only_info)
 TEST(one_node_is_said_and_hidden_ones_are_warned_of)
 {
 	begin();
-	profile.host.nr_nodes = 1;
+	header.host.nr_nodes = 1;
 	EXPECT_STREQ("/single_node", judge());
-	profile.host.sockets = 2;
+	header.host.sockets = 2;
 	EXPECT_STREQ("numa_hidden/", judge());
 }
 

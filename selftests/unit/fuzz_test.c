@@ -9,7 +9,8 @@
 #include "lib/child.h"
 #include "lib/harness.h"
 #include "lib/sample.h"
-#include "record/read_field.h"
+#include "record/layout.h"
+#include "record/read.h"
 #include "render/compare_text.h"
 #include "render/html.h"
 #include "render/replay.h"
@@ -190,7 +191,7 @@ static char *show(struct recording runs[2])
 	FILE *out = open_memstream(&text, &size);
 
 	if (runs->cut_short)
-		trace_findings(&runs->profile, &runs->profile.findings);
+		trace_findings(&runs->window, &runs->findings);
 	replay_print(runs, out);
 	compare(&comparison, &runs[0], &runs[1]);
 	comparison_print(&comparison, out);
@@ -214,14 +215,14 @@ static char **load_seeds(size_t *count)
 		*APPEND(seeds, *count) = file_read("%s", found.gl_pathv[i]);
 	globfree(&found);
 	for (int by = BY_PROCESS; by <= BY_CGROUP; by++) {
-		struct profile profile;
+		struct recording trace;
 		size_t size;
 		FILE *out = open_memstream(APPEND(seeds, *count), &size);
 
 		sample_record((struct sample){ 1 + by, 1, by, by ? NULL : "evictions,allocations" },
-			      &profile, out);
+			      &trace, out);
 		fclose(out);
-		profile_free(&profile);
+		recording_free(&trace);
 	}
 	return seeds;
 }

@@ -13,6 +13,9 @@ import sys
 import tap
 from recordings import FIXTURES, NUMATRACE, SAMPLES, Case, dump, fixture, of_type, sample
 
+# make/test.mk builds this with one more member in the map "remote_reasons".
+WITH_NEW_MEMBER = NUMATRACE.parent / "selftests/numatrace-with-new-member"
+
 
 def with_unknown_fields(value, name=""):
     if isinstance(value, list):
@@ -64,6 +67,23 @@ class Reading(Case):
         self.assertIsNone(read["totals"]["scheduler"])
         self.assertEqual([entry["feature"] for entry in read["unavailable"]], ["scheduler"])
 
+    def test_a_member_that_is_left_out_costs_only_itself(self):
+        lines = fixture("mode1")
+        expected = self.report_json(lines)["totals"]
+        expected["remote_reasons"]["other"] = None
+        del lines[-1]["totals"]["remote_reasons"]["other"]
+        self.assertEqual(self.report_json(lines)["totals"], expected)
+
+    def test_fixtures_open_whole_after_a_map_has_gained_a_member(self):
+        for path in FIXTURES.glob("*.jsonl"):
+            command = [WITH_NEW_MEMBER, "report", path]
+            self.assertEqual(subprocess.check_output(command, text=True), self.report(path))
+            later = json.loads(subprocess.check_output([*command, "-j"]))
+            for scope in (later["totals"], *later["processes"]):
+                if scope["remote_reasons"]:
+                    self.assertIsNone(scope["remote_reasons"].pop("added_later"))
+            self.assertEqual(later, self.report_json(path))
+
     def test_memory_does_not_grow_with_length(self):
         header, interval = fixture("mode1")[0], of_type(fixture("mode1"), "interval")[0]
         template = json.dumps(interval | {"time_ns": "@", "duration_ns": 1000})
@@ -91,11 +111,21 @@ class CutShort(Case):
         for lines in (fixture("mode1"), fixture("stalls-only"), sample()):
             whole, read = lines[-1], self.report_json(lines[:-1])
             self.assertIs(read["cut_short"], True)
-            self.assertEqual((read["processes"], read["lost"]), (None, None))
             for field in ("duration_ns", "nodes", "kswapd", "oom_kills", "setting_changes"):
                 self.assertEqual(read[field], whole[field], field)
             for series in ("allocations", "stalls", "pressure", "reclaimed", "migrations"):
                 self.assertEqual(read["totals"][series], whole["totals"][series], series)
+
+    def test_rows_residency_and_losses_survive(self):
+        for options in SAMPLES:
+            lines = sample(**options)
+            read = self.report_json(lines[:-1])
+            for field in lines[-1].keys() - {"findings", "exit_status"}:
+                self.assertEqual(read[field], lines[-1][field], field)
+
+    def test_the_first_release_wrote_rows_only_at_the_end(self):
+        read = self.report_json(fixture("mode1")[:-1])
+        self.assertEqual((read["processes"], read["lost"]), (None, None))
 
     def test_it_says_so_and_still_diagnoses(self):
         lines = fixture("mode1")
@@ -160,6 +190,12 @@ class Refusals(Case):
                     child.kill()
                 self.assertIn(cause, child.stderr.read().decode())
             self.assertEqual(child.returncode, 1)
+
+    def test_nesting_is_limited_to_32_levels(self):
+        header = dump(sample()[:1])
+        self.report(header + b'{"type":"later","a":' + b"[" * 31 + b"]" * 31 + b"}")
+        too_deep = b'{"type":"later","a":' + b"[" * 32 + b"]" * 32 + b"}"
+        self.assert_refused([header + too_deep], "nested deeper")
 
     def test_wrong_usage(self):
         lines = fixture("mode0")

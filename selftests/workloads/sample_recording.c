@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "lib/sample.h"
-#include "model/series.h"
+#include "record/read.h"
 #include "render/prometheus.h"
 
 int main(int argc, char **argv)
 {
-	struct profile profile;
+	struct recording trace;
 	int err = 0;
 
 	if (argc < 5 || name_index(grouping_names, argv[3]) < 0)
@@ -17,9 +17,9 @@ int main(int argc, char **argv)
 			    "usage: sample_recording NODES INTERVALS BY LACKS [PROM]");
 	sample_record((struct sample){ atoi(argv[1]), atoi(argv[2]),
 				       name_index(grouping_names, argv[3]), argv[4] },
-		      &profile, stdout);
+		      &trace, stdout);
 	if (argc > 5)
-		err = prometheus_write(argv[5], &profile, &profile.host.settings);
-	profile_free(&profile);
+		err = prometheus_write(argv[5], &trace.window);
+	recording_free(&trace);
 	return err ? fail(STATUS_FAILED, "%s: %s", argv[5], strerror(-err)) : STATUS_DONE;
 }

@@ -5,213 +5,206 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "model/measured.h"
-#include "model/series.h"
+#include "util/text.h"
 #include "util/units.h"
 
-#define TOTAL(which, ...) MEASURED(profile, &profile->totals, which, __VA_ARGS__)
+static const char *const section_names[] = { "locality", "stalls", "evictions", "migrations" };
 
-/* Both runs are described by the same calls in the same order: the second fills in the first's. */
-struct describer {
-	struct comparison *comparison;
-	const struct profile *profile;
-	int run;
-	size_t at;
-	const char *section;
-};
-
-enum { AMOUNT = 1, DETAIL = 2 }; /* an amount grows with time, so it can be a rate */
-
-static void add_fact(struct describer *describer, const char *name, char *value)
+/* Keep a fact of the two runs' set-up if it differs. Takes over both values. */
+static void add_fact(struct comparison *comparison, const char *name, char *a, char *b)
 {
-	struct comparison *comparison = describer->comparison;
-
-	if (!describer->run)
-		APPEND(comparison->differences, comparison->nr_differences)->name = name;
-	comparison->differences[describer->at++].values[describer->run] = value;
+	if (strcmp(a, b) != 0) {
+		*APPEND(comparison->differences, comparison->nr_differences) =
+			(struct difference){ name, { a, b } };
+		return;
+	}
+	free(a);
+	free(b);
 }
 
-static char *number_text(int64_t value)
+static char *setting_text(const struct recording *run, enum setting setting)
 {
-	return value < 0 ? xstrdup("unknown") : xasprintf("%lld", (long long)value);
-}
-
-static char *setting_text(const struct profile *profile, enum setting setting)
-{
-	const char *first = profile->host.settings.values[setting];
+	const char *first = run->header.host.settings.values[setting];
 	char *text = xstrdup(*first ? first : "absent");
 
-	for (size_t i = 0; i < profile->nr_changes; i++) {
-		char *before = text;
-
-		if (profile->changes[i].setting != setting)
-			continue;
-		text = xasprintf("%s, then %s", before, profile->changes[i].to);
-		free(before);
-	}
+	for (size_t i = 0; i < run->window.sum.nr_changes; i++)
+		if (run->window.sum.changes[i].setting == setting)
+			text_append(&text, ", then %s", run->window.sum.changes[i].to);
 	return text;
 }
 
-static void describe_setup(struct describer *describer)
+static int64_t count_cpus(const struct host *host)
 {
-	const struct profile *profile = describer->profile;
-	const struct host *host = &profile->host;
-	int64_t memory = host->nr_nodes ? 0 : UNKNOWN, cpus = memory;
+	int64_t cpus = host->nr_nodes ? 0 : UNKNOWN;
 
-	host_for_each_node(node, host) {
-		memory = memory < 0 || node->total_bytes < 0 ? UNKNOWN : memory + node->total_bytes;
+	host_for_each_node(node, host)
 		cpus += idset_count(&node->cpus);
-	}
+	return cpus;
+}
+
+static int64_t memory_bytes(const struct host *host)
+{
+	int64_t bytes = host->nr_nodes ? 0 : UNKNOWN;
+
+	host_for_each_node(node, host)
+		bytes = bytes < 0 || node->total_bytes < 0 ? UNKNOWN : bytes + node->total_bytes;
+	return bytes;
+}
+
+static const char *target_text(const struct header *header)
+{
+	return header->is_command ? "command" : target_kind_names[header->target];
+}
+
+static void compare_setups(struct comparison *comparison)
+{
+	const struct recording *const *runs = comparison->runs;
+	const struct header *a = &runs[0]->header, *b = &runs[1]->header;
+	const char *const facts[][3] = {
+		{ "kernel", a->host.kernel ?: "unknown", b->host.kernel ?: "unknown" },
+		{ "nodes", FIGURE(a->host.nr_nodes), FIGURE(b->host.nr_nodes) },
+		{ "cpus", FIGURE(count_cpus(&a->host)), FIGURE(count_cpus(&b->host)) },
+		{ "memory", BYTES(memory_bytes(&a->host)), BYTES(memory_bytes(&b->host)) },
+		{ "page_size", BYTES(a->host.page_bytes), BYTES(b->host.page_bytes) },
+		{ "target", target_text(a), target_text(b) },
+		{ "stalls_only", a->stalls_only ? "yes" : "no", b->stalls_only ? "yes" : "no" },
+	};
+
 	for (int i = 0; i < NR_SETTINGS; i++)
-		add_fact(describer, setting_sources[i].name, setting_text(profile, i));
-	add_fact(describer, "kernel", xstrdup(host->kernel ?: "unknown"));
-	add_fact(describer, "nodes", number_text((int64_t)host->nr_nodes));
-	add_fact(describer, "cpus", number_text(cpus));
-	add_fact(describer, "memory", xstrdup(BYTES(memory)));
-	add_fact(describer, "page_size", xstrdup(BYTES(host->page_bytes)));
-	add_fact(describer, "target",
-		 xstrdup(profile->is_command ? "command" : target_kind_names[profile->target]));
-	add_fact(describer, "stalls_only", xstrdup(profile->stalls_only ? "yes" : "no"));
+		add_fact(comparison, setting_sources[i].name, setting_text(runs[0], i),
+			 setting_text(runs[1], i));
+	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
+		add_fact(comparison, facts[i][0], xstrdup(facts[i][1]), xstrdup(facts[i][2]));
+	if (comparison->basis == BASIS_COMMANDS)
+		add_fact(comparison, "exit_status", xstrdup(FIGURE(runs[0]->exit_status)),
+			 xstrdup(FIGURE(runs[1]->exit_status)));
 }
 
-static void keep_what_differs(struct comparison *comparison)
+/* The sum of the line's measure over the names of its split that have a bit in @only. */
+static double value_of(const struct window *window, int series, const struct compared_line *line,
+		       unsigned int only)
 {
-	size_t kept = 0;
+	const struct field *split = only ? series_dimension(series, line->split) : NULL;
+	struct key pattern = PATTERN(series);
+	struct figures sum = {};
 
-	for (size_t i = 0; i < comparison->nr_differences; i++) {
-		struct difference difference = comparison->differences[i];
+	scope_for_each(tally, window_scope_of(window, series), pattern)
+		if (!split || only >> MEMBER(int, &tally->key, split) & 1)
+			figures_add(&sum, tally->figures);
+	if (split)
+		MEMBER(int, &pattern, split) = __builtin_ctz(only);
+	return (double)figure_of(as_measured(window->header, pattern, sum), line->measure);
+}
 
-		if (strcmp(difference.values[0], difference.values[1]) != 0) {
-			comparison->differences[kept++] = difference;
-			continue;
-		}
-		free(difference.values[0]);
-		free(difference.values[1]);
+/* With a @member, the figure is just that name of the line's split. */
+static void add_figure(struct comparison *comparison, int series, const struct compared_line *line,
+		       const char *member, unsigned int only)
+{
+	static const enum compared_unit units[] = { COMPARED_COUNT, COMPARED_BYTES, COMPARED_NS,
+						    COMPARED_NS };
+	struct compared_figure *figure = APPEND(comparison->figures, comparison->nr_figures);
+
+	*figure = (struct compared_figure){
+		.section = section_names[line->section],
+		.id = member ? xasprintf("%s.%s", line->id, member) : xstrdup(line->id),
+		.label = member ? xasprintf("  %s", member) : xstrdup(line->label),
+		.unit = units[line->measure],
+		.per_second = comparison->basis == BASIS_RATES && line->measure != MEASURE_MAX_NS,
+		.is_detail = member || line->is_detail,
+	};
+	for (int run = 0; run < 2; run++) {
+		const struct window *window = &comparison->runs[run]->window;
+		double seconds = (double)window->sum.duration_ns / NS_PER_S;
+		double value = value_of(window, series, line, only);
+
+		if (figure->per_second && value >= 0)
+			value = seconds > 0 ? value / seconds : UNKNOWN;
+		figure->values[run] = value;
 	}
-	comparison->nr_differences = kept;
 }
 
-/* With a @member, the figure is that one's part of the figure @id. */
-static void add_part(struct describer *describer, const char *id, const char *label,
-		     const char *member, enum compared_unit unit, int flags, double value)
+static void add_line(struct comparison *comparison, int series, const struct compared_line *line)
 {
-	struct comparison *comparison = describer->comparison;
-	bool per_second = flags & AMOUNT && comparison->basis == BASIS_RATES;
-	double seconds = (double)describer->profile->duration_ns / NS_PER_S;
+	const char *const *names =
+		line->split ? series_dimension(series, line->split)->names : NULL;
 
-	if (!describer->run)
-		*APPEND(comparison->figures, comparison->nr_figures) = (struct compared_figure){
-			.section = describer->section,
-			.id = member ? xasprintf("%s.%s", id, member) : xstrdup(id),
-			.label = member ? xasprintf("  %s", member) : xstrdup(label),
-			.unit = unit,
-			.per_second = per_second,
-			.is_detail = flags & DETAIL,
-		};
-	if (per_second && value >= 0)
-		value = seconds > 0 ? value / seconds : UNKNOWN;
-	comparison->figures[describer->at++].values[describer->run] = value;
+	add_figure(comparison, series, line, NULL, line->only);
+	/* A sum of one name is not worth splitting. */
+	for (int i = 0; names && names[i] && __builtin_popcount(line->only) != 1; i++)
+		if (!line->only || line->only >> i & 1)
+			add_figure(comparison, series, line, names[i], 1U << i);
 }
 
-#define ADD(id, label, unit, flags, value) \
-	add_part(describer, id, label, NULL, COMPARED_##unit, flags, (double)(value))
-#define ADD_PART(id, member, unit, value) \
-	add_part(describer, id, NULL, member, COMPARED_##unit, AMOUNT | DETAIL, (double)(value))
+static double local_share(const struct window *window)
+{
+	int64_t all = MEASURED(window->header, &window->sum.totals, SERIES_OUTCOMES).bytes;
+	int64_t remote = MIN(scope_remote_bytes(&window->sum.totals), all);
 
-static double local_share_of_machine(const struct profile *profile)
+	return all > 0 ? (double)(all - remote) / (double)all : UNKNOWN;
+}
+
+static double local_share_of_machine(const struct window *window)
 {
 	double local = 0, all = 0;
 
-	for (size_t i = 0; i < profile->nr_nodes; i++) {
-		if (profile->nodes[i].local < 0 || profile->nodes[i].other < 0)
+	for (size_t i = 0; i < window->sum.nr_nodes; i++) {
+		const struct node_sample *node = &window->sum.nodes[i];
+
+		if (node->local < 0 || node->other < 0)
 			return UNKNOWN;
-		local += (double)profile->nodes[i].local;
-		all += (double)profile->nodes[i].local + (double)profile->nodes[i].other;
+		local += (double)node->local;
+		all += (double)node->local + (double)node->other;
 	}
 	return all > 0 ? local / all : UNKNOWN;
 }
 
-static void describe_locality(struct describer *describer)
+static double count_oom_kills(const struct window *window)
 {
-	const struct profile *profile = describer->profile;
-	int64_t all = TOTAL(SERIES_OUTCOMES).bytes;
-	int64_t remote = all < 0 ? UNKNOWN : MIN(scope_remote_bytes(&profile->totals), all);
-
-	describer->section = "locality";
-	ADD("allocated_bytes", "allocated", BYTES, AMOUNT, all);
-	ADD("local_share", "local", SHARE, 0,
-	    all > 0 ? (double)(all - remote) / (double)all : UNKNOWN);
-	ADD("remote_bytes", "remote", BYTES, AMOUNT, remote);
-	for (int i = 0; remote_reason_names[i]; i++)
-		ADD_PART("remote_bytes", remote_reason_names[i], BYTES,
-			 TOTAL(SERIES_REMOTE_REASONS, .cause = i).bytes);
-	ADD("machine_local_share", "local, by the machine's counters", SHARE, 0,
-	    local_share_of_machine(profile));
+	if (window->header->lacks[FEATURE_OOM])
+		return UNKNOWN;
+	return (double)window->sum.nr_oom_kills +
+	       (double)MAX(interval_lost(&window->sum, "oom_kills"), 0);
 }
 
-static void describe_stalls(struct describer *describer)
+/* The lines that are not the sum of one series, and so are not declared in series.c. */
+static const struct derived_line {
+	const char *id, *label;
+	enum compared_unit unit;
+	enum section section;
+	int rank;
+	double (*value)(const struct window *window);
+} derived_lines[] = {
+	{ "local_share", "local", COMPARED_SHARE, SECTION_LOCALITY, 1, local_share },
+	{ "machine_local_share", "local, by the machine's counters", COMPARED_SHARE,
+	  SECTION_LOCALITY, 3, local_share_of_machine },
+	{ "oom_kills", "OOM kills", COMPARED_COUNT, SECTION_EVICTIONS, 5, count_oom_kills },
+};
+
+static void add_lines_at(struct comparison *comparison, enum section section, int rank)
 {
-	const struct profile *profile = describer->profile;
-	struct figures all = TOTAL(SERIES_STALLS);
-
-	describer->section = "stalls";
-	ADD("stall_ns", "time stalled", NS, AMOUNT, all.ns);
-	for (int i = 0; i < NR_STALLS; i++)
-		ADD_PART("stall_ns", reclaimer_names[i], NS, TOTAL(SERIES_STALLS, .kind = i).ns);
-	ADD("stalls", "stalls", COUNT, AMOUNT | DETAIL, all.count);
-	ADD("longest_stall_ns", "longest", NS, DETAIL, all.max_ns);
-}
-
-static int64_t count_oom_kills(const struct profile *profile)
-{
-	int64_t count = (int64_t)profile->nr_oom_kills;
-
-	for (size_t i = 0; i < profile->nr_lost; i++)
-		if (!strcmp(profile->lost[i].what, "oom_kills"))
-			count += MAX(profile->lost[i].count, 0);
-	return profile_lacks(profile, "oom") ? UNKNOWN : count;
-}
-
-static void describe_evictions(struct describer *describer)
-{
-	const struct profile *profile = describer->profile;
-	struct figures kswapd = MEASURED(profile, &profile->machine, SERIES_KSWAPD);
-
-	describer->section = "evictions";
-	ADD("evicted_bytes", "evicted", BYTES, AMOUNT,
-	    measured_evictions(profile, &profile->totals));
-	ADD_PART("evicted_bytes", "dropped", BYTES,
-		 TOTAL(SERIES_RECLAIMED, .flag = ACTION_DROPPED).bytes);
-	ADD_PART("evicted_bytes", "swapped", BYTES,
-		 TOTAL(SERIES_RECLAIMED, .flag = ACTION_SWAPPED).bytes);
-	ADD("written_bytes", "written back by reclaim", BYTES, AMOUNT | DETAIL,
-	    TOTAL(SERIES_RECLAIMED, .flag = ACTION_WRITTEN).bytes);
-	ADD("stall_freed_bytes", "freed during stalls", BYTES, AMOUNT | DETAIL,
-	    TOTAL(SERIES_STALLS).bytes);
-	ADD("kswapd_freed_bytes", "freed by kswapd", BYTES, AMOUNT | DETAIL, kswapd.bytes);
-	ADD("kswapd_wakeups", "kswapd wake-ups", COUNT, AMOUNT | DETAIL, kswapd.count);
-	ADD("oom_kills", "OOM kills", COUNT, DETAIL, count_oom_kills(profile));
-}
-
-static void describe_migrations(struct describer *describer)
-{
-	const struct profile *profile = describer->profile;
-
-	describer->section = "migrations";
-	ADD("migrated_bytes", "migrated", BYTES, AMOUNT, TOTAL(SERIES_MIGRATIONS).bytes);
-	for (int i = 0; migration_reason_names[i]; i++)
-		ADD_PART("migrated_bytes", migration_reason_names[i], BYTES,
-			 TOTAL(SERIES_MIGRATIONS, .kind = i).bytes);
-	ADD("migration_ns", "time migrating", NS, AMOUNT | DETAIL,
-	    TOTAL(SERIES_MIGRATION_CALLS).ns);
-	ADD("hint_faults", "hint faults", COUNT, AMOUNT | DETAIL, TOTAL(SERIES_HINT_FAULTS).count);
-	ADD("task_moves", "task moves between nodes", COUNT, AMOUNT | DETAIL,
-	    TOTAL(SERIES_TASK_MOVES).count);
+	for (int series = 0; series < NR_SERIES; series++)
+		for (const struct compared_line *line = series_formats[series].compared; line->id;
+		     line++)
+			if (line->section == section && line->rank == rank)
+				add_line(comparison, series, line);
+	for (const struct derived_line *line = derived_lines;
+	     line < derived_lines + ARRAY_SIZE(derived_lines); line++)
+		if (line->section == section && line->rank == rank)
+			*APPEND(comparison->figures, comparison->nr_figures) =
+				(struct compared_figure){
+					section_names[section],
+					xstrdup(line->id),
+					xstrdup(line->label),
+					line->unit,
+					.is_detail = line->unit != COMPARED_SHARE,
+					.values = { line->value(&comparison->runs[0]->window),
+						    line->value(&comparison->runs[1]->window) },
+				};
 }
 
 static void add_findings(struct comparison *comparison, int run)
 {
-	const struct findings *findings = &comparison->runs[run]->profile.findings;
+	const struct findings *findings = &comparison->runs[run]->findings;
 
 	for (size_t i = 0; i < findings->count; i++) {
 		const struct finding *finding = &findings->items[i];
@@ -229,10 +222,10 @@ static void add_findings(struct comparison *comparison, int run)
 
 static enum basis basis_of(const struct recording *a, const struct recording *b)
 {
-	int64_t first = a->profile.duration_ns, second = b->profile.duration_ns;
+	int64_t first = a->window.sum.duration_ns, second = b->window.sum.duration_ns;
 
-	if (a->profile.is_command && b->profile.is_command && a->profile.exit_status >= 0 &&
-	    b->profile.exit_status >= 0)
+	if (a->header.is_command && b->header.is_command && a->exit_status >= 0 &&
+	    b->exit_status >= 0)
 		return BASIS_COMMANDS;
 	return llabs(first - second) <= MIN(first, second) / 100 ? BASIS_TOTALS : BASIS_RATES;
 }
@@ -240,21 +233,12 @@ static enum basis basis_of(const struct recording *a, const struct recording *b)
 void compare(struct comparison *comparison, const struct recording *a, const struct recording *b)
 {
 	*comparison = (struct comparison){ .runs = { a, b }, .basis = basis_of(a, b) };
-	for (int run = 0; run < 2; run++) {
-		const struct profile *profile = &comparison->runs[run]->profile;
-		struct describer *describer = &(struct describer){ comparison, profile, run };
-
-		describe_setup(describer);
-		if (comparison->basis == BASIS_COMMANDS)
-			add_fact(describer, "exit_status", number_text(profile->exit_status));
-		describer->at = 0;
-		describe_locality(describer);
-		describe_stalls(describer);
-		describe_evictions(describer);
-		describe_migrations(describer);
-		add_findings(comparison, run);
-	}
-	keep_what_differs(comparison);
+	compare_setups(comparison);
+	for (enum section section = 0; section < ARRAY_SIZE(section_names); section++)
+		for (int rank = 0; rank < NR_SERIES; rank++)
+			add_lines_at(comparison, section, rank);
+	add_findings(comparison, 0);
+	add_findings(comparison, 1);
 }
 
 void comparison_free(struct comparison *comparison)

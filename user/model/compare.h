@@ -2,7 +2,7 @@
 /* Two recordings side by side, as plain data that text, JSON and HTML all show. */
 #pragma once
 
-#include "record/read.h"
+#include "model/recording.h"
 
 enum basis {
 	BASIS_COMMANDS, /* two whole runs of a command: elapsed time and totals */

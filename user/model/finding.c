@@ -6,6 +6,8 @@
 
 #include "util/text.h"
 
+const char *const severity_names[] = { "info", "warning", NULL };
+
 struct finding *findings_add(struct findings *findings, const char *id, enum severity severity,
 			     char *text, char *advice)
 {
@@ -20,6 +22,9 @@ struct finding *findings_add(struct findings *findings, const char *id, enum sev
 
 void finding_add_pid(struct finding *finding, int pid)
 {
+	for (size_t i = 0; i < finding->nr_pids; i++)
+		if (finding->pids[i] == pid)
+			return;
 	*APPEND(finding->pids, finding->nr_pids) = pid;
 }
 
@@ -43,11 +48,6 @@ void findings_free(struct findings *findings)
 	*findings = (struct findings){};
 }
 
-static const char *severity_name(enum severity severity)
-{
-	return severity == SEVERITY_WARNING ? "warning" : "info";
-}
-
 void findings_print(const struct findings *findings, FILE *out)
 {
 	for (int severity = SEVERITY_WARNING; severity >= SEVERITY_INFO; severity--) {
@@ -57,7 +57,7 @@ void findings_print(const struct findings *findings, FILE *out)
 			if ((int)finding->severity != severity)
 				continue;
 			fputc('\n', out);
-			text_wrap(out, 0, "%s [%s: %s]", finding->text, severity_name(severity),
+			text_wrap(out, 0, "%s [%s: %s]", finding->text, severity_names[severity],
 				  finding->id);
 			text_wrap(out, 2, "%s", finding->advice);
 		}
@@ -76,7 +76,7 @@ json_t *findings_to_json(const struct findings *findings)
 			json_array_append_new(pids, json_integer(finding->pids[p]));
 		json_array_append_new(array, json_pack("{s:o, s:s, s:o, s:o, s:o}", "id",
 						       json_text(finding->id), "severity",
-						       severity_name(finding->severity), "pids",
+						       severity_names[finding->severity], "pids",
 						       pids, "text", json_text(finding->text),
 						       "advice", json_text(finding->advice)));
 	}

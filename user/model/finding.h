@@ -8,6 +8,7 @@
 #include "util/json.h"
 
 enum severity { SEVERITY_INFO, SEVERITY_WARNING };
+extern const char *const severity_names[];
 
 struct finding {
 	char *id;

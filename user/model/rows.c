@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/rows.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 
 /* Leave room, so that a new row has time to gain weight before the next fold. */
 #define ROWS_KEPT (MAX_ROWS * 3 / 4)
+#define HALF_LIFE_NS (60 * NS_PER_S)
 
 struct row *rows_get(struct rows *rows, uint64_t id)
 {
@@ -40,17 +42,6 @@ void row_rename(struct row *row, const char *raw_name)
 	row->name = text_escaped(raw_name);
 }
 
-double scope_weight(const struct scope *scope)
-{
-	/* A second's stall weighs as much as a gigabyte; a second on a CPU, as ten megabytes. */
-	return (double)scope_allocated_bytes(scope) + (double)SUM(scope, SERIES_STALLS).ns +
-	       (double)SUM(scope, SERIES_RECLAIMED).bytes + (double)SUM(scope, SERIES_FILES).bytes +
-	       (double)SUM(scope, SERIES_SWAPPED_OUT).bytes +
-	       (double)SUM(scope, SERIES_MIGRATIONS).bytes +
-	       (double)SUM(scope, SERIES_WAKERS).count +
-	       (double)SUM(scope, SERIES_CPU_TIME).ns / 100;
-}
-
 static int by_id(const void *a, const void *b)
 {
 	return COMPARE(((const struct row *)a)->id, ((const struct row *)b)->id);
@@ -69,20 +60,28 @@ void rows_rank(struct rows *rows)
 	sort(rows->items, rows->count, sizeof(struct row), by_weight);
 }
 
-static void row_free(struct row *row)
+void row_free(struct row *row)
 {
+	free(row->device);
 	free(row->name);
 	free(row->allowed_cpus);
 	scope_free(&row->scope);
 }
 
-void rows_trim(struct rows *rows)
+static void fade(struct row *row, int64_t time_ns)
+{
+	if (row->weight > 0 && time_ns > row->weighed_ns)
+		row->weight *= exp2((double)(row->weighed_ns - time_ns) / HALF_LIFE_NS);
+	row->weighed_ns = time_ns;
+}
+
+static void fold_lightest(struct rows *rows, int64_t time_ns)
 {
 	struct scope other = {};
 
-	if (rows->count <= MAX_ROWS)
-		return;
-	rows_rank(rows);
+	rows_for_each(row, rows)
+		fade(row, time_ns);
+	sort(rows->items, rows->count, sizeof(struct row), by_weight);
 	while (rows->count > ROWS_KEPT) {
 		struct row *row = &rows->items[--rows->count];
 
@@ -91,9 +90,41 @@ void rows_trim(struct rows *rows)
 		row_free(row);
 	}
 	sort(rows->items, rows->count, sizeof(struct row), by_id);
+	/* These processes may never have been alive together, so their memory has no sum. */
 	scope_forget(&other, SERIES_RESIDENT);
 	scope_merge(&rows_get(rows, ROW_OTHER)->scope, &other);
 	scope_free(&other);
+}
+
+/* What a later interval does not know stays as it was. */
+static void update_text(char **text, const char *later)
+{
+	if (!later || (*text && !strcmp(*text, later)))
+		return;
+	free(*text);
+	*text = xstrdup(later);
+}
+
+void rows_advance(struct rows *rows, const struct rows *later, int64_t time_ns)
+{
+	rows_for_each(more, later) {
+		struct row *row = rows_get(rows, more->id);
+
+		row->pid = more->pid;
+		row->tid = more->tid;
+		row->inode = more->inode;
+		update_text(&row->name, more->name);
+		update_text(&row->allowed_cpus, more->allowed_cpus);
+		update_text(&row->device, more->device);
+		scope_advance(&row->scope, &more->scope);
+		fade(row, time_ns);
+		/* A large process keeps its row while it is being sampled, even if it is idle. */
+		row->weight += scope_weight(&more->scope) +
+			       (double)SUM(&more->scope, SERIES_RESIDENT).bytes;
+	}
+	rows->folded = figure_sum(rows->folded, later->folded);
+	if (rows->count > MAX_ROWS)
+		fold_lightest(rows, time_ns);
 }
 
 void rows_free(struct rows *rows)

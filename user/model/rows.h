@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A bounded table of processes, threads, cgroups or files, each with its scope. */
+/* A table of processes, threads, cgroups or files. Each row has a scope of its own. */
 #pragma once
 
 #include "model/scope.h"
@@ -7,36 +7,55 @@
 #define MAX_ROWS 1024
 #define OTHER_ROW_NAME "(other)"
 
+enum table_id {
+	TABLE_PROCESSES,
+	TABLE_THREADS,
+	TABLE_CGROUPS,
+	TABLE_FILES,
+	TABLE_WAKERS, /* the processes that woke kswapd, whether or not they are targets */
+	NR_TABLES,
+};
+
+/* The table that --by chooses. */
+#define TABLE_OF_GROUPING(by) ((enum table_id)(TABLE_PROCESSES + (by)))
+
+/* The id of a row that user space makes. It differs from every id that the kernel side gives. */
+#define OWN_ROW(number) ((uint64_t)(number) << 2)
+
+/* All strings are on the heap, already escaped, and NULL where they are not known. */
 struct row {
-	uint64_t id; /* these three only while collecting */
-	int64_t seen_ns;
-	double weight;
-	char *name; /* a comm or a path, already escaped; NULL if it is not known */
+	uint64_t id; /* the same in every interval, and new when a PID is used again */
+	char *name; /* a comm or a path */
 	int pid, tid; /* 0 if the row is no task, or none of this PID namespace */
-	char *allowed_cpus; /* a process's affinity as a CPU list; NULL unless it was sampled */
-	unsigned int major, minor; /* of a file */
-	uint64_t inode; /* of a file or a cgroup */
+	char *allowed_cpus; /* a process's affinity as a CPU list, if it was sampled */
+	char *device; /* of a file, as MAJOR:MINOR */
+	int64_t inode; /* of a file or a cgroup */
 	struct scope scope;
+	double weight; /* in a window, it fades with the time ... */
+	int64_t weighed_ns; /* ... that has passed since this one */
 };
 
 struct rows {
-	struct row *items; /* by id while collecting; after rows_rank(), the weightiest first */
+	struct row *items; /* by id; after rows_rank(), the weightiest first */
 	size_t count;
 	int64_t folded; /* how many rows have gone into the one named OTHER_ROW_NAME */
 };
 
-#define rows_for_each(row, rows)                                                              \
-	for (struct row *row = (rows)->items; (row) && (row) < (rows)->items + (rows)->count; \
-	     (row)++)
+#define rows_for_each(each, rows)                                                                \
+	for (struct row *each = (rows)->items; (each) && (each) < (rows)->items + (rows)->count; \
+	     (each)++)
 
 /* Find or add. The pointer holds until the next call. */
 struct row *rows_get(struct rows *rows, uint64_t id);
 void row_rename(struct row *row, const char *raw_name);
 
-/* Once there are over MAX_ROWS, fold the lightest into one. */
-void rows_trim(struct rows *rows);
-void rows_rank(struct rows *rows);
-void rows_free(struct rows *rows);
+/*
+ * Add the rows of an interval that ends at @time_ns. Beyond MAX_ROWS, those with the least
+ * recent weight are folded into one, so that dead processes cannot hold the table for ever.
+ */
+void rows_advance(struct rows *rows, const struct rows *later, int64_t time_ns);
 
-/* How much there is to say about a scope: bytes and stalled time on one scale. */
-double scope_weight(const struct scope *scope);
+/* Order the rows by all the weight that they ever had. */
+void rows_rank(struct rows *rows);
+void row_free(struct row *row);
+void rows_free(struct rows *rows);

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* The figures of a recording can be anything: stop well short of overflow. */
+#include "model/series.h"
+
 #define LARGEST (INT64_MAX / 4)
 
 static int64_t clamped(int64_t value)
@@ -13,11 +14,16 @@ static int64_t clamped(int64_t value)
 	return MAX(MIN(value, LARGEST), -LARGEST);
 }
 
+int64_t figure_sum(int64_t a, int64_t b)
+{
+	return clamped(clamped(a) + clamped(b));
+}
+
 void figures_add(struct figures *sum, struct figures more)
 {
-	sum->count = clamped(sum->count + clamped(more.count));
-	sum->bytes = clamped(sum->bytes + clamped(more.bytes));
-	sum->ns = clamped(sum->ns + clamped(more.ns));
+	sum->count = figure_sum(sum->count, more.count);
+	sum->bytes = figure_sum(sum->bytes, more.bytes);
+	sum->ns = figure_sum(sum->ns, more.ns);
 	sum->max_ns = MAX(sum->max_ns, more.max_ns);
 	if (more.min_free_bytes &&
 	    (!sum->min_free_bytes || more.min_free_bytes < sum->min_free_bytes))
@@ -26,17 +32,11 @@ void figures_add(struct figures *sum, struct figures more)
 
 static int compare_keys(const struct key *a, const struct key *b)
 {
-	const int order[] = {
-		COMPARE(a->series, b->series),	   COMPARE(a->kind, b->kind),
-		COMPARE(a->cause, b->cause),	   COMPARE(a->flag, b->flag),
-		COMPARE(a->cpu_node, b->cpu_node), COMPARE(a->node, b->node),
-		COMPARE(a->peer, b->peer),
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
-		if (order[i])
-			return order[i];
-	return 0;
+	/* clang-format off */
+	return a->series - b->series ?: a->kind - b->kind ?: a->cause - b->cause ?:
+	       a->flag - b->flag ?: a->cpu_node - b->cpu_node ?: a->node - b->node ?:
+	       a->peer - b->peer;
+	/* clang-format on */
 }
 
 /* The position of the first tally that is not below @key. */
@@ -72,6 +72,18 @@ void scope_merge(struct scope *scope, const struct scope *more)
 {
 	for (size_t i = 0; i < more->count; i++)
 		scope_add(scope, more->tallies[i].key, more->tallies[i].figures);
+}
+
+void scope_advance(struct scope *scope, const struct scope *later)
+{
+	for (size_t i = 0; i < later->count; i++) {
+		int series = later->tallies[i].key.series;
+
+		if (series_formats[series].is_level &&
+		    (!i || later->tallies[i - 1].key.series != series))
+			scope_forget(scope, series);
+		scope_add(scope, later->tallies[i].key, later->tallies[i].figures);
+	}
 }
 
 void scope_forget(struct scope *scope, int series)
@@ -140,4 +152,19 @@ int64_t scope_remote_bytes(const struct scope *scope)
 {
 	return SUM(scope, SERIES_OUTCOMES, .kind = OUTCOME_REMOTE).bytes +
 	       SUM(scope, SERIES_OUTCOMES, .kind = OUTCOME_RECLAIMED_REMOTE).bytes;
+}
+
+double scope_weight(const struct scope *scope)
+{
+	double weight = 0;
+
+	for (size_t i = 0; i < scope->count; i++) {
+		const struct series_format *format = &series_formats[scope->tallies[i].key.series];
+		const struct figures *figures = &scope->tallies[i].figures;
+
+		weight += format->weight.count * (double)figures->count +
+			  format->weight.bytes * (double)figures->bytes +
+			  format->weight.ns * (double)figures->ns;
+	}
+	return weight;
 }

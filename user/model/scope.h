@@ -5,7 +5,7 @@
 #include "bpf/records.h"
 #include "util/base.h"
 
-/* More series, which the collector works out. series.c lists the key fields of all. */
+/* User space works these series out from those that the kernel side counts. */
 enum {
 	SERIES_AFTER_RECLAIM = NR_KERNEL_SERIES,
 	SERIES_OUTCOMES,
@@ -47,10 +47,15 @@ struct scope {
 	size_t count;
 };
 
+/* These stop well short of overflow, because the figures of a recording can be anything. */
+int64_t figure_sum(int64_t a, int64_t b);
 void figures_add(struct figures *sum, struct figures more);
 
 void scope_add(struct scope *scope, struct key key, struct figures figures);
+/* Add the figures of another subject. */
 void scope_merge(struct scope *scope, const struct scope *more);
+/* Add the same subject's figures of a later time. Levels, such as residency, are replaced. */
+void scope_advance(struct scope *scope, const struct scope *later);
 void scope_forget(struct scope *scope, int series);
 void scope_free(struct scope *scope);
 
@@ -70,6 +75,12 @@ struct figures scope_sum(const struct scope *scope, struct key pattern);
 /* The match with the most bytes, or else the highest count; NULL if there is none. */
 const struct tally *scope_largest(const struct scope *scope, struct key pattern);
 
-/* What the subject allocated for itself, so without the new homes of migrated pages. */
+/* What the subject allocated for itself. Pages that migration copies into are not included. */
 int64_t scope_allocated_bytes(const struct scope *scope);
 int64_t scope_remote_bytes(const struct scope *scope);
+
+/*
+ * How much there is to say about a scope, for ranking rows. A second's stall weighs as much as
+ * a gigabyte allocated, and a second on a CPU as much as ten megabytes.
+ */
+double scope_weight(const struct scope *scope);

@@ -4,28 +4,172 @@
 #include <string.h>
 
 #define NAMES(list, ...) const char *const list[] = { __VA_ARGS__, NULL }
+#define STALL_NAMES \
+	"node_reclaim", "direct_reclaim", "memcg_reclaim", "compaction", "numa_scan", "swap_in"
 
-NAMES(allocation_kind_names, "user", "kernel", "migration");
-NAMES(outcome_names, "local", "remote", "reclaimed_local", "reclaimed_remote");
-NAMES(remote_reason_names, "unknown", "policy", "cpuset", "memoryless_node", "wanted_node_short",
-      "other");
-NAMES(reclaimer_names, "node_reclaim", "direct_reclaim", "memcg_reclaim", "compaction", "numa_scan",
-      "swap_in", "kswapd");
-NAMES(room_names, "unknown", "none", "allowed", "barred_by_policy", "barred_by_cpuset",
-      "barred_by_request", "irrelevant");
+NAMES(reclaimer_names, STALL_NAMES, "kswapd");
 NAMES(reclaim_action_names, "dropped", "written", "swapped");
-NAMES(skip_cause_names, "unknown", "too_little_to_reclaim", "cannot_block", "already_reclaiming",
-      "other_node", "locked", "dirty_limit", "kswapd_awake");
 NAMES(content_names, "anonymous", "page_cache", "shared");
 NAMES(migration_reason_names, "unknown", "compaction", "memory_failure", "memory_hotplug",
       "syscall_or_cpuset", "mempolicy_mbind", "numa_misplaced", "contig_range", "longterm_pin",
       "demotion", "damon");
-NAMES(scheduler_event_names, "move", "swap", "stick");
 NAMES(oom_constraint_names, "none", "cpuset", "policy", "memcg");
 NAMES(grouping_names, "process", "thread", "cgroup");
 NAMES(target_kind_names, "machine", "pids", "cgroup");
+static NAMES(stall_names, STALL_NAMES);
+static NAMES(allocation_kind_names, "user", "kernel", "migration");
+static NAMES(outcome_names, "local", "remote", "reclaimed_local", "reclaimed_remote");
+static NAMES(remote_reason_names, "unknown", "policy", "cpuset", "memoryless_node",
+	     "wanted_node_short", "other");
+static NAMES(room_names, "unknown", "none", "allowed", "barred_by_policy", "barred_by_cpuset",
+	     "barred_by_request", "irrelevant");
+static NAMES(skip_cause_names, "unknown", "too_little_to_reclaim", "cannot_block",
+	     "already_reclaiming", "other_node", "locked", "dirty_limit", "kswapd_awake");
+static NAMES(scheduler_event_names, "move", "swap", "stick");
 static NAMES(locality_names, "local", "remote");
 static NAMES(file_event_names, "loaded", "evicted");
+
+const enum feature stall_features[NR_STALLS] = {
+	FEATURE_NODE_RECLAIM, FEATURE_DIRECT_RECLAIM, FEATURE_MEMCG_RECLAIM,
+	FEATURE_COMPACTION,   FEATURE_NUMA_SCAN,      FEATURE_SWAP_IN,
+};
+
+/* clang-format off */
+#define NODE(name, member) FIELD(struct key, member, name, NODE)
+#define NAME(name, member, list) FIELD(struct key, member, name, NAME, list)
+#define PLACEMENT NODE("cpu_node", cpu_node), NODE("wanted_node", peer), NODE("node", node), \
+	NAME("kind", kind, allocation_kind_names)
+#define ROOM NODE("node", node), NAME("room", cause, room_names), NODE("other_node", peer)
+#define BY NAME("by", kind, reclaimer_names)
+#define WHY_MOVED NAME("reason", kind, migration_reason_names)
+#define ROUTE NODE("from", peer), NODE("to", node)
+
+#define AMOUNT(name, member) FIELD(struct figures, member, name, NUMBER_OR_NULL)
+#define COUNT AMOUNT("count", count)
+#define SIZE AMOUNT("bytes", bytes)
+#define TIME AMOUNT("ns", ns), AMOUNT("max_ns", max_ns)
+#define FREED AMOUNT("freed_bytes", bytes)
+#define OTHER_FREE AMOUNT("other_free_bytes", min_free_bytes)
+
+#define RECLAIM_STALLS \
+	(1 << STALL_NODE_RECLAIM | 1 << STALL_DIRECT_RECLAIM | 1 << STALL_MEMCG_RECLAIM)
+#define DETAIL .is_detail = true
+
+const struct series_format series_formats[NR_SERIES] = {
+	[SERIES_ALLOCATIONS] = { "allocations", FEATURE_ALLOCATIONS,
+		.dimensions = { PLACEMENT }, .measures = { COUNT, SIZE },
+		.metrics = { { "allocated_bytes_total", MEASURE_BYTES, { "kind", "node" },
+			       "Memory allocated, by the node where it landed." } } },
+	[SERIES_AFTER_RECLAIM] = { "allocations_after_reclaim", FEATURE_ALLOCATIONS,
+		.dimensions = { PLACEMENT }, .measures = { COUNT, SIZE } },
+	[SERIES_OUTCOMES] = { "outcomes", FEATURE_ALLOCATIONS, SHAPE_MAP, .weight.bytes = 1,
+		.dimensions = { NAME("outcome", kind, outcome_names) }, .measures = { COUNT, SIZE },
+		.metrics = { { "outcome_bytes_total", MEASURE_BYTES, { "outcome" },
+			       "Memory allocated, by whether it was local and whether reclaim ran first." } },
+		.compared = { { "allocated_bytes", "allocated", MEASURE_BYTES, SECTION_LOCALITY, 0 } } },
+	[SERIES_REMOTE_REASONS] = { "remote_reasons", FEATURE_ALLOCATIONS, SHAPE_MAP,
+		.dimensions = { NAME("reason", cause, remote_reason_names) },
+		.measures = { COUNT, SIZE },
+		.metrics = { { "remote_bytes_total", MEASURE_BYTES, { "reason" },
+			       "Memory allocated on another node than the task's, by reason." } },
+		.compared = { { "remote_bytes", "remote", MEASURE_BYTES, SECTION_LOCALITY, 2,
+				.split = "reason" } } },
+	[SERIES_SPILLS] = { "spills", FEATURE_ALLOCATIONS,
+		.dimensions = { ROUTE }, .measures = { COUNT, SIZE } },
+	[SERIES_CONTENTS] = { "contents", FEATURE_PAGE_CACHE,
+		.dimensions = { NAME("content", kind, content_names), NODE("node", node) },
+		.measures = { SIZE } },
+	[SERIES_STALLS] = { "stalls", FEATURE_TASKS, SHAPE_MAP, .weight.ns = 1,
+		.dimensions = { NAME("kind", kind, stall_names) }, .measures = { COUNT, TIME, FREED },
+		.metrics = { { "stalls_total", MEASURE_COUNT, { "kind" },
+			       "Times that a task waited for memory management." },
+			     { "stall_seconds_total", MEASURE_NS, { "kind" },
+			       "Time that tasks waited for memory management." } },
+		.compared = { { "stall_ns", "time stalled", MEASURE_NS, SECTION_STALLS, 0,
+				.split = "kind" },
+			      { "stalls", "stalls", MEASURE_COUNT, SECTION_STALLS, 1, DETAIL },
+			      { "longest_stall_ns", "longest", MEASURE_MAX_NS, SECTION_STALLS, 2, DETAIL },
+			      { "stall_freed_bytes", "freed during stalls", MEASURE_BYTES,
+				SECTION_EVICTIONS, 2, DETAIL } } },
+	[SERIES_HISTOGRAM] = { "stall_histogram", FEATURE_TASKS,
+		.dimensions = { NAME("kind", kind, reclaimer_names),
+				FIELD(struct key, node, "below_ns", BUCKET) },
+		.measures = { COUNT } },
+	[SERIES_PRESSURE] = { "pressure", FEATURE_TASKS,
+		.dimensions = { BY, ROOM, FIELD(struct key, flag, "huge", FLAG) },
+		.measures = { COUNT, TIME, FREED, OTHER_FREE },
+		.metrics = { { "reclaim_seconds_total", MEASURE_NS, { "by", "room" },
+			       "Time in reclaim, by whether another node had room.", RECLAIM_STALLS },
+			     { "reclaim_freed_bytes_total", MEASURE_BYTES, { "by", "room" },
+			       "Memory freed by reclaim, by whether another node had room.",
+			       RECLAIM_STALLS | 1 << RECLAIMER_KSWAPD } } },
+	[SERIES_RECLAIMED] = { "reclaimed", FEATURE_EVICTIONS, .weight.bytes = 1,
+		.dimensions = { BY, NAME("action", flag, reclaim_action_names), NODE("node", node) },
+		.measures = { SIZE },
+		.metrics = { { "reclaimed_bytes_total", MEASURE_BYTES, { "action", "node" },
+			       "Memory that reclaim dropped, wrote back or swapped." } },
+		.compared = { { "evicted_bytes", "evicted", MEASURE_BYTES, SECTION_EVICTIONS, 0,
+				.split = "action", 1 << ACTION_DROPPED | 1 << ACTION_SWAPPED },
+			      { "written_bytes", "written back by reclaim", MEASURE_BYTES,
+				SECTION_EVICTIONS, 1, DETAIL, .split = "action", 1 << ACTION_WRITTEN } } },
+	[SERIES_SKIPS] = { "reclaim_skips", FEATURE_WANTED_NODE,
+		.dimensions = { NAME("cause", cause, skip_cause_names), NODE("node", node) },
+		.measures = { COUNT, SIZE } },
+	[SERIES_SWAPPED_OUT] = { "swapped_out", FEATURE_EVICTIONS, .weight.bytes = 1,
+		.dimensions = { ROOM }, .measures = { SIZE, OTHER_FREE },
+		.metrics = { { "swapped_out_bytes_total", MEASURE_BYTES, { "room" },
+			       "Memory swapped out, by whether another node had room." } } },
+	[SERIES_MIGRATIONS] = { "migrations", FEATURE_MIGRATIONS, .weight.bytes = 1,
+		.dimensions = { WHY_MOVED, ROUTE }, .measures = { COUNT, SIZE },
+		.metrics = { { "migrated_bytes_total", MEASURE_BYTES, { "reason" },
+			       "Memory that the kernel moved." } },
+		.compared = { { "migrated_bytes", "migrated", MEASURE_BYTES, SECTION_MIGRATIONS, 0,
+				.split = "reason" } } },
+	[SERIES_RETURNS] = { "migrations_back", FEATURE_MIGRATIONS,
+		.dimensions = { WHY_MOVED, ROUTE }, .measures = { COUNT, SIZE } },
+	[SERIES_MIGRATION_CALLS] = { "migration_calls", FEATURE_MIGRATION_CALLS,
+		.dimensions = { WHY_MOVED }, .measures = { COUNT, SIZE, TIME },
+		.compared = { { "migration_ns", "time migrating", MEASURE_NS, SECTION_MIGRATIONS, 1,
+				DETAIL } } },
+	[SERIES_MIGRATION_FAILURES] = { "migration_failures", FEATURE_MIGRATION_CALLS,
+		.dimensions = { WHY_MOVED }, .measures = { AMOUNT("pages", count) } },
+	[SERIES_HINT_FAULTS] = { "hint_faults", FEATURE_HINT_FAULTS, SHAPE_MAP,
+		.dimensions = { NAME("locality", flag, locality_names) }, .measures = { COUNT, SIZE },
+		.metrics = { { "hint_faults_total", MEASURE_COUNT, { "locality" },
+			       "Faults taken for automatic NUMA balancing." } },
+		.compared = { { "hint_faults", "hint faults", MEASURE_COUNT, SECTION_MIGRATIONS, 2,
+				DETAIL } } },
+	[SERIES_SCHEDULER] = { "scheduler", FEATURE_SCHEDULER, SHAPE_COUNTS,
+		.dimensions = { NAME("event", kind, scheduler_event_names) }, .measures = { COUNT },
+		.metrics = { { "scheduler_events_total", MEASURE_COUNT, { "event" },
+			       "Tasks that NUMA balancing moved, swapped or left in place." } } },
+	[SERIES_TASK_MOVES] = { "task_moves", FEATURE_SCHEDULER,
+		.dimensions = { ROUTE }, .measures = { COUNT },
+		.compared = { { "task_moves", "task moves between nodes", MEASURE_COUNT,
+				SECTION_MIGRATIONS, 3, DETAIL } } },
+	[SERIES_CPU_TIME] = { "cpu_time", FEATURE_CPU_TIME, .weight.ns = 0.01,
+		.dimensions = { NODE("node", node) },
+		.measures = { AMOUNT("samples", count), AMOUNT("estimated_ns", ns) } },
+	[SERIES_RESIDENT] = { "resident", FEATURE_RESIDENCY, .is_level = true,
+		.dimensions = { NODE("node", node) },
+		.measures = { AMOUNT("samples", count), AMOUNT("estimated_bytes", bytes) } },
+	[SERIES_KSWAPD] = { "kswapd", FEATURE_KSWAPD, .home = HOME_MACHINE,
+		.dimensions = { NODE("node", node) }, .measures = { AMOUNT("wakeups", count), FREED },
+		.metrics = { { "kswapd_wakeups_total", MEASURE_COUNT, { "node" },
+			       "Times that kswapd was woken." },
+			     { "kswapd_freed_bytes_total", MEASURE_BYTES, { "node" },
+			       "Memory that kswapd freed." } },
+		.compared = { { "kswapd_freed_bytes", "freed by kswapd", MEASURE_BYTES,
+				SECTION_EVICTIONS, 3, DETAIL },
+			      { "kswapd_wakeups", "kswapd wake-ups", MEASURE_COUNT, SECTION_EVICTIONS, 4,
+				DETAIL } } },
+	[SERIES_WAKERS] = { "nodes", FEATURE_KSWAPD, .home = HOME_WAKER, .weight.count = 1,
+		.dimensions = { NODE("node", node) }, .measures = { AMOUNT("wakeups", count) } },
+	[SERIES_FILES] = { "nodes", FEATURE_EVICTIONS, .home = HOME_FILE, .weight.bytes = 1,
+		.dimensions = { NAME("event", flag, file_event_names), NODE("node", node) },
+		.measures = { SIZE } },
+};
+/* clang-format on */
 
 int name_index(const char *const *names, const char *name)
 {
@@ -35,80 +179,18 @@ int name_index(const char *const *names, const char *name)
 	return -1;
 }
 
-/* clang-format off */
-#define NODE(name, field) { name, offsetof(struct key, field), DIMENSION_NODE }
-#define NAME(name, field, list) { name, offsetof(struct key, field), DIMENSION_NAME, list }
-#define MEASURE(name, field) { name, offsetof(struct figures, field) }
-#define COUNT MEASURE("count", count)
-#define SIZE MEASURE("bytes", bytes)
-#define TIME MEASURE("ns", ns), MEASURE("max_ns", max_ns)
-#define OTHER_FREE MEASURE("other_free_bytes", min_free_bytes)
-#define PLACEMENT NODE("cpu_node", cpu_node), NODE("wanted_node", peer), NODE("node", node), \
-	NAME("kind", kind, allocation_kind_names)
-#define ROOM NODE("node", node), NAME("room", cause, room_names), NODE("other_node", peer)
-#define BY NAME("by", kind, reclaimer_names)
-#define WHY_MOVED NAME("reason", kind, migration_reason_names)
-#define ROUTE NODE("from", peer), NODE("to", node)
-
-const struct series_format series_formats[NR_SERIES] = {
-	[SERIES_ALLOCATIONS] = { "allocations", SHAPE_LIST, "allocations", 0,
-		{ PLACEMENT }, { COUNT, SIZE } },
-	[SERIES_AFTER_RECLAIM] = { "allocations_after_reclaim", SHAPE_LIST, "allocations", 0,
-		{ PLACEMENT }, { COUNT, SIZE } },
-	[SERIES_OUTCOMES] = { "outcomes", SHAPE_MAP, "allocations", 4,
-		{ NAME("outcome", kind, outcome_names) }, { COUNT, SIZE } },
-	[SERIES_REMOTE_REASONS] = { "remote_reasons", SHAPE_MAP, "allocations", 6,
-		{ NAME("reason", cause, remote_reason_names) }, { COUNT, SIZE } },
-	[SERIES_SPILLS] = { "spills", SHAPE_LIST, "allocations", 0,
-		{ ROUTE }, { COUNT, SIZE } },
-	[SERIES_CONTENTS] = { "contents", SHAPE_LIST, "page_cache", 0,
-		{ NAME("content", kind, content_names), NODE("node", node) }, { SIZE } },
-	[SERIES_STALLS] = { "stalls", SHAPE_MAP, NULL, NR_STALLS,
-		{ NAME("kind", kind, reclaimer_names) },
-		{ COUNT, TIME, MEASURE("freed_bytes", bytes) } },
-	[SERIES_HISTOGRAM] = { "stall_histogram", SHAPE_LIST, "tasks", 0,
-		{ NAME("kind", kind, reclaimer_names),
-		  { "below_ns", offsetof(struct key, node), DIMENSION_BUCKET } }, { COUNT } },
-	[SERIES_PRESSURE] = { "pressure", SHAPE_LIST, "tasks", 0,
-		{ BY, ROOM, { "huge", offsetof(struct key, flag), DIMENSION_BOOLEAN } },
-		{ COUNT, TIME, MEASURE("freed_bytes", bytes), OTHER_FREE } },
-	[SERIES_RECLAIMED] = { "reclaimed", SHAPE_LIST, "evictions", 0,
-		{ BY, NAME("action", flag, reclaim_action_names), NODE("node", node) }, { SIZE } },
-	[SERIES_SKIPS] = { "reclaim_skips", SHAPE_LIST, "wanted_node", 0,
-		{ NAME("cause", cause, skip_cause_names), NODE("node", node) }, { COUNT, SIZE } },
-	[SERIES_SWAPPED_OUT] = { "swapped_out", SHAPE_LIST, "evictions", 0,
-		{ ROOM }, { SIZE, OTHER_FREE } },
-	[SERIES_MIGRATIONS] = { "migrations", SHAPE_LIST, "migrations", 0,
-		{ WHY_MOVED, ROUTE }, { COUNT, SIZE } },
-	[SERIES_RETURNS] = { "migrations_back", SHAPE_LIST, "migrations", 0,
-		{ WHY_MOVED, ROUTE }, { COUNT, SIZE } },
-	[SERIES_MIGRATION_CALLS] = { "migration_calls", SHAPE_LIST, "migration_calls", 0,
-		{ WHY_MOVED }, { COUNT, SIZE, TIME } },
-	[SERIES_MIGRATION_FAILURES] = { "migration_failures", SHAPE_LIST, "migration_calls", 0,
-		{ WHY_MOVED }, { MEASURE("pages", count) } },
-	[SERIES_HINT_FAULTS] = { "hint_faults", SHAPE_MAP, "hint_faults", 2,
-		{ NAME("locality", flag, locality_names) }, { COUNT, SIZE } },
-	[SERIES_SCHEDULER] = { "scheduler", SHAPE_COUNTS, "scheduler", 3,
-		{ NAME("event", kind, scheduler_event_names) }, { COUNT } },
-	[SERIES_TASK_MOVES] = { "task_moves", SHAPE_LIST, "scheduler", 0,
-		{ ROUTE }, { COUNT } },
-	[SERIES_CPU_TIME] = { "cpu_time", SHAPE_LIST, "cpu_time", 0,
-		{ NODE("node", node) }, { MEASURE("samples", count), MEASURE("estimated_ns", ns) } },
-	[SERIES_RESIDENT] = { "resident", SHAPE_LIST, "residency", 0,
-		{ NODE("node", node) },
-		{ MEASURE("samples", count), MEASURE("estimated_bytes", bytes) } },
-	[SERIES_KSWAPD] = { "kswapd", SHAPE_LIST, "kswapd", 0,
-		{ NODE("node", node) }, { MEASURE("wakeups", count), MEASURE("freed_bytes", bytes) } },
-	[SERIES_WAKERS] = { "nodes", SHAPE_LIST, "kswapd", 0,
-		{ NODE("node", node) }, { MEASURE("wakeups", count) } },
-	[SERIES_FILES] = { "nodes", SHAPE_LIST, "evictions", 0,
-		{ NAME("event", flag, file_event_names), NODE("node", node) }, { SIZE } },
-};
-/* clang-format on */
-
-bool series_in_scope(int series)
+int64_t figure_of(struct figures figures, enum measure measure)
 {
-	return series != SERIES_KSWAPD && series != SERIES_WAKERS && series != SERIES_FILES;
+	return (int64_t[]){ figures.count, figures.bytes, figures.ns, figures.max_ns }[measure];
+}
+
+const struct field *series_dimension(int series, const char *name)
+{
+	const struct field *dimension = series_formats[series].dimensions;
+
+	while (strcmp(dimension->name, name) != 0)
+		dimension++;
+	return dimension;
 }
 
 int64_t bucket_below_ns(int bucket)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "util/text.h"
+
 static struct span span_of(const struct host *host, const struct interval *interval)
 {
 	const struct scope *totals = &interval->totals;
@@ -67,16 +69,20 @@ void timeline_add(struct timeline *timeline, const struct host *host,
 	timeline->filled = 1;
 }
 
-void timeline_add_stall(struct timeline *timeline, const struct kept_stall *stall)
+void timeline_add_stall(struct timeline *timeline, const struct stall *stall)
 {
 	size_t at = timeline->nr_longest;
+	struct kept_stall *kept;
 
 	timeline->nr_longest = MIN(at + 1, MAX_LONGEST_STALLS);
 	for (; at && timeline->longest[at - 1].ns < stall->ns; at--)
 		if (at < MAX_LONGEST_STALLS)
 			timeline->longest[at] = timeline->longest[at - 1];
-	if (at < MAX_LONGEST_STALLS)
-		timeline->longest[at] = *stall;
+	if (at == MAX_LONGEST_STALLS)
+		return;
+	kept = &timeline->longest[at];
+	*kept = (struct kept_stall){ stall->time_ns, stall->ns, stall->kind, stall->pid };
+	text_escape(kept->comm, sizeof(kept->comm), stall->comm ?: "unknown");
 }
 
 void timeline_free(struct timeline *timeline)

@@ -2,7 +2,7 @@
 /* The course of a trace in bounded memory: the longer it is, the more intervals share a span. */
 #pragma once
 
-#include "model/profile.h"
+#include "model/interval.h"
 
 #define MAX_SPANS 400
 #define MAX_LONGEST_STALLS 10
@@ -46,5 +46,5 @@ struct timeline {
 
 void timeline_add(struct timeline *timeline, const struct host *host,
 		  const struct interval *interval);
-void timeline_add_stall(struct timeline *timeline, const struct kept_stall *stall);
+void timeline_add_stall(struct timeline *timeline, const struct stall *stall);
 void timeline_free(struct timeline *timeline);

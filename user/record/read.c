@@ -3,14 +3,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/series.h"
-#include "record/read_parts.h"
-#include "record/write.h"
-#include "util/text.h"
+#include "record/reader.h"
 
 #define HOW_TO_RECORD "make one with numatrace -o FILE"
 
@@ -19,62 +15,57 @@ static bool has_type(const json_t *line, const char *type)
 	return !strcmp(json_string_value(json_object_get(line, "type")) ?: "", type);
 }
 
-static void read_interval(struct reader *reader, struct recording *recording, const json_t *line)
+/* Add @next to the recording, and empty it. */
+static void add_interval(struct reader *reader, struct recording *recording, struct interval *next)
 {
-	struct profile *profile = &recording->profile;
-	struct interval interval = {};
+	const struct interval *sum = &recording->window.sum;
 
-	interval.time_ns = read_number(reader, line, "time_ns", MAX_FIGURE);
-	interval.duration_ns = read_number(reader, line, "duration_ns", MAX_FIGURE);
-	if (interval.time_ns < profile->duration_ns ||
-	    (interval.time_ns == profile->duration_ns && interval.duration_ns))
+	if (next->time_ns < sum->time_ns || (next->time_ns == sum->time_ns && next->duration_ns))
 		reader_refuse(reader, "this interval is repeated or out of order");
-	read_samples(reader, line, &interval.nodes, &interval.nr_nodes);
-	read_scope(reader, profile, read_object(reader, line, "totals", SIZE_MAX),
-		   &interval.totals);
-	read_series(reader, profile, line, SERIES_KSWAPD, &interval.machine);
 	if (!*reader->problem) {
-		profile_add_interval(profile, &interval);
-		timeline_add(&recording->timeline, &profile->host, &interval);
-		check_scope_size(reader, &profile->totals);
+		window_add(&recording->window, next);
+		check_scope_size(reader, &sum->totals);
 	}
-	interval_free(&interval);
+	if (sum->nr_lost > MAX_NOTES)
+		reader_refuse(reader, "more kinds of loss than the limit of %d", MAX_NOTES);
+	interval_free(next);
 }
 
 static void read_stall(struct reader *reader, struct timeline *timeline, const json_t *line)
 {
-	char *comm = read_optional_text(reader, line, "comm");
-	struct kept_stall stall = {};
+	struct stall stall;
 
-	stall.time_ns = read_number(reader, line, "time_ns", MAX_FIGURE);
-	stall.ns = read_number(reader, line, "ns", MAX_FIGURE);
-	stall.kind = read_name(reader, line, "kind", reclaimer_names);
-	stall.pid = (int)read_number(reader, line, "pid", INT_MAX);
-	text_escape(stall.comm, sizeof(stall.comm), comm ?: "unknown");
+	read_fields(reader, line, stall_fields, &stall);
 	timeline_add_stall(timeline, &stall);
-	free(comm);
+	free(stall.comm);
 }
 
 /* A type of line that only a later version writes is passed over. */
 static void read_later_line(struct reader *reader, struct recording *recording, const json_t *line)
 {
-	if (has_type(line, "header"))
+	/* An event is added as an interval that takes no time. */
+	struct interval next = { .time_ns = recording->window.sum.time_ns };
+
+	if (has_type(line, "header")) {
 		reader_refuse(reader, "a second recording starts here");
-	else if (!json_is_string(json_object_get(line, "type")))
+	} else if (!json_is_string(json_object_get(line, "type"))) {
 		reader_refuse(reader, "\"type\" is missing");
-	else if (!recording->cut_short)
+	} else if (!recording->cut_short) {
 		reader_refuse(reader, "nothing should follow the summary");
-	else if (has_type(line, "interval"))
-		read_interval(reader, recording, line);
-	else if (has_type(line, "stall"))
+	} else if (has_type(line, "interval")) {
+		read_interval(reader, &recording->header, line, &next);
+		timeline_add(&recording->timeline, &recording->header.host, &next);
+	} else if (has_type(line, "stall")) {
 		read_stall(reader, &recording->timeline, line);
-	else if (has_type(line, "setting"))
-		read_change(reader, &recording->profile, line);
-	else if (has_type(line, "oom_kill"))
-		read_oom_kill(reader, &recording->profile, line);
-	else if (has_type(line, "summary"))
-		read_summary(reader, &recording->profile, line);
-	recording->cut_short &= !has_type(line, "summary");
+	} else if (has_type(line, "setting")) {
+		read_change(reader, line, &next);
+	} else if (has_type(line, "oom_kill")) {
+		read_oom_kill(reader, line, &next);
+	} else if (has_type(line, "summary")) {
+		read_summary(reader, recording, line);
+		return;
+	}
+	add_interval(reader, recording, &next);
 }
 
 /* Why @line does not start a recording that this version reads, on the heap; or NULL. */
@@ -110,14 +101,16 @@ static char *describe_damage(const struct reader *reader, bool in_header)
 				     "to see what comes before, cut it off there with head");
 }
 
-/* Residency comes only with the summary, and without an interval no series has come at all. */
+/* Without an interval, no series has come at all. */
 static void mark_unknown(struct recording *recording)
 {
-	mark_absent(&recording->profile, series_formats[SERIES_RESIDENT].feature);
+	if (recording->header.rows_only_at_end)
+		header_add_unavailable(&recording->header, feature_infos[FEATURE_RESIDENCY].name,
+				       NOT_RECORDED);
 	if (recording->timeline.count)
 		return;
-	for (int series = 0; series < NR_SERIES; series++)
-		read_series(&(struct reader){}, &recording->profile, NULL, series, NULL);
+	note_absent_series(&recording->header, NULL, HOME_SCOPE);
+	note_absent_series(&recording->header, NULL, HOME_MACHINE);
 }
 
 int recording_read(struct recording *recording, FILE *in, const char *name)
@@ -126,10 +119,11 @@ int recording_read(struct recording *recording, FILE *in, const char *name)
 	json_t *line = reader_next(&reader);
 	bool in_header = true;
 
-	*recording = (struct recording){ .name = name, .cut_short = true };
+	*recording = (struct recording){ .name = name, .exit_status = UNKNOWN, .cut_short = true };
 	recording->problem = judge_first_line(&reader, line);
 	if (!recording->problem)
-		read_header(&reader, &recording->profile, line);
+		read_header(&reader, &recording->header, line);
+	recording->window = window_open(&recording->header);
 	json_decref(line);
 	while (!recording->problem && !*reader.problem) {
 		in_header = false;
@@ -145,15 +139,18 @@ int recording_read(struct recording *recording, FILE *in, const char *name)
 	} else if (!recording->problem && *reader.problem) {
 		recording->problem = describe_damage(&reader, in_header);
 	}
-	if (recording->cut_short)
+	if (recording->cut_short) {
 		mark_unknown(recording);
-	reader_free(&reader);
+		window_rank(&recording->window);
+	}
 	return recording->problem ? -EINVAL : 0;
 }
 
 void recording_free(struct recording *recording)
 {
-	profile_free(&recording->profile);
+	header_free(&recording->header);
+	interval_free(&recording->window.sum);
+	findings_free(&recording->findings);
 	timeline_free(&recording->timeline);
 	free(recording->problem);
 	recording->problem = NULL;

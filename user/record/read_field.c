@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "record/read_field.h"
-
+/* Single values of a recording, and structs by their lists of fields. */
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 
-#include "model/series.h"
+#include "record/reader.h"
 #include "util/text.h"
 
 static void refuse(struct reader *reader, const json_t *value, const char *name, const char *due)
@@ -48,14 +48,7 @@ int64_t read_optional(struct reader *reader, const json_t *object, const char *n
 	return has_field(object, name) ? read_number(reader, object, name, max) : UNKNOWN;
 }
 
-int read_node(struct reader *reader, const json_t *object, const char *name)
-{
-	if (json_is_null(json_object_get(object, name)))
-		return NO_NODE;
-	return (int)read_number(reader, object, name, NODE_IDS - 1);
-}
-
-bool read_flag(struct reader *reader, const json_t *object, const char *name)
+static bool read_flag(struct reader *reader, const json_t *object, const char *name)
 {
 	const json_t *value = json_object_get(object, name);
 
@@ -92,9 +85,68 @@ char *read_text(struct reader *reader, const json_t *object, const char *name)
 	return text_escaped(read_string(reader, object, name));
 }
 
-char *read_optional_text(struct reader *reader, const json_t *object, const char *name)
+void read_setting(struct reader *reader, const json_t *object, const char *name, char *value)
 {
-	return has_field(object, name) ? read_text(reader, object, name) : NULL;
+	const char *text = json_string_value(json_object_get(object, name));
+
+	if (text)
+		text_escape(value, SETTING_SIZE, text);
+	else if (has_field(object, name))
+		snprintf(value, SETTING_SIZE, "%" PRId64,
+			 read_number(reader, object, name, INT64_MAX));
+}
+
+static int read_bucket(struct reader *reader, const json_t *object, const char *name)
+{
+	int64_t below = read_optional(reader, object, name, MAX_FIGURE);
+
+	for (int bucket = 0; bucket < NR_BUCKETS; bucket++)
+		if (bucket_below_ns(bucket) == below && json_object_get(object, name))
+			return bucket;
+	reader_refuse(reader, "\"%s\" should be null, or 1000 times a power of two", name);
+	return 0;
+}
+
+/* The value of any field that is not text. */
+static int64_t read_scalar(struct reader *reader, const json_t *object, const struct field *field)
+{
+	int64_t max = field->max ?: field->size == sizeof(int) ? INT_MAX : MAX_FIGURE;
+
+	switch (field->type) {
+	case FIELD_NUMBER:
+		return read_number(reader, object, field->name, max);
+	case FIELD_NODE:
+		if (json_is_null(json_object_get(object, field->name)))
+			return NO_NODE;
+		return read_number(reader, object, field->name, NODE_IDS - 1);
+	case FIELD_FLAG:
+		return read_flag(reader, object, field->name);
+	case FIELD_NAME:
+		return read_name(reader, object, field->name, field->names);
+	case FIELD_BUCKET:
+		return read_bucket(reader, object, field->name);
+	default:
+		return read_optional(reader, object, field->name, max);
+	}
+}
+
+void read_fields(struct reader *reader, const json_t *object, const struct field *fields,
+		 void *owner)
+{
+	fields_for_each(field, fields) {
+		if (field->type == FIELD_SETTING)
+			read_setting(reader, object, field->name, &MEMBER(char, owner, field));
+		else if (field->type == FIELD_TEXT_OR_NULL && !has_field(object, field->name))
+			MEMBER(char *, owner, field) = NULL;
+		else if (field->type == FIELD_TEXT || field->type == FIELD_TEXT_OR_NULL)
+			MEMBER(char *, owner, field) = read_text(reader, object, field->name);
+		else if (field->size == sizeof(bool))
+			MEMBER(bool, owner, field) = read_scalar(reader, object, field);
+		else if (field->size == sizeof(int))
+			MEMBER(int, owner, field) = (int)read_scalar(reader, object, field);
+		else
+			MEMBER(int64_t, owner, field) = read_scalar(reader, object, field);
+	}
 }
 
 static json_t *within_limit(struct reader *reader, json_t *value, const char *name, size_t max)
@@ -105,7 +157,7 @@ static json_t *within_limit(struct reader *reader, json_t *value, const char *na
 	return NULL;
 }
 
-static json_t *read_array(struct reader *reader, const json_t *object, const char *name, size_t max)
+json_t *read_array(struct reader *reader, const json_t *object, const char *name, size_t max)
 {
 	json_t *value = json_object_get(object, name);
 
@@ -123,15 +175,4 @@ json_t *read_object(struct reader *reader, const json_t *object, const char *nam
 		return within_limit(reader, value, name, max);
 	refuse(reader, value, name, "an object");
 	return NULL;
-}
-
-struct walk walk_array(struct reader *reader, const json_t *object, const char *name, size_t max)
-{
-	return (struct walk){ reader, read_array(reader, object, name, max) };
-}
-
-bool walk_next(struct walk *walk)
-{
-	walk->entry = json_array_get(walk->array, walk->next++);
-	return walk->entry && !*walk->reader->problem;
 }

@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "record/read_line.h"
-
+/* JSON Lines, one bounded line at a time. */
 #include <errno.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* Where a line has got to, which is enough to apply the limits before it is parsed. */
-struct scan {
-	int depth, values;
-	bool in_string, escaped;
+#include "record/reader.h"
+
+/* One line on its way into Jansson. */
+struct feed {
+	struct reader *reader;
+	int next; /* the byte that has been read but not handed over */
+	int last_visible;
+	int64_t bytes, values;
 };
 
 void reader_refuse(struct reader *reader, const char *format, ...)
@@ -53,35 +55,48 @@ static int next_visible_byte(struct reader *reader)
 	}
 }
 
-static void scan_byte(struct scan *scan, int c)
+/* A NUL ends a line too, because a crash can leave NULs where data should be. */
+static bool has_ended(const struct feed *feed)
 {
-	if (scan->escaped) {
-		scan->escaped = false;
-	} else if (c == '"') {
-		scan->in_string = !scan->in_string;
-	} else if (scan->in_string) {
-		scan->escaped = c == '\\';
-	} else {
-		scan->depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-		scan->values += c == '[' || c == '{' || c == ',';
-	}
+	return feed->next == '\n' || feed->next == EOF || !feed->next;
 }
 
-/* A NUL ends a line too: a crash can leave NULs where data should be. */
-static void take_line(struct reader *reader, struct scan *scan)
+/* Jansson calls this for more of the line. The limits apply here, before memory is spent. */
+static size_t feed_jansson(void *buffer, size_t size, void *context)
 {
-	reader->length = 0;
-	for (int c = '{'; c != '\n' && c != EOF && c && !*reader->problem; c = next_byte(reader)) {
-		reader->text[reader->length++] = (char)c;
-		scan_byte(scan, c);
-		if (reader->length > MAX_LINE_BYTES)
-			reader_refuse(reader, "longer than the limit of %lld MiB",
-				      MAX_LINE_BYTES / MIB);
-		if (scan->depth > MAX_NESTING)
-			reader_refuse(reader, "nested deeper than the limit of %d", MAX_NESTING);
-		if (scan->values > MAX_LINE_VALUES)
-			reader_refuse(reader, "more values than the limit of %d", MAX_LINE_VALUES);
+	struct feed *feed = context;
+	size_t count = 0;
+
+	for (; count < size && !has_ended(feed); feed->next = next_byte(feed->reader)) {
+		((char *)buffer)[count++] = (char)feed->next;
+		feed->values += feed->next == ',' || feed->next == '[' || feed->next == '{';
+		if (feed->next > ' ')
+			feed->last_visible = feed->next;
 	}
+	feed->bytes += (int64_t)count;
+	if (feed->bytes > MAX_LINE_BYTES)
+		reader_refuse(feed->reader, "longer than the limit of %lld MiB",
+			      MAX_LINE_BYTES / MIB);
+	if (feed->values > MAX_LINE_VALUES)
+		reader_refuse(feed->reader, "more values than the limit of %d", MAX_LINE_VALUES);
+	return *feed->reader->problem ? 0 : count;
+}
+
+static bool is_deeper(json_t *value, int levels)
+{
+	const char *key;
+	json_t *child;
+	size_t i;
+
+	if (!levels)
+		return json_is_array(value) || json_is_object(value);
+	json_array_foreach(value, i, child)
+		if (is_deeper(child, levels - 1))
+			return true;
+	json_object_foreach(value, key, child)
+		if (is_deeper(child, levels - 1))
+			return true;
+	return false;
 }
 
 static bool nothing_follows(struct reader *reader)
@@ -93,12 +108,6 @@ static bool nothing_follows(struct reader *reader)
 			return c == EOF;
 	}
 	return false;
-}
-
-static json_t *unparsed(struct reader *reader, const char *why)
-{
-	reader_refuse(reader, "%s", why);
-	return NULL;
 }
 
 static const char *guess_from(int first_byte)
@@ -115,38 +124,41 @@ static const char *guess_from(int first_byte)
 	}
 }
 
+static void explain_error(struct feed *feed, const json_error_t *error)
+{
+	bool stops_short = json_error_code(error) == json_error_premature_end_of_input ||
+			   feed->last_visible != '}';
+
+	if (!has_ended(feed) || !stops_short)
+		reader_refuse(feed->reader, "%s", error->text);
+	else if (nothing_follows(feed->reader))
+		feed->reader->torn = true;
+	else
+		reader_refuse(feed->reader, "%s",
+			      feed->bytes ? "an object stops short: if it is spread over lines, "
+					    "join them with jq -c" :
+					    guess_from(feed->next));
+}
+
 json_t *reader_next(struct reader *reader)
 {
-	int c = next_visible_byte(reader);
-	struct scan scan = {};
+	struct feed feed = { reader, next_visible_byte(reader) };
 	json_error_t error;
 	json_t *object;
 
 	reader->line = reader->line_ends + 1;
-	if (c == EOF)
+	if (feed.next != EOF && feed.next && feed.next != '{')
+		reader_refuse(reader, "%s", guess_from(feed.next));
+	if (feed.next == EOF || *reader->problem)
 		return NULL;
-	if (c && c != '{')
-		return unparsed(reader, guess_from(c));
-	/* Only the pages that lines reach ever take memory. */
-	reader->text = reader->text ?: xreallocarray(NULL, MAX_LINE_BYTES + 1, 1);
-	if (c)
-		take_line(reader, &scan);
-	if (*reader->problem)
-		return NULL;
-	if (!c || scan.depth > 0) {
-		reader->torn = nothing_follows(reader);
-		if (reader->torn)
-			return NULL;
-		return unparsed(reader, c ? "an object stops short: if it is spread over lines, "
-					    "join them with jq -c" :
-					    guess_from(c));
-	}
-	object = json_loadb(reader->text, reader->length, JSON_REJECT_DUPLICATES, &error);
-	return object ?: unparsed(reader, error.text);
-}
-
-void reader_free(struct reader *reader)
-{
-	free(reader->text);
-	reader->text = NULL;
+	object = json_load_callback(feed_jansson, &feed, JSON_REJECT_DUPLICATES, &error);
+	if (object ? is_deeper(object, MAX_NESTING) :
+		     json_error_code(&error) == json_error_stack_overflow)
+		reader_refuse(reader, "nested deeper than the limit of %d", MAX_NESTING);
+	if (!object && !*reader->problem)
+		explain_error(&feed, &error);
+	if (!*reader->problem)
+		return object;
+	json_decref(object);
+	return NULL;
 }

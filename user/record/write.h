@@ -2,14 +2,24 @@
 /* The lines of a recording, which are also what -j prints. See docs/recording.md. */
 #pragma once
 
-#include "model/profile.h"
-#include "util/json.h"
+#include "model/finding.h"
+#include "record/layout.h"
 
-#define RECORDING_FORMAT 1
-
-json_t *record_header(const struct profile *profile);
-json_t *record_interval(const struct profile *profile, const struct interval *interval);
+json_t *record_header(const struct header *header);
+json_t *record_interval(const struct header *header, const struct interval *interval);
 json_t *record_stall(const struct stall *stall);
 json_t *record_change(const struct setting_change *change);
 json_t *record_oom_kill(const struct oom_kill *kill);
-json_t *record_summary(const struct profile *profile);
+/* @window is the whole trace, with its rows ranked. */
+json_t *record_summary(const struct window *window, const struct findings *findings,
+		       int exit_status);
+
+/* The parts of which those lines are made. Those that take an object add to it and return it. */
+
+json_t *host_node_to_json(const struct host *host, const struct node *node);
+json_t *setting_to_json(const char *text);
+json_t *add_fields(json_t *object, const struct field *fields, const void *owner);
+
+/* Every series that is kept in @home. A @sparse object leaves out whatever counted nothing. */
+json_t *add_series(json_t *object, const struct header *header, const struct scope *scope,
+		   enum series_home home, bool sparse);

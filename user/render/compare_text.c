@@ -62,44 +62,38 @@ bool figure_is_shown(const struct compared_figure *figure)
 
 const char *finding_verdict(const struct compared_finding *finding, int run)
 {
-	if (!finding->made[run])
-		return "-";
-	return finding->made[run]->severity == SEVERITY_WARNING ? "warning" : "info";
+	return finding->made[run] ? severity_names[finding->made[run]->severity] : "-";
 }
 
-static void add_sentence(FILE *out, const struct comparison *comparison, const char *id,
+static void add_sentence(char **text, const struct comparison *comparison, const char *id,
 			 const char *subject)
 {
 	for (size_t i = 0; i < comparison->nr_figures; i++) {
 		const struct compared_figure *figure = &comparison->figures[i];
 
 		if (!strcmp(figure->id, id) && figure->values[0] >= 0 && figure->values[1] >= 0)
-			fprintf(out, " %s was %s in A and %s in B.", subject, COMPARED(figure, 0),
-				COMPARED(figure, 1));
+			text_append(text, " %s was %s in A and %s in B.", subject,
+				    COMPARED(figure, 0), COMPARED(figure, 1));
 	}
 }
 
 char *comparison_headline(const struct comparison *comparison)
 {
-	int64_t a = comparison->runs[0]->profile.duration_ns;
-	int64_t b = comparison->runs[1]->profile.duration_ns;
+	int64_t a = comparison->runs[0]->window.sum.duration_ns;
+	int64_t b = comparison->runs[1]->window.sum.duration_ns;
 	struct compared_figure elapsed = { .values = { (double)a, (double)b } };
-	char text[1024] = "";
-	FILE *out = fmemopen(text, sizeof(text) - 1, "w");
+	char *text = NULL;
 
-	if (!out)
-		exit(fail(STATUS_FAILED, "out of memory"));
 	if (comparison->basis == BASIS_COMMANDS)
-		fprintf(out, "The command took %s in A and %s in B (%s).", DURATION(a), DURATION(b),
-			CHANGE(&elapsed));
+		text_append(&text, "The command took %s in A and %s in B (%s).", DURATION(a),
+			    DURATION(b), CHANGE(&elapsed));
 	else if (comparison->basis == BASIS_RATES)
-		fprintf(out, "The windows differ in length, so amounts are per second.");
+		text_append(&text, "The windows differ in length, so amounts are per second.");
 	else
-		fprintf(out, "The windows are of the same length, so amounts are totals.");
-	add_sentence(out, comparison, "stall_ns", "Time stalled");
-	add_sentence(out, comparison, "local_share", "The local share of allocations");
-	fclose(out);
-	return xstrdup(text);
+		text_append(&text, "The windows are of the same length, so amounts are totals.");
+	add_sentence(&text, comparison, "stall_ns", "Time stalled");
+	add_sentence(&text, comparison, "local_share", "The local share of allocations");
+	return text;
 }
 
 static void print_differences(const struct comparison *comparison, FILE *out)
@@ -111,11 +105,10 @@ static void print_differences(const struct comparison *comparison, FILE *out)
 		return;
 	}
 	table_row(&table, "SETTINGS THAT DIFFER\tA\tB");
-	for (size_t i = 0; i < comparison->nr_differences; i++) {
-		table_row(&table, comparison->differences[i].name);
-		table_cell(&table, "%s", comparison->differences[i].values[0]);
-		table_cell(&table, "%s", comparison->differences[i].values[1]);
-	}
+	for (size_t i = 0; i < comparison->nr_differences; i++)
+		TABLE_ROW(&table, comparison->differences[i].name,
+			  comparison->differences[i].values[0],
+			  comparison->differences[i].values[1]);
 	fputc('\n', out);
 	table_print(&table, out);
 }
@@ -145,20 +138,16 @@ static void print_figures(const struct comparison *comparison, FILE *out)
 		if (strcmp(figure->section, section) != 0)
 			start_section(&table, figure->section, true);
 		section = figure->section;
-		if (!figure_is_shown(figure))
-			continue;
-		table_row(&table, figure->label);
-		table_cell(&table, "%s", COMPARED(figure, 0));
-		table_cell(&table, "%s", COMPARED(figure, 1));
-		table_cell(&table, "%s", CHANGE(figure));
+		if (figure_is_shown(figure))
+			TABLE_ROW(&table, figure->label, COMPARED(figure, 0), COMPARED(figure, 1),
+				  CHANGE(figure));
 	}
 	if (comparison->nr_findings)
 		start_section(&table, "findings", false);
-	for (size_t i = 0; i < comparison->nr_findings; i++) {
-		table_row(&table, comparison->findings[i].id);
-		table_cell(&table, "%s", finding_verdict(&comparison->findings[i], 0));
-		table_cell(&table, "%s", finding_verdict(&comparison->findings[i], 1));
-	}
+	for (size_t i = 0; i < comparison->nr_findings; i++)
+		TABLE_ROW(&table, comparison->findings[i].id,
+			  finding_verdict(&comparison->findings[i], 0),
+			  finding_verdict(&comparison->findings[i], 1));
 	table_print(&table, out);
 	if (!comparison->nr_findings)
 		fputs("\nNeither run has a finding.\n", out);
@@ -188,7 +177,7 @@ void comparison_print(const struct comparison *comparison, FILE *out)
 		char *caveat = recording_caveat(recording);
 
 		text_wrap(out, 0, "%s: %s, %s for %s", RUN_LETTER(run), recording->name,
-			  recording->profile.title, DURATION(recording->profile.duration_ns));
+			  recording->header.title, DURATION(recording->window.sum.duration_ns));
 		if (caveat)
 			text_wrap(out, 3, "%s", caveat);
 		free(caveat);

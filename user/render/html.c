@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "model/compare.h"
-#include "model/measured.h"
 #include "render/html_page.h"
 #include "render/replay.h"
 #include "util/units.h"
@@ -17,18 +16,18 @@ typedef void part_fn(const struct page *page, const struct recording *run);
 
 static void print_identity(const struct page *page, const struct recording *run)
 {
-	const struct profile *profile = &run->profile;
-	time_t started = profile->started_unix_s;
+	const struct window *window = &run->window;
+	time_t started = window->header->started_unix_s;
 	char *caveat = recording_caveat(run), date[64] = "at an unknown time";
 	struct tm utc;
 
 	if (started >= 0 && gmtime_r(&started, &utc))
 		strftime(date, sizeof(date), "%Y-%m-%d %H:%M UTC", &utc);
-	html_element(page->out, page->count > 1 ? "p" : "h1", "%s for %s", profile->title,
-		     DURATION(profile->duration_ns));
+	html_element(page->out, page->count > 1 ? "p" : "h1", "%s for %s", window->header->title,
+		     DURATION(window->sum.duration_ns));
 	html_element(page->out, "p class=note", "%zu node%s, Linux %s, recorded %s",
-		     profile->host.nr_nodes, PLURAL(profile->host.nr_nodes),
-		     profile->host.kernel ?: "unknown", date);
+		     window->header->host.nr_nodes, PLURAL(window->header->host.nr_nodes),
+		     window->header->host.kernel ?: "unknown", date);
 	if (caveat)
 		html_element(page->out, "p class=caveat", "%s", caveat);
 	free(caveat);
@@ -41,25 +40,26 @@ static void print_tile(FILE *out, const char *figure, const char *name)
 	fprintf(out, "%s</div>\n", name);
 }
 
-static void print_tiles(FILE *out, const struct profile *profile)
+static void print_tiles(FILE *out, const struct window *window)
 {
-	const struct scope *totals = &profile->totals;
-	int64_t all = MEASURED(profile, totals, SERIES_OUTCOMES).bytes;
-	struct figures stalls = MEASURED(profile, totals, SERIES_STALLS);
+	const struct scope *totals = &window->sum.totals;
+	int64_t all = MEASURED(window->header, totals, SERIES_OUTCOMES).bytes;
+	struct figures stalls = MEASURED(window->header, totals, SERIES_STALLS);
 
 	fputs("<div class=tiles>\n", out);
 	print_tile(out, BYTES(all), "allocated");
 	print_tile(out, PERCENT(all - scope_remote_bytes(totals), all), "local");
-	print_tile(out, BYTES(measured_evictions(profile, totals)), "evicted");
+	print_tile(out, BYTES(measured_evictions(window->header, totals)), "evicted");
 	print_tile(out, DURATION(stalls.ns), "stalled");
 	print_tile(out, DURATION(stalls.max_ns), "longest stall");
-	print_tile(out, BYTES(MEASURED(profile, totals, SERIES_MIGRATIONS).bytes), "migrated");
+	print_tile(out, BYTES(MEASURED(window->header, totals, SERIES_MIGRATIONS).bytes),
+		   "migrated");
 	fputs("</div>\n", out);
 }
 
 static void print_finding(FILE *out, const struct finding *finding)
 {
-	const char *severity = finding->severity == SEVERITY_WARNING ? "warning" : "info";
+	const char *severity = severity_names[finding->severity];
 
 	fprintf(out, "<div class='finding %s'>\n", severity);
 	html_element(out, "p", "%s", finding->text);
@@ -75,7 +75,7 @@ static void print_finding(FILE *out, const struct finding *finding)
 
 static void print_findings(const struct page *page, const struct recording *run)
 {
-	const struct findings *findings = &run->profile.findings;
+	const struct findings *findings = &run->findings;
 
 	if (!findings->count)
 		html_element(page->out, "p", "None.");
@@ -87,22 +87,24 @@ static void print_findings(const struct page *page, const struct recording *run)
 
 static void print_conditions(const struct page *page, const struct recording *run)
 {
-	const struct profile *profile = &run->profile;
+	const struct window *window = &run->window;
 	FILE *out = page->out;
 
 	fputs("<p class=note>At the start:", out);
 	for (int i = 0; i < NR_SETTINGS; i++)
-		if (*profile->host.settings.values[i])
+		if (*window->header->host.settings.values[i])
 			html_text(out, " %s=%s", setting_sources[i].name,
-				  profile->host.settings.values[i]);
+				  window->header->host.settings.values[i]);
 	fputs("</p>\n", out);
-	for (size_t i = 0; i < profile->nr_unavailable; i++)
+	for (size_t i = 0; i < window->header->nr_unavailable; i++)
 		html_element(out, "p class=note", "Not measured: %s (%s)",
-			     profile->unavailable[i].feature, profile->unavailable[i].reason);
-	for (size_t i = 0; i < profile->nr_lost; i++)
-		if (profile->lost[i].count > 0)
-			html_element(out, "p class=note", "Lost: %s (%lld)", profile->lost[i].what,
-				     (long long)profile->lost[i].count);
+			     window->header->unavailable[i].feature,
+			     window->header->unavailable[i].reason);
+	for (size_t i = 0; i < window->sum.nr_lost; i++)
+		if (window->sum.lost[i].count > 0)
+			html_element(out, "p class=note", "Lost: %s (%lld)",
+				     window->sum.lost[i].what,
+				     (long long)window->sum.lost[i].count);
 }
 
 /* A column for each run. */
@@ -131,7 +133,7 @@ static void print_head(const struct page *page)
 	      "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
 	      "<meta name=viewport content='width=device-width,initial-scale=1'>\n",
 	      page->out);
-	html_element(page->out, "title", "numatrace: %s", page->runs->profile.title);
+	html_element(page->out, "title", "numatrace: %s", page->runs->header.title);
 	fprintf(page->out, "<style>\n%s</style>\n<body>\n", html_style);
 }
 
@@ -141,7 +143,7 @@ void html_print(const struct recording *runs, int count, FILE *out)
 	bool has_events = false;
 
 	for (EACH_RUN(run, page))
-		has_events |= run->profile.nr_changes || run->profile.nr_oom_kills ||
+		has_events |= run->window.sum.nr_changes || run->window.sum.nr_oom_kills ||
 			      run->timeline.nr_longest;
 	print_head(page);
 	if (count > 1)
@@ -150,7 +152,7 @@ void html_print(const struct recording *runs, int count, FILE *out)
 	if (count > 1)
 		html_comparison(page);
 	else
-		print_tiles(out, &runs->profile);
+		print_tiles(out, &runs->window);
 	print_section(page, "Findings", print_findings);
 	print_section(page, "Timeline", html_timeline);
 	/* One run leaves room for two charts side by side. */

@@ -2,7 +2,7 @@
 /* One run or two as a single page, with no script and nothing to fetch. */
 #pragma once
 
-#include "record/read.h"
+#include "model/recording.h"
 
 /* @count is 1 or 2. */
 void html_print(const struct recording *runs, int count, FILE *out);

@@ -18,14 +18,14 @@ struct matrix {
 	int64_t highest, unplaced;
 };
 
-static struct matrix matrix_of(const struct profile *profile)
+static struct matrix matrix_of(const struct window *window)
 {
-	const struct host *host = &profile->host;
+	const struct host *host = &window->header->host;
 	struct matrix matrix = { host,
 				 xcalloc(host->nr_nodes * host->nr_nodes, sizeof(struct figures)) };
 	struct figures unplaced = {};
 
-	scope_for_each(tally, &profile->totals, PATTERN(SERIES_ALLOCATIONS)) {
+	scope_for_each(tally, &window->sum.totals, PATTERN(SERIES_ALLOCATIONS)) {
 		const struct node *from = host_node(host, tally->key.cpu_node);
 		const struct node *to = host_node(host, tally->key.node);
 		struct figures *cell = &unplaced;
@@ -111,16 +111,16 @@ static void draw(FILE *out, const struct matrix *matrix)
 
 void html_heat_map(const struct page *page, const struct recording *run)
 {
-	struct matrix matrix = matrix_of(&run->profile);
+	struct matrix matrix = matrix_of(&run->window);
 	bool has_any = matrix.highest;
 
 	for (EACH_RUN(each, page)) {
-		struct matrix other = matrix_of(&each->profile);
+		struct matrix other = matrix_of(&each->window);
 
 		matrix.highest = other.highest > matrix.highest ? other.highest : matrix.highest;
 		free(other.cells);
 	}
-	if (profile_lacks(&run->profile, "allocations"))
+	if (run->header.lacks[FEATURE_ALLOCATIONS])
 		html_element(page->out, "p", "Allocations were not measured.");
 	else if (has_any)
 		draw(page->out, &matrix);

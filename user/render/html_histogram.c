@@ -3,8 +3,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "model/measured.h"
-#include "model/series.h"
 #include "render/html_page.h"
 #include "util/units.h"
 
@@ -21,7 +19,7 @@ struct range {
 
 static int64_t count_of(const struct recording *run, int kind, int bucket)
 {
-	return SUM(&run->profile.totals, SERIES_HISTOGRAM, .kind = kind, .node = bucket).count;
+	return SUM(&run->window.sum.totals, SERIES_HISTOGRAM, .kind = kind, .node = bucket).count;
 }
 
 static struct range range_of(const struct page *page)
@@ -68,8 +66,8 @@ static void draw_bucket(FILE *out, const struct recording *run, const struct ran
 
 void html_histogram(const struct page *page, const struct recording *run)
 {
-	const struct profile *profile = &run->profile;
-	int64_t count = MEASURED(profile, &profile->totals, SERIES_HISTOGRAM).count;
+	const struct window *window = &run->window;
+	int64_t count = MEASURED(window->header, &window->sum.totals, SERIES_HISTOGRAM).count;
 	struct range range = range_of(page);
 	FILE *out = page->out;
 	int keys = 0;

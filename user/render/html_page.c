@@ -9,11 +9,8 @@
 
 static void print_escaped(FILE *out, const char *format, va_list args)
 {
-	char *raw, *text;
+	char *raw = xvasprintf(format, args), *text = text_escaped(raw);
 
-	if (vasprintf(&raw, format, args) < 0)
-		exit(fail(STATUS_FAILED, "out of memory"));
-	text = text_escaped(raw);
 	for (const char *c = text; *c; c++) {
 		if (strchr("<>&\"'", *c))
 			fprintf(out, "&#%d;", *c);

@@ -2,7 +2,7 @@
 /* What the parts of the page share. */
 #pragma once
 
-#include "record/read.h"
+#include "model/recording.h"
 
 struct page {
 	FILE *out;

@@ -5,8 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "model/measured.h"
-#include "model/series.h"
 #include "render/compare_text.h"
 #include "render/html_page.h"
 
@@ -26,7 +24,7 @@ static void end_rows(FILE *out, const struct rows *rows)
 			     rows->count);
 }
 
-static void print_scopes(FILE *out, const struct profile *profile, const struct rows *rows,
+static void print_scopes(FILE *out, const struct window *window, const struct rows *rows,
 			 const char *title)
 {
 	if (!rows->count)
@@ -37,89 +35,89 @@ static void print_scopes(FILE *out, const struct profile *profile, const struct 
 		title, title);
 	for (size_t i = 0; i < MIN(rows->count, TOP_ROWS); i++) {
 		const struct row *row = &rows->items[i];
-		int64_t all = MEASURED(profile, &row->scope, SERIES_OUTCOMES).bytes;
+		int64_t all = MEASURED(window->header, &row->scope, SERIES_OUTCOMES).bytes;
 
 		fputs("<tr>", out);
 		if (row->pid)
 			html_element(out, NAME, "%s (%d)", row->name ?: "unknown",
-				     row->tid && rows == &profile->groups ? row->tid : row->pid);
+				     row->tid ?: row->pid);
 		else
 			html_element(out, NAME, "%s", row->name ?: "unknown");
 		cell(out, BYTES(all));
 		cell(out, PERCENT(all - scope_remote_bytes(&row->scope), all));
-		cell(out, DURATION(MEASURED(profile, &row->scope, SERIES_STALLS).ns));
-		cell(out, BYTES(measured_evictions(profile, &row->scope)));
-		cell(out, BYTES(MEASURED(profile, &row->scope, SERIES_MIGRATIONS).bytes));
+		cell(out, DURATION(MEASURED(window->header, &row->scope, SERIES_STALLS).ns));
+		cell(out, BYTES(measured_evictions(window->header, &row->scope)));
+		cell(out, BYTES(MEASURED(window->header, &row->scope, SERIES_MIGRATIONS).bytes));
 	}
 	end_rows(out, rows);
 }
 
 void html_processes(const struct page *page, const struct recording *run)
 {
-	const struct profile *profile = &run->profile;
+	const struct window *window = &run->window;
 
-	if (!profile->processes.count)
+	if (!window->sum.tables[TABLE_PROCESSES].count)
 		html_element(page->out, "p",
-			     run->cut_short ? "Unknown: the recording was cut short." : "None.");
-	print_scopes(page->out, profile, &profile->processes, "process");
-	print_scopes(page->out, profile, &profile->groups, grouping_names[profile->by]);
-}
-
-static int64_t file_bytes(const struct profile *profile, const struct row *row, bool evicted)
-{
-	if (profile_lacks(profile, evicted ? "evictions" : "page_cache"))
-		return UNKNOWN;
-	return SUM(&row->scope, SERIES_FILES, .flag = evicted).bytes;
+			     run->cut_short && run->header.rows_only_at_end ?
+				     "Unknown: the recording was cut short." :
+				     "None.");
+	print_scopes(page->out, window, &window->sum.tables[TABLE_PROCESSES], "process");
+	if (run->header.by != BY_PROCESS)
+		print_scopes(page->out, window,
+			     &window->sum.tables[TABLE_OF_GROUPING(run->header.by)],
+			     grouping_names[run->header.by]);
 }
 
 void html_files(const struct page *page, const struct recording *run)
 {
-	const struct profile *profile = &run->profile;
+	const struct window *window = &run->window;
 	FILE *out = page->out;
 
-	if (!profile->files.count) {
+	if (!window->sum.tables[TABLE_FILES].count) {
 		html_element(out, "p",
-			     run->cut_short	  ? "Unknown: the recording was cut short." :
-			     profile->names_files ? "None." :
-						    "Not recorded: trace with --files.");
+			     run->cut_short && run->header.rows_only_at_end ?
+				     "Unknown: the recording was cut short." :
+			     run->header.has_table[TABLE_FILES] ?
+				     "None." :
+				     "Not recorded: trace with --files.");
 		return;
 	}
 	fputs("<table class=files><tr><th>file<th>loaded<th>evicted\n", out);
-	for (size_t i = 0; i < MIN(profile->files.count, TOP_ROWS); i++) {
-		const struct row *row = &profile->files.items[i];
+	for (size_t i = 0; i < MIN(window->sum.tables[TABLE_FILES].count, TOP_ROWS); i++) {
+		const struct row *row = &window->sum.tables[TABLE_FILES].items[i];
 
 		fputs("<tr>", out);
 		if (row->name)
 			html_element(out, NAME, "%s", row->name);
 		else
-			html_element(out, NAME, "inode %llu of device %u:%u",
-				     (unsigned long long)row->inode, row->major, row->minor);
-		cell(out, BYTES(file_bytes(profile, row, false)));
-		cell(out, BYTES(file_bytes(profile, row, true)));
+			html_element(out, NAME, "inode %llu of device %s",
+				     (unsigned long long)row->inode, row->device);
+		cell(out, BYTES(measured_file_bytes(&run->header, row, ANY, false)));
+		cell(out, BYTES(measured_file_bytes(&run->header, row, ANY, true)));
 	}
-	end_rows(out, &profile->files);
+	end_rows(out, &window->sum.tables[TABLE_FILES]);
 }
 
 void html_events(const struct page *page, const struct recording *run)
 {
-	const struct profile *profile = &run->profile;
+	const struct window *window = &run->window;
 	FILE *out = page->out;
 
-	if (!profile->nr_changes && !profile->nr_oom_kills && !run->timeline.nr_longest) {
+	if (!window->sum.nr_changes && !window->sum.nr_oom_kills && !run->timeline.nr_longest) {
 		html_element(out, "p", "None was recorded.");
 		return;
 	}
 	fputs("<table class=events><tr><th>event<th>at\n", out);
-	for (size_t i = 0; i < profile->nr_changes; i++) {
-		const struct setting_change *change = &profile->changes[i];
+	for (size_t i = 0; i < window->sum.nr_changes; i++) {
+		const struct setting_change *change = &window->sum.changes[i];
 
 		fputs("<tr>", out);
 		html_element(out, NAME, "%s changed from %s to %s",
 			     setting_sources[change->setting].name, change->from, change->to);
 		cell(out, DURATION(change->time_ns));
 	}
-	for (size_t i = 0; i < profile->nr_oom_kills; i++) {
-		const struct oom_kill *kill = &profile->oom_kills[i];
+	for (size_t i = 0; i < window->sum.nr_oom_kills; i++) {
+		const struct oom_kill *kill = &window->sum.oom_kills[i];
 
 		fputs("<tr>", out);
 		html_element(out, NAME, "OOM kill of %s (%d), for %s (%d)", kill->victim_comm,

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "model/measured.h"
 #include "render/html_page.h"
 #include "util/units.h"
 
@@ -33,17 +32,11 @@ struct flow_lane {
 	const char *(*format)(char *out, int64_t value);
 };
 
-static const char *format_count(char *out, int64_t value)
-{
-	snprintf(out, UNIT_TEXT_SIZE, "%lld", (long long)value);
-	return out;
-}
-
 /* clang-format off */
 static const struct flow_lane allocation_lane = { "Allocations", FLOW_LOCAL_BYTES,
 	{ "local", "remote" }, { "local", "remote" }, format_bytes };
 static const struct flow_lane counter_lane = { "Allocations, whole machine", FLOW_LOCAL_COUNT,
-	{ "local", "remote" }, { "local", "remote" }, format_count };
+	{ "local", "remote" }, { "local", "remote" }, format_figure };
 static const struct flow_lane stall_lane = { "Time stalled", FLOW_RECLAIM_NS,
 	{ "in reclaim", "other" }, { "reclaim", "other" }, format_duration };
 /* clang-format on */
@@ -67,7 +60,7 @@ static struct node_level level_at(const struct recording *run, const struct node
 {
 	if (!point)
 		return (struct node_level){ node->free_bytes, node->cache_bytes };
-	return run->timeline.spans[point - 1].levels[node - run->profile.host.nodes];
+	return run->timeline.spans[point - 1].levels[node - run->header.host.nodes];
 }
 
 static int64_t time_at(const struct recording *run, size_t point)
@@ -238,39 +231,39 @@ static void draw_axis(const struct chart *chart)
 
 static void draw_events(const struct chart *chart, double top)
 {
-	const struct profile *profile = &chart->run->profile;
+	const struct window *window = &chart->run->window;
 
-	for (size_t i = 0; i < profile->nr_changes; i++)
-		draw_rule(chart, x_of(chart, profile->changes[i].time_ns), top, "event");
-	for (size_t i = 0; i < profile->nr_oom_kills; i++)
-		draw_rule(chart, x_of(chart, profile->oom_kills[i].time_ns), top, "event");
+	for (size_t i = 0; i < window->sum.nr_changes; i++)
+		draw_rule(chart, x_of(chart, window->sum.changes[i].time_ns), top, "event");
+	for (size_t i = 0; i < window->sum.nr_oom_kills; i++)
+		draw_rule(chart, x_of(chart, window->sum.oom_kills[i].time_ns), top, "event");
 }
 
 /* The picture gets passed around alone, so it says what it is of. */
 static void draw_caption(const struct chart *chart)
 {
-	const struct profile *profile = &chart->run->profile;
-	const char *mode = profile->host.settings.values[SETTING_ZONE_RECLAIM_MODE];
-	const char *balancing = profile->host.settings.values[SETTING_NUMA_BALANCING];
+	const struct window *window = &chart->run->window;
+	const char *mode = window->header->host.settings.values[SETTING_ZONE_RECLAIM_MODE];
+	const char *balancing = window->header->host.settings.values[SETTING_NUMA_BALANCING];
 
 	svg_text(chart->out, LEFT, chart->y + 38, "small",
 		 "Linux %s; at the start zone_reclaim_mode=%s, numa_balancing=%s",
-		 profile->host.kernel ?: "unknown", *mode ? mode : "absent",
+		 window->header->host.kernel ?: "unknown", *mode ? mode : "absent",
 		 *balancing ? balancing : "absent");
 }
 
-static bool has_counters(const struct profile *profile)
+static bool has_counters(const struct window *window)
 {
-	for (size_t i = 0; i < profile->nr_nodes; i++)
-		if (profile->nodes[i].local < 0 || profile->nodes[i].other < 0)
+	for (size_t i = 0; i < window->sum.nr_nodes; i++)
+		if (window->sum.nodes[i].local < 0 || window->sum.nodes[i].other < 0)
 			return false;
-	return profile->nr_nodes;
+	return window->sum.nr_nodes;
 }
 
 void html_timeline(const struct page *page, const struct recording *run)
 {
-	const struct profile *profile = &run->profile;
-	double nodes = (double)profile->host.nr_nodes, width = page->count > 1 ? 580 : 1200;
+	const struct window *window = &run->window;
+	double nodes = (double)window->header->host.nr_nodes, width = page->count > 1 ? 580 : 1200;
 	double height = fmax(fmin(260 / fmax(nodes, 1), 110), 30), gap = height > 40 ? 8 : 4, x;
 	struct chart chart = { page->out, page, run, width - LEFT - RIGHT, 1, HEADING };
 
@@ -286,21 +279,21 @@ void html_timeline(const struct page *page, const struct recording *run)
 	x = svg_key(page->out, LEFT + chart.width - 244, HEADING - 8, "free", "free");
 	x = svg_key(page->out, x, HEADING - 8, "used", "other use");
 	svg_key(page->out, x, HEADING - 8, "cache", "page cache");
-	host_for_each_node(node, &profile->host) {
+	host_for_each_node(node, &window->header->host) {
 		draw_node(&chart, node, height);
 		chart.y += height + gap;
 	}
-	if (profile_lacks(profile, "allocations"))
-		draw_flows(&chart, &counter_lane, has_counters(profile));
+	if (window->header->lacks[FEATURE_ALLOCATIONS])
+		draw_flows(&chart, &counter_lane, has_counters(window));
 	else
 		draw_flows(&chart, &allocation_lane, true);
 	draw_flows(&chart, &stall_lane,
-		   MEASURED(profile, &profile->totals, SERIES_STALLS).count >= 0);
+		   MEASURED(window->header, &window->sum.totals, SERIES_STALLS).count >= 0);
 	draw_events(&chart, HEADING);
 	draw_axis(&chart);
 	draw_caption(&chart);
 	fputs("</svg>\n", page->out);
-	if (profile->nr_changes || profile->nr_oom_kills)
+	if (window->sum.nr_changes || window->sum.nr_oom_kills)
 		html_element(page->out, "p class=note",
 			     "Dashed lines mark the changed settings and OOM kills under Events.");
 }

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/series.h"
 #include "render/prometheus_series.h"
 #include "util/text.h"
+#include "util/units.h"
 
 #define VALUE_SIZE 80
 #define LABELS_SIZE (5 * VALUE_SIZE)
@@ -39,26 +39,28 @@ static void labelled(FILE *out, const char *name, const char *label, const char 
 	metric_sample(out, name, labels, value, false);
 }
 
-static void print_trace(FILE *out, const struct profile *profile)
+static void print_trace(FILE *out, const struct window *window)
 {
 	char labels[LABELS_SIZE];
 
 	snprintf(labels, sizeof(labels),
 		 "version=\"%s\",kernel=\"%s\",target=\"%s\",stalls_only=\"%s\"", NUMATRACE_VERSION,
-		 VALUE(profile->host.kernel ?: "unknown"), target_kind_names[profile->target],
-		 profile->stalls_only ? "true" : "false");
+		 VALUE(window->header->host.kernel ?: "unknown"),
+		 target_kind_names[window->header->target],
+		 window->header->stalls_only ? "true" : "false");
 	metric_declare(out, "info", "gauge", "What is tracing, and what it traces.");
 	metric_sample(out, "info", labels, 1, false);
 	metric_declare(out, "start_time_seconds", "gauge", "When tracing began, in Unix time.");
-	metric_sample(out, "start_time_seconds", "", profile->started_unix_s, false);
+	metric_sample(out, "start_time_seconds", "", window->header->started_unix_s, false);
 	metric_declare(out, "traced_seconds_total", "counter", "Time that the counters cover.");
-	metric_sample(out, "traced_seconds_total", "", profile->duration_ns, true);
+	metric_sample(out, "traced_seconds_total", "", window->sum.duration_ns, true);
 	metric_declare(out, "unavailable", "gauge", "A feature whose metrics are left out.");
-	for (size_t i = 0; i < profile->nr_unavailable; i++)
-		labelled(out, "unavailable", "feature", profile->unavailable[i].feature, 1);
+	for (size_t i = 0; i < window->header->nr_unavailable; i++)
+		labelled(out, "unavailable", "feature", window->header->unavailable[i].feature, 1);
 	metric_declare(out, "lost_total", "counter", "Events that were not recorded in full.");
-	for (size_t i = 0; i < profile->nr_lost; i++)
-		labelled(out, "lost_total", "what", profile->lost[i].what, profile->lost[i].count);
+	for (size_t i = 0; i < window->sum.nr_lost; i++)
+		labelled(out, "lost_total", "what", window->sum.lost[i].what,
+			 window->sum.lost[i].count);
 }
 
 static void print_settings(FILE *out, const struct settings *settings)
@@ -79,41 +81,37 @@ static void print_settings(FILE *out, const struct settings *settings)
 	}
 }
 
-static void print_oom_kills(FILE *out, const struct profile *profile)
+static void print_oom_kills(FILE *out, const struct window *window)
 {
-	int64_t unlisted = 0;
-
-	if (profile_lacks(profile, "oom"))
+	if (window->header->lacks[FEATURE_OOM])
 		return;
 	metric_declare(out, "oom_kills_total", "counter", "OOM kills, by what confined the task.");
 	for (int constraint = 0; oom_constraint_names[constraint]; constraint++) {
 		int64_t count = 0;
 
-		for (size_t i = 0; i < profile->nr_oom_kills; i++)
-			count += (int)profile->oom_kills[i].constraint == constraint;
+		for (size_t i = 0; i < window->sum.nr_oom_kills; i++)
+			count += (int)window->sum.oom_kills[i].constraint == constraint;
 		labelled(out, "oom_kills_total", "constraint", oom_constraint_names[constraint],
 			 count);
 	}
-	for (size_t i = 0; i < profile->nr_lost; i++)
-		if (!strcmp(profile->lost[i].what, "oom_kills"))
-			unlisted = profile->lost[i].count;
-	labelled(out, "oom_kills_total", "constraint", "unknown", unlisted);
+	labelled(out, "oom_kills_total", "constraint", "unknown",
+		 interval_lost(&window->sum, "oom_kills"));
 }
 
 /* Before the first interval, a node is as the header has it and has counted nothing. */
-static struct node_sample sample_of(const struct profile *profile, const struct node *node)
+static struct node_sample sample_of(const struct window *window, const struct node *node)
 {
 	int64_t none = node->hits < 0 ? UNKNOWN : 0;
 
-	for (size_t i = 0; i < profile->nr_nodes; i++)
-		if (profile->nodes[i].node == node->id)
-			return profile->nodes[i];
+	for (size_t i = 0; i < window->sum.nr_nodes; i++)
+		if (window->sum.nodes[i].node == node->id)
+			return window->sum.nodes[i];
 	return (struct node_sample){
 		node->id, node->free_bytes, node->cache_bytes, none, none, none, none, none
 	};
 }
 
-static void print_nodes(FILE *out, const struct profile *profile)
+static void print_nodes(FILE *out, const struct window *window)
 {
 	/* clang-format off */
 	static const struct {
@@ -135,19 +133,17 @@ static void print_nodes(FILE *out, const struct profile *profile)
 
 	for (size_t m = 0; m < ARRAY_SIZE(metrics); m++) {
 		metric_declare(out, metrics[m].name, metrics[m].type, metrics[m].help);
-		host_for_each_node(node, &profile->host) {
-			struct node_sample sample = sample_of(profile, node);
-			char id[16];
+		host_for_each_node(node, &window->header->host) {
+			struct node_sample sample = sample_of(window, node);
 
-			snprintf(id, sizeof(id), "%d", node->id);
-			labelled(out, metrics[m].name, "node", id,
-				 FIGURE_FIELD(&sample, &metrics[m]));
+			labelled(out, metrics[m].name, "node", FIGURE(node->id),
+				 MEMBER(int64_t, &sample, &metrics[m]));
 		}
 	}
 }
 
 /* Closes @fd. */
-static int print_metrics(int fd, const struct profile *profile, const struct settings *current)
+static int print_metrics(int fd, const struct window *window)
 {
 	/* The exporter runs as another user. */
 	FILE *out = fchmod(fd, 0644) ? NULL : fdopen(fd, "w");
@@ -158,17 +154,16 @@ static int print_metrics(int fd, const struct profile *profile, const struct set
 		close(fd);
 		return err;
 	}
-	print_trace(out, profile);
-	print_settings(out, current);
-	print_nodes(out, profile);
-	print_oom_kills(out, profile);
-	metrics_of_series(out, profile);
+	print_trace(out, window);
+	print_settings(out, &window->settings);
+	print_nodes(out, window);
+	print_oom_kills(out, window);
+	metrics_of_series(out, window);
 	err = ferror(out) ? -EIO : 0;
 	return fclose(out) ? -errno : err;
 }
 
-int prometheus_write(const char *path, const struct profile *profile,
-		     const struct settings *current)
+int prometheus_write(const char *path, const struct window *window)
 {
 	struct stat old;
 	char *draft;
@@ -180,7 +175,7 @@ int prometheus_write(const char *path, const struct profile *profile,
 	/* The draft's name does not end in .prom, so the exporter passes it by. */
 	draft = xasprintf("%s.XXXXXX", path);
 	fd = mkostemp(draft, O_CLOEXEC);
-	err = fd < 0 ? -errno : print_metrics(fd, profile, current);
+	err = fd < 0 ? -errno : print_metrics(fd, window);
 	if (!err && rename(draft, path))
 		err = -errno;
 	if (err && fd >= 0)

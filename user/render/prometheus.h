@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A profile's running totals as Prometheus metrics. See docs/monitoring.md. */
+/* A window's running totals as Prometheus metrics. See docs/monitoring.md. */
 #pragma once
 
-#include "model/profile.h"
+#include "model/interval.h"
 
 /*
  * Replace the file at @path in one step. Prints nothing, and returns a negative
  * errno on failure: -EINVAL if @path names something other than a regular file.
  */
-int prometheus_write(const char *path, const struct profile *profile,
-		     const struct settings *current);
+int prometheus_write(const char *path, const struct window *window);

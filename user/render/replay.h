@@ -2,7 +2,7 @@
 /* One recording as text. */
 #pragma once
 
-#include "record/read.h"
+#include "model/recording.h"
 
 /* What the live run printed. A recording that was cut short says so first. */
 void replay_print(const struct recording *recording, FILE *out);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/measured.h"
 #include "render/report_sections.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -36,22 +35,25 @@ void report_name(struct table *table, const char *name)
 	table_cell(table, "%s", words);
 }
 
-static const char *setting_text(const struct profile *profile, enum setting which)
+static const char *setting_text(const struct window *window, enum setting which)
 {
-	return profile->host.settings.values[which][0] ? profile->host.settings.values[which] :
-							 "absent";
+	const char *value = window->header->host.settings.values[which];
+
+	return *value ? value : "absent";
 }
 
-static void print_title(const struct profile *profile, FILE *out)
+static void print_title(const struct window *window, FILE *out)
 {
-	text_wrap(out, 0, "%s for %s", profile->title ?: "A trace", DURATION(profile->duration_ns));
+	text_wrap(out, 0, "%s for %s", window->header->title ?: "A trace",
+		  DURATION(window->sum.duration_ns));
 	text_wrap(out, 0, "%zu node%s, zone_reclaim_mode=%s, numa_balancing=%s%s",
-		  profile->host.nr_nodes, PLURAL(profile->host.nr_nodes),
-		  setting_text(profile, SETTING_ZONE_RECLAIM_MODE),
-		  setting_text(profile, SETTING_NUMA_BALANCING),
-		  settings_lru_gen_on(&profile->host.settings) ? ", multi-generational LRU" : "");
-	for (size_t i = 0; i < profile->nr_changes; i++) {
-		const struct setting_change *change = &profile->changes[i];
+		  window->header->host.nr_nodes, PLURAL(window->header->host.nr_nodes),
+		  setting_text(window, SETTING_ZONE_RECLAIM_MODE),
+		  setting_text(window, SETTING_NUMA_BALANCING),
+		  settings_lru_gen_on(&window->header->host.settings) ? ", multi-generational LRU" :
+									"");
+	for (size_t i = 0; i < window->sum.nr_changes; i++) {
+		const struct setting_change *change = &window->sum.changes[i];
 
 		text_wrap(out, 2, "%s changed from %s to %s, by %s into the trace",
 			  setting_sources[change->setting].name, change->from, change->to,
@@ -60,33 +62,32 @@ static void print_title(const struct profile *profile, FILE *out)
 }
 
 /* Where no finding warns, say so, with the two figures that people came for. */
-static void print_all_clear(const struct profile *profile, FILE *out)
+static void print_all_clear(const struct window *window, const struct findings *findings, FILE *out)
 {
-	int64_t allocated = scope_allocated_bytes(&profile->totals);
-	int64_t stalled_ns = MEASURED(profile, &profile->totals, SERIES_STALLS).ns;
-	char placed[96] = "", stalled[96] = "";
+	const struct scope *totals = &window->sum.totals;
+	int64_t allocated = scope_allocated_bytes(totals);
+	int64_t stalled_ns = MEASURED(window->header, totals, SERIES_STALLS).ns;
+	char *text = NULL;
 
-	if (!profile->duration_ns)
-		return;
-
-	for (size_t i = 0; i < profile->findings.count; i++)
-		if (profile->findings.items[i].severity == SEVERITY_WARNING)
+	for (size_t i = 0; i < findings->count; i++)
+		if (findings->items[i].severity == SEVERITY_WARNING)
 			return;
+	if (!window->sum.duration_ns)
+		return;
 	if (allocated)
-		snprintf(placed, sizeof(placed), " Of %s allocated, %s was local.",
-			 BYTES(allocated),
-			 PERCENT(allocated - scope_remote_bytes(&profile->totals), allocated));
-	else if (!profile_lacks(profile, "allocations"))
-		snprintf(placed, sizeof(placed), " Nothing was allocated.");
+		text_append(&text, " Of %s allocated, %s was local.", BYTES(allocated),
+			    PERCENT(allocated - scope_remote_bytes(totals), allocated));
+	else if (is_measured(window->header, PATTERN(SERIES_OUTCOMES)))
+		text_append(&text, " Nothing was allocated.");
 	if (stalled_ns >= 0)
-		snprintf(stalled, sizeof(stalled),
-			 stalled_ns ? " Stalls took %s." : " Nothing stalled.",
-			 DURATION(stalled_ns));
+		text_append(&text, stalled_ns ? " Stalls took %s." : " Nothing stalled.",
+			    DURATION(stalled_ns));
 	fputc('\n', out);
-	text_wrap(out, 0, "No warning.%s%s", placed, stalled);
+	text_wrap(out, 0, "No warning.%s", text ?: "");
+	free(text);
 }
 
-static void print_losses(const struct profile *profile, FILE *out)
+static void print_losses(const struct window *window, FILE *out)
 {
 	static const char *const meanings[][2] = {
 		{ "counts", "updates found the kernel's tables full, so totals are too low" },
@@ -103,56 +104,51 @@ static void print_losses(const struct profile *profile, FILE *out)
 	};
 	bool first = true;
 
-	for (size_t i = 0; i < profile->nr_lost; i++) {
-		const char *meaning = profile->lost[i].what;
+	for (size_t i = 0; i < window->sum.nr_lost; i++) {
+		const char *meaning = window->sum.lost[i].what;
 
-		if (profile->lost[i].count <= 0)
+		if (window->sum.lost[i].count <= 0)
 			continue;
 		for (size_t m = 0; m < ARRAY_SIZE(meanings); m++)
-			if (!strcmp(meanings[m][0], profile->lost[i].what))
+			if (!strcmp(meanings[m][0], window->sum.lost[i].what))
 				meaning = meanings[m][1];
 		fputs(first ? "\n" : "", out);
 		first = false;
-		text_wrap(out, 0, "Lost: %lld %s.", (long long)profile->lost[i].count, meaning);
+		text_wrap(out, 0, "Lost: %lld %s.", (long long)window->sum.lost[i].count, meaning);
 	}
 }
 
 /* One paragraph for each reason. */
-static void print_unavailable(const struct profile *profile, FILE *out)
+static void print_unavailable(const struct window *window, FILE *out)
 {
-	const struct unavailable *all = profile->unavailable;
+	const struct unavailable *all = window->header->unavailable;
 
-	for (size_t i = 0; i < profile->nr_unavailable; i++) {
-		char *list = NULL, *longer;
+	for (size_t i = 0; i < window->header->nr_unavailable; i++) {
+		char *list = NULL;
 		size_t same = 0;
 
 		while (strcmp(all[same].reason, all[i].reason) != 0)
 			same++;
 		if (same < i)
 			continue;
-		for (; same < profile->nr_unavailable; same++) {
-			if (strcmp(all[same].reason, all[i].reason) != 0)
-				continue;
-			longer = xasprintf("%s%s%s", list ?: "", list ? ", " : "",
-					   all[same].feature);
-			free(list);
-			list = longer;
-		}
+		for (; same < window->header->nr_unavailable; same++)
+			if (!strcmp(all[same].reason, all[i].reason))
+				text_join(&list, ", ", "%s", all[same].feature);
 		fputs(i ? "" : "\n", out);
 		text_wrap(out, 0, "Not measured (%s): %s.", all[i].reason, list);
 		free(list);
 	}
 }
 
-void report_print(const struct profile *profile, FILE *out)
+void report_print(const struct window *window, const struct findings *findings, FILE *out)
 {
-	print_title(profile, out);
-	print_all_clear(profile, out);
-	findings_print(&profile->findings, out);
-	report_placement(profile, out);
-	report_stalls(profile, out);
-	report_migration(profile, out);
-	report_rows(profile, out);
-	print_losses(profile, out);
-	print_unavailable(profile, out);
+	print_title(window, out);
+	print_all_clear(window, findings, out);
+	findings_print(findings, out);
+	report_placement(window, out);
+	report_stalls(window, out);
+	report_migration(window, out);
+	report_rows(window, out);
+	print_losses(window, out);
+	print_unavailable(window, out);
 }

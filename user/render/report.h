@@ -2,8 +2,7 @@
 /* The text report of a trace, live or replayed: the answer first, then the figures behind it. */
 #pragma once
 
-#include <stdio.h>
+#include "model/finding.h"
+#include "model/interval.h"
 
-#include "model/profile.h"
-
-void report_print(const struct profile *profile, FILE *out);
+void report_print(const struct window *window, const struct findings *findings, FILE *out);

@@ -2,7 +2,6 @@
 /* Pages and tasks that the kernel moved. */
 #include <stdlib.h>
 
-#include "model/series.h"
 #include "render/report_sections.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -94,9 +93,9 @@ static void print_balancer(const struct scope *scope, FILE *out)
 			  (long long)SUM(scope, SERIES_SCHEDULER, .kind = SCHEDULER_STICK).count);
 }
 
-void report_migration(const struct profile *profile, FILE *out)
+void report_migration(const struct window *window, FILE *out)
 {
-	const struct scope *scope = &profile->totals;
+	const struct scope *scope = &window->sum.totals;
 
 	print_routes(scope, SERIES_MIGRATIONS, "PAGES MOVED FOR\tNODES\tBYTES\tMOVED BACK",
 		     add_pages, out);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Where allocations landed and why, and where memory already was. */
-#include "model/measured.h"
-#include "model/series.h"
 #include "render/report_sections.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -36,9 +34,9 @@ static void add_most_used(struct table *table, const struct scope *scope, int cp
 }
 
 /* A column for each node while that fits; else local, remote, and where most of that went. */
-static void print_matrix(const struct profile *profile, FILE *out)
+static void print_matrix(const struct window *window, FILE *out)
 {
-	const struct scope *scope = &profile->totals;
+	const struct scope *scope = &window->sum.totals;
 	struct idset from = {}, to = {};
 	char align[] = "lrrrrrl";
 	struct table table = TABLE(align);
@@ -50,8 +48,8 @@ static void print_matrix(const struct profile *profile, FILE *out)
 			idset_add(&to, tally->key.node);
 		}
 	}
-	if (profile->host.nr_nodes <= MATRIX_COLUMNS)
-		host_for_each_node(node, &profile->host)
+	if (window->header->host.nr_nodes <= MATRIX_COLUMNS)
+		host_for_each_node(node, &window->header->host)
 			idset_add(&to, node->id);
 	wide = idset_count(&to) > MATRIX_COLUMNS;
 	align[(wide ? 3 : idset_count(&to)) + 2] = 'l';
@@ -82,44 +80,40 @@ static void print_matrix(const struct profile *profile, FILE *out)
 
 static void add_share(struct table *table, const char *label, struct figures part, int64_t whole)
 {
-	if (!part.count)
-		return;
-	table_row(table, label);
-	table_cell(table, "%lld", (long long)part.count);
-	table_cell(table, "%s", BYTES(part.bytes));
-	table_cell(table, "%s", PERCENT(part.bytes, whole));
+	if (part.count)
+		TABLE_ROW(table, label, FIGURE(part.count), BYTES(part.bytes),
+			  PERCENT(part.bytes, whole));
 }
 
-static void add_distances(struct table *table, const struct profile *profile)
+static void add_distances(struct table *table, const struct window *window)
 {
 	struct figures at[LARGEST_DISTANCE + 1] = {};
 	int first = UNKNOWN;
 	bool differ = false;
-	char label[32];
 
-	host_for_each_node(node, &profile->host) {
-		for (size_t i = 0; i < profile->host.nr_nodes; i++) {
-			if (node == &profile->host.nodes[i])
+	host_for_each_node(node, &window->header->host) {
+		for (size_t i = 0; i < window->header->host.nr_nodes; i++) {
+			if (node == &window->header->host.nodes[i])
 				continue;
 			differ |= first != UNKNOWN && node->distances[i] != first;
 			first = node->distances[i];
 		}
 	}
-	scope_for_each(tally, &profile->totals, PATTERN(SERIES_ALLOCATIONS)) {
-		int distance = host_distance(&profile->host, tally->key.cpu_node, tally->key.node);
+	scope_for_each(tally, &window->sum.totals, PATTERN(SERIES_ALLOCATIONS)) {
+		int distance =
+			host_distance(&window->header->host, tally->key.cpu_node, tally->key.node);
 
 		if (differ && tally->key.kind != KIND_MIGRATION &&
 		    tally->key.node != tally->key.cpu_node && distance >= 0 &&
 		    distance <= LARGEST_DISTANCE)
 			figures_add(&at[distance], tally->figures);
 	}
-	for (int distance = 0; distance <= LARGEST_DISTANCE; distance++) {
-		snprintf(label, sizeof(label), "remote at distance %d", distance);
-		add_share(table, label, at[distance], scope_allocated_bytes(&profile->totals));
-	}
+	for (int distance = 0; distance <= LARGEST_DISTANCE; distance++)
+		add_share(table, PHRASE("remote at distance %d", distance), at[distance],
+			  scope_allocated_bytes(&window->sum.totals));
 }
 
-static void print_outcomes(const struct profile *profile, FILE *out)
+static void print_outcomes(const struct window *window, FILE *out)
 {
 	static const char *const outcomes[] = { "local", "remote", "local, after reclaim",
 						"remote, after reclaim" };
@@ -131,7 +125,7 @@ static void print_outcomes(const struct profile *profile, FILE *out)
 		[REASON_SHORT] = "remote as the wanted node was short",
 		[REASON_OTHER] = "remote by the kernel's own choice",
 	};
-	const struct scope *scope = &profile->totals;
+	const struct scope *scope = &window->sum.totals;
 	int64_t all = scope_allocated_bytes(scope);
 	struct table table = TABLE("lr");
 
@@ -142,18 +136,18 @@ static void print_outcomes(const struct profile *profile, FILE *out)
 		table_row(&table, NULL);
 	for (int i = 0; i < (int)ARRAY_SIZE(reasons); i++)
 		add_share(&table, reasons[i], SUM(scope, SERIES_REMOTE_REASONS, .cause = i), all);
-	add_distances(&table, profile);
+	add_distances(&table, window);
 	report_table(&table, out);
 }
 
-static void print_contents(const struct profile *profile, FILE *out)
+static void print_contents(const struct window *window, FILE *out)
 {
-	const struct scope *scope = &profile->totals;
+	const struct scope *scope = &window->sum.totals;
 	struct table table = TABLE("lr");
 
 	table_row(&table, "ALLOCATED ON\tANONYMOUS\tPAGE CACHE\tSHARED\tKERNEL");
-	host_for_each_node(node, &profile->host) {
-		if (profile_lacks(profile, "page_cache") || !demand(scope, ANY, node->id))
+	host_for_each_node(node, &window->header->host) {
+		if (window->header->lacks[FEATURE_PAGE_CACHE] || !demand(scope, ANY, node->id))
 			continue;
 		table_row(&table, NULL);
 		table_cell(&table, "node %d", node->id);
@@ -162,7 +156,8 @@ static void print_contents(const struct profile *profile, FILE *out)
 				SUM(scope, SERIES_CONTENTS, .kind = content, .node = node->id)
 					.bytes;
 
-			if (content == CONTENT_SHARED && profile_lacks(profile, "shared_memory"))
+			if (content == CONTENT_SHARED &&
+			    window->header->lacks[FEATURE_SHARED_MEMORY])
 				table_cell(&table, "unknown");
 			else
 				table_cell(&table, "%s", BYTES(bytes > 0 ? bytes : 0));
@@ -176,31 +171,26 @@ static void print_contents(const struct profile *profile, FILE *out)
 }
 
 /* Without the allocation hook, the kernel's own counts are the best that there is. */
-static void print_node_counters(const struct profile *profile, FILE *out)
+static void print_node_counters(const struct window *window, FILE *out)
 {
 	struct table table = TABLE("lr");
 
 	table_row(&table, "WHOLE MACHINE\tNUMA_HIT\tNUMA_MISS\tOTHER_NODE\tFREE\tCACHE");
-	for (size_t i = 0; i < profile->nr_nodes; i++) {
-		const struct node_sample *node = &profile->nodes[i];
-		const int64_t counts[] = { node->hits, node->misses, node->other };
+	for (size_t i = 0; i < window->sum.nr_nodes; i++) {
+		const struct node_sample *node = &window->sum.nodes[i];
 
-		table_row(&table, NULL);
-		table_cell(&table, "node %d", node->node);
-		for (size_t c = 0; c < ARRAY_SIZE(counts); c++)
-			table_cell(&table, counts[c] < 0 ? "unknown" : "%lld",
-				   (long long)counts[c]);
-		table_cell(&table, "%s", BYTES(node->free_bytes));
-		table_cell(&table, "%s", BYTES(node->cache_bytes));
+		TABLE_ROW(&table, PHRASE("node %d", node->node), FIGURE(node->hits),
+			  FIGURE(node->misses), FIGURE(node->other), BYTES(node->free_bytes),
+			  BYTES(node->cache_bytes));
 	}
 	report_table(&table, out);
 }
 
-static void add_residency(struct table *table, const struct profile *profile, const struct row *row)
+static void add_residency(struct table *table, const struct window *window, const struct row *row)
 {
 	const struct scope *scope = &row->scope;
 	int64_t bytes = SUM(scope, SERIES_RESIDENT).bytes;
-	int64_t samples = MEASURED(profile, scope, SERIES_CPU_TIME).count;
+	int64_t samples = MEASURED(window->header, scope, SERIES_CPU_TIME).count;
 	struct idset nodes = {};
 	bool first = true;
 
@@ -223,24 +213,24 @@ static void add_residency(struct table *table, const struct profile *profile, co
 }
 
 /* Of a process that got all its memory during the trace, the tables above say more. */
-static void print_residency(const struct profile *profile, FILE *out)
+static void print_residency(const struct window *window, FILE *out)
 {
 	struct table table = TABLE("lr");
 
 	table_row(&table, "ALREADY IN PLACE (ESTIMATE)\tNODE\tMEMORY\tSHARE\tCPU TIME");
-	rows_for_each(row, &profile->processes)
+	rows_for_each(row, &window->sum.tables[TABLE_PROCESSES])
 		if (table.nr_rows <= REPORT_ROWS &&
 		    SUM(&row->scope, SERIES_RESIDENT).bytes > scope_allocated_bytes(&row->scope))
-			add_residency(&table, profile, row);
+			add_residency(&table, window, row);
 	report_table(&table, out);
 }
 
-void report_placement(const struct profile *profile, FILE *out)
+void report_placement(const struct window *window, FILE *out)
 {
-	if (profile_lacks(profile, "allocations"))
-		print_node_counters(profile, out);
-	print_matrix(profile, out);
-	print_outcomes(profile, out);
-	print_contents(profile, out);
-	print_residency(profile, out);
+	if (window->header->lacks[FEATURE_ALLOCATIONS])
+		print_node_counters(window, out);
+	print_matrix(window, out);
+	print_outcomes(window, out);
+	print_contents(window, out);
+	print_residency(window, out);
 }

@@ -4,13 +4,13 @@
 
 #include <stdio.h>
 
-#include "model/profile.h"
+#include "model/interval.h"
 #include "util/table.h"
 
-void report_placement(const struct profile *profile, FILE *out);
-void report_stalls(const struct profile *profile, FILE *out);
-void report_migration(const struct profile *profile, FILE *out);
-void report_rows(const struct profile *profile, FILE *out);
+void report_placement(const struct window *window, FILE *out);
+void report_stalls(const struct window *window, FILE *out);
+void report_migration(const struct window *window, FILE *out);
+void report_rows(const struct window *window, FILE *out);
 
 /* No table grows past this; a line says what was left out. */
 #define REPORT_ROWS 10

@@ -2,18 +2,16 @@
 /* Stalls, and what reclaim did. */
 #include <sys/param.h>
 
-#include "model/measured.h"
-#include "model/series.h"
 #include "render/report_sections.h"
 #include "util/text.h"
 #include "util/units.h"
 
-static void print_totals(const struct profile *profile, FILE *out)
+static void print_totals(const struct window *window, FILE *out)
 {
 	struct table table = TABLE("lr");
 
 	table_row(&table, "STALLED IN\tCOUNT\tTIME\tLONGEST\tFREED");
-	scope_for_each(tally, &profile->totals, PATTERN(SERIES_STALLS)) {
+	scope_for_each(tally, &window->sum.totals, PATTERN(SERIES_STALLS)) {
 		if (!tally->figures.count)
 			continue;
 		table_row(&table, NULL);
@@ -28,7 +26,7 @@ static void print_totals(const struct profile *profile, FILE *out)
 }
 
 /* In steps of four, so that it stays short. JSON has every bucket. */
-static void print_histogram(const struct profile *profile, enum reclaimer kind, FILE *out)
+static void print_histogram(const struct window *window, enum reclaimer kind, FILE *out)
 {
 	static const char *const headings[NR_STALLS] = { "NODE RECLAIM",  "DIRECT RECLAIM",
 							 "MEMCG RECLAIM", "COMPACTION",
@@ -38,7 +36,7 @@ static void print_histogram(const struct profile *profile, enum reclaimer kind, 
 	int first = NR_BUCKETS, last = -1;
 	int64_t most = 0;
 
-	scope_for_each(tally, &profile->totals, PATTERN(SERIES_HISTOGRAM, .kind = kind)) {
+	scope_for_each(tally, &window->sum.totals, PATTERN(SERIES_HISTOGRAM, .kind = kind)) {
 		int step = MIN(tally->key.node, NR_BUCKETS - 1) / 2;
 
 		if (!tally->figures.count)
@@ -61,15 +59,15 @@ static void print_histogram(const struct profile *profile, enum reclaimer kind, 
 	report_table(&table, out);
 }
 
-static void print_actions(const struct profile *profile, FILE *out)
+static void print_actions(const struct window *window, FILE *out)
 {
-	const struct scope *scope = &profile->totals;
+	const struct scope *scope = &window->sum.totals;
 	int64_t swapped = SUM(scope, SERIES_SWAPPED_OUT).bytes;
 	struct table table = TABLE("lr");
 
 	table_row(&table, "RECLAIMED BY\tNODE\tCACHE DROPPED\tWRITTEN BACK\tSWAPPED OUT");
 	for (int by = 0; reclaimer_names[by]; by++) {
-		host_for_each_node(node, &profile->host) {
+		host_for_each_node(node, &window->header->host) {
 			struct key key = PATTERN(SERIES_RECLAIMED, .kind = by, .node = node->id);
 
 			if (!scope_sum(scope, key).bytes)
@@ -82,18 +80,18 @@ static void print_actions(const struct profile *profile, FILE *out)
 		}
 	}
 	report_table(&table, out);
-	if (swapped && profile->target != TARGET_MACHINE) {
+	if (swapped && window->header->target != TARGET_MACHINE) {
 		fputc('\n', out);
 		text_wrap(out, 0, "%s of the targets' own memory was swapped out.", BYTES(swapped));
 	}
 }
 
-static void add_top_waker(struct table *table, const struct profile *profile, int node)
+static void add_top_waker(struct table *table, const struct window *window, int node)
 {
 	const struct row *top = NULL;
 	int64_t most = 0, others = -1;
 
-	rows_for_each(row, &profile->wakers) {
+	rows_for_each(row, &window->sum.tables[TABLE_WAKERS]) {
 		int64_t count = SUM(&row->scope, SERIES_WAKERS, .node = node).count;
 
 		others += count > 0;
@@ -107,24 +105,24 @@ static void add_top_waker(struct table *table, const struct profile *profile, in
 			   top->pid, (long long)others);
 }
 
-static void print_kswapd(const struct profile *profile, FILE *out)
+static void print_kswapd(const struct window *window, FILE *out)
 {
-	int64_t boosted = SUM(&profile->totals, SERIES_PRESSURE, .kind = RECLAIMER_KSWAPD,
+	int64_t boosted = SUM(&window->sum.totals, SERIES_PRESSURE, .kind = RECLAIMER_KSWAPD,
 			      .cause = ROOM_IRRELEVANT)
 				  .bytes;
 	struct table table = TABLE("lrrl");
 
 	table_row(&table, "KSWAPD, FOR ANYONE\tWAKE-UPS\tFREED\tWOKEN MOST BY");
-	scope_for_each(tally, &profile->machine, PATTERN(SERIES_KSWAPD)) {
-		struct figures figures = measured_sum(profile, &profile->machine, tally->key);
+	scope_for_each(tally, &window->sum.machine, PATTERN(SERIES_KSWAPD)) {
+		struct figures figures = as_measured(window->header, tally->key, tally->figures);
 
-		if (profile_lacks(profile, "kswapd"))
+		if (window->header->lacks[FEATURE_KSWAPD])
 			break;
 		table_row(&table, NULL);
 		table_cell(&table, "node %d", tally->key.node);
 		table_cell(&table, "%lld", (long long)figures.count);
 		table_cell(&table, "%s", BYTES(figures.bytes));
-		add_top_waker(&table, profile, tally->key.node);
+		add_top_waker(&table, window, tally->key.node);
 	}
 	report_table(&table, out);
 	if (boosted > 0)
@@ -134,13 +132,13 @@ static void print_kswapd(const struct profile *profile, FILE *out)
 			BYTES(boosted));
 }
 
-static void print_oom_kills(const struct profile *profile, FILE *out)
+static void print_oom_kills(const struct window *window, FILE *out)
 {
 	struct table table = TABLE("lrl");
 
 	table_row(&table, "OOM KILL OF\tAT\tWHEN ALLOCATING\tCONSTRAINT");
-	for (size_t i = 0; i < profile->nr_oom_kills; i++) {
-		const struct oom_kill *kill = &profile->oom_kills[i];
+	for (size_t i = 0; i < window->sum.nr_oom_kills; i++) {
+		const struct oom_kill *kill = &window->sum.oom_kills[i];
 
 		table_row(&table, NULL);
 		table_cell(&table, "%s (%d)", kill->victim_comm, kill->victim_pid);
@@ -151,12 +149,12 @@ static void print_oom_kills(const struct profile *profile, FILE *out)
 	report_table(&table, out);
 }
 
-void report_stalls(const struct profile *profile, FILE *out)
+void report_stalls(const struct window *window, FILE *out)
 {
-	print_totals(profile, out);
+	print_totals(window, out);
 	for (int kind = 0; kind < NR_STALLS; kind++)
-		print_histogram(profile, kind, out);
-	print_actions(profile, out);
-	print_kswapd(profile, out);
-	print_oom_kills(profile, out);
+		print_histogram(window, kind, out);
+	print_actions(window, out);
+	print_kswapd(window, out);
+	print_oom_kills(window, out);
 }

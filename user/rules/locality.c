@@ -13,7 +13,7 @@ static bool allowed_cpus(const struct row *row, struct idset *cpus)
 /* The nodes that the process ran on or, if it hardly ran, those that it may run on. */
 static void home_nodes(const struct subject *subject, struct idset *homes)
 {
-	const struct host *host = &subject->profile->host;
+	const struct host *host = &subject->window->header->host;
 	int64_t samples = SUM(subject->scope, SERIES_CPU_TIME).count;
 	struct idset cpus;
 	bool pinned = allowed_cpus(subject->row, &cpus);
@@ -85,7 +85,7 @@ static bool is_resident_remote(const struct subject *subject)
 	home_nodes(subject, &homes);
 	return memory_away(subject->scope, &homes, &away) &&
 	       is_share(away, resident.bytes, RESIDENT_REMOTE_PERCENT) &&
-	       home_has_memory(&subject->profile->host, &homes) &&
+	       home_has_memory(&subject->window->header->host, &homes) &&
 	       !looks_interleaved(subject->scope);
 }
 
@@ -100,7 +100,7 @@ static void describe_resident(const struct subject *subject, struct finding *fin
 
 	home_nodes(subject, &homes);
 	most = memory_away(subject->scope, &homes, &away);
-	there = host_node(&subject->profile->host, most->key.node);
+	there = host_node(&subject->window->header->host, most->key.node);
 	list = idset_format(&homes);
 	cpus = idset_format(there ? &there->cpus : &(struct idset){});
 	finding->text = xasprintf(
@@ -135,7 +135,7 @@ static const struct node *better_node(const struct subject *subject, struct idse
 
 	if (!allowed_cpus(subject->row, cpus))
 		return NULL;
-	host_for_each_node(node, &subject->profile->host) {
+	host_for_each_node(node, &subject->window->header->host) {
 		int common = idset_count_common(cpus, &node->cpus);
 		int64_t bytes = SUM(subject->scope, SERIES_RESIDENT, .node = node->id).bytes;
 
@@ -195,7 +195,7 @@ static bool balancing_costs(const struct subject *subject)
 {
 	const struct scope *scope = subject->scope;
 	int64_t returned = SUM(scope, SERIES_RETURNS, .kind = MOVED_MISPLACED).bytes;
-	int64_t busy_ns = SUM(scope, SERIES_CPU_TIME).ns ?: subject->profile->duration_ns;
+	int64_t busy_ns = SUM(scope, SERIES_CPU_TIME).ns ?: subject->window->sum.duration_ns;
 
 	if (balancing_ns(scope) >= BALANCING_NS &&
 	    is_share(balancing_ns(scope), busy_ns, BALANCING_CPU_PERCENT))

@@ -24,8 +24,8 @@ static struct figures stalls_in(const struct scope *scope, struct key pattern)
 /* The last kill under one of the constraints (a bit each) that the subject caused or suffered. */
 static const struct oom_kill *kill_of(const struct subject *subject, unsigned int constraints)
 {
-	for (size_t i = subject->profile->nr_oom_kills; i--;) {
-		const struct oom_kill *kill = &subject->profile->oom_kills[i];
+	for (size_t i = subject->window->sum.nr_oom_kills; i--;) {
+		const struct oom_kill *kill = &subject->window->sum.oom_kills[i];
 
 		if (constraints & 1U << kill->constraint &&
 		    (!subject->row || subject->row->pid == kill->pid ||
@@ -49,30 +49,6 @@ static const char *unbind_advice(bool by_cpuset)
 		       "some slower, remote memory; or make the process fit its nodes.";
 }
 
-void find_bound_oom(const struct profile *profile, struct findings *findings)
-{
-	for (size_t i = 0; i < profile->nr_oom_kills; i++) {
-		const struct oom_kill *kill = &profile->oom_kills[i];
-		bool by_cpuset = kill->constraint == OOM_CPUSET;
-		struct finding *finding;
-
-		if ((!by_cpuset && kill->constraint != OOM_POLICY) || kill->other_node == NO_NODE)
-			continue;
-		finding = findings_add(
-			findings, "bound_oom", SEVERITY_WARNING,
-			xasprintf(
-				"%s (%d) filled the nodes that its %s allows, and the OOM killer ended "
-				"%s (%d), while node %d had %s free.",
-				kill->comm, kill->pid, by_cpuset ? "cpuset" : "memory policy",
-				kill->victim_comm, kill->victim_pid, kill->other_node,
-				BYTES(kill->other_free_bytes)),
-			xstrdup(unbind_advice(by_cpuset)));
-		finding_add_pid(finding, kill->pid);
-		if (kill->victim_pid != kill->pid)
-			finding_add_pid(finding, kill->victim_pid);
-	}
-}
-
 static int64_t swapped_with_room_bytes(const struct scope *scope)
 {
 	return scope_sum(scope, SWAPPED_WITH_ROOM).bytes;
@@ -84,10 +60,10 @@ static bool swapped_with_room(const struct subject *subject)
 			      SUM(subject->scope, SERIES_SWAPPED_OUT).bytes);
 }
 
-bool swap_explains_reclaim(const struct subject *subject)
+/* Swapping is the whole story unless much cache was lost beside it. */
+static bool swap_explains_reclaim(const struct subject *subject)
 {
-	return swapped_with_room(subject) &&
-	       !is_share(SUM(subject->scope, SERIES_RECLAIMED, .flag = ACTION_DROPPED).bytes,
+	return !is_share(SUM(subject->scope, SERIES_RECLAIMED, .flag = ACTION_DROPPED).bytes,
 			 swapped_with_room_bytes(subject->scope), CACHE_BESIDE_SWAP_PERCENT);
 }
 
@@ -115,7 +91,7 @@ static void describe_swap(const struct subject *subject, struct finding *finding
 	const char *advice = "Something else keeps that node short. Trace the whole machine to see "
 			     "what; interleaving the large processes spreads the load.";
 
-	if (profile_lacks(subject->profile, "swap_in"))
+	if (subject->window->header->lacks[FEATURE_SWAP_IN])
 		cost = "The time to read it back is unknown.";
 	if (bound_bytes(scope) >= NOTABLE_BYTES) {
 		cause = bound_by_cpuset(scope) ? ", which its cpuset bars" :
@@ -134,17 +110,52 @@ static void describe_swap(const struct subject *subject, struct finding *finding
 }
 
 const struct rule swapped_with_room_rule = {
-	"swapped_with_room", SEVERITY_WARNING,	      swapped_with_room,
-	describe_swap,	     swapped_with_room_bytes,
+	"swapped_with_room",
+	SEVERITY_WARNING,
+	swapped_with_room,
+	describe_swap,
+	swapped_with_room_bytes,
+	.replaces = { &bound_reclaim_rule, &reclaim_instead_of_remote_rule },
+	swap_explains_reclaim,
+};
+
+static const struct oom_kill *bound_kill_of(const struct subject *subject)
+{
+	const struct oom_kill *kill = kill_of(subject, 1 << OOM_CPUSET | 1 << OOM_POLICY);
+
+	return kill && kill->other_node != NO_NODE ? kill : NULL;
+}
+
+static bool kills_with_room(const struct subject *subject)
+{
+	return bound_kill_of(subject);
+}
+
+static void describe_kill(const struct subject *subject, struct finding *finding)
+{
+	const struct oom_kill *kill = bound_kill_of(subject);
+	bool by_cpuset = kill->constraint == OOM_CPUSET;
+
+	finding->text = xasprintf(
+		"%s (%d) filled the nodes that its %s allows, and the OOM killer ended %s (%d), "
+		"while node %d had %s free.",
+		kill->comm, kill->pid, by_cpuset ? "cpuset" : "memory policy", kill->victim_comm,
+		kill->victim_pid, kill->other_node, BYTES(kill->other_free_bytes));
+	finding->advice = xstrdup(unbind_advice(by_cpuset));
+	/* Either of the two may be no target, and so have no row. */
+	finding_add_pid(finding, kill->pid);
+	finding_add_pid(finding, kill->victim_pid);
+}
+
+const struct rule bound_oom_rule = {
+	"bound_oom",   SEVERITY_WARNING, kills_with_room,
+	describe_kill, bound_bytes,	 .replaces = { &bound_reclaim_rule },
 };
 
 static bool is_bound(const struct subject *subject)
 {
-	const struct oom_kill *kill = kill_of(subject, 1 << OOM_CPUSET | 1 << OOM_POLICY);
-
 	return is_major_cause(bound_bytes(subject->scope),
-			      SUM(subject->scope, SERIES_PRESSURE).bytes) &&
-	       !swap_explains_reclaim(subject) && !(kill && kill->other_node != NO_NODE);
+			      SUM(subject->scope, SERIES_PRESSURE).bytes);
 }
 
 static void describe_bound(const struct subject *subject, struct finding *finding)

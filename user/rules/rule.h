@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A rule makes one finding of a trace. It is a pure function of the profile. */
+/* A rule makes one finding of a trace. It is a pure function of the window. */
 #pragma once
 
-#include "model/profile.h"
+#include "model/finding.h"
+#include "model/interval.h"
 #include "rules/thresholds.h"
+#include "util/text.h"
 #include "util/units.h"
 
 /* One process, several that a rule holds for, or the whole trace. */
 struct subject {
-	const struct profile *profile;
+	const struct window *window;
 	const struct scope *scope;
 	const struct row
 		*row; /* the process, or the weightiest of them; NULL for the whole trace */
@@ -27,29 +29,24 @@ struct rule {
 	 * of one process, which cannot be summed.
 	 */
 	int64_t (*evidence)(const struct scope *scope);
+	/* Less specific rules about the same events. They make no finding where this one does. */
+	const struct rule *replaces[4];
+	/* If this is set, it replaces them only where it also returns true. */
+	bool (*explains_all)(const struct subject *subject);
 };
 
 extern const struct rule reclaim_instead_of_remote_rule, reclaim_futile_rule, reclaim_skipped_rule,
 	spilled_rule;
-extern const struct rule bound_reclaim_rule, swapped_with_room_rule, thp_reclaim_rule,
-	memcg_limit_rule, machine_full_rule;
+extern const struct rule bound_oom_rule, bound_reclaim_rule, swapped_with_room_rule,
+	thp_reclaim_rule, memcg_limit_rule, machine_full_rule;
 extern const struct rule resident_remote_rule, cpus_span_nodes_rule, balancing_cost_rule,
 	remote_by_policy_rule, memoryless_node_rule;
-
-/* bound_oom is judged by kill, not by process. */
-void find_bound_oom(const struct profile *profile, struct findings *findings);
-
-/* Whether the subject's memory was swapped with room elsewhere, and little cache was lost. */
-bool swap_explains_reclaim(const struct subject *subject);
 
 static inline bool is_share(int64_t part, int64_t whole, int percent)
 {
 	return (double)part * 100 >= (double)whole * percent;
 }
 
-/* Phrases, each valid until the end of the block. */
-#define PHRASE_SIZE 160
-#define PHRASE(...) phrase((char[PHRASE_SIZE]){ 0 }, __VA_ARGS__)
 /* "412 ms in 1626 stalls, the longest 9.1 ms" */
 #define STALL_PHRASE(stalls)                                                \
 	PHRASE("%s in %lld stall%s, the longest %s", DURATION((stalls).ns), \
@@ -58,5 +55,3 @@ static inline bool is_share(int64_t part, int64_t whole, int percent)
 #define ROOM_PHRASE(tally)                                      \
 	PHRASE("node %d (at least %s free)", (tally)->key.peer, \
 	       BYTES((tally)->figures.min_free_bytes))
-
-const char *phrase(char *out, const char *format, ...) PRINTF_LIKE(2);

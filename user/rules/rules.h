@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #pragma once
 
-#include "model/profile.h"
+#include "model/finding.h"
+#include "model/interval.h"
 
-/* Add what the profile shows to @findings. Its rows must be ranked. */
-void trace_findings(const struct profile *profile, struct findings *findings);
+/* Add what the window shows to @findings. Its rows must be ranked. */
+void trace_findings(const struct window *window, struct findings *findings);
 
 /* Whether a trace can make a finding with this id. */
 bool is_trace_finding(const char *id);

@@ -29,14 +29,14 @@ static int64_t skipped_bytes(const struct scope *scope)
 /* Without the allocation hook, the machine's misses stand in: a page or more after each pass. */
 static int64_t remote_after_reclaim(const struct subject *subject)
 {
-	const struct profile *profile = subject->profile;
+	const struct window *window = subject->window;
 	double misses = 0, passes = (double)passes_with_room(subject->scope), bytes;
 
-	if (!profile_lacks(profile, "allocations"))
+	if (!window->header->lacks[FEATURE_ALLOCATIONS])
 		return SUM(subject->scope, SERIES_OUTCOMES, .kind = OUTCOME_RECLAIMED_REMOTE).bytes;
-	for (size_t i = 0; i < profile->nr_nodes; i++)
-		misses += (double)profile->nodes[i].misses;
-	bytes = (misses < passes ? misses : passes) * (double)profile->host.page_bytes;
+	for (size_t i = 0; i < window->sum.nr_nodes; i++)
+		misses += (double)window->sum.nodes[i].misses;
+	bytes = (misses < passes ? misses : passes) * (double)window->header->host.page_bytes;
 	return bytes < 0x1p62 ? (int64_t)bytes : INT64_MAX;
 }
 
@@ -49,17 +49,17 @@ static bool is_futile(const struct subject *subject)
 }
 
 /* The mode at which multi-generational LRU stood in the way at some time, or 0. */
-static int64_t mode_blocked_by_lru_gen(const struct profile *profile)
+static int64_t mode_blocked_by_lru_gen(const struct window *window)
 {
-	struct settings settings = profile->host.settings;
+	struct settings settings = window->header->host.settings;
 
-	if (profile->early_lru_gen)
+	if (window->header->early_lru_gen)
 		return 0;
 
 	for (size_t i = 0; !settings_lru_gen_blocks_reclaim(&settings); i++) {
-		if (i == profile->nr_changes)
+		if (i == window->sum.nr_changes)
 			return 0;
-		memcpy(settings.values[profile->changes[i].setting], profile->changes[i].to,
+		memcpy(settings.values[window->sum.changes[i].setting], window->sum.changes[i].to,
 		       SETTING_SIZE);
 	}
 	return setting_number(&settings, SETTING_ZONE_RECLAIM_MODE);
@@ -69,8 +69,8 @@ static void describe_futile(const struct subject *subject, struct finding *findi
 {
 	const struct tally *most = scope_largest(subject->scope, PASSES_WITH_ROOM);
 	struct figures passes = scope_sum(subject->scope, PASSES_WITH_ROOM);
-	int64_t mode = mode_blocked_by_lru_gen(subject->profile);
-	bool measured = !profile_lacks(subject->profile, "allocations");
+	int64_t mode = mode_blocked_by_lru_gen(subject->window);
+	bool measured = !subject->window->header->lacks[FEATURE_ALLOCATIONS];
 
 	finding->text = xasprintf(
 		"Node %d ran %lld reclaim passes that freed %s, and %s went to other nodes anyway. "
@@ -89,13 +89,17 @@ static void describe_futile(const struct subject *subject, struct finding *findi
 }
 
 const struct rule reclaim_futile_rule = {
-	"reclaim_futile", SEVERITY_WARNING, is_futile, describe_futile, passes_with_room,
+	"reclaim_futile",
+	SEVERITY_WARNING,
+	is_futile,
+	describe_futile,
+	passes_with_room,
+	.replaces = { &reclaim_instead_of_remote_rule, &reclaim_skipped_rule, &spilled_rule },
 };
 
 static bool reclaims_with_room(const struct subject *subject)
 {
-	return freed_with_room(subject->scope) >= HARMFUL_BYTES && !is_futile(subject) &&
-	       !swap_explains_reclaim(subject);
+	return freed_with_room(subject->scope) >= HARMFUL_BYTES;
 }
 
 static void describe_reclaim(const struct subject *subject, struct finding *finding)
@@ -135,7 +139,7 @@ static bool is_skipped(const struct subject *subject)
 {
 	int64_t skipped = skipped_bytes(subject->scope);
 
-	return skipped >= HARMFUL_BYTES && !is_futile(subject) &&
+	return skipped >= HARMFUL_BYTES &&
 	       is_share(skipped, spilled_bytes(subject->scope), SKIPPED_PERCENT);
 }
 
@@ -173,17 +177,19 @@ static void describe_skipped(const struct subject *subject, struct finding *find
 }
 
 const struct rule reclaim_skipped_rule = {
-	"reclaim_skipped", SEVERITY_WARNING, is_skipped, describe_skipped, skipped_bytes,
+	"reclaim_skipped", SEVERITY_WARNING, is_skipped,
+	describe_skipped,  skipped_bytes,    .replaces = { &spilled_rule },
 };
 
 static bool has_spilled(const struct subject *subject)
 {
-	/* What a pass frees can go to the per-CPU lists, so that the page that caused it is remote.
+	/*
+	 * What a pass frees can go to the per-CPU lists, where the watermark does not see it. The
+	 * page that started the pass is then remote, which is part of the reclaim's story.
 	 */
 	int64_t explained = reclaims_with_room(subject) ? remote_after_reclaim(subject) : 0;
 
-	return spilled_bytes(subject->scope) - explained >= NOTABLE_BYTES && !is_futile(subject) &&
-	       !is_skipped(subject);
+	return spilled_bytes(subject->scope) - explained >= NOTABLE_BYTES;
 }
 
 static void describe_spill(const struct subject *subject, struct finding *finding)

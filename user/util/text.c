@@ -189,3 +189,13 @@ char *text_buffer_close(struct text_buffer *buffer)
 		exit(fail(STATUS_FAILED, "out of memory"));
 	return buffer->text;
 }
+
+const char *phrase(char *out, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(out, PHRASE_SIZE, format, args);
+	va_end(args);
+	return out;
+}

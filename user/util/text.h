@@ -41,3 +41,8 @@ struct text_buffer {
 FILE *text_buffer_open(struct text_buffer *buffer);
 /* Returns all that was printed, on the heap. */
 char *text_buffer_close(struct text_buffer *buffer);
+
+/* A short formatted string that lives until the end of the block. What does not fit is left off. */
+#define PHRASE_SIZE 160
+#define PHRASE(...) phrase((char[PHRASE_SIZE]){ 0 }, __VA_ARGS__)
+const char *phrase(char *out, const char *format, ...) PRINTF_LIKE(2);

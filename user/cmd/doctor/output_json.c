@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/doctor/checkup.h"
-#include "record/write_node.h"
+#include "record/write.h"
 
 static json_t *checked_node_to_json(const struct checkup *checkup, const struct node *node)
 {

@@ -6,6 +6,7 @@
 
 #include "cmd/command.h"
 #include "cmd/report/output_json.h"
+#include "record/read.h"
 #include "render/compare_text.h"
 #include "render/html.h"
 #include "render/replay.h"
@@ -40,7 +41,7 @@ static int load(struct recording *recording, const char *path)
 	if (err)
 		return fail(err, "%s %s", recording->name, recording->problem);
 	if (recording->cut_short)
-		trace_findings(&recording->profile, &recording->profile.findings);
+		trace_findings(&recording->window, &recording->findings);
 	return 0;
 }
 

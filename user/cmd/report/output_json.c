@@ -7,12 +7,14 @@ json_t *replay_to_json(const struct recording *recording)
 {
 	static const char *const written_at_the_end[] = { "processes",	   "threads", "cgroups",
 							  "kswapd_wakers", "folded",  "lost" };
-	json_t *summary = record_summary(&recording->profile);
+	json_t *summary =
+		record_summary(&recording->window, &recording->findings, recording->exit_status);
 
 	if (!recording->cut_short)
 		return summary;
 	json_object_set_new(summary, "cut_short", json_true());
-	for (size_t i = 0; i < ARRAY_SIZE(written_at_the_end); i++)
+	for (size_t i = 0; recording->header.rows_only_at_end && i < ARRAY_SIZE(written_at_the_end);
+	     i++)
 		if (json_object_get(summary, written_at_the_end[i]))
 			json_object_set_new(summary, written_at_the_end[i], json_null());
 	return summary;
@@ -20,12 +22,12 @@ json_t *replay_to_json(const struct recording *recording)
 
 static json_t *run_to_json(const struct recording *recording)
 {
-	const struct profile *profile = &recording->profile;
+	const struct window *window = &recording->window;
 
 	return json_pack("{s:o, s:o, s:I, s:b, s:o}", "file", json_text(recording->name), "title",
-			 json_text(profile->title), "duration_ns", (json_int_t)profile->duration_ns,
-			 "cut_short", recording->cut_short, "findings",
-			 findings_to_json(&profile->findings));
+			 json_text(window->header->title), "duration_ns",
+			 (json_int_t)window->sum.duration_ns, "cut_short", recording->cut_short,
+			 "findings", findings_to_json(&recording->findings));
 }
 
 static json_t *value_to_json(const struct compared_figure *figure, int run)

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cmd/trace/trace.h"
+#include "cmd/trace/options.h"
 #include "model/series.h"
 #include "rules/rules.h"
 

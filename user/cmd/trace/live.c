@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/trace/live.h"
 
-#include "model/measured.h"
-#include "model/series.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -15,23 +13,23 @@ static double seconds(int64_t ns)
 	return (double)ns / NS_PER_S;
 }
 
-void live_interval_heading(const struct profile *profile, FILE *out)
+void live_interval_heading(const struct header *header, FILE *out)
 {
-	bool blind = profile_lacks(profile, "allocations");
+	bool blind = header->lacks[FEATURE_ALLOCATIONS];
 
 	fprintf(out, "%7s" INTERVAL_COLUMNS, "TIME", blind ? "NUMA_MISS" : "ALLOCATED", "LOCAL",
 		"STALLS", "STALLED", "RECLAIMED", "MOVED", "LEAST FREE");
 }
 
-void live_interval(const struct profile *profile, const struct interval *interval, FILE *out)
+void live_interval(const struct header *header, const struct interval *interval, FILE *out)
 {
 	const struct scope *scope = &interval->totals;
-	struct figures stalls = MEASURED(profile, scope, SERIES_STALLS);
+	struct figures stalls = MEASURED(header, scope, SERIES_STALLS);
 	int64_t all = scope_allocated_bytes(scope), local = all - scope_remote_bytes(scope);
 	int64_t misses = 0, machine_local = 0, machine_other = 0;
-	bool blind = profile_lacks(profile, "allocations");
+	bool blind = header->lacks[FEATURE_ALLOCATIONS];
 	const struct node_sample *least = NULL;
-	char first[32], count[32], free_text[48] = "";
+	char free_text[48] = "";
 
 	for (size_t i = 0; i < interval->nr_nodes; i++) {
 		const struct node_sample *node = &interval->nodes[i];
@@ -45,14 +43,11 @@ void live_interval(const struct profile *profile, const struct interval *interva
 	if (least)
 		snprintf(free_text, sizeof(free_text), "%s on %d", BYTES(least->free_bytes),
 			 least->node);
-	snprintf(first, sizeof(first), misses < 0 ? "unknown" : "%lld", (long long)misses);
-	snprintf(count, sizeof(count), stalls.count < 0 ? "unknown" : "%lld",
-		 (long long)stalls.count);
 	fprintf(out, "%7.1f" INTERVAL_COLUMNS, seconds(interval->time_ns),
-		blind ? first : BYTES(all),
+		blind ? FIGURE(misses) : BYTES(all),
 		blind ? PERCENT(machine_local, machine_local + machine_other) : PERCENT(local, all),
-		count, DURATION(stalls.ns), BYTES(measured_evictions(profile, scope)),
-		BYTES(MEASURED(profile, scope, SERIES_MIGRATIONS).bytes), free_text);
+		FIGURE(stalls.count), DURATION(stalls.ns), BYTES(measured_evictions(header, scope)),
+		BYTES(MEASURED(header, scope, SERIES_MIGRATIONS).bytes), free_text);
 }
 
 void live_stall_heading(FILE *out)
@@ -64,14 +59,12 @@ void live_stall_heading(FILE *out)
 
 void live_stall(const struct stall *stall, FILE *out)
 {
-	char comm[4 * COMM_SIZE + 1], node[16], order[16];
+	char comm[4 * COMM_SIZE + 1];
 
 	text_escape(comm, sizeof(comm), stall->comm);
 	comm[text_fit(comm, COMM_COLUMNS)] = '\0';
-	snprintf(node, sizeof(node), "%d", stall->node);
-	snprintf(order, sizeof(order), "%d", stall->order);
 	fprintf(out, "%7.3f %s%*s %7d" STALL_COLUMNS, seconds(stall->time_ns), comm,
 		COMM_COLUMNS - (int)text_width(comm), "", stall->tid, reclaimer_names[stall->kind],
-		node, order, DURATION(stall->ns), BYTES(stall->freed_bytes),
-		BYTES(stall->others_free_bytes));
+		FIGURE(stall->node), FIGURE(stall->order), DURATION(stall->ns),
+		BYTES(stall->freed_bytes), BYTES(stall->others_free_bytes));
 }

@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "model/profile.h"
+#include "model/interval.h"
 
-void live_interval_heading(const struct profile *profile, FILE *out);
-void live_interval(const struct profile *profile, const struct interval *interval, FILE *out);
+void live_interval_heading(const struct header *header, FILE *out);
+void live_interval(const struct header *header, const struct interval *interval, FILE *out);
 void live_stall_heading(FILE *out);
 void live_stall(const struct stall *stall, FILE *out);

@@ -23,3 +23,6 @@ struct trace_options {
 	char **fail_on;
 	size_t nr_fail_on;
 };
+
+/* Trace and report. Returns the exit status. */
+int trace_run(const struct trace_options *options);

@@ -13,6 +13,7 @@
 #include "record/write.h"
 #include "render/prometheus.h"
 #include "render/report.h"
+#include "util/text.h"
 
 #define INTERVALS_PER_HEADING 20
 
@@ -22,12 +23,11 @@ static int cannot_write(const char *path, int err)
 		    err == EINVAL ? "not a regular file" : strerror(err));
 }
 
-int outputs_open(struct outputs *outputs, const struct trace_options *options,
-		 struct profile *profile)
+int outputs_open(struct outputs *outputs, const struct trace_options *options)
 {
 	int fd;
 
-	*outputs = (struct outputs){ .options = options, .profile = profile };
+	*outputs = (struct outputs){ .options = options };
 	if (options->prometheus && access(dirname(strdupa(options->prometheus)), W_OK))
 		return cannot_write(options->prometheus, errno);
 	if (!options->recording)
@@ -62,7 +62,7 @@ static void record(struct outputs *outputs, json_t *line)
 static int write_metrics(struct outputs *outputs)
 {
 	const char *path = outputs->options->prometheus;
-	int err = path ? prometheus_write(path, outputs->profile, &outputs->settings) : 0;
+	int err = path ? prometheus_write(path, &outputs->whole) : 0;
 
 	/* A full disk may pass: keep trying, and say so once. */
 	if (err && !outputs->metrics_failing)
@@ -72,75 +72,83 @@ static int write_metrics(struct outputs *outputs)
 	return err;
 }
 
-int outputs_begin(struct outputs *outputs)
+int outputs_begin(struct outputs *outputs, const struct header *header)
 {
 	struct stat status;
 
-	outputs->settings = outputs->profile->host.settings;
-	profile_lose(outputs->profile, "interval_lines", 0);
+	outputs->whole = outputs->period = window_open(header);
 	if (write_metrics(outputs))
 		return -EIO;
 	outputs->begun = true;
 	if (outputs->recording && !fstat(fileno(outputs->recording), &status) &&
 	    S_ISREG(status.st_mode) && ftruncate(fileno(outputs->recording), 0))
 		return cannot_write(outputs->options->recording, errno);
-	record(outputs, record_header(outputs->profile));
+	record(outputs, record_header(header));
 	return outputs->failed ? -EIO : 0;
 }
 
-/* A line for the screen is put together first, so that it is shown or dropped whole. */
-struct draft {
-	FILE *out;
-	char *text;
-	size_t size;
-};
-
-static FILE *draft_open(struct draft *draft)
+/* A line for the screen is put together in @draft first, so that it is shown or dropped whole. */
+static void show(struct outputs *outputs, struct text_buffer *draft, const char *loss)
 {
-	draft->out = open_memstream(&draft->text, &draft->size);
-	if (!draft->out)
-		exit(fail(STATUS_FAILED, "out of memory"));
-	return draft->out;
+	if (screen_offer(&outputs->screen, text_buffer_close(draft)))
+		return;
+	interval_lose(&outputs->whole.sum, loss, 1);
+	interval_lose(&outputs->period.sum, loss, 1);
 }
 
-static void draft_show(struct outputs *outputs, struct draft *draft, const char *loss)
-{
-	fclose(draft->out);
-	if (!screen_offer(&outputs->screen, draft->text))
-		profile_lose(outputs->profile, loss, 1);
-}
-
-void outputs_interval(struct outputs *outputs, const struct interval *interval)
+static void put_out(struct outputs *outputs, const struct window *period)
 {
 	const struct trace_options *options = outputs->options;
-	struct draft draft;
+	struct text_buffer draft;
 
 	if (outputs->recording)
-		record(outputs, record_interval(outputs->profile, interval));
+		record(outputs, record_interval(period->header, &period->sum));
 	write_metrics(outputs);
 	if (!options->print_intervals)
 		return;
-	draft_open(&draft);
+	text_buffer_open(&draft);
 	if (options->json) {
-		json_print_line(draft.out, record_interval(outputs->profile, interval));
+		json_print_line(draft.out, record_interval(period->header, &period->sum));
 	} else {
 		/* Among stall lines, each interval needs its own heading. */
 		if (outputs->nr_intervals++ % INTERVALS_PER_HEADING == 0 || outputs->nr_stalls)
-			live_interval_heading(outputs->profile, draft.out);
-		live_interval(outputs->profile, interval, draft.out);
+			live_interval_heading(period->header, draft.out);
+		live_interval(period->header, &period->sum, draft.out);
 		outputs->nr_stalls = 0;
 	}
-	draft_show(outputs, &draft, "interval_lines");
+	show(outputs, &draft, "interval_lines");
+}
+
+void outputs_interval(struct outputs *outputs, struct interval *interval, bool ends_period)
+{
+	struct window period;
+
+	interval_lose(interval, "interval_lines", 0);
+	window_add(&outputs->whole, interval);
+	/* Events have lines of their own, which do not wait for the end of the period. */
+	for (size_t i = 0; i < interval->nr_oom_kills; i++)
+		record(outputs, record_oom_kill(&interval->oom_kills[i]));
+	for (size_t i = 0; i < interval->nr_changes; i++)
+		record(outputs, record_change(&interval->changes[i]));
+	interval_drop_events(interval);
+	window_add(&outputs->period, interval);
+	interval_free(interval);
+	if (!ends_period)
+		return;
+	period = outputs->period;
+	outputs->period = window_open(period.header);
+	put_out(outputs, &period);
+	interval_free(&period.sum);
 }
 
 void outputs_stall(void *context, const struct stall *stall)
 {
 	struct outputs *outputs = context;
-	struct draft draft;
+	struct text_buffer draft;
 
 	if (outputs->recording)
 		record(outputs, record_stall(stall));
-	draft_open(&draft);
+	text_buffer_open(&draft);
 	if (outputs->options->json) {
 		json_print_line(draft.out, record_stall(stall));
 	} else {
@@ -148,30 +156,17 @@ void outputs_stall(void *context, const struct stall *stall)
 			live_stall_heading(draft.out);
 		live_stall(stall, draft.out);
 	}
-	draft_show(outputs, &draft, "stall_lines");
+	show(outputs, &draft, "stall_lines");
 }
 
-void outputs_oom_kill(void *context, const struct oom_kill *kill)
-{
-	record(context, record_oom_kill(kill));
-}
-
-void outputs_change(void *context, const struct setting_change *change)
-{
-	struct outputs *outputs = context;
-
-	memcpy(outputs->settings.values[change->setting], change->to, SETTING_SIZE);
-	record(outputs, record_change(change));
-}
-
-void outputs_finish_files(struct outputs *outputs)
+void outputs_finish_files(struct outputs *outputs, const struct findings *findings, int exit_status)
 {
 	if (outputs->recording)
-		record(outputs, record_summary(outputs->profile));
+		record(outputs, record_summary(&outputs->whole, findings, exit_status));
 	write_metrics(outputs);
 }
 
-void outputs_report(struct outputs *outputs)
+void outputs_report(struct outputs *outputs, const struct findings *findings, int exit_status)
 {
 	const struct trace_options *options = outputs->options;
 	int err;
@@ -179,11 +174,12 @@ void outputs_report(struct outputs *outputs)
 	screen_close(&outputs->screen);
 	err = outputs->screen.error;
 	if (!err && options->json) {
-		err = -json_print_line(stdout, record_summary(outputs->profile));
+		err = -json_print_line(stdout,
+				       record_summary(&outputs->whole, findings, exit_status));
 	} else if (!err) {
 		if (outputs->nr_intervals || outputs->nr_stalls)
 			putchar('\n');
-		report_print(outputs->profile, stdout);
+		report_print(&outputs->whole, findings, stdout);
 		err = fflush(stdout) || ferror(stdout) ? errno : 0;
 	}
 	if (err)
@@ -197,5 +193,6 @@ void outputs_close(struct outputs *outputs)
 		outputs->failed = cannot_write(outputs->options->recording, errno);
 	if (outputs->created_recording && !outputs->begun)
 		unlink(outputs->options->recording);
-	outputs->recording = NULL;
+	interval_free(&outputs->whole.sum);
+	interval_free(&outputs->period.sum);
 }

@@ -4,12 +4,13 @@
 
 #include "cmd/trace/options.h"
 #include "cmd/trace/screen.h"
-#include "model/profile.h"
+#include "model/finding.h"
+#include "model/interval.h"
 
 struct outputs {
 	const struct trace_options *options;
-	struct profile *profile;
-	struct settings settings; /* as they are now */
+	struct window whole; /* the trace so far */
+	struct window period; /* what has been read since the last interval was put out */
 	struct screen screen;
 	FILE *recording;
 	bool created_recording, begun;
@@ -19,18 +20,17 @@ struct outputs {
 };
 
 /* Make sure that the files can be written, without changing any. Complains on failure. */
-int outputs_open(struct outputs *outputs, const struct trace_options *options,
-		 struct profile *profile);
-/* Once the profile has its header. Complains on failure. */
-int outputs_begin(struct outputs *outputs);
+int outputs_open(struct outputs *outputs, const struct trace_options *options);
+/* Tracing has begun. Complains on failure. */
+int outputs_begin(struct outputs *outputs, const struct header *header);
 
-void outputs_interval(struct outputs *outputs, const struct interval *interval);
-/* The collector's callbacks; the context is the outputs. */
+/* Take in, and use up, the next interval. Its line is put out together with its period's. */
+void outputs_interval(struct outputs *outputs, struct interval *interval, bool ends_period);
+/* The context is the outputs. */
 void outputs_stall(void *context, const struct stall *stall);
-void outputs_oom_kill(void *context, const struct oom_kill *kill);
-void outputs_change(void *context, const struct setting_change *change);
 
 /* The summary goes to the files first, since stdout may block. */
-void outputs_finish_files(struct outputs *outputs);
-void outputs_report(struct outputs *outputs);
+void outputs_finish_files(struct outputs *outputs, const struct findings *findings,
+			  int exit_status);
+void outputs_report(struct outputs *outputs, const struct findings *findings, int exit_status);
 void outputs_close(struct outputs *outputs);

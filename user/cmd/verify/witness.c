@@ -8,13 +8,14 @@
 
 struct witness {
 	int pid;
-	struct collector *collector;
-	struct profile profile;
+	struct target target;
+	struct header header;
+	struct collector collector;
 };
 
 struct witness *witness_start(const char **why_not)
 {
-	struct collector_options options = { .target = TARGET_PIDS, .nr_pids = 1 };
+	static const struct trace_request request;
 	struct witness *witness;
 
 	if (access("/sys/kernel/btf/vmlinux", R_OK)) {
@@ -23,12 +24,11 @@ struct witness *witness_start(const char **why_not)
 	}
 	witness = xcalloc(1, sizeof(*witness));
 	witness->pid = getpid();
-	options.pids = &witness->pid;
-	witness->collector = collector_start(&options, &witness->profile);
-	if (!witness->collector)
+	witness->target = (struct target){ TARGET_PIDS, .pids = &witness->pid, .nr_pids = 1 };
+	if (collector_start(&witness->collector, &request, &witness->target, &witness->header))
 		*why_not = "the tracer did not start";
-	else if (profile_lacks(&witness->profile, "allocations") ||
-		 profile_lacks(&witness->profile, "node_reclaim"))
+	else if (witness->header.lacks[FEATURE_ALLOCATIONS] ||
+		 witness->header.lacks[FEATURE_NODE_RECLAIM])
 		*why_not = "the tracer cannot see allocations and node reclaim in this kernel";
 	else
 		return witness;
@@ -45,7 +45,7 @@ void witness_read(struct witness *witness, int home, bool kernel_memory, struct 
 	*traced = (struct traced){};
 	if (!witness)
 		return;
-	traced->valid = !collector_read(witness->collector, &witness->profile, &interval);
+	traced->valid = !collector_read(&witness->collector, &interval, false);
 	traced->home_bytes =
 		SUM(&interval.totals, SERIES_ALLOCATIONS, .kind = kind, .node = home).bytes;
 	traced->away_bytes =
@@ -68,8 +68,7 @@ void witness_stop(struct witness *witness)
 {
 	if (!witness)
 		return;
-	if (witness->collector)
-		collector_stop(witness->collector, NULL);
-	profile_free(&witness->profile);
+	collector_stop(&witness->collector);
+	header_free(&witness->header);
 	free(witness);
 }

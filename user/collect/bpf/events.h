@@ -3,18 +3,17 @@
 #pragma once
 
 #include "collect/bpf/skeleton.h"
-#include "collect/collector.h"
+#include "collect/source.h"
 
 struct events {
 	struct ring_buffer *rings;
-	const struct collector_options *options;
-	int64_t start_ns, end_ns; /* of the trace; events outside are passed over */
-	struct profile *profile; /* only during events_take() */
+	const struct collection *shared;
+	int64_t last_ns; /* the end of the trace; events outside the trace are passed over */
+	struct interval *interval; /* only during events_take() */
 	int budget;
 };
 
-int events_open(struct events *events, struct numatrace_bpf *bpf,
-		const struct collector_options *options);
-/* Hand over a bounded number, so that a flood cannot hold up the caller. True if more wait. */
-bool events_take(struct events *events, struct profile *profile);
+int events_open(struct events *events, struct numatrace_bpf *bpf, const struct collection *shared);
+/* Take a bounded number, so that a flood cannot hold up the caller. True if more are waiting. */
+bool events_take(struct events *events, struct interval *interval);
 void events_close(struct events *events);

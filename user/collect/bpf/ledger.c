@@ -12,22 +12,14 @@
 /* A stall, or kswapd's work for a task, is counted a while after the task was named. */
 #define NAME_LIFETIME_NS (5 * NS_PER_S)
 
-/* Ids that user space makes: clear of the special rows, and of those with ROW_NAMED. */
-#define OWN_ROW(number) ((uint64_t)(number) << 2)
-
-uint64_t root_row(int pid)
-{
-	return OWN_ROW(pid);
-}
-
-void ledger_open(struct ledger *ledger, const int *pids, size_t count)
+void ledger_open(struct ledger *ledger, const struct collection *collection)
 {
 	struct timespec tick;
 
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-	*ledger = (struct ledger){ .tick_ns = tick.tv_nsec };
-	for (size_t i = 0; i < count; i++)
-		APPEND(ledger->roots, ledger->nr_roots)->pid = pids[i];
+	*ledger = (struct ledger){ .by = collection->request->by, .tick_ns = tick.tv_nsec };
+	for (size_t i = 0; i < collection->target->nr_pids; i++)
+		APPEND(ledger->roots, ledger->nr_roots)->pid = collection->target->pids[i];
 }
 
 void ledger_close(struct ledger *ledger)
@@ -58,12 +50,12 @@ static void recognise_root(struct ledger *ledger, struct task_name *name)
 		    (root->process && root->process != name->process))
 			continue;
 		root->process = name->process;
-		name->process = root_row(root->pid);
+		name->process = OWN_ROW(root->pid);
 		return;
 	}
 }
 
-void ledger_learn(struct ledger *ledger, const struct batch *batch)
+static void learn_names(struct ledger *ledger, const struct batch *batch)
 {
 	int64_t now = now_ns();
 	size_t kept = 0;
@@ -119,19 +111,20 @@ static struct row *process_row(struct rows *rows, uint64_t id, const struct task
 	return name ? task_row(rows, name->process, name, name->comm) : unnamed_row(rows, id);
 }
 
-static struct row *group_row(struct profile *profile, uint64_t id, const struct task_name *name)
+static struct row *group_row(struct rows *rows, enum grouping by, uint64_t id,
+			     const struct task_name *name)
 {
 	struct row *row;
 	char *path;
 
 	if (!name)
-		return unnamed_row(&profile->groups, id);
-	if (profile->by == BY_THREAD) {
-		row = task_row(&profile->groups, id, name, name->thread_comm);
+		return unnamed_row(rows, id);
+	if (by == BY_THREAD) {
+		row = task_row(rows, id, name, name->thread_comm);
 		row->tid = (int)name->tid;
 		return row;
 	}
-	row = rows_get(&profile->groups, OWN_ROW(name->cgroup_id));
+	row = rows_get(rows, OWN_ROW(name->cgroup_id));
 	if (!row->inode) {
 		row->inode = name->cgroup_id;
 		path = path_of_cgroup(name->cgroup_id);
@@ -154,21 +147,23 @@ static struct row *file_row(struct rows *files, uint64_t id, const struct batch 
 	if (!file)
 		return rows_get(files, ROW_OTHER);
 	row = rows_get(files, id);
-	row->inode = file->name.inode;
-	row->major = file->name.device >> 20;
-	row->minor = file->name.device & 0xfffff;
-	path = row->name ? NULL : path_of_file(&file->name, mountinfo);
+	if (row->device)
+		return row;
+	row->inode = (int64_t)file->name.inode;
+	row->device = xasprintf("%u:%u", file->name.device >> 20, file->name.device & 0xfffff);
+	path = path_of_file(&file->name, mountinfo);
 	if (path)
 		row_rename(row, path);
 	free(path);
 	return row;
 }
 
-void ledger_enter(struct ledger *ledger, const struct batch *batch, struct profile *profile,
-		  struct interval *interval)
+void ledger_enter(struct ledger *ledger, const struct batch *batch, struct interval *interval)
 {
 	char *mountinfo = batch->nr_files ? file_read("/proc/self/mountinfo") : NULL;
+	struct rows *tables = interval->tables;
 
+	learn_names(ledger, batch);
 	sort(batch->files, batch->nr_files, sizeof(*batch->files), by_row);
 	/* In order of row, new rows mostly go at the end of their table. */
 	sort(batch->counters, batch->nr_counters, sizeof(*batch->counters), by_row);
@@ -176,29 +171,25 @@ void ledger_enter(struct ledger *ledger, const struct batch *batch, struct profi
 		const struct raw_counter *counter = &batch->counters[i];
 		uint64_t id = counter->key.row, what = counter->key.what;
 		const struct task_name *name = name_of(ledger, id);
+		enum series_home home = series_formats[WHAT_SERIES(what)].home;
 		struct scope *scopes[3] = {};
 
-		if (WHAT_SERIES(what) == SERIES_KSWAPD) {
+		if (home == HOME_MACHINE) {
 			scopes[0] = &interval->machine;
-		} else if (WHAT_SERIES(what) == SERIES_FILES) {
-			scopes[0] = &file_row(&profile->files, id, batch, mountinfo)->scope;
-		} else if (WHAT_SERIES(what) == SERIES_WAKERS) {
-			scopes[0] = &process_row(&profile->wakers, id, name)->scope;
+		} else if (home == HOME_FILE) {
+			scopes[0] = &file_row(&tables[TABLE_FILES], id, batch, mountinfo)->scope;
+		} else if (home == HOME_WAKER) {
+			scopes[0] = &process_row(&tables[TABLE_WAKERS], id, name)->scope;
 		} else {
-			struct row *process = process_row(&profile->processes, id, name);
-
-			process->seen_ns = ledger->last_batch_ns;
 			scopes[0] = &interval->totals;
-			scopes[1] = &process->scope;
-			if (profile->by != BY_PROCESS)
-				scopes[2] = &group_row(profile, id, name)->scope;
+			scopes[1] = &process_row(&tables[TABLE_PROCESSES], id, name)->scope;
+			if (ledger->by != BY_PROCESS)
+				scopes[2] = &group_row(&tables[TABLE_OF_GROUPING(ledger->by)],
+						       ledger->by, id, name)
+						     ->scope;
 		}
 		for (size_t s = 0; s < ARRAY_SIZE(scopes) && scopes[s]; s++)
 			expand_counter(scopes[s], what, &counter->value, ledger->tick_ns);
 	}
-	rows_trim(&profile->processes);
-	rows_trim(&profile->groups);
-	rows_trim(&profile->wakers);
-	rows_trim(&profile->files);
 	free(mountinfo);
 }

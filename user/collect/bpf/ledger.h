@@ -1,22 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Enter a batch from the kernel in a profile: each counter in the totals and in its rows. */
+/* Enter a batch from the kernel in an interval: each counter in the totals and in its rows. */
 #pragma once
 
 #include "collect/bpf/drain.h"
-#include "model/profile.h"
+#include "collect/source.h"
 
 struct known_task {
 	struct raw_task task;
 	int64_t seen_ns;
 };
 
-/* A process that the user named. It has a row from the start, even if it never runs. */
+/* A process that the user named. Its row is OWN_ROW(pid), which exists before it ever runs. */
 struct root {
 	int pid;
 	uint64_t process; /* the kernel side's id for it; 0 until it shows */
 };
 
 struct ledger {
+	enum grouping by;
 	struct known_task *tasks; /* by row */
 	size_t nr_tasks;
 	struct root *roots;
@@ -25,13 +26,6 @@ struct ledger {
 	int64_t tick_ns;
 };
 
-void ledger_open(struct ledger *ledger, const int *pids, size_t count);
+void ledger_open(struct ledger *ledger, const struct collection *collection);
 void ledger_close(struct ledger *ledger);
-
-/* Learn the batch's names. ledger_enter() needs this done first. */
-void ledger_learn(struct ledger *ledger, const struct batch *batch);
-void ledger_enter(struct ledger *ledger, const struct batch *batch, struct profile *profile,
-		  struct interval *interval);
-
-/* The id of a root's row among the processes. */
-uint64_t root_row(int pid);
+void ledger_enter(struct ledger *ledger, const struct batch *batch, struct interval *interval);

@@ -11,48 +11,6 @@
 #include "collect/bpf/hooks.h"
 #include "collect/bpf/layout.h"
 
-/* clang-format off */
-const struct feature_info feature_infos[NR_FEATURES] = {
-	[FEATURE_TASKS] = { "tasks", "following targets through fork and exit" },
-	[FEATURE_FREE_MEMORY] = { "free_memory", "free memory at the moment of a stall" },
-	[FEATURE_ALLOCATIONS] = { "allocations", "the node of each allocation", .costly = true },
-	[FEATURE_WANTED_NODE] = { "wanted_node", "the node that each allocation wanted",
-				  FEATURE_ALLOCATIONS, true },
-	[FEATURE_INTERRUPTS] = { "interrupts", "interrupts' allocations apart from tasks'",
-				 FEATURE_ALLOCATIONS, true },
-	[FEATURE_BULK] = { "bulk_allocator", "a bound on pages allocated in batches",
-			   FEATURE_ALLOCATIONS, true },
-	[FEATURE_PAGE_CACHE] = { "page_cache", "page cache apart from anonymous memory",
-				 FEATURE_ALLOCATIONS, true },
-	[FEATURE_SHARED_MEMORY] = { "shared_memory", "shared memory apart from anonymous",
-				    FEATURE_PAGE_CACHE, true },
-	[FEATURE_NODE_RECLAIM] = { "node_reclaim", "stalls in node reclaim" },
-	[FEATURE_PROACTIVE] = { "proactive_reclaim", "requested node reclaim apart from stalls",
-				FEATURE_NODE_RECLAIM },
-	[FEATURE_SKIPS] = { "skip_causes", "why node reclaim did not run", FEATURE_WANTED_NODE, true },
-	[FEATURE_DIRECT_RECLAIM] = { "direct_reclaim", "stalls in direct reclaim" },
-	[FEATURE_MEMCG_RECLAIM] = { "memcg_reclaim", "stalls at a cgroup's limit" },
-	[FEATURE_COMPACTION] = { "compaction", "stalls in compaction" },
-	[FEATURE_NUMA_SCAN] = { "numa_scan", "time in the balancer's scan" },
-	[FEATURE_SWAP_IN] = { "swap_in", "stalls to swap memory back in" },
-	[FEATURE_KSWAPD] = { "kswapd", "who woke kswapd" },
-	[FEATURE_EVICTIONS] = { "evictions", "what reclaim dropped, wrote and swapped" },
-	[FEATURE_SWAP_OWNER] = { "swap_owner", "whose memory was swapped out", FEATURE_EVICTIONS },
-	[FEATURE_OOM] = { "oom", "OOM kills" },
-	[FEATURE_MIGRATION_CALLS] = { "migration_calls", "time and failures of migration" },
-	[FEATURE_MIGRATIONS] = { "migrations", "bytes moved from node to node",
-				 FEATURE_MIGRATION_CALLS },
-	[FEATURE_MIGRATION_OWNER] = { "migration_owner", "whose pages another task moved",
-				      FEATURE_MIGRATIONS },
-	[FEATURE_HUGE_MIGRATION] = { "huge_migration", "moved huge pages apart from new ones",
-				     FEATURE_MIGRATION_CALLS },
-	[FEATURE_HINT_FAULTS] = { "hint_faults", "the balancer's hint faults", .costly = true },
-	[FEATURE_SCHEDULER] = { "scheduler", "tasks moved by the balancer" },
-	[FEATURE_CPU_TIME] = { "cpu_time", "CPU time on each node", .costly = true },
-	[FEATURE_RESIDENCY] = { "residency", "where memory already is", .costly = true },
-};
-/* clang-format on */
-
 void feature_disable(struct features *features, enum feature feature, const char *format, ...)
 {
 	va_list args;
@@ -81,10 +39,8 @@ int features_disable_from_environment(struct features *features)
 	char *rest = strdupa(getenv("NUMATRACE_DISABLE") ?: ""), *name;
 
 	while ((name = strsep(&rest, ","))) {
-		int feature = 0;
+		enum feature feature = feature_named(name);
 
-		while (feature < NR_FEATURES && strcmp(name, feature_infos[feature].name) != 0)
-			feature++;
 		if (feature < NR_FEATURES)
 			feature_disable(features, feature, reason);
 		else if (!strcmp(name, "functions"))

@@ -4,48 +4,7 @@
 
 #include "bpf/records.h"
 #include "collect/bpf/btf.h"
-
-/* A feature comes after those that it needs. */
-enum feature {
-	FEATURE_TASKS,
-	FEATURE_FREE_MEMORY,
-	FEATURE_ALLOCATIONS,
-	FEATURE_WANTED_NODE,
-	FEATURE_INTERRUPTS,
-	FEATURE_BULK,
-	FEATURE_PAGE_CACHE,
-	FEATURE_SHARED_MEMORY,
-	FEATURE_NODE_RECLAIM,
-	FEATURE_PROACTIVE,
-	FEATURE_SKIPS,
-	FEATURE_DIRECT_RECLAIM,
-	FEATURE_MEMCG_RECLAIM,
-	FEATURE_COMPACTION,
-	FEATURE_NUMA_SCAN,
-	FEATURE_SWAP_IN,
-	FEATURE_KSWAPD,
-	FEATURE_EVICTIONS,
-	FEATURE_SWAP_OWNER,
-	FEATURE_OOM,
-	FEATURE_MIGRATION_CALLS,
-	FEATURE_MIGRATIONS,
-	FEATURE_MIGRATION_OWNER,
-	FEATURE_HUGE_MIGRATION,
-	FEATURE_HINT_FAULTS,
-	FEATURE_SCHEDULER,
-	FEATURE_CPU_TIME,
-	FEATURE_RESIDENCY,
-	NR_FEATURES,
-};
-
-struct feature_info {
-	const char *name; /* as in "unavailable" */
-	const char *gives; /* for people */
-	enum feature needs;
-	bool costly; /* left out by --stalls-only */
-};
-
-extern const struct feature_info feature_infos[NR_FEATURES];
+#include "model/features.h"
 
 #define REASON_SIZE 160
 #define MAX_HOOKS 48

@@ -8,7 +8,7 @@
 
 #include "sys/process.h"
 
-bool targets_include(int map_fd, int pid)
+static bool targets_include(int map_fd, int pid)
 {
 	uint8_t value;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/trace/child.h"
+#include "collect/child.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/trace/target.h"
+#include "collect/target.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -10,27 +10,25 @@
 
 #define TITLE_COLUMNS 60
 
-static int resolve_pids(struct target *target, const struct pid_list *list)
+static int resolve_pids(struct target *target, const struct trace_request *request)
 {
 	struct process first = {}, process;
 
-	for (size_t i = 0; i < list->count; i++) {
+	for (size_t i = 0; i < request->nr_pids; i++) {
 		bool listed = false;
 
-		if (process_read(&process, list->pids[i]))
+		if (process_read(&process, request->pids[i]))
 			return fail(STATUS_FAILED, "there is no process %d: check the PID with ps",
-				    list->pids[i]);
+				    request->pids[i]);
 		for (size_t known = 0; known < target->nr_pids; known++)
 			listed |= target->pids[known] == process.pid;
 		if (!listed)
 			*APPEND(target->pids, target->nr_pids) = process.pid;
 	}
 	process_read(&first, target->pids[0]);
-	if (target->nr_pids == 1)
-		target->title = xasprintf("%s (%d)", first.comm, first.pid);
-	else
-		target->title = xasprintf("%s (%d) and %zu more", first.comm, first.pid,
-					  target->nr_pids - 1);
+	target->title = xasprintf("%s (%d)", first.comm, first.pid);
+	if (target->nr_pids > 1)
+		text_append(&target->title, " and %zu more", target->nr_pids - 1);
 	return 0;
 }
 
@@ -43,6 +41,7 @@ static int resolve_cgroup(struct target *target, const char *path)
 		return STATUS_FAILED;
 	if (stat(target->cgroup_folder, &status))
 		return fail(STATUS_FAILED, "cannot read %s: %m", target->cgroup_folder);
+	target->kind = TARGET_CGROUP;
 	target->cgroup_id = status.st_ino;
 	target->title = xasprintf("cgroup %s", path);
 	return 0;
@@ -50,28 +49,25 @@ static int resolve_cgroup(struct target *target, const char *path)
 
 static char *command_title(char **command)
 {
-	char *title = xstrdup(command[0]), *longer;
+	char *title = xstrdup(command[0]);
 
-	while (*++command && text_width(title) <= TITLE_COLUMNS) {
-		longer = xasprintf("%s %s", title, *command);
-		free(title);
-		title = longer;
+	while (*++command && text_width(title) <= TITLE_COLUMNS)
+		text_append(&title, " %s", *command);
+	if (text_width(title) > TITLE_COLUMNS) {
+		title[text_fit(title, TITLE_COLUMNS - 3)] = '\0';
+		text_append(&title, "...");
 	}
-	if (text_width(title) <= TITLE_COLUMNS)
-		return title;
-	longer = xasprintf("%.*s...", (int)text_fit(title, TITLE_COLUMNS - 3), title);
-	free(title);
-	return longer;
+	return title;
 }
 
-int target_resolve(struct target *target, const struct trace_options *options)
+int target_resolve(struct target *target, const struct trace_request *request)
 {
 	int status;
 
 	*target = (struct target){};
-	if (options->cgroup)
-		return resolve_cgroup(target, options->cgroup);
-	if (!options->command && !options->pids.count) {
+	if (request->cgroup)
+		return resolve_cgroup(target, request->cgroup);
+	if (!request->command && !request->nr_pids) {
 		target->title = xstrdup("The whole machine");
 		return 0;
 	}
@@ -79,11 +75,12 @@ int target_resolve(struct target *target, const struct trace_options *options)
 		return fail(STATUS_FAILED,
 			    "/proc is not that of this PID namespace: mount it anew, "
 			    "as unshare --mount-proc does");
-	if (!options->command)
-		return resolve_pids(target, &options->pids);
-	status = child_prepare(&target->child, options->command);
+	target->kind = TARGET_PIDS;
+	if (!request->command)
+		return resolve_pids(target, request);
+	status = child_prepare(&target->child, request->command);
 	*APPEND(target->pids, target->nr_pids) = target->child.pid;
-	target->title = command_title(options->command);
+	target->title = command_title(request->command);
 	return status;
 }
 

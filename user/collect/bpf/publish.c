@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "collect/bpf/publish.h"
+
+#include <sys/param.h>
+
+#include "sys/zones.h"
+
+/* A node has room if this much is free beyond what kswapd keeps free anyway. */
+#define ROOM_MIN_BYTES (16 * MIB)
+#define ROOM_SHARE 50
+
+void publish_machine(const struct host *now, struct numatrace_bpf *bpf)
+{
+	bpf->bss->reclaim_mode = MAX(setting_number(&now->settings, SETTING_ZONE_RECLAIM_MODE), 0);
+	host_for_each_node(node, now) {
+		struct node_state *state = &bpf->bss->nodes[node->id];
+
+		state->sampled_free_bytes = MAX(node->free_bytes, 0);
+		state->has_memory = node->total_bytes != 0;
+		state->has_cpus = idset_next(&node->cpus, -1) >= 0;
+		idset_for_each(cpu, &node->cpus)
+			bpf->bss->cpu_nodes[cpu] = node->id;
+	}
+}
+
+static int64_t reserved_pages(const struct zone *zone)
+{
+	int64_t protection = 0;
+
+	for (size_t i = 0; i < zone->nr_protections; i++)
+		protection = MAX(protection, zone->protection[i]);
+	return MAX(MIN(zone->high + protection, zone->managed), 0);
+}
+
+void publish_room(const struct host *now, struct numatrace_bpf *bpf)
+{
+	struct zones zones;
+
+	zones_read(&zones, "");
+	host_for_each_node(node, now) {
+		int64_t bytes = MAX(ROOM_MIN_BYTES, node->total_bytes / ROOM_SHARE);
+
+		for (size_t i = 0; i < zones.count; i++)
+			if (zones.items[i].node == node->id)
+				bytes += reserved_pages(&zones.items[i]) * now->page_bytes;
+		bpf->bss->nodes[node->id].room_bytes = bytes;
+	}
+	zones_free(&zones);
+}

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The BPF programs as a source of intervals. */
+#include "collect/source.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "collect/bpf/events.h"
+#include "collect/bpf/ledger.h"
+#include "collect/bpf/loader.h"
+#include "collect/bpf/publish.h"
+#include "collect/bpf/targets.h"
+
+#define LONGEST_WATERMARK_GAP_NS (60 * NS_PER_S)
+
+static const char *const loss_names[NR_KERNEL_LOSSES] = {
+	[LOST_COUNTS] = "counts",
+	[LOST_STALL_LINES] = "stall_lines",
+	[LOST_OOM_KILLS] = "oom_kills",
+	[LOST_TASK_STATES] = "task_states",
+	[LOST_CHILDREN] = "children",
+	[LOST_NESTED] = "nested_events",
+	[LOST_BULK_PAGES] = "bulk_pages_at_most",
+};
+
+struct bpf_source {
+	struct source source;
+	struct collection *shared;
+	struct features features;
+	struct loader loader;
+	struct drain drain;
+	struct events events;
+	struct ledger ledger;
+	int64_t next_watermarks_ns;
+	int64_t lost[NR_KERNEL_LOSSES]; /* as last read */
+};
+
+#define SELF(source) ((struct bpf_source *)(source))
+
+static int targets_fd(const struct bpf_source *self)
+{
+	return bpf_map__fd(self->loader.bpf->maps.targets);
+}
+
+static int choose_features(struct bpf_source *self, const struct kernel_types *types)
+{
+	const struct trace_request *request = self->shared->request;
+	struct config *config = &self->features.config;
+
+	features_probe_in(&self->features, types);
+	for (int i = 0; request->stalls_only && i < NR_FEATURES; i++)
+		if (feature_infos[i].costly)
+			snprintf(self->features.reasons[i], REASON_SIZE,
+				 "left out by --stalls-only");
+	config->target = self->shared->target->kind;
+	config->cgroup_id = self->shared->target->cgroup_id;
+	config->grouping = request->by;
+	config->follows_cgroups = config->target == TARGET_CGROUP || request->by == BY_CGROUP;
+	config->files = request->files;
+	config->stall_events = request->on_stall != NULL;
+	config->min_stall_ns = request->min_stall_ns;
+	host_for_each_node(node, &self->shared->now)
+		config->node_ids[config->nr_nodes++] = node->id;
+	return features_disable_from_environment(&self->features);
+}
+
+static int load_programs(struct bpf_source *self)
+{
+	struct kernel_types *types = types_open();
+
+	if (!types)
+		return fail(-ENOENT, "this kernel has no BTF (/sys/kernel/btf/vmlinux): boot one "
+				     "with CONFIG_DEBUG_INFO_BTF");
+	if (!choose_features(self, types))
+		return loader_start(&self->loader, &self->features, types);
+	types_close(types);
+	return -EINVAL;
+}
+
+static void list_unavailable(const struct bpf_source *self)
+{
+	for (int i = 0; i < NR_FEATURES; i++)
+		if (!feature_on(&self->features, i))
+			header_add_unavailable(self->shared->header, feature_infos[i].name,
+					       self->features.reasons[i]);
+}
+
+static void read_losses(struct bpf_source *self, struct interval *interval)
+{
+	for (int i = 0; i < NR_KERNEL_LOSSES; i++) {
+		int64_t total = (int64_t)self->loader.bpf->bss->lost[i];
+
+		if (i == LOST_NESTED)
+			total += loader_skipped_runs(&self->loader);
+		if (i != LOST_BULK_PAGES || feature_on(&self->features, FEATURE_BULK))
+			interval_lose(interval, loss_names[i], total - self->lost[i]);
+		self->lost[i] = total;
+	}
+}
+
+/*
+ * When zone_reclaim_mode is switched off, the programs learn of it only at the next read. Until
+ * then they take each spill for a skipped pass, for which they find no cause.
+ */
+static void drop_unexplained_skips(struct batch *batch)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < batch->nr_counters; i++) {
+		uint64_t what = batch->counters[i].key.what;
+
+		if (WHAT_SERIES(what) != SERIES_SKIPS || WHAT_CAUSE(what) != SKIP_UNKNOWN)
+			batch->counters[kept++] = batch->counters[i];
+	}
+	batch->nr_counters = kept;
+}
+
+static void cut_counters(struct source *source)
+{
+	drain_switch(&SELF(source)->drain);
+}
+
+static void poll_events(struct source *source, struct interval *interval)
+{
+	events_take(&SELF(source)->events, interval);
+}
+
+/* Stop the programs, and take every event that came before the end of the trace. */
+static void finish(struct bpf_source *self, struct interval *interval)
+{
+	interval_lose(interval, "unfinished_stalls", drain_open_stalls(&self->drain));
+	loader_detach(&self->loader);
+	self->events.last_ns = interval->time_ns;
+	while (events_take(&self->events, interval))
+		;
+}
+
+/* Keep the programs up to date with the machine. */
+static void maintain(struct bpf_source *self, int64_t time_ns)
+{
+	if (loader_attach(&self->loader, &self->features))
+		list_unavailable(self);
+	if (time_ns < self->next_watermarks_ns)
+		return;
+	self->next_watermarks_ns = time_ns + MIN(time_ns / 2, LONGEST_WATERMARK_GAP_NS);
+	publish_room(&self->shared->now, self->loader.bpf);
+}
+
+static int read_counters(struct source *source, struct interval *interval, bool is_last)
+{
+	struct bpf_source *self = SELF(source);
+	struct batch batch;
+	int err;
+
+	publish_machine(&self->shared->now, self->loader.bpf);
+	err = drain_take(&self->drain, &batch);
+	if (setting_number(&self->shared->now.settings, SETTING_ZONE_RECLAIM_MODE) <= 0)
+		drop_unexplained_skips(&batch);
+	ledger_enter(&self->ledger, &batch, interval);
+	batch_free(&batch);
+	read_losses(self, interval);
+	if (is_last) {
+		finish(self, interval);
+	} else if (interval->time_ns) {
+		events_take(&self->events, interval);
+		maintain(self, interval->time_ns);
+	}
+	return err ? fail(err, "cannot read the kernel's counters: %s", strerror(-err)) : 0;
+}
+
+static bool has_targets(struct source *source)
+{
+	return SELF(source)->shared->target->kind != TARGET_PIDS ||
+	       targets_remain(targets_fd(SELF(source)));
+}
+
+static void stop(struct source *source)
+{
+	events_close(&SELF(source)->events);
+	drain_close(&SELF(source)->drain);
+	loader_stop(&SELF(source)->loader);
+	ledger_close(&SELF(source)->ledger);
+	free(source);
+}
+
+static int set_up(struct bpf_source *self)
+{
+	const struct target *target = self->shared->target;
+	int err = drain_open(&self->drain, self->loader.bpf);
+
+	err = err ?: events_open(&self->events, self->loader.bpf, self->shared);
+	if (!err && target->kind == TARGET_PIDS)
+		err = targets_seed(targets_fd(self), target->pids, target->nr_pids);
+	if (err)
+		return fail(err, "cannot set up the trace: %s",
+			    err == -E2BIG ? "too many target processes; use --cgroup" :
+					    strerror(-err));
+	publish_machine(&self->shared->now, self->loader.bpf);
+	publish_room(&self->shared->now, self->loader.bpf);
+	return 0;
+}
+
+struct source *bpf_source_start(struct collection *collection)
+{
+	struct bpf_source *self = xcalloc(1, sizeof(*self));
+
+	self->shared = collection;
+	ledger_open(&self->ledger, collection);
+	if (load_programs(self) || set_up(self)) {
+		stop(&self->source);
+		return NULL;
+	}
+	self->source = (struct source){
+		.cut = cut_counters,
+		.read = read_counters,
+		.stop = stop,
+		.poll = poll_events,
+		.fd = ring_buffer__epoll_fd(self->events.rings),
+		.has_targets = has_targets,
+	};
+	collection->header->early_lru_gen = self->features.early_lru_gen;
+	list_unavailable(self);
+	return &self->source;
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A source measures one part of a trace. At each read, every source adds to the same interval. */
+#pragma once
+
+#include "collect/target.h"
+#include "model/interval.h"
+
+/* What the collector shares with its sources. */
+struct collection {
+	const struct trace_request *request;
+	const struct target *target;
+	struct header *header; /* a source notes here what it cannot measure */
+	struct host now; /* the nodes and settings, as of the last cut */
+	int64_t start_ns; /* the now_ns() that the trace's times count from; 0 before that */
+};
+
+/* A source embeds this as its first member. Only @read and @stop are required. */
+struct source {
+	/* The interval ends at this instant. This must be quick, as other sources are waiting. */
+	void (*cut)(struct source *source);
+	/*
+	 * Add what happened between the last two cuts. The first interval has a time of 0, and is
+	 * thrown away. Complains and returns a negative errno on failure.
+	 */
+	int (*read)(struct source *source, struct interval *interval, bool is_last);
+	void (*stop)(struct source *source);
+
+	/* Take in events that cannot wait for the next read. Called whenever @fd is readable. */
+	void (*poll)(struct source *source, struct interval *interval);
+	int fd;
+	/* False once every target process has exited. */
+	bool (*has_targets)(struct source *source);
+};
+
+/* The BPF programs. On failure this complains with the cause and the remedy, and returns NULL. */
+struct source *bpf_source_start(struct collection *collection);
+
+/* Where the memory of the busiest processes is. It looks at the rows of the sources before it. */
+struct source *residency_source_start(struct collection *collection);

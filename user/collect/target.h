@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the user asked to be traced, and the processes or the cgroup that this stands for. */
+#pragma once
+
+#include "collect/child.h"
+#include "model/interval.h"
+
+/* Without PIDs, a cgroup or a command, the target is the whole machine. */
+struct trace_request {
+	const int *pids;
+	size_t nr_pids;
+	const char *cgroup;
+	char **command; /* ends with NULL */
+	int64_t duration_ns; /* 0 for no limit */
+	int64_t period_ns; /* how often the caller wants to put an interval out */
+	enum grouping by;
+	bool files, stalls_only;
+
+	/* Single stalls of at least @min_stall_ns are captured only if @on_stall is set. */
+	void (*on_stall)(void *context, const struct stall *stall);
+	void *context;
+	int64_t min_stall_ns;
+};
+
+struct target {
+	enum target_kind kind;
+	char *title;
+	int *pids;
+	size_t nr_pids;
+	char *cgroup_folder;
+	uint64_t cgroup_id;
+	struct child_command child;
+};
+
+/* Complains, and returns an exit status, if the target does not exist. */
+int target_resolve(struct target *target, const struct trace_request *request);
+bool target_cgroup_removed(const struct target *target);
+void target_free(struct target *target);

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The things that a trace can measure. A kernel, an option or an old recording may lack any. */
+#pragma once
+
+#include "util/base.h"
+
+/*
+ * Each line has the feature, its name in "unavailable", what it gives, the feature that it
+ * needs, and whether --stalls-only leaves it out. A feature comes after the one that it needs.
+ */
+/* clang-format off */
+#define FEATURES(X) \
+	X(TASKS, "tasks", "following targets through fork and exit", TASKS, false) \
+	X(FREE_MEMORY, "free_memory", "free memory at the moment of a stall", TASKS, false) \
+	X(ALLOCATIONS, "allocations", "the node of each allocation", TASKS, true) \
+	X(WANTED_NODE, "wanted_node", "the node that each allocation wanted", ALLOCATIONS, true) \
+	X(INTERRUPTS, "interrupts", "interrupts' allocations apart from tasks'", ALLOCATIONS, true) \
+	X(BULK, "bulk_allocator", "a bound on pages allocated in batches", ALLOCATIONS, true) \
+	X(PAGE_CACHE, "page_cache", "page cache apart from anonymous memory", ALLOCATIONS, true) \
+	X(SHARED_MEMORY, "shared_memory", "shared memory apart from anonymous", PAGE_CACHE, true) \
+	X(NODE_RECLAIM, "node_reclaim", "stalls in node reclaim", TASKS, false) \
+	X(PROACTIVE, "proactive_reclaim", "requested node reclaim apart from stalls", \
+	  NODE_RECLAIM, false) \
+	X(SKIPS, "skip_causes", "why node reclaim did not run", WANTED_NODE, true) \
+	X(DIRECT_RECLAIM, "direct_reclaim", "stalls in direct reclaim", TASKS, false) \
+	X(MEMCG_RECLAIM, "memcg_reclaim", "stalls at a cgroup's limit", TASKS, false) \
+	X(COMPACTION, "compaction", "stalls in compaction", TASKS, false) \
+	X(NUMA_SCAN, "numa_scan", "time in the balancer's scan", TASKS, false) \
+	X(SWAP_IN, "swap_in", "stalls to swap memory back in", TASKS, false) \
+	X(KSWAPD, "kswapd", "who woke kswapd", TASKS, false) \
+	X(EVICTIONS, "evictions", "what reclaim dropped, wrote and swapped", TASKS, false) \
+	X(SWAP_OWNER, "swap_owner", "whose memory was swapped out", EVICTIONS, false) \
+	X(OOM, "oom", "OOM kills", TASKS, false) \
+	X(MIGRATION_CALLS, "migration_calls", "time and failures of migration", TASKS, false) \
+	X(MIGRATIONS, "migrations", "bytes moved from node to node", MIGRATION_CALLS, false) \
+	X(MIGRATION_OWNER, "migration_owner", "whose pages another task moved", MIGRATIONS, false) \
+	X(HUGE_MIGRATION, "huge_migration", "moved huge pages apart from new ones", \
+	  MIGRATION_CALLS, false) \
+	X(HINT_FAULTS, "hint_faults", "the balancer's hint faults", TASKS, true) \
+	X(SCHEDULER, "scheduler", "tasks moved by the balancer", TASKS, false) \
+	X(CPU_TIME, "cpu_time", "CPU time on each node", TASKS, true) \
+	X(RESIDENCY, "residency", "where memory already is", TASKS, true)
+/* clang-format on */
+
+#define FEATURE_CONSTANT(id, ...) FEATURE_##id,
+enum feature { FEATURES(FEATURE_CONSTANT) NR_FEATURES };
+
+struct feature_info {
+	const char *name, *gives;
+	enum feature needs;
+	bool costly;
+};
+
+extern const struct feature_info feature_infos[NR_FEATURES];
+
+/* NR_FEATURES if there is none of that name. */
+enum feature feature_named(const char *name);

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "model/header.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FEATURE_INFO(id, name, gives, needs, costly) { name, gives, FEATURE_##needs, costly },
+const struct feature_info feature_infos[NR_FEATURES] = { FEATURES(FEATURE_INFO) };
+
+enum feature feature_named(const char *name)
+{
+	enum feature feature = 0;
+
+	while (feature < NR_FEATURES && strcmp(name, feature_infos[feature].name) != 0)
+		feature++;
+	return feature;
+}
+
+void header_add_unavailable(struct header *header, const char *feature, const char *reason)
+{
+	for (size_t i = 0; i < header->nr_unavailable; i++)
+		if (!strcmp(header->unavailable[i].feature, feature))
+			return;
+	*APPEND(header->unavailable, header->nr_unavailable) =
+		(struct unavailable){ xstrdup(feature), xstrdup(reason) };
+	if (feature_named(feature) < NR_FEATURES)
+		header->lacks[feature_named(feature)] = true;
+}
+
+void header_free(struct header *header)
+{
+	for (size_t i = 0; i < header->nr_unavailable; i++) {
+		free(header->unavailable[i].feature);
+		free(header->unavailable[i].reason);
+	}
+	free(header->unavailable);
+	free(header->title);
+	host_free(&header->host);
+	*header = (struct header){};
+}
+
+static bool has_member(const struct header *header, int series, int member)
+{
+	if (series == SERIES_STALLS && member < NR_STALLS && header->lacks[stall_features[member]])
+		return false;
+	return !(header->absent[series] >> member & 1);
+}
+
+bool is_measured(const struct header *header, struct key pattern)
+{
+	const struct series_format *format = &series_formats[pattern.series];
+	int wanted = MEMBER(int, &pattern, format->dimensions);
+
+	if (header->lacks[format->feature] || header->absent[pattern.series] == WHOLE_SERIES)
+		return false;
+	/* A kind of stall that was not hooked is missing from every series that is split by it. */
+	if (format->dimensions->names == reclaimer_names && wanted != ANY && wanted < NR_STALLS)
+		return has_member(header, SERIES_STALLS, wanted);
+	if (format->shape == SHAPE_LIST)
+		return true;
+	for (int member = 0; format->dimensions->names[member]; member++)
+		if ((wanted == ANY || wanted == member) &&
+		    has_member(header, pattern.series, member))
+			return true;
+	return false;
+}
+
+struct figures as_measured(const struct header *header, struct key key, struct figures figures)
+{
+	bool by_kswapd = key.series == SERIES_KSWAPD ||
+			 (key.series == SERIES_PRESSURE && key.kind == RECLAIMER_KSWAPD);
+
+	if (!is_measured(header, key))
+		return (struct figures){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
+	/* No tracepoint says what kswapd freed, so that is known only from its evictions. */
+	if (by_kswapd && header->lacks[FEATURE_EVICTIONS])
+		figures.bytes = UNKNOWN;
+	return figures;
+}
+
+int64_t measured_evictions(const struct header *header, const struct scope *scope)
+{
+	int64_t dropped = MEASURED(header, scope, SERIES_RECLAIMED, .flag = ACTION_DROPPED).bytes;
+
+	if (dropped < 0)
+		return UNKNOWN;
+	return dropped + SUM(scope, SERIES_RECLAIMED, .flag = ACTION_SWAPPED).bytes;
+}
+
+int64_t measured_file_bytes(const struct header *header, const struct row *file, int node,
+			    bool evicted)
+{
+	if (header->lacks[evicted ? FEATURE_EVICTIONS : FEATURE_PAGE_CACHE])
+		return UNKNOWN;
+	return SUM(&file->scope, SERIES_FILES, .flag = evicted, .node = node).bytes;
+}

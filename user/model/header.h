@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What holds for a whole trace: the machine, what was asked for, and what can be measured. */
+#pragma once
+
+#include "model/rows.h"
+#include "model/series.h"
+#include "sys/host.h"
+
+struct unavailable {
+	char *feature, *reason;
+};
+
+/* All strings are on the heap, and belong to the header. */
+struct header {
+	struct host host; /* as it was at the start */
+	bool early_lru_gen; /* the first multi-generational LRU, which reclaims at any mode */
+	int64_t started_unix_s;
+	enum target_kind target;
+	char *title; /* the target in words */
+	bool is_command, stalls_only;
+	enum grouping by;
+
+	bool has_table[NR_TABLES];
+	bool lacks[NR_FEATURES];
+	/* The reasons, for people. A recording can also name features of a later version. */
+	struct unavailable *unavailable;
+	size_t nr_unavailable;
+	/*
+	 * What a recording does not hold, usually because it is older than that series or member.
+	 * A map has a bit for each of its members. For a list, all bits are set or none.
+	 */
+	unsigned int absent[NR_SERIES];
+	bool rows_only_at_end; /* the first release wrote no rows or losses in its intervals */
+};
+
+#define WHOLE_SERIES (~0U)
+
+/* Does nothing if the feature is unavailable already: the first reason stays. */
+void header_add_unavailable(struct header *header, const char *feature, const char *reason);
+void header_free(struct header *header);
+
+/* Whether the trace measured anything that @pattern can match. */
+bool is_measured(const struct header *header, struct key pattern);
+
+/* Replace those of @figures that the trace could not measure for this key with UNKNOWN. */
+struct figures as_measured(const struct header *header, struct key key, struct figures figures);
+
+/* Like SUM(), but it tells "none" from "not measured". */
+#define MEASURED(header, scope, which, ...) \
+	as_measured(header, PATTERN(which, __VA_ARGS__), SUM(scope, which, __VA_ARGS__))
+
+/* Bytes dropped or swapped out. A page that was written back counts once it is dropped. */
+int64_t measured_evictions(const struct header *header, const struct scope *scope);
+
+/* The bytes of a file's row that were loaded into the cache, or else evicted from it. */
+int64_t measured_file_bytes(const struct header *header, const struct row *file, int node,
+			    bool evicted);

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "model/interval.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A sum that has an unknown part is unknown. */
+static void add_known(int64_t *sum, int64_t more)
+{
+	if (*sum < 0 || more < 0 || __builtin_add_overflow(*sum, more, sum))
+		*sum = UNKNOWN;
+}
+
+static struct loss_count *find_loss(const struct interval *interval, const char *what)
+{
+	for (size_t i = 0; i < interval->nr_lost; i++)
+		if (!strcmp(interval->lost[i].what, what))
+			return &interval->lost[i];
+	return NULL;
+}
+
+void interval_lose(struct interval *interval, const char *what, int64_t count)
+{
+	struct loss_count *loss = find_loss(interval, what);
+
+	if (loss)
+		add_known(&loss->count, count);
+	else
+		*APPEND(interval->lost, interval->nr_lost) =
+			(struct loss_count){ xstrdup(what), count };
+}
+
+int64_t interval_lost(const struct interval *interval, const char *what)
+{
+	const struct loss_count *loss = find_loss(interval, what);
+
+	return loss ? loss->count : 0;
+}
+
+void interval_drop_events(struct interval *interval)
+{
+	for (size_t i = 0; i < interval->nr_oom_kills; i++) {
+		free(interval->oom_kills[i].comm);
+		free(interval->oom_kills[i].victim_comm);
+	}
+	interval->nr_oom_kills = interval->nr_changes = 0;
+}
+
+void interval_free(struct interval *interval)
+{
+	interval_drop_events(interval);
+	for (size_t i = 0; i < interval->nr_lost; i++)
+		free(interval->lost[i].what);
+	for (int table = 0; table < NR_TABLES; table++)
+		rows_free(&interval->tables[table]);
+	scope_free(&interval->totals);
+	scope_free(&interval->machine);
+	free(interval->nodes);
+	free(interval->oom_kills);
+	free(interval->changes);
+	free(interval->lost);
+	*interval = (struct interval){};
+}
+
+struct window window_open(const struct header *header)
+{
+	return (struct window){ .header = header, .settings = header->host.settings };
+}
+
+static void add_nodes(struct interval *sum, const struct interval *next)
+{
+	for (size_t i = 0; i < next->nr_nodes; i++) {
+		const struct node_sample *more = &next->nodes[i];
+		struct node_sample *node = NULL;
+
+		/* Start at the same position, which is nearly always the right one. */
+		for (size_t step = 0; !node && step < sum->nr_nodes; step++)
+			if (sum->nodes[(i + step) % sum->nr_nodes].node == more->node)
+				node = &sum->nodes[(i + step) % sum->nr_nodes];
+		node = node ?: APPEND(sum->nodes, sum->nr_nodes);
+		node->node = more->node;
+		node->free_bytes = more->free_bytes;
+		node->cache_bytes = more->cache_bytes;
+		add_known(&node->hits, more->hits);
+		add_known(&node->misses, more->misses);
+		add_known(&node->foreign, more->foreign);
+		add_known(&node->local, more->local);
+		add_known(&node->other, more->other);
+	}
+}
+
+static void add_oom_kill(struct interval *sum, struct oom_kill kill)
+{
+	if (sum->nr_oom_kills == MAX_OOM_KILLS) {
+		interval_lose(sum, "oom_kills", 1);
+		return;
+	}
+	kill.comm = xstrdup(kill.comm);
+	kill.victim_comm = xstrdup(kill.victim_comm);
+	*APPEND(sum->oom_kills, sum->nr_oom_kills) = kill;
+}
+
+static void add_change(struct window *window, const struct setting_change *change)
+{
+	memcpy(window->settings.values[change->setting], change->to, SETTING_SIZE);
+	if (window->sum.nr_changes == MAX_SETTING_CHANGES)
+		interval_lose(&window->sum, "setting_changes", 1);
+	else
+		*APPEND(window->sum.changes, window->sum.nr_changes) = *change;
+}
+
+void window_add(struct window *window, const struct interval *next)
+{
+	struct interval *sum = &window->sum;
+
+	sum->time_ns = next->time_ns;
+	add_known(&sum->duration_ns, next->duration_ns);
+	scope_advance(&sum->totals, &next->totals);
+	scope_advance(&sum->machine, &next->machine);
+	add_nodes(sum, next);
+	for (int table = 0; table < NR_TABLES; table++)
+		rows_advance(&sum->tables[table], &next->tables[table], next->time_ns);
+	for (size_t i = 0; i < next->nr_lost; i++)
+		interval_lose(sum, next->lost[i].what, next->lost[i].count);
+	for (size_t i = 0; i < next->nr_oom_kills; i++)
+		add_oom_kill(sum, next->oom_kills[i]);
+	for (size_t i = 0; i < next->nr_changes; i++)
+		add_change(window, &next->changes[i]);
+}
+
+void window_rank(struct window *window)
+{
+	for (int table = 0; table < NR_TABLES; table++)
+		rows_rank(&window->sum.tables[table]);
+}
+
+const struct scope *window_scope_of(const struct window *window, int series)
+{
+	return series_formats[series].home == HOME_MACHINE ? &window->sum.machine :
+							     &window->sum.totals;
+}
