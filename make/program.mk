@@ -20,7 +20,7 @@ ifeq ($(SANITIZE),1)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
-LIBRARIES := libbpf jansson numa
+LIBRARIES := libbpf jansson numa libzstd zlib
 INCLUDES := -D_GNU_SOURCE -DNUMATRACE_VERSION='"$(VERSION)"' -iquote user -iquote . -isystem $(O)/include
 # A new warning in a newer compiler should not stop a user's build, so warnings are errors only
 # with WERROR=1, which "make lint" sets.
@@ -28,7 +28,9 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-missing-field-initi
 	-Wno-override-init $(if $(WERROR),-Werror)
 COMPILE = $(CC) -std=gnu11 $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LINK_FLAGS) $(LDFLAGS)
-LINK_LIBS = $(shell $(PKG_CONFIG) --libs $(if $(filter 1,$(STATIC)),--static) $(LIBRARIES)) -lm
+# Of libarchive only gzip and zstd are used, so a static link needs none of its other libraries.
+LINK_LIBS = $(shell $(PKG_CONFIG) --libs libarchive) \
+	$(shell $(PKG_CONFIG) --libs $(if $(filter 1,$(STATIC)),--static) $(LIBRARIES)) -lm -pthread
 
 USER_SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(O)/%.o)

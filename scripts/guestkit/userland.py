@@ -2,6 +2,7 @@
 """The files that a guest runs: this machine's own, or Debian's for another architecture."""
 
 import os
+import zlib
 from pathlib import Path
 
 from . import Trouble, cache, tools
@@ -12,6 +13,7 @@ from .kernels import HOST_ARCH
 FOREIGN_PACKAGES = """
     bash busybox-static coreutils dash findutils grep kmod mawk mount numactl procps sed util-linux
     libbpf-dev libc6-dev libelf-dev libgcc-12-dev libjansson-dev libnuma-dev zlib1g-dev
+    libarchive-dev libzstd-dev
 """.split()
 
 
@@ -28,7 +30,9 @@ def _fetch(arch: str, into: Path) -> None:
 def root(arch: str) -> Path:
     if arch == HOST_ARCH:
         return Path("/")
-    return cache.entry(f"userland-{arch}", lambda into: _fetch(arch, into))
+    # The name follows the list, so that a root that lacks a newly listed package is not used.
+    listed = zlib.crc32(" ".join(FOREIGN_PACKAGES).encode())
+    return cache.entry(f"userland-{arch}-{listed:08x}", lambda into: _fetch(arch, into))
 
 
 def busybox(arch: str) -> Path:

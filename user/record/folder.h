@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The segments in a folder that --record writes, or is still writing. */
+#pragma once
+
+#include <stdio.h>
+
+#include "util/base.h"
+
+/* A segment holds what happened from its start to the next one's, at most. */
+struct segment {
+	int64_t start_unix_ns;
+	char *path; /* of the file that segment_open() last tried, or NULL before that */
+};
+
+struct folder {
+	const char *path;
+	struct segment *segments; /* oldest first */
+	size_t count;
+};
+
+/* Opens no segment. @path must outlive the list. Complains on failure; no segments is none. */
+int folder_list(struct folder *folder, const char *path);
+/* The same for an open folder, without a word. Returns a negative errno on failure. */
+int folder_list_at(struct folder *folder, int dir_fd);
+/* Leave in the list only the segments that can overlap this span. */
+void folder_narrow(struct folder *folder, int64_t since_unix_ns, int64_t until_unix_ns);
+void folder_free(struct folder *folder);
+
+/*
+ * Set @in to the segment's plain text, as input_open() does. Returns -ENOENT, without a word, if
+ * it has been deleted since the listing or is still empty. Complains of any other failure.
+ */
+int segment_open(const struct folder *folder, struct segment *segment, FILE **in);
