@@ -118,6 +118,19 @@ void folder_close(DIR **folder)
 		closedir(*folder);
 }
 
+int write_whole(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t more =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+
+		if (more < 0)
+			return -errno;
+		done += more;
+	}
+	return 0;
+}
+
 int file_list_ids(struct idset *ids, const char *prefix, const char *format, ...)
 {
 	size_t length = strlen(prefix);

@@ -19,6 +19,9 @@ int64_t file_read_field(const char *name, const char *format, ...) PRINTF_LIKE(2
 /* Write @text to a file that exists. Returns a negative errno on failure. */
 int file_write(const char *text, const char *format, ...) PRINTF_LIKE(2);
 
+/* write(), until all is written. Returns a negative errno on failure. */
+int write_whole(int fd, const void *data, size_t size);
+
 /*
  * Set @name to each entry of the folder at the formatted path, except those that start with a
  * dot. A folder that cannot be opened has no entries.

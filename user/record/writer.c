@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "record/writer.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <time.h>
+
+#define PATIENCE_NS (3 * NS_PER_S)
+
+struct entry {
+	STAILQ_ENTRY(entry) link;
+	struct writer_line line;
+	char *new_header; /* NULL if it is that of the entry before */
+	size_t bytes;
+};
+
+struct writer {
+	struct sink *sink;
+	pthread_t thread;
+	size_t queue_bytes;
+	const char *path;
+	bool replaces;
+	char *new_header; /* waits for the next line that finds room */
+
+	/* The lock guards all that follows, and is never held while the sink is called. */
+	pthread_mutex_t lock;
+	pthread_cond_t has_work, has_closed;
+	STAILQ_HEAD(, entry) queue;
+	size_t queued_bytes;
+	int64_t lost, untold;
+	bool finishing, closed;
+	int error;
+};
+
+static void count_lost(struct writer *writer, const struct writer_line *line)
+{
+	if (writer->replaces || !*line->text)
+		return;
+	writer->lost++;
+	writer->untold += 1 + line->tells_of;
+}
+
+static struct entry *dequeue(struct writer *writer)
+{
+	struct entry *entry = STAILQ_FIRST(&writer->queue);
+
+	if (entry) {
+		STAILQ_REMOVE_HEAD(&writer->queue, link);
+		writer->queued_bytes -= entry->bytes;
+	}
+	return entry;
+}
+
+static void entry_free(struct entry *entry)
+{
+	if (!entry)
+		return;
+	free(entry->line.text);
+	free(entry->new_header);
+	free(entry);
+}
+
+/* Returns NULL once the writer is finishing and the queue is empty. */
+static struct entry *await_entry(struct writer *writer)
+{
+	struct entry *entry;
+
+	pthread_mutex_lock(&writer->lock);
+	while (STAILQ_EMPTY(&writer->queue) && !writer->finishing)
+		pthread_cond_wait(&writer->has_work, &writer->lock);
+	entry = dequeue(writer);
+	pthread_mutex_unlock(&writer->lock);
+	return entry;
+}
+
+static void store(struct writer *writer, const struct writer_line *line, const char *header)
+{
+	struct sink_line stored = { line->text, header ?: "", line->unix_ns };
+	int err = writer->sink->write(writer->sink, &stored);
+
+	if (!err)
+		return;
+	pthread_mutex_lock(&writer->lock);
+	count_lost(writer, line);
+	writer->error = writer->error ?: err;
+	pthread_mutex_unlock(&writer->lock);
+}
+
+static void *feed_sink(void *context)
+{
+	struct writer *writer = context;
+	struct entry *entry;
+	char *header = NULL;
+	int err;
+
+	while ((entry = await_entry(writer))) {
+		if (entry->new_header) {
+			free(header);
+			header = entry->new_header;
+			entry->new_header = NULL;
+		}
+		store(writer, &entry->line, header);
+		entry_free(entry);
+	}
+	free(header);
+	err = writer->sink->close(writer->sink);
+
+	pthread_mutex_lock(&writer->lock);
+	writer->error = writer->error ?: err;
+	writer->closed = true;
+	pthread_cond_signal(&writer->has_closed);
+	pthread_mutex_unlock(&writer->lock);
+	return NULL;
+}
+
+struct writer *writer_start(struct sink *sink, size_t queue_bytes)
+{
+	struct writer *writer = xcalloc(1, sizeof(*writer));
+	sigset_t all, before;
+	int err;
+
+	writer->sink = sink;
+	writer->path = sink->path;
+	writer->replaces = sink->replaces;
+	writer->queue_bytes = queue_bytes;
+	STAILQ_INIT(&writer->queue);
+	pthread_mutex_init(&writer->lock, NULL);
+	pthread_cond_init(&writer->has_work, NULL);
+	pthread_cond_init(&writer->has_closed, NULL);
+
+	/* The thread inherits this mask, so that every signal goes to the caller. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	err = pthread_create(&writer->thread, NULL, feed_sink, writer);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (!err)
+		return writer;
+	sink->close(sink);
+	free(writer);
+	return fail(NULL, "cannot start a thread to write files: %s", strerror(err));
+}
+
+void writer_set_header(struct writer *writer, char *header)
+{
+	free(writer->new_header);
+	writer->new_header = header;
+}
+
+static void enqueue(struct writer *writer, const struct writer_line *line)
+{
+	struct entry *entry = xcalloc(1, sizeof(*entry));
+
+	if (writer->replaces)
+		entry_free(dequeue(writer));
+	entry->line = *line;
+	entry->new_header = writer->new_header;
+	writer->new_header = NULL;
+	entry->bytes = sizeof(*entry) + strlen(line->text) + strlen(entry->new_header ?: "");
+	writer->queued_bytes += entry->bytes;
+	STAILQ_INSERT_TAIL(&writer->queue, entry, link);
+}
+
+void writer_add(struct writer *writer, struct writer_line line)
+{
+	size_t limit = line.is_detail ? writer->queue_bytes / 2 : writer->queue_bytes;
+
+	pthread_mutex_lock(&writer->lock);
+	/* The line that crosses the limit is let in, so that no line is too long to be written. */
+	if (writer->replaces || writer->queued_bytes < limit) {
+		enqueue(writer, &line);
+	} else {
+		count_lost(writer, &line);
+		free(line.text);
+	}
+	pthread_mutex_unlock(&writer->lock);
+	pthread_cond_signal(&writer->has_work);
+}
+
+static int64_t take(struct writer *writer, int64_t *counter)
+{
+	int64_t count;
+
+	pthread_mutex_lock(&writer->lock);
+	count = *counter;
+	*counter = 0;
+	pthread_mutex_unlock(&writer->lock);
+	return count;
+}
+
+int64_t writer_take_lost(struct writer *writer)
+{
+	return take(writer, &writer->lost);
+}
+
+int64_t writer_take_untold(struct writer *writer)
+{
+	return take(writer, &writer->untold);
+}
+
+void writer_finish(struct writer *writer, char *last)
+{
+	pthread_mutex_lock(&writer->lock);
+	if (last)
+		enqueue(writer, &(struct writer_line){ .text = last });
+	writer->finishing = true;
+	pthread_mutex_unlock(&writer->lock);
+	pthread_cond_signal(&writer->has_work);
+}
+
+bool writer_wait(struct writer *writer, int64_t timeout_ns)
+{
+	int64_t deadline_ns = now_ns() + timeout_ns;
+	struct timespec deadline = { deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
+	bool closed;
+	int err = 0;
+
+	pthread_mutex_lock(&writer->lock);
+	while (!writer->closed && !err)
+		err = pthread_cond_clockwait(&writer->has_closed, &writer->lock, CLOCK_MONOTONIC,
+					     &deadline);
+	closed = writer->closed;
+	pthread_mutex_unlock(&writer->lock);
+	return closed;
+}
+
+int writer_free(struct writer *writer)
+{
+	int err;
+
+	writer_finish(writer, NULL);
+	if (!writer_wait(writer, PATIENCE_NS))
+		complain("still writing %s, which is slow or frozen: Ctrl-C gives up",
+			 writer->path);
+	pthread_join(writer->thread, NULL);
+	err = writer->error;
+	free(writer->new_header);
+	free(writer);
+	return err;
+}
