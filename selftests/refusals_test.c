@@ -21,6 +21,12 @@ SCENARIO(wrong_usage_exits_2)
 	expect_refusal(_metadata, 2, "got no PID", "numatrace -p ''");
 	expect_refusal(_metadata, 2, "pidof", "numatrace -p mysqld");
 	expect_refusal(_metadata, 2, "write 30s", "numatrace -d soon");
+	expect_refusal(_metadata, 2, "a unit after each number", "numatrace -d 1h30");
+	expect_refusal(_metadata, 2, "ambiguous", "numatrace --record /scratch/x --keep 30");
+	expect_refusal(_metadata, 2, "ambiguous", "numatrace --record /scratch/x --keep 6m");
+	expect_refusal(_metadata, 2, "at least 1M",
+		       "numatrace --record /scratch/x --keep-size 500");
+	expect_refusal(_metadata, 2, "add --record", "numatrace --keep 1d");
 	expect_refusal(_metadata, 2, "too short", "numatrace -d 0");
 	expect_refusal(_metadata, 2, "one target", "numatrace -p 1 -- true");
 	expect_refusal(_metadata, 2, "put -- before it", "numatrace ls");
@@ -38,6 +44,9 @@ SCENARIO(what_is_not_there_is_named)
 		       "numatrace -o /nowhere/x -- echo ran");
 	expect_refusal(_metadata, 1, "/nowhere/x: No such file",
 		       "numatrace --prometheus /nowhere/x");
+	expect_refusal(_metadata, 1, "/nowhere/x: No such file", "numatrace --record /nowhere/x");
+	expect_refusal(_metadata, 1, "Not a directory", "numatrace --record /etc/passwd");
+	expect_refusal(_metadata, 1, "No space left", "numatrace -o /dev/full -- echo ran");
 }
 
 SCENARIO(no_privilege_keeps_the_old_recording)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "cmd/command.h"
@@ -66,11 +67,24 @@ static int run(const struct command *command, int argc, char **argv)
 	return command->run(argc - optind, argv + optind);
 }
 
+/*
+ * A file that we open must not take the place of a closed standard descriptor, or messages would
+ * land in it. A command that we start still finds the descriptor closed.
+ */
+static void fill_standard_descriptors(int mode)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", mode | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
 	const struct command *command = find_command(argv[1]);
 	int status;
 
+	/* A trace has other places for its results. For the rest, printing must go on failing. */
+	fill_standard_descriptors(command == &trace_command ? O_RDWR : O_RDONLY);
 	json_seed();
 	if (argc > 1 && !strcmp(argv[1], "--completions"))
 		status = print_completions(find_command(argv[2]));

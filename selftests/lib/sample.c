@@ -137,6 +137,7 @@ void sample_record(struct sample sample, struct recording *trace, FILE *out)
 	struct header *header = &trace->header;
 
 	*trace = (struct recording){ .header = { .started_unix_s = 1700000000,
+						 .started_unix_ns = 1700000000 * NS_PER_S,
 						 .target = TARGET_PIDS,
 						 .title = xstrdup(HOSTILE_NAME),
 						 .is_command = true,

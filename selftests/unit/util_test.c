@@ -36,6 +36,20 @@ TEST(durations_and_sizes_parse_whole_or_not_at_all)
 	}
 }
 
+TEST(a_duration_in_parts_names_each_unit_from_the_largest_down)
+{
+	static const char *const bad[] = { "1h30", "30m1h", "1m1min", "1h 30m", "1hm", "1h-5m" };
+	int64_t value;
+
+	ASSERT_EQ(0, parse_duration("1h30m", &value));
+	EXPECT_EQ(5400 * NS_PER_S, value);
+	ASSERT_EQ(0, parse_duration("1d2h3min4s500ms", &value));
+	EXPECT_EQ(93784500 * NS_PER_MS, value);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		EXPECT_EQ(-EINVAL, parse_duration(bad[i], &value));
+	EXPECT_EQ(-EINVAL, parse_size("1G512M", &value));
+}
+
 TEST(outside_text_stays_text)
 {
 	char once[64], twice[64];

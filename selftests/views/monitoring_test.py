@@ -54,6 +54,7 @@ class Monitoring(Case):
         self.assertEqual(int(saved["capabilities"].split()[1], 16), 1 << CAP_BPF | 1 << CAP_PERFMON)
         self.assertEqual(saved["needed"].split(), ["CAP_BPF", "CAP_PERFMON"])
         self.assertIn("reclaim_instead_of_remote", saved["report"])
+        self.assertIn("reclaim_instead_of_remote", saved["replay"])
         pages = [saved[moment] for moment in ("before", "during", "after")]
         for page in pages:
             self.assertIn("\nnode_textfile_scrape_error 0\n", page)

@@ -41,6 +41,8 @@ scrape() {
 cp "$1" /scratch/numatrace
 metrics=$(setting ExecStart | sed 's/.*--prometheus //')
 install -d -o 65534 "/run/$(setting RuntimeDirectory)"
+state=/var/lib/$(setting StateDirectory)
+install -d -o 65534 -m "$(setting StateDirectoryMode)" "$state"
 mkdir /scratch/textfiles
 ln -s "$metrics" /scratch/textfiles/
 
@@ -77,3 +79,4 @@ echo 0 >/proc/sys/vm/zone_reclaim_mode
 scrape after
 kill "$tracer"
 wait "$tracer"
+zstd -dc "$state"/*.zst | /scratch/numatrace report - >"$out/replay"

@@ -1,11 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Print the made-up recording of lib/sample.h, and write its metrics if a file is named. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "lib/sample.h"
+#include "record/metrics_sink.h"
 #include "record/read.h"
 #include "render/prometheus.h"
+
+static int write_metrics(const char *path, struct window *window)
+{
+	struct sink *sink = metrics_sink_open(path);
+	char *text;
+	int err;
+
+	if (!sink)
+		return -1;
+	/* A live trace has this count from its start. */
+	interval_lose(&window->sum, "recording_lines", 0);
+	text = prometheus_text(window);
+	err = sink->write(sink, &(struct sink_line){ .text = text });
+	sink->close(sink);
+	free(text);
+	return err;
+}
 
 int main(int argc, char **argv)
 {
@@ -19,7 +36,7 @@ int main(int argc, char **argv)
 				       name_index(grouping_names, argv[3]), argv[4] },
 		      &trace, stdout);
 	if (argc > 5)
-		err = prometheus_write(argv[5], &trace.window);
+		err = write_metrics(argv[5], &trace.window);
 	recording_free(&trace);
-	return err ? fail(STATUS_FAILED, "%s: %s", argv[5], strerror(-err)) : STATUS_DONE;
+	return err ? STATUS_FAILED : STATUS_DONE;
 }

@@ -67,8 +67,10 @@ static int take_duration(const struct command_option *option)
 	const char *name = option->letter ? (char[]){ option->letter, '\0' } : option->name;
 
 	if (parse_duration(optarg, option->duration_ns))
-		return fail(-EINVAL, "%s%s: '%s' is no duration: write 30s, 500ms or 5m", dashes,
-			    name, optarg);
+		return fail(-EINVAL,
+			    "%s%s: '%s' is no duration: write 30s, 500ms or 1h30m, "
+			    "with a unit after each number and the largest first",
+			    dashes, name, optarg);
 	if (*option->duration_ns < option->least)
 		return fail(-EINVAL, "%s%s %s is too short: give at least %s", dashes, name, optarg,
 			    DURATION(option->least));

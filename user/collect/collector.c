@@ -88,6 +88,7 @@ static void add_named_processes(const struct target *target, struct rows *proces
 int collector_start(struct collector *collector, const struct trace_request *request,
 		    const struct target *target, struct header *header)
 {
+	struct timespec started;
 	struct interval before_start;
 	int err;
 
@@ -112,7 +113,9 @@ int collector_start(struct collector *collector, const struct trace_request *req
 		return -EOPNOTSUPP;
 	collector->sources[1] = residency_source_start(&collector->shared);
 	host_read(&header->host, "");
-	header->started_unix_s = time(NULL);
+	clock_gettime(CLOCK_REALTIME, &started);
+	header->started_unix_s = started.tv_sec;
+	header->started_unix_ns = started.tv_sec * NS_PER_S + started.tv_nsec;
 	/* This starts the clock, and discards what was counted while the hooks were attaching. */
 	err = collector_read(collector, &before_start, false);
 	interval_free(&before_start);

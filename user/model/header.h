@@ -15,6 +15,7 @@ struct header {
 	struct host host; /* as it was at the start */
 	bool early_lru_gen; /* the first multi-generational LRU, which reclaims at any mode */
 	int64_t started_unix_s;
+	int64_t started_unix_ns; /* the same more exactly; UNKNOWN in an older recording */
 	enum target_kind target;
 	char *title; /* the target in words */
 	bool is_command, stalls_only;

@@ -2,10 +2,7 @@
 #include "record/input.h"
 
 #include <archive.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -14,6 +14,7 @@
 #define OWNER struct header
 const struct field header_fields[] = {
 	OF(started_unix_s, "started_unix_s", NUMBER_OR_NULL, .max = LAST_UNIX_S),
+	OF(started_unix_ns, "started_unix_ns", NUMBER_OR_NULL, .max = 1LL << 62),
 	OF(target, "target", NAME, target_kind_names),
 	OF(title, "title", TEXT),
 	OF(is_command, "command", FLAG),

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/line_file.h"
 
-#include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "util/file.h"

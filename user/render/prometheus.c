@@ -1,13 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "render/prometheus.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "render/prometheus_series.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -142,44 +135,15 @@ static void print_nodes(FILE *out, const struct window *window)
 	}
 }
 
-/* Closes @fd. */
-static int print_metrics(int fd, const struct window *window)
+char *prometheus_text(const struct window *window)
 {
-	/* The exporter runs as another user. */
-	FILE *out = fchmod(fd, 0644) ? NULL : fdopen(fd, "w");
-	int err;
+	struct text_buffer buffer;
+	FILE *out = text_buffer_open(&buffer);
 
-	if (!out) {
-		err = -errno;
-		close(fd);
-		return err;
-	}
 	print_trace(out, window);
 	print_settings(out, &window->settings);
 	print_nodes(out, window);
 	print_oom_kills(out, window);
 	metrics_of_series(out, window);
-	err = ferror(out) ? -EIO : 0;
-	return fclose(out) ? -errno : err;
-}
-
-int prometheus_write(const char *path, const struct window *window)
-{
-	struct stat old;
-	char *draft;
-	int fd, err;
-
-	/* Renaming over /dev/null or /dev/stdout would destroy it. */
-	if (!lstat(path, &old) && !S_ISREG(old.st_mode))
-		return S_ISDIR(old.st_mode) ? -EISDIR : -EINVAL;
-	/* The draft's name does not end in .prom, so the exporter passes it by. */
-	draft = xasprintf("%s.XXXXXX", path);
-	fd = mkostemp(draft, O_CLOEXEC);
-	err = fd < 0 ? -errno : print_metrics(fd, window);
-	if (!err && rename(draft, path))
-		err = -errno;
-	if (err && fd >= 0)
-		unlink(draft);
-	free(draft);
-	return err;
+	return text_buffer_close(&buffer);
 }

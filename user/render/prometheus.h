@@ -4,8 +4,5 @@
 
 #include "model/interval.h"
 
-/*
- * Replace the file at @path in one step. Prints nothing, and returns a negative
- * errno on failure: -EINVAL if @path names something other than a regular file.
- */
-int prometheus_write(const char *path, const struct window *window);
+/* On the heap. */
+char *prometheus_text(const struct window *window);

@@ -92,6 +92,8 @@ static void print_losses(const struct window *window, FILE *out)
 	static const char *const meanings[][2] = {
 		{ "counts", "updates found the kernel's tables full, so totals are too low" },
 		{ "stall_lines", "stall lines were dropped; the totals include those stalls" },
+		{ "recording_lines",
+		  "lines never reached the recording, whose disk was slow or full" },
 		{ "interval_lines", "interval lines were dropped; the totals include them" },
 		{ "oom_kills", "more OOM kills are not listed" },
 		{ "task_states", "stalls or migrations went untimed: too many at once" },

@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <math.h>
 
+#define DIGITS "0123456789."
+
 struct unit {
 	const char *name;
 	int64_t size;
@@ -80,24 +82,32 @@ int parse_integer(const char *text, int64_t min, int64_t max, int64_t *value)
 	return 0;
 }
 
-static int parse_in(const char *text, const struct unit *units, int64_t *value)
+/* Read a number and its unit from the start of @text, and move past them. NULL on failure. */
+static const struct unit *take_amount(const char **text, const struct unit *units, double *amount)
 {
-	const char *name = text + strspn(text, "0123456789.");
+	const char *name = *text + strspn(*text, DIGITS);
+	size_t length = strcspn(name, DIGITS);
 	char *end;
-	double number = strtod(text, &end);
+	double number = strtod(*text, &end);
 
-	if (end == text || end != name)
-		return -EINVAL;
+	if (end == *text || end != name)
+		return NULL;
+	*text = name + length;
 	for (; units->name; units++) {
-		if (strcasecmp(name, units->name) != 0)
+		if (strlen(units->name) != length || strncasecmp(name, units->name, length) != 0)
 			continue;
-		number *= (double)units->size;
-		if (number >= 0x1p62)
-			return -EINVAL;
-		*value = llround(number);
-		return 0;
+		*amount = number * (double)units->size;
+		return units;
 	}
-	return -EINVAL;
+	return NULL;
+}
+
+static int round_amount(double amount, int64_t *value)
+{
+	if (amount >= 0x1p62)
+		return -EINVAL;
+	*value = llround(amount);
+	return 0;
 }
 
 int parse_duration(const char *text, int64_t *ns)
@@ -109,8 +119,20 @@ int parse_duration(const char *text, int64_t *ns)
 		{ "min", 60 * NS_PER_S },  { "h", 3600 * NS_PER_S },
 		{ "d", 86400 * NS_PER_S }, {},
 	};
+	double sum, part;
+	const struct unit *unit = take_amount(&text, units, &sum);
 
-	return parse_in(text, units, ns);
+	/* In 1h30 the 30 could be minutes or seconds, and 30m1h is more likely a slip than a sum.
+	 */
+	while (unit && *text) {
+		const struct unit *larger = unit;
+
+		unit = take_amount(&text, units, &part);
+		if (!unit || !*unit->name || unit->size >= larger->size)
+			return -EINVAL;
+		sum += part;
+	}
+	return unit ? round_amount(sum, ns) : -EINVAL;
 }
 
 int parse_size(const char *text, int64_t *bytes)
@@ -120,6 +142,7 @@ int parse_size(const char *text, int64_t *bytes)
 		{ "M", MIB },	    { "MiB", MIB },	  { "G", GIB }, { "GiB", GIB },
 		{ "T", GIB * KIB }, { "TiB", GIB * KIB }, {},
 	};
+	double amount;
 
-	return parse_in(text, units, bytes);
+	return take_amount(&text, units, &amount) && !*text ? round_amount(amount, bytes) : -EINVAL;
 }

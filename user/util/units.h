@@ -21,7 +21,7 @@ const char *format_percent(char *out, int64_t part, int64_t whole);
 
 /* These take the whole of @text or return -EINVAL. */
 int parse_integer(const char *text, int64_t min, int64_t max, int64_t *value);
-/* "30s", "1.5m", "200ms", "50us", "2h", "1d"; a bare number is seconds. */
+/* "30s", "1.5m", "200ms", "50us", "2h", "1d", "1h30m"; a bare number is seconds. */
 int parse_duration(const char *text, int64_t *ns);
 /* "256M", "1.5GiB", "64k"; a bare number is bytes. All units are binary. */
 int parse_size(const char *text, int64_t *bytes);

@@ -9,6 +9,11 @@
 #include "cmd/trace/options.h"
 #include "model/series.h"
 #include "rules/rules.h"
+#include "util/units.h"
+
+#define DEFAULT_KEEP_NS (NS_PER_S * 3600 * 24 * 7)
+#define DEFAULT_KEEP_BYTES GIB
+#define SHORTEST_KEEP_NS (10 * NS_PER_S)
 
 static struct trace_options request;
 
@@ -24,6 +29,22 @@ static int take_findings(char *ids)
 				    id);
 		*APPEND(request.fail_on, request.nr_fail_on) = id;
 	}
+	return 0;
+}
+
+/* Whoever writes 30 for days, or 6m for months, would lose all that has been recorded. */
+static int take_keep(char *text)
+{
+	const char *unit = text + strspn(text, "0123456789.");
+
+	if (parse_duration(text, &request.keep.ns))
+		return fail(-EINVAL, "--keep: '%s' is no duration: write 7d, 12h or 1h30m", text);
+	if (!*unit || !strcasecmp(unit, "m"))
+		return fail(-EINVAL, "--keep %s is ambiguous: give the unit as s, min, h or d",
+			    text);
+	if (request.keep.ns < SHORTEST_KEEP_NS)
+		return fail(-EINVAL, "--keep %s is too short: give at least %s", text,
+			    DURATION(SHORTEST_KEEP_NS));
 	return 0;
 }
 
@@ -56,6 +77,12 @@ static const struct command_option options[] = {
 	  .flag = &request.stalls_only },
 	{ "json", 'j', NULL, "print JSON instead of text", .flag = &request.json },
 	{ "output", 'o', "FILE", "also write the recording to FILE", .text = &request.recording },
+	{ "record", 0, "DIR", "also record into compressed segments in DIR",
+	  .text = &request.folder },
+	{ "keep", 0, "TIME", "with --record, delete what is older (7d)", .take = take_keep },
+	{ "keep-size", 0, "SIZE", "with --record, use at most this much disk (1G)",
+	  .size_bytes = &request.keep.bytes, .least = MIB,
+	  .refusal = "--keep-size takes a size of at least 1M, such as 500M or 2G, not '%s'" },
 	{ "prometheus", 0, "FILE", "also keep FILE current for node_exporter",
 	  .text = &request.prometheus },
 	{ "fail-on", 0, "ID,...", "exit with 3 if one of these findings is made",
@@ -77,6 +104,11 @@ static int run_trace(int count, char **operands)
 		return fail(STATUS_USAGE, "give one target: -p, --cgroup or a command");
 	if (request.min_stall_ns && !request.print_stalls)
 		return fail(STATUS_USAGE, "--min-stall only filters the lines of -e: add -e");
+	if ((request.keep.ns || request.keep.bytes) && !request.folder)
+		return fail(STATUS_USAGE,
+			    "--keep and --keep-size limit a folder: add --record DIR");
+	request.keep.ns = request.keep.ns ?: DEFAULT_KEEP_NS;
+	request.keep.bytes = request.keep.bytes ?: DEFAULT_KEEP_BYTES;
 	request.print_intervals = request.interval_ns ||
 				  (!request.json && !request.print_stalls && isatty(STDOUT_FILENO));
 	request.interval_ns = request.interval_ns ?: NS_PER_S;
@@ -95,7 +127,8 @@ const struct command trace_command = {
 	.examples = "Examples:\n"
 		    "  sudo numatrace -p $(pidof mysqld) -d 30s\n"
 		    "  sudo numatrace --files -o backup.jsonl -- ./backup.sh\n"
-		    "  sudo numatrace --stalls-only -e --min-stall 10ms\n",
+		    "  sudo numatrace --stalls-only -e --min-stall 10ms\n"
+		    "  sudo numatrace --stalls-only --record /var/lib/numatrace\n",
 	.options = options,
 	.operands = OPERANDS_COMMAND,
 	.run = run_trace,

@@ -4,6 +4,7 @@
 
 #include "bpf/records.h"
 #include "cmd/command.h"
+#include "record/folder_sink.h"
 
 struct trace_options {
 	struct pid_list pids;
@@ -18,7 +19,9 @@ struct trace_options {
 	bool files;
 	bool stalls_only;
 	bool json;
-	const char *recording;
+	const char *recording; /* -o */
+	const char *folder; /* --record */
+	struct keep_limits keep;
 	const char *prometheus;
 	char **fail_on;
 	size_t nr_fail_on;

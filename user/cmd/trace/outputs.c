@@ -2,14 +2,12 @@
 #include "cmd/trace/outputs.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/trace/live.h"
+#include "record/metrics_sink.h"
 #include "record/write.h"
 #include "render/prometheus.h"
 #include "render/report.h"
@@ -17,74 +15,46 @@
 
 #define INTERVALS_PER_HEADING 20
 
-static int cannot_write(const char *path, int err)
-{
-	return fail(-err, "cannot write %s: %s; choose another file", path,
-		    err == EINVAL ? "not a regular file" : strerror(err));
-}
-
 int outputs_open(struct outputs *outputs, const struct trace_options *options)
 {
-	int fd;
-
 	*outputs = (struct outputs){ .options = options };
-	if (options->prometheus && access(dirname(strdupa(options->prometheus)), W_OK))
-		return cannot_write(options->prometheus, errno);
-	if (!options->recording)
-		return 0;
-	fd = open(options->recording, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666);
-	outputs->created_recording = fd >= 0;
-	if (fd < 0 && errno == EEXIST)
-		fd = open(options->recording, O_WRONLY | O_CLOEXEC);
-	outputs->recording = fd < 0 ? NULL : fdopen(fd, "w");
-	return outputs->recording ? 0 : cannot_write(options->recording, errno);
-}
-
-/* Takes over @line. */
-static void record(struct outputs *outputs, json_t *line)
-{
-	int err;
-
-	if (!outputs->recording) {
-		json_decref(line);
-		return;
+	if (options->prometheus) {
+		outputs->metrics_sink = metrics_sink_open(options->prometheus);
+		if (!outputs->metrics_sink)
+			return -EIO;
 	}
-	err = json_print_line(outputs->recording, line);
-	if (!err)
-		return;
-	complain("cannot write %s: %s; the recording ends here", outputs->options->recording,
-		 strerror(-err));
-	fclose(outputs->recording);
-	outputs->recording = NULL;
-	outputs->failed = true;
+	return recorders_open(&outputs->recorders, options);
 }
 
-static int write_metrics(struct outputs *outputs)
+/* The first write is not left to the thread, so that the file is there once tracing has begun. */
+static int begin_metrics(struct outputs *outputs)
 {
-	const char *path = outputs->options->prometheus;
-	int err = path ? prometheus_write(path, &outputs->whole) : 0;
+	struct sink *sink = outputs->metrics_sink;
+	char *text = prometheus_text(&outputs->whole);
+	int err = sink->write(sink, &(struct sink_line){ .text = text });
 
-	/* A full disk may pass: keep trying, and say so once. */
-	if (err && !outputs->metrics_failing)
-		cannot_write(path, -err);
-	outputs->metrics_failing = err;
-	outputs->failed |= err != 0;
-	return err;
+	free(text);
+	if (err)
+		return err;
+	outputs->metrics = writer_start(sink, 0);
+	outputs->metrics_sink = NULL;
+	return outputs->metrics ? 0 : -EAGAIN;
 }
 
 int outputs_begin(struct outputs *outputs, const struct header *header)
 {
-	struct stat status;
-
 	outputs->whole = outputs->period = window_open(header);
-	if (write_metrics(outputs))
+	interval_lose(&outputs->whole.sum, LOST_RECORDING_LINES, 0);
+	if (outputs->metrics_sink && begin_metrics(outputs))
 		return -EIO;
-	outputs->begun = true;
-	if (outputs->recording && !fstat(fileno(outputs->recording), &status) &&
-	    S_ISREG(status.st_mode) && ftruncate(fileno(outputs->recording), 0))
-		return cannot_write(outputs->options->recording, errno);
-	record(outputs, record_header(header));
-	return outputs->failed ? -EIO : 0;
+	return recorders_begin(&outputs->recorders, header);
+}
+
+static void write_metrics(struct outputs *outputs)
+{
+	if (outputs->metrics)
+		writer_add(outputs->metrics,
+			   (struct writer_line){ prometheus_text(&outputs->whole) });
 }
 
 /* A line for the screen is put together in @draft first, so that it is shown or dropped whole. */
@@ -101,8 +71,7 @@ static void put_out(struct outputs *outputs, const struct window *period)
 	const struct trace_options *options = outputs->options;
 	struct text_buffer draft;
 
-	if (outputs->recording)
-		record(outputs, record_interval(period->header, &period->sum));
+	recorders_add_interval(&outputs->recorders, &period->sum);
 	write_metrics(outputs);
 	if (!options->print_intervals)
 		return;
@@ -124,12 +93,13 @@ void outputs_interval(struct outputs *outputs, struct interval *interval, bool e
 	struct window period;
 
 	interval_lose(interval, "interval_lines", 0);
+	recorders_count_lost(&outputs->recorders, interval);
 	window_add(&outputs->whole, interval);
 	/* Events have lines of their own, which do not wait for the end of the period. */
 	for (size_t i = 0; i < interval->nr_oom_kills; i++)
-		record(outputs, record_oom_kill(&interval->oom_kills[i]));
+		recorders_add(&outputs->recorders, record_oom_kill(&interval->oom_kills[i]));
 	for (size_t i = 0; i < interval->nr_changes; i++)
-		record(outputs, record_change(&interval->changes[i]));
+		recorders_add_change(&outputs->recorders, &interval->changes[i]);
 	interval_drop_events(interval);
 	window_add(&outputs->period, interval);
 	interval_free(interval);
@@ -146,8 +116,7 @@ void outputs_stall(void *context, const struct stall *stall)
 	struct outputs *outputs = context;
 	struct text_buffer draft;
 
-	if (outputs->recording)
-		record(outputs, record_stall(stall));
+	recorders_add_stall(&outputs->recorders, stall);
 	text_buffer_open(&draft);
 	if (outputs->options->json) {
 		json_print_line(draft.out, record_stall(stall));
@@ -161,8 +130,11 @@ void outputs_stall(void *context, const struct stall *stall)
 
 void outputs_finish_files(struct outputs *outputs, const struct findings *findings, int exit_status)
 {
-	if (outputs->recording)
-		record(outputs, record_summary(&outputs->whole, findings, exit_status));
+	struct recorders *recorders = &outputs->recorders;
+
+	recorders_count_lost(recorders, &outputs->whole.sum);
+	if (recorders_wanted(recorders))
+		recorders_finish(recorders, record_summary(&outputs->whole, findings, exit_status));
 	write_metrics(outputs);
 }
 
@@ -172,6 +144,12 @@ void outputs_report(struct outputs *outputs, const struct findings *findings, in
 	int err;
 
 	screen_close(&outputs->screen);
+	/* As with -o /dev/stdout: the report must come after the recording, not in it or over it.
+	 */
+	if (outputs->recorders.file_is_stdout) {
+		outputs->failed |= recorders_close(&outputs->recorders) != 0;
+		lseek(STDOUT_FILENO, 0, SEEK_END);
+	}
 	err = outputs->screen.error;
 	if (!err && options->json) {
 		err = -json_print_line(stdout,
@@ -189,10 +167,11 @@ void outputs_report(struct outputs *outputs, const struct findings *findings, in
 
 void outputs_close(struct outputs *outputs)
 {
-	if (outputs->recording && fclose(outputs->recording))
-		outputs->failed = cannot_write(outputs->options->recording, errno);
-	if (outputs->created_recording && !outputs->begun)
-		unlink(outputs->options->recording);
+	outputs->failed |= recorders_close(&outputs->recorders) != 0;
+	if (outputs->metrics)
+		outputs->failed |= writer_free(outputs->metrics) != 0;
+	if (outputs->metrics_sink)
+		outputs->metrics_sink->close(outputs->metrics_sink);
 	interval_free(&outputs->whole.sum);
 	interval_free(&outputs->period.sum);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cmd/trace/options.h"
+#include "cmd/trace/recorders.h"
 #include "cmd/trace/screen.h"
 #include "model/finding.h"
 #include "model/interval.h"
@@ -12,9 +13,9 @@ struct outputs {
 	struct window whole; /* the trace so far */
 	struct window period; /* what has been read since the last interval was put out */
 	struct screen screen;
-	FILE *recording;
-	bool created_recording, begun;
-	bool metrics_failing;
+	struct recorders recorders;
+	struct sink *metrics_sink; /* until the writer takes it over */
+	struct writer *metrics;
 	bool failed; /* something could not be written; the trace goes on, and exits with 1 */
 	int64_t nr_intervals, nr_stalls;
 };
@@ -33,4 +34,5 @@ void outputs_stall(void *context, const struct stall *stall);
 void outputs_finish_files(struct outputs *outputs, const struct findings *findings,
 			  int exit_status);
 void outputs_report(struct outputs *outputs, const struct findings *findings, int exit_status);
+/* Waits for the disks, so signals must be able to end the program. */
 void outputs_close(struct outputs *outputs);
