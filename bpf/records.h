@@ -32,13 +32,15 @@ enum series {
 	SERIES_CPU_TIME, /* node; count is timer ticks */
 	SERIES_KSWAPD, /* kind: 0 for wake-ups and 1 for pages freed, node; for the whole machine */
 	SERIES_WAKERS, /* node; for any task, target or not */
-	SERIES_FILES, /* flag: evicted, node; the row is a file's */
+	SERIES_FILES, /* flag: file_event, node; the row is a file's */
+	SERIES_REFAULTS, /* node: evicted from */
 	NR_KERNEL_SERIES,
 };
 
 enum allocation_kind { KIND_USER, KIND_KERNEL, KIND_MIGRATION };
 enum content { CONTENT_ANONYMOUS, CONTENT_CACHE, CONTENT_SHARED };
 enum reclaim_action { ACTION_DROPPED, ACTION_WRITTEN, ACTION_SWAPPED };
+enum file_event { FILE_LOADED, FILE_EVICTED, FILE_REFAULTED };
 enum scheduler_event { SCHEDULER_MOVE, SCHEDULER_SWAP, SCHEDULER_STICK };
 
 enum remote_reason {
@@ -57,6 +59,7 @@ enum reclaimer {
 	STALL_COMPACTION,
 	STALL_NUMA_SCAN,
 	STALL_SWAP_IN,
+	STALL_NUMA_MIGRATION,
 	NR_STALLS,
 	RECLAIMER_KSWAPD = NR_STALLS,
 };

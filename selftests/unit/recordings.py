@@ -16,7 +16,7 @@ SAMPLE = NUMATRACE.parent / "selftests/workloads/sample_recording"
 # Between them, these take every branch of the writer.
 SAMPLES = [
     {"by": "process"},
-    {"by": "thread", "lacks": "evictions,oom,compaction,scheduler"},
+    {"by": "thread", "lacks": "evictions,refaults,oom,compaction,scheduler"},
     {"by": "cgroup", "lacks": "allocations,page_cache,kswapd,hint_faults,migrations,cpu_time"},
 ]
 

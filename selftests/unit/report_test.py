@@ -25,6 +25,11 @@ def with_unknown_fields(value, name=""):
     return {"later": [{"x": 1.5}]} | {k: with_unknown_fields(v, k) for k, v in value.items()}
 
 
+def as_read_today(series, figures):
+    """The first release did not time the balancer's migrations, so that stall reads as null."""
+    return {"numa_migration": None} | figures if series == "stalls" else figures
+
+
 class Reading(Case):
     def test_every_field_of_the_summary_survives(self):
         for options in SAMPLES:
@@ -38,7 +43,7 @@ class Reading(Case):
             stored, read = fixture(path.stem)[-1], self.report_json(path)
             self.assertEqual(read["findings"], stored["findings"])
             for series, figures in stored["totals"].items():
-                self.assertEqual(read["totals"][series], figures, series)
+                self.assertEqual(read["totals"][series], as_read_today(series, figures), series)
         self.assertIn("reclaim_instead_of_remote", self.report(FIXTURES / "mode1.jsonl"))
 
     def test_mail_and_editors_change_nothing(self):
@@ -114,7 +119,8 @@ class CutShort(Case):
             for field in ("duration_ns", "nodes", "kswapd", "oom_kills", "setting_changes"):
                 self.assertEqual(read[field], whole[field], field)
             for series in ("allocations", "stalls", "pressure", "reclaimed", "migrations"):
-                self.assertEqual(read["totals"][series], whole["totals"][series], series)
+                expected = as_read_today(series, whole["totals"][series])
+                self.assertEqual(read["totals"][series], expected, series)
 
     def test_rows_residency_and_losses_survive(self):
         for options in SAMPLES:

@@ -101,6 +101,7 @@ int collector_start(struct collector *collector, const struct trace_request *req
 		.by = request->by,
 		.has_table = { [TABLE_PROCESSES] = true,
 			       [TABLE_WAKERS] = true,
+			       [TABLE_DISPLACED] = true,
 			       [TABLE_FILES] = request->files },
 	};
 	header->has_table[TABLE_OF_GROUPING(request->by)] = true;

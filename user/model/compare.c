@@ -177,7 +177,7 @@ static const struct derived_line {
 	{ "local_share", "local", COMPARED_SHARE, SECTION_LOCALITY, 1, local_share },
 	{ "machine_local_share", "local, by the machine's counters", COMPARED_SHARE,
 	  SECTION_LOCALITY, 3, local_share_of_machine },
-	{ "oom_kills", "OOM kills", COMPARED_COUNT, SECTION_EVICTIONS, 5, count_oom_kills },
+	{ "oom_kills", "OOM kills", COMPARED_COUNT, SECTION_EVICTIONS, 6, count_oom_kills },
 };
 
 static void add_lines_at(struct comparison *comparison, enum section section, int rank)

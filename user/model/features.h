@@ -30,6 +30,8 @@
 	X(KSWAPD, "kswapd", "who woke kswapd", TASKS, false) \
 	X(EVICTIONS, "evictions", "what reclaim dropped, wrote and swapped", TASKS, false) \
 	X(SWAP_OWNER, "swap_owner", "whose memory was swapped out", EVICTIONS, false) \
+	X(REFAULTS, "refaults", "cache that was evicted and read again", EVICTIONS, false) \
+	X(CAUSES, "causes", "for whom a target's memory was evicted or swapped", REFAULTS, false) \
 	X(OOM, "oom", "OOM kills", TASKS, false) \
 	X(MIGRATION_CALLS, "migration_calls", "time and failures of migration", TASKS, false) \
 	X(MIGRATIONS, "migrations", "bytes moved from node to node", MIGRATION_CALLS, false) \

@@ -88,9 +88,12 @@ int64_t measured_evictions(const struct header *header, const struct scope *scop
 }
 
 int64_t measured_file_bytes(const struct header *header, const struct row *file, int node,
-			    bool evicted)
+			    enum file_event event)
 {
-	if (header->lacks[evicted ? FEATURE_EVICTIONS : FEATURE_PAGE_CACHE])
+	static const enum feature features[] = { FEATURE_PAGE_CACHE, FEATURE_EVICTIONS,
+						 FEATURE_REFAULTS };
+
+	if (header->lacks[features[event]])
 		return UNKNOWN;
-	return SUM(&file->scope, SERIES_FILES, .flag = evicted, .node = node).bytes;
+	return SUM(&file->scope, SERIES_FILES, .flag = event, .node = node).bytes;
 }

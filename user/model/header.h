@@ -55,4 +55,4 @@ int64_t measured_evictions(const struct header *header, const struct scope *scop
 
 /* The bytes of a file's row that were loaded into the cache, or else evicted from it. */
 int64_t measured_file_bytes(const struct header *header, const struct row *file, int node,
-			    bool evicted);
+			    enum file_event event);

@@ -63,6 +63,8 @@ void rows_rank(struct rows *rows)
 void row_free(struct row *row)
 {
 	free(row->device);
+	free(row->cause_name);
+	free(row->path);
 	free(row->name);
 	free(row->allowed_cpus);
 	scope_free(&row->scope);
@@ -113,6 +115,9 @@ void rows_advance(struct rows *rows, const struct rows *later, int64_t time_ns)
 		row->pid = more->pid;
 		row->tid = more->tid;
 		row->inode = more->inode;
+		row->cause_pid = more->cause_pid;
+		update_text(&row->cause_name, more->cause_name);
+		update_text(&row->path, more->path);
 		update_text(&row->name, more->name);
 		update_text(&row->allowed_cpus, more->allowed_cpus);
 		update_text(&row->device, more->device);

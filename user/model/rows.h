@@ -13,6 +13,7 @@ enum table_id {
 	TABLE_CGROUPS,
 	TABLE_FILES,
 	TABLE_WAKERS, /* the processes that woke kswapd, whether or not they are targets */
+	TABLE_DISPLACED, /* what a target lost of one file or to swap, for one other process */
 	NR_TABLES,
 };
 
@@ -30,6 +31,12 @@ struct row {
 	char *allowed_cpus; /* a process's affinity as a CPU list, if it was sampled */
 	char *device; /* of a file, as MAJOR:MINOR */
 	int64_t inode; /* of a file or a cgroup */
+	/*
+	 * In TABLE_DISPLACED, pid and name are the victim's. These are the process for which
+	 * reclaim ran, which may be the victim itself, and the file, which is NULL for swap.
+	 */
+	int cause_pid;
+	char *cause_name, *path;
 	struct scope scope;
 	double weight; /* in a window, it fades with the time ... */
 	int64_t weighed_ns; /* ... that has passed since this one */

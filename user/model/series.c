@@ -4,8 +4,9 @@
 #include <string.h>
 
 #define NAMES(list, ...) const char *const list[] = { __VA_ARGS__, NULL }
-#define STALL_NAMES \
-	"node_reclaim", "direct_reclaim", "memcg_reclaim", "compaction", "numa_scan", "swap_in"
+#define STALL_NAMES                                                                              \
+	"node_reclaim", "direct_reclaim", "memcg_reclaim", "compaction", "numa_scan", "swap_in", \
+		"numa_migration"
 
 NAMES(reclaimer_names, STALL_NAMES, "kswapd");
 NAMES(reclaim_action_names, "dropped", "written", "swapped");
@@ -27,11 +28,11 @@ static NAMES(skip_cause_names, "unknown", "too_little_to_reclaim", "cannot_block
 	     "already_reclaiming", "other_node", "locked", "dirty_limit", "kswapd_awake");
 static NAMES(scheduler_event_names, "move", "swap", "stick");
 static NAMES(locality_names, "local", "remote");
-static NAMES(file_event_names, "loaded", "evicted");
+static NAMES(file_event_names, "loaded", "evicted", "refaulted");
 
 const enum feature stall_features[NR_STALLS] = {
-	FEATURE_NODE_RECLAIM, FEATURE_DIRECT_RECLAIM, FEATURE_MEMCG_RECLAIM,
-	FEATURE_COMPACTION,   FEATURE_NUMA_SCAN,      FEATURE_SWAP_IN,
+	FEATURE_NODE_RECLAIM, FEATURE_DIRECT_RECLAIM, FEATURE_MEMCG_RECLAIM,   FEATURE_COMPACTION,
+	FEATURE_NUMA_SCAN,    FEATURE_SWAP_IN,	      FEATURE_MIGRATION_CALLS,
 };
 
 /* clang-format off */
@@ -119,6 +120,12 @@ const struct series_format series_formats[NR_SERIES] = {
 		.dimensions = { ROOM }, .measures = { SIZE, OTHER_FREE },
 		.metrics = { { "swapped_out_bytes_total", MEASURE_BYTES, { "room" },
 			       "Memory swapped out, by whether another node had room." } } },
+	[SERIES_REFAULTS] = { "refaults", FEATURE_REFAULTS, .weight.bytes = 1,
+		.dimensions = { NODE("node", node) }, .measures = { SIZE },
+		.metrics = { { "refaulted_bytes_total", MEASURE_BYTES, { "node" },
+			       "Cache that was read again, by the node that it was evicted from." } },
+		.compared = { { "refaulted_bytes", "read again", MEASURE_BYTES, SECTION_EVICTIONS, 5,
+				DETAIL } } },
 	[SERIES_MIGRATIONS] = { "migrations", FEATURE_MIGRATIONS, .weight.bytes = 1,
 		.dimensions = { WHY_MOVED, ROUTE }, .measures = { COUNT, SIZE },
 		.metrics = { { "migrated_bytes_total", MEASURE_BYTES, { "reason" },

@@ -106,5 +106,9 @@ const struct table_format table_formats[NR_TABLES] = {
 			  { PATH, OF(device, "device", TEXT),
 			    OF(inode, "inode", NUMBER_OR_NULL, .max = INT64_MAX) } },
 	[TABLE_WAKERS] = { "kswapd_wakers", HOME_WAKER, { TASK } },
+	[TABLE_DISPLACED] = { "displaced", HOME_SCOPE,
+			      { TASK, OF(cause_pid, "cause_pid", NUMBER),
+				OF(cause_name, "cause_comm", TEXT_OR_NULL),
+				OF(path, "path", TEXT_OR_NULL) } },
 };
 /* clang-format on */

@@ -86,9 +86,11 @@ static json_t *row_to_json(const struct header *header, enum table_id table, con
 		SET(object, "row", json_sprintf("%" PRIx64, row->id));
 	if (table == TABLE_FILES) {
 		SET(object, "loaded_bytes",
-		    json_figure(measured_file_bytes(header, row, ANY, false)));
+		    json_figure(measured_file_bytes(header, row, ANY, FILE_LOADED)));
 		SET(object, "evicted_bytes",
-		    json_figure(measured_file_bytes(header, row, ANY, true)));
+		    json_figure(measured_file_bytes(header, row, ANY, FILE_EVICTED)));
+		SET(object, "refaulted_bytes",
+		    json_figure(measured_file_bytes(header, row, ANY, FILE_REFAULTED)));
 	}
 	return add_series(object, header, &row->scope, table_formats[table].home, is_interval);
 }

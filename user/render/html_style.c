@@ -37,4 +37,5 @@ const char html_style[] =
 	".used{fill:#a3adba}.cache{fill:#2f8fd6}.free{fill:#e3f1df;stroke:#b9d3b2;stroke-width:.5}\n"
 	".local{fill:#1f5fa0}.remote{fill:#e69500}.reclaim{fill:#c8401e}.other{fill:#8a63b8}\n"
 	".node_reclaim{fill:#c8401e}.direct_reclaim{fill:#e69500}.memcg_reclaim{fill:#6b7788}\n"
-	".compaction{fill:#8a63b8}.numa_scan{fill:#56a9e0}.swap_in{fill:#13866a}\n";
+	".compaction{fill:#8a63b8}.numa_scan{fill:#56a9e0}.swap_in{fill:#13866a}\n"
+	".numa_migration{fill:#1f5fa0}\n";

@@ -92,8 +92,8 @@ void html_files(const struct page *page, const struct recording *run)
 		else
 			html_element(out, NAME, "inode %llu of device %s",
 				     (unsigned long long)row->inode, row->device);
-		cell(out, BYTES(measured_file_bytes(&run->header, row, ANY, false)));
-		cell(out, BYTES(measured_file_bytes(&run->header, row, ANY, true)));
+		cell(out, BYTES(measured_file_bytes(&run->header, row, ANY, FILE_LOADED)));
+		cell(out, BYTES(measured_file_bytes(&run->header, row, ANY, FILE_EVICTED)));
 	}
 	end_rows(out, &window->sum.tables[TABLE_FILES]);
 }

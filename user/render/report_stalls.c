@@ -30,7 +30,8 @@ static void print_histogram(const struct window *window, enum reclaimer kind, FI
 {
 	static const char *const headings[NR_STALLS] = { "NODE RECLAIM",  "DIRECT RECLAIM",
 							 "MEMCG RECLAIM", "COMPACTION",
-							 "NUMA SCAN",	  "SWAP IN" };
+							 "NUMA SCAN",	  "SWAP IN",
+							 "NUMA MIGRATION" };
 	struct figures steps[NR_BUCKETS / 2] = {};
 	struct table table = TABLE("lrl");
 	int first = NR_BUCKETS, last = -1;
