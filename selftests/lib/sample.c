@@ -131,6 +131,19 @@ static void record_events(struct window *window, FILE *out)
 	json_print_line(out, record_oom_kill(&kill));
 }
 
+static void record_findings(struct findings *findings, FILE *out)
+{
+	struct finding *finding = findings_add(findings, "spilled", SEVERITY_INFO,
+					       xstrdup(HOSTILE_NAME), xstrdup(HOSTILE_NAME));
+
+	finding_add_pid(finding, 7);
+	pids_add(&finding->caused_by, 9);
+	finding->is_timed = true;
+	*APPEND(finding->episodes, finding->nr_episodes) =
+		(struct episode){ 0, NS_PER_S, 3, xstrdup(HOSTILE_NAME) };
+	json_print_line(out, record_finding(finding, true, NS_PER_S));
+}
+
 void sample_record(struct sample sample, struct recording *trace, FILE *out)
 {
 	char *rest = strdupa(sample.lacks ?: ""), *feature;
@@ -150,12 +163,11 @@ void sample_record(struct sample sample, struct recording *trace, FILE *out)
 		if (*feature)
 			header_add_unavailable(header, feature, HOSTILE_NAME);
 	trace->window = window_open(header);
+	trace->findings.origin_unix_ns = header->started_unix_ns;
 	json_print_line(out, record_header(header));
 	record_intervals(sample, &trace->window, out);
 	record_events(&trace->window, out);
 	window_rank(&trace->window);
-	finding_add_pid(findings_add(&trace->findings, "spilled", SEVERITY_INFO,
-				     xstrdup(HOSTILE_NAME), xstrdup(HOSTILE_NAME)),
-			7);
+	record_findings(&trace->findings, out);
 	json_print_line(out, record_summary(&trace->window, &trace->findings, 0));
 }

@@ -10,11 +10,11 @@
 #include "lib/harness.h"
 #include "lib/sample.h"
 #include "record/layout.h"
-#include "record/read.h"
+#include "record/replay.h"
 #include "render/compare_text.h"
 #include "render/html.h"
 #include "render/replay.h"
-#include "rules/rules.h"
+#include "rules/judge.h"
 #include "util/file.h"
 
 /* The harness leaves through _exit(), which skips the check for leaks. */
@@ -176,8 +176,16 @@ static void damage_bytes(char *text, size_t *size)
 static int read_text_of(struct recording *recording, const char *text, size_t size)
 {
 	FILE *in = fmemopen((char *)text, size, "r");
-	int err = recording_read(recording, in, "case");
+	struct judge judge = { &recording->window };
+	int err = replay_file(
+		&(struct replay){ recording, .on_interval = judge_add, .context = &judge }, in,
+		"case");
 
+	if (!err && !recording->has_summary) {
+		judge_finish(&judge, &recording->window);
+		SWAP(recording->findings, judge.findings);
+	}
+	judge_free(&judge);
 	fclose(in);
 	return err;
 }
@@ -190,8 +198,6 @@ static char *show(struct recording runs[2])
 	static char *text; /* or GCC 12 takes the stream's buffer for a dangling pointer */
 	FILE *out = open_memstream(&text, &size);
 
-	if (runs->cut_short)
-		trace_findings(&runs->window, &runs->findings);
 	replay_print(runs, out);
 	compare(&comparison, &runs[0], &runs[1]);
 	comparison_print(&comparison, out);

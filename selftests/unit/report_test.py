@@ -3,12 +3,12 @@
 """numatrace report reads back what was written, however it travelled, and refuses the rest."""
 
 import contextlib
-import gzip
 import json
 import os
 import re
 import subprocess
 import sys
+import tempfile
 
 import tap
 from recordings import FIXTURES, NUMATRACE, SAMPLES, Case, dump, fixture, of_type, sample
@@ -158,7 +158,6 @@ class Refusals(Case):
             (b"root:x:0:0\n", "is no recording"),
             (b'{"name": "x"}\n', "no recording"),
             (data[:40], "first line"),
-            (gzip.compress(data), "compressed"),
             (data.decode().encode("utf-16"), "UTF-16"),
             (json.dumps(lines[0], indent=2).encode(), "jq -c"),
             (lines[-1:], "-j"),
@@ -169,7 +168,7 @@ class Refusals(Case):
         ):
             self.assert_refused([content], cause)
         self.assert_refused(["/dev/zero"], "is no recording")
-        self.assert_refused(["/"], "Is a directory")
+        self.assert_refused([self.enterContext(tempfile.TemporaryDirectory())], "without segments")
         self.assert_refused(["absent"], "No such file")
 
     def test_figures_that_cannot_be(self):

@@ -4,12 +4,14 @@
 
 #include "lib/sample.h"
 #include "record/metrics_sink.h"
-#include "record/read.h"
+#include "record/replay.h"
 #include "render/prometheus.h"
+#include "rules/judge.h"
 
 static int write_metrics(const char *path, struct window *window)
 {
 	struct sink *sink = metrics_sink_open(path);
+	struct judge judge = { window };
 	char *text;
 	int err;
 
@@ -17,7 +19,8 @@ static int write_metrics(const char *path, struct window *window)
 		return -1;
 	/* A live trace has this count from its start. */
 	interval_lose(&window->sum, "recording_lines", 0);
-	text = prometheus_text(window);
+	text = prometheus_text(window, judge_states(&judge));
+	judge_free(&judge);
 	err = sink->write(sink, &(struct sink_line){ .text = text });
 	sink->close(sink);
 	free(text);

@@ -1,12 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/finding.h"
 
-#include <stdlib.h>
-#include <string.h>
-
+#include "util/clock.h"
 #include "util/text.h"
 
+#define PRINTED_EPISODES 5
+
 const char *const severity_names[] = { "info", "warning", NULL };
+
+bool pids_have(const struct pids *pids, int pid)
+{
+	for (size_t i = 0; i < pids->count; i++)
+		if (pids->items[i] == pid)
+			return true;
+	return false;
+}
+
+void pids_add(struct pids *pids, int pid)
+{
+	if (!pids_have(pids, pid))
+		*APPEND(pids->items, pids->count) = pid;
+}
 
 struct finding *findings_add(struct findings *findings, const char *id, enum severity severity,
 			     char *text, char *advice)
@@ -22,10 +36,7 @@ struct finding *findings_add(struct findings *findings, const char *id, enum sev
 
 void finding_add_pid(struct finding *finding, int pid)
 {
-	for (size_t i = 0; i < finding->nr_pids; i++)
-		if (finding->pids[i] == pid)
-			return;
-	*APPEND(finding->pids, finding->nr_pids) = pid;
+	pids_add(&finding->pids, pid);
 }
 
 const struct finding *findings_find(const struct findings *findings, const char *id)
@@ -36,49 +47,134 @@ const struct finding *findings_find(const struct findings *findings, const char 
 	return NULL;
 }
 
+static int worst_first(const void *a, const void *b)
+{
+	const struct episode *first = a, *second = b;
+
+	return COMPARE(second->harm, first->harm) ?: COMPARE(first->start_ns, second->start_ns);
+}
+
+const struct episode *finding_worst_episode(const struct finding *finding)
+{
+	const struct episode *worst = NULL;
+
+	for (size_t i = 0; i < finding->nr_episodes; i++)
+		if (!worst || worst_first(&finding->episodes[i], worst) < 0)
+			worst = &finding->episodes[i];
+	return worst;
+}
+
+void finding_free(struct finding *finding)
+{
+	for (size_t i = 0; i < finding->nr_episodes; i++)
+		free(finding->episodes[i].text);
+	free(finding->episodes);
+	free(finding->id);
+	free(finding->pids.items);
+	free(finding->caused_by.items);
+	free(finding->text);
+	free(finding->advice);
+	free(finding->cause);
+	*finding = (struct finding){};
+}
+
 void findings_free(struct findings *findings)
 {
-	for (size_t i = 0; i < findings->count; i++) {
-		free(findings->items[i].id);
-		free(findings->items[i].pids);
-		free(findings->items[i].text);
-		free(findings->items[i].advice);
-	}
+	for (size_t i = 0; i < findings->count; i++)
+		finding_free(&findings->items[i]);
 	free(findings->items);
 	*findings = (struct findings){};
 }
 
+static void print_other_episodes(const struct finding *finding, int64_t origin, FILE *out)
+{
+	struct episode *ranked AUTO_FREE = xcalloc(finding->nr_episodes, sizeof(*ranked));
+	int64_t left_out = finding->unlisted_episodes;
+
+	memcpy(ranked, finding->episodes, finding->nr_episodes * sizeof(*ranked));
+	sort(ranked, finding->nr_episodes, sizeof(*ranked), worst_first);
+	for (size_t i = 1; i < finding->nr_episodes; i++) {
+		if (i >= PRINTED_EPISODES) {
+			left_out++;
+			continue;
+		}
+		text_wrap(out, 2, "Also from %s:",
+			  CLOCK_SPAN(origin, ranked[i].start_ns, ranked[i].end_ns));
+		text_wrap(out, 4, "%s", ranked[i].text ?: finding->text);
+	}
+	if (left_out)
+		text_wrap(out, 2,
+			  "And %lld lesser episode%s, which report --since and --until can show.",
+			  (long long)left_out, left_out == 1 ? "" : "s");
+}
+
+static void print_finding(const struct finding *finding, int64_t origin, FILE *out)
+{
+	const struct episode *worst = finding_worst_episode(finding);
+
+	fputc('\n', out);
+	if (worst)
+		text_wrap(out, 0, "From %s:", CLOCK_SPAN(origin, worst->start_ns, worst->end_ns));
+	text_wrap(out, 0, "%s [%s: %s]", finding->text, severity_names[finding->severity],
+		  finding->id);
+	text_wrap(out, 2, "%s", finding->advice);
+	if (worst)
+		print_other_episodes(finding, origin, out);
+}
+
 void findings_print(const struct findings *findings, FILE *out)
 {
-	for (int severity = SEVERITY_WARNING; severity >= SEVERITY_INFO; severity--) {
-		for (size_t i = 0; i < findings->count; i++) {
-			const struct finding *finding = &findings->items[i];
+	for (int severity = SEVERITY_WARNING; severity >= SEVERITY_INFO; severity--)
+		for (size_t i = 0; i < findings->count; i++)
+			if ((int)findings->items[i].severity == severity)
+				print_finding(&findings->items[i], findings->origin_unix_ns, out);
+}
 
-			if ((int)finding->severity != severity)
-				continue;
-			fputc('\n', out);
-			text_wrap(out, 0, "%s [%s: %s]", finding->text, severity_names[severity],
-				  finding->id);
-			text_wrap(out, 2, "%s", finding->advice);
-		}
+static json_t *pids_to_json(const struct pids *pids)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < pids->count; i++)
+		json_array_append_new(array, json_integer(pids->items[i]));
+	return array;
+}
+
+static json_t *episodes_to_json(const struct finding *finding)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < finding->nr_episodes; i++) {
+		const struct episode *episode = &finding->episodes[i];
+
+		json_array_append_new(array, json_pack("{s:I, s:I, s:I, s:o}", "start_ns",
+						       (json_int_t)episode->start_ns, "end_ns",
+						       (json_int_t)episode->end_ns, "harm",
+						       (json_int_t)episode->harm, "text",
+						       json_text(episode->text)));
 	}
+	return array;
+}
+
+json_t *finding_to_json(const struct finding *finding)
+{
+	json_t *object =
+		json_pack("{s:o, s:s, s:o, s:o, s:o}", "id", json_text(finding->id), "severity",
+			  severity_names[finding->severity], "pids", pids_to_json(&finding->pids),
+			  "text", json_text(finding->text), "advice", json_text(finding->advice));
+
+	if (finding->is_timed) {
+		json_object_set_new(object, "caused_by", pids_to_json(&finding->caused_by));
+		json_object_set_new(object, "episodes", episodes_to_json(finding));
+		json_put_figure(object, "unlisted_episodes", finding->unlisted_episodes);
+	}
+	return object;
 }
 
 json_t *findings_to_json(const struct findings *findings)
 {
 	json_t *array = json_array();
 
-	for (size_t i = 0; i < findings->count; i++) {
-		const struct finding *finding = &findings->items[i];
-		json_t *pids = json_array();
-
-		for (size_t p = 0; p < finding->nr_pids; p++)
-			json_array_append_new(pids, json_integer(finding->pids[p]));
-		json_array_append_new(array, json_pack("{s:o, s:s, s:o, s:o, s:o}", "id",
-						       json_text(finding->id), "severity",
-						       severity_names[finding->severity], "pids",
-						       pids, "text", json_text(finding->text),
-						       "advice", json_text(finding->advice)));
-	}
+	for (size_t i = 0; i < findings->count; i++)
+		json_array_append_new(array, finding_to_json(&findings->items[i]));
 	return array;
 }

@@ -2,35 +2,69 @@
 /* A diagnosis, as the trace, doctor and where all give it. */
 #pragma once
 
-#include <stdio.h>
-
-#include "util/base.h"
 #include "util/json.h"
 
-enum severity { SEVERITY_INFO, SEVERITY_WARNING };
+enum severity { SEVERITY_INFO, SEVERITY_WARNING, NR_SEVERITIES };
 extern const char *const severity_names[];
 
+/* One stretch of a trace during which a finding held. */
+struct episode {
+	int64_t start_ns, end_ns;
+	int64_t harm; /* how many times the finding's threshold it came to; only for ranking */
+	char *text; /* the figures of this episode alone */
+};
+
+/* A set of PIDs, in the order in which they were added. */
+struct pids {
+	int *items;
+	size_t count;
+};
+
+/* All strings and lists are on the heap, and belong to the finding. */
 struct finding {
 	char *id;
 	enum severity severity;
-	int *pids;
-	size_t nr_pids;
-	char *text; /* the figures and the cause */
+	struct pids pids; /* the processes that it is about */
+	char *text; /* the figures and the cause; of a trace, those of the worst episode */
 	char *advice; /* what to change, and the trade-off */
+
+	/* The rest is known only for the findings of a trace that was judged over time. */
+	bool is_timed;
+	struct pids caused_by;
+	struct episode *episodes; /* in order of time */
+	size_t nr_episodes;
+	int64_t unlisted_episodes; /* the least harmful ones, where there were too many */
+	char *cause; /* while judging: episodes with the same id and cause make one finding */
+	const char *stands_for; /* the id of a warning that this one tells more fully, or NULL */
 };
 
 struct findings {
 	struct finding *items;
 	size_t count;
+	int64_t origin_unix_ns; /* the clock time from which episodes count; may be UNKNOWN */
 };
+
+/* Whether a kind of finding holds at this moment of a trace, for the metrics. */
+struct finding_state {
+	const char *id; /* NULL at the end of a list */
+	int64_t active[NR_SEVERITIES]; /* how many episodes are open, ... */
+	int64_t episodes[NR_SEVERITIES]; /* ... and how many have started */
+};
+
+void pids_add(struct pids *pids, int pid);
+bool pids_have(const struct pids *pids, int pid);
 
 /* Takes over @text and @advice, which are on the heap. */
 struct finding *findings_add(struct findings *findings, const char *id, enum severity severity,
 			     char *text, char *advice);
 void finding_add_pid(struct finding *finding, int pid);
 const struct finding *findings_find(const struct findings *findings, const char *id);
+/* NULL if it has no episode. */
+const struct episode *finding_worst_episode(const struct finding *finding);
+void finding_free(struct finding *finding);
 void findings_free(struct findings *findings);
 
-/* Warnings first, each kind in the order in which it was added. */
+/* Warnings first, each kind in the order of the list. */
 void findings_print(const struct findings *findings, FILE *out);
+json_t *finding_to_json(const struct finding *finding);
 json_t *findings_to_json(const struct findings *findings);

@@ -15,7 +15,7 @@ struct header {
 	struct host host; /* as it was at the start */
 	bool early_lru_gen; /* the first multi-generational LRU, which reclaims at any mode */
 	int64_t started_unix_s;
-	int64_t started_unix_ns; /* the same more exactly; UNKNOWN in an older recording */
+	int64_t started_unix_ns; /* the same more exactly; either may be UNKNOWN */
 	enum target_kind target;
 	char *title; /* the target in words */
 	bool is_command, stalls_only;
@@ -31,6 +31,7 @@ struct header {
 	 * A map has a bit for each of its members. For a list, all bits are set or none.
 	 */
 	unsigned int absent[NR_SERIES];
+	bool is_segment; /* it starts in the middle of a trace, or is not meant to have a summary */
 	bool rows_only_at_end; /* the first release wrote no rows or losses in its intervals */
 };
 

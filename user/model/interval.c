@@ -89,8 +89,11 @@ static void add_nodes(struct interval *sum, const struct interval *next)
 	}
 }
 
-static void add_oom_kill(struct interval *sum, struct oom_kill kill)
+static void add_oom_kill(struct window *window, struct oom_kill kill)
 {
+	struct interval *sum = &window->sum;
+
+	window->oom_kills[kill.constraint]++;
 	if (sum->nr_oom_kills == MAX_OOM_KILLS) {
 		interval_lose(sum, "oom_kills", 1);
 		return;
@@ -123,7 +126,7 @@ void window_add(struct window *window, const struct interval *next)
 	for (size_t i = 0; i < next->nr_lost; i++)
 		interval_lose(sum, next->lost[i].what, next->lost[i].count);
 	for (size_t i = 0; i < next->nr_oom_kills; i++)
-		add_oom_kill(sum, next->oom_kills[i]);
+		add_oom_kill(window, next->oom_kills[i]);
 	for (size_t i = 0; i < next->nr_changes; i++)
 		add_change(window, &next->changes[i]);
 }

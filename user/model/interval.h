@@ -68,6 +68,7 @@ struct window {
 	const struct header *header;
 	struct interval sum;
 	struct settings settings; /* as they are at its end */
+	int64_t oom_kills[OOM_MEMCG + 1]; /* by constraint, whether the sum lists them or not */
 };
 
 void interval_lose(struct interval *interval, const char *what, int64_t count);

@@ -54,6 +54,8 @@ struct rows {
 
 /* Find or add. The pointer holds until the next call. */
 struct row *rows_get(struct rows *rows, uint64_t id);
+/* NULL if there is none. */
+const struct row *rows_find(const struct rows *rows, uint64_t id);
 void row_rename(struct row *row, const char *raw_name);
 
 /*

@@ -93,6 +93,16 @@ const struct field change_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct episode
+const struct field episode_fields[] = {
+	OF(start_ns, "start_ns", NUMBER),
+	OF(end_ns, "end_ns", NUMBER),
+	OF(harm, "harm", NUMBER),
+	OF(text, "text", TEXT_OR_NULL),
+	{},
+};
+#undef OWNER
+
 #define OWNER struct row
 #define TASK OF(pid, "pid", NUMBER), OF(name, "comm", TEXT_OR_NULL)
 #define PATH OF(name, "path", TEXT_OR_NULL)

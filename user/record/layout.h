@@ -2,8 +2,8 @@
 /* The fields of each part of a recording. The writer and the reader both go by these lists. */
 #pragma once
 
+#include "model/finding.h"
 #include "model/interval.h"
-#include "util/json.h"
 
 #define RECORDING_FORMAT 1
 
@@ -11,7 +11,7 @@
 #define MAX_FIGURE (1LL << 60)
 
 extern const struct field header_fields[], host_node_fields[], node_sample_fields[];
-extern const struct field stall_fields[], oom_kill_fields[], change_fields[];
+extern const struct field stall_fields[], oom_kill_fields[], change_fields[], episode_fields[];
 
 struct table_format {
 	const char *name;

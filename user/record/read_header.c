@@ -48,6 +48,10 @@ void read_header(struct reader *reader, struct header *header, const json_t *lin
 	struct host *host = &header->host;
 
 	read_fields(reader, line, header_fields, header);
+	header->is_segment = json_is_true(json_object_get(line, "segment"));
+	if (header->started_unix_ns < 0 && header->started_unix_s >= 0 &&
+	    header->started_unix_s < (1LL << 62) / NS_PER_S)
+		header->started_unix_ns = header->started_unix_s * NS_PER_S;
 	if (!host->page_bytes)
 		reader_refuse(reader, "\"page_bytes\" should not be 0");
 	read_nodes(reader, host, line);

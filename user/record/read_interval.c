@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "record/reader.h"
 #include "util/text.h"
@@ -95,17 +96,37 @@ void read_interval(struct reader *reader, struct header *header, const json_t *l
 	read_figures(reader, header, line, false, interval);
 }
 
+static void read_pids(struct reader *reader, const json_t *object, const char *name,
+		      struct pids *pids)
+{
+	entries_for_each(pid, reader, object, name, MAX_ENTRIES)
+		*APPEND(pids->items, pids->count) = (int)read_value(reader, pid, name, INT_MAX);
+}
+
+static void read_episodes(struct reader *reader, const json_t *object, struct finding *finding)
+{
+	finding->is_timed = true;
+	finding->unlisted_episodes =
+		MAX(read_optional(reader, object, "unlisted_episodes", MAX_FIGURE), 0);
+	read_pids(reader, object, "caused_by", &finding->caused_by);
+	entries_for_each(entry, reader, object, "episodes", MAX_ENTRIES)
+		read_fields(reader, entry, episode_fields,
+			    APPEND(finding->episodes, finding->nr_episodes));
+}
+
 static void read_findings(struct reader *reader, struct findings *findings, const json_t *line)
 {
 	entries_for_each(entry, reader, line, "findings", MAX_ENTRIES) {
-		char *id = read_text(reader, entry, "id"), *text = read_text(reader, entry, "text");
+		char *id AUTO_FREE = read_text(reader, entry, "id");
+		char *text = read_text(reader, entry, "text");
 		enum severity severity = read_name(reader, entry, "severity", severity_names);
 		struct finding *finding = findings_add(findings, id, severity, text,
 						       read_text(reader, entry, "advice"));
 
-		free(id);
-		entries_for_each(pid, reader, entry, "pids", MAX_ENTRIES)
-			finding_add_pid(finding, (int)read_value(reader, pid, "pids", INT_MAX));
+		read_pids(reader, entry, "pids", &finding->pids);
+		/* The first release's findings have no times. */
+		if (has_field(entry, "episodes"))
+			read_episodes(reader, entry, finding);
 	}
 }
 
@@ -115,7 +136,8 @@ void read_summary(struct reader *reader, struct recording *recording, const json
 	struct header *header = &recording->header;
 
 	interval_free(sum);
-	recording->cut_short = false;
+	recording->has_summary = true;
+	recording->findings.origin_unix_ns = header->started_unix_ns;
 	recording->exit_status = (int)read_optional(reader, line, "exit_status", UCHAR_MAX);
 	/* The first release's header did not say whether --files was given. */
 	header->has_table[TABLE_FILES] = has_field(line, "files");

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "record/input.h"
 #include "record/reader.h"
 
 /* One line on its way into Jansson. */
@@ -37,7 +38,7 @@ static int next_byte(struct reader *reader)
 		c = '\n';
 	}
 	if (c == EOF && ferror(reader->in))
-		reader_refuse(reader, "cannot be read: %s", strerror(errno));
+		reader_refuse(reader, "cannot be read: %s", input_strerror(errno));
 	reader->line_ends += c == '\n';
 	return c;
 }
@@ -113,9 +114,8 @@ static bool nothing_follows(struct reader *reader)
 static const char *guess_from(int first_byte)
 {
 	switch (first_byte) {
-	case 0x1f: /* gzip */
 	case 0xfd: /* xz */
-		return "it looks compressed: unpack it first";
+		return "it looks compressed with xz: unpack it first";
 	case 0xfe:
 	case 0xff:
 		return "it looks like UTF-16: convert it with iconv -f UTF-16 -t UTF-8";

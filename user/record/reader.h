@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "model/recording.h"
 #include "record/layout.h"
+#include "record/replay.h"
 
 #define MAX_LINE_BYTES (64 * MIB)
 #define MAX_LINE_VALUES 4000000
@@ -76,3 +76,16 @@ void read_interval(struct reader *reader, struct header *header, const json_t *l
 		   struct interval *interval);
 /* The summary replaces all that the lines before it added up to. */
 void read_summary(struct reader *reader, struct recording *recording, const json_t *line);
+
+/* read_lines.c: read a whole file into the replay. A failure sets the recording's problem. */
+void read_lines(struct replay *replay, FILE *in, bool wants_summary);
+
+/* replay.c: the file's header has been read. */
+void replay_begin_file(struct reader *reader, struct replay *replay);
+/* Note as changes, at this time of the file, the settings in which that header is news. */
+void replay_note_new_settings(struct replay *replay, int64_t time_ns);
+/* A time of the present file as one of the result, and whether such a time is in the span. */
+int64_t replay_shifted(const struct replay *replay, int64_t time_ns);
+bool replay_covers(const struct replay *replay, int64_t time_ns);
+/* Add replay->next to the recording if it is in the span, and empty it. */
+void replay_add_next(struct replay *replay);

@@ -76,6 +76,16 @@ json_t *record_oom_kill(const struct oom_kill *kill)
 	return add_fields(line_of_type("oom_kill"), oom_kill_fields, kill);
 }
 
+json_t *record_finding(const struct finding *finding, bool starts, int64_t time_ns)
+{
+	json_t *line = line_of_type("finding");
+
+	SET(line, "state", json_string(starts ? "start" : "end"));
+	SET(line, "time_ns", json_integer(time_ns));
+	json_object_update_new(line, finding_to_json(finding));
+	return line;
+}
+
 static json_t *row_to_json(const struct header *header, enum table_id table, const struct row *row,
 			   bool is_interval)
 {

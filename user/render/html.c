@@ -8,6 +8,7 @@
 #include "model/compare.h"
 #include "render/html_page.h"
 #include "render/replay.h"
+#include "util/clock.h"
 #include "util/units.h"
 
 #define MAX_PIDS_SHOWN 12
@@ -57,19 +58,26 @@ static void print_tiles(FILE *out, const struct window *window)
 	fputs("</div>\n", out);
 }
 
-static void print_finding(FILE *out, const struct finding *finding)
+static void print_finding(FILE *out, const struct finding *finding, int64_t origin_unix_ns)
 {
+	const struct episode *worst = finding_worst_episode(finding);
 	const char *severity = severity_names[finding->severity];
 
 	fprintf(out, "<div class='finding %s'>\n", severity);
+	if (worst)
+		html_element(out, "p class=note", "From %s",
+			     CLOCK_SPAN(origin_unix_ns, worst->start_ns, worst->end_ns));
 	html_element(out, "p", "%s", finding->text);
 	html_element(out, "p", "%s", finding->advice);
 	fputs("<p class=note>", out);
 	html_text(out, "%s: %s", severity, finding->id);
-	for (size_t i = 0; i < finding->nr_pids && i < MAX_PIDS_SHOWN; i++)
-		fprintf(out, "%s %d", i ? "," : "; PID", finding->pids[i]);
-	if (finding->nr_pids > MAX_PIDS_SHOWN)
-		fprintf(out, " and %zu more", finding->nr_pids - MAX_PIDS_SHOWN);
+	for (size_t i = 0; i < finding->pids.count && i < MAX_PIDS_SHOWN; i++)
+		fprintf(out, "%s %d", i ? "," : "; PID", finding->pids.items[i]);
+	if (finding->pids.count > MAX_PIDS_SHOWN)
+		fprintf(out, " and %zu more", finding->pids.count - MAX_PIDS_SHOWN);
+	if (finding->nr_episodes > 1)
+		fprintf(out, "; the worst of %lld episodes",
+			(long long)finding->nr_episodes + finding->unlisted_episodes);
 	fputs("</p></div>\n", out);
 }
 
@@ -82,7 +90,8 @@ static void print_findings(const struct page *page, const struct recording *run)
 	for (int severity = SEVERITY_WARNING; severity >= SEVERITY_INFO; severity--)
 		for (size_t i = 0; i < findings->count; i++)
 			if ((int)findings->items[i].severity == severity)
-				print_finding(page->out, &findings->items[i]);
+				print_finding(page->out, &findings->items[i],
+					      findings->origin_unix_ns);
 }
 
 static void print_conditions(const struct page *page, const struct recording *run)

@@ -32,6 +32,18 @@ double svg_key(FILE *out, double x, double y, const char *class, const char *nam
 
 extern const char html_style[];
 
+/* The stretch of time that a chart's lanes span, and where they are drawn. */
+struct time_axis {
+	FILE *out;
+	double left, width;
+	int64_t start_ns;
+	double length_ns;
+};
+
+double axis_x(const struct time_axis *axis, int64_t time_ns);
+double html_episodes_height(const struct recording *run);
+void html_episodes(const struct time_axis *axis, const struct recording *run, double y);
+
 void html_timeline(const struct page *page, const struct recording *run);
 void html_heat_map(const struct page *page, const struct recording *run);
 void html_histogram(const struct page *page, const struct recording *run);

@@ -58,8 +58,8 @@ void html_processes(const struct page *page, const struct recording *run)
 
 	if (!window->sum.tables[TABLE_PROCESSES].count)
 		html_element(page->out, "p",
-			     run->cut_short && run->header.rows_only_at_end ?
-				     "Unknown: the recording was cut short." :
+			     recording_lacks_rows(run) ?
+				     "Unknown: only this recording's summary can have them." :
 				     "None.");
 	print_scopes(page->out, window, &window->sum.tables[TABLE_PROCESSES], "process");
 	if (run->header.by != BY_PROCESS)
@@ -75,8 +75,8 @@ void html_files(const struct page *page, const struct recording *run)
 
 	if (!window->sum.tables[TABLE_FILES].count) {
 		html_element(out, "p",
-			     run->cut_short && run->header.rows_only_at_end ?
-				     "Unknown: the recording was cut short." :
+			     recording_lacks_rows(run) ?
+				     "Unknown: only this recording's summary can have them." :
 			     run->header.has_table[TABLE_FILES] ?
 				     "None." :
 				     "Not recorded: trace with --files.");

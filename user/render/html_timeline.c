@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "render/html_page.h"
+#include "util/clock.h"
 #include "util/units.h"
 
 #define LEFT 78.0
@@ -21,7 +22,7 @@ struct chart {
 	const struct page *page;
 	const struct recording *run;
 	double width; /* of the lanes */
-	double end_ns;
+	double end_ns; /* from the start of the run's window */
 	double y; /* where the next part goes */
 };
 
@@ -44,9 +45,23 @@ static const struct flow_lane stall_lane = { "Time stalled", FLOW_RECLAIM_NS,
 #define AMOUNT(lane, value) \
 	(lane)->format((char[UNIT_TEXT_SIZE]){ 0 }, (int64_t)fmin(ceil(value), 0x1p62))
 
+double axis_x(const struct time_axis *axis, int64_t time_ns)
+{
+	return axis->left +
+	       axis->width * fmax(fmin((double)(time_ns - axis->start_ns) / axis->length_ns, 1), 0);
+}
+
+static struct time_axis axis_of(const struct chart *chart)
+{
+	return (struct time_axis){ chart->out, LEFT, chart->width, chart->run->start_ns,
+				   chart->end_ns };
+}
+
 static double x_of(const struct chart *chart, int64_t time_ns)
 {
-	return LEFT + chart->width * fmin((double)time_ns / chart->end_ns, 1);
+	struct time_axis axis = axis_of(chart);
+
+	return axis_x(&axis, time_ns);
 }
 
 static void draw_rule(const struct chart *chart, double x, double top, const char *class)
@@ -65,7 +80,7 @@ static struct node_level level_at(const struct recording *run, const struct node
 
 static int64_t time_at(const struct recording *run, size_t point)
 {
-	return point ? run->timeline.spans[point - 1].end_ns : 0;
+	return point ? run->timeline.spans[point - 1].end_ns : run->start_ns;
 }
 
 /* Fill from the lane's floor up to a level. Where that is unknown there is a gap. */
@@ -245,10 +260,15 @@ static void draw_caption(const struct chart *chart)
 	const struct window *window = &chart->run->window;
 	const char *mode = window->header->host.settings.values[SETTING_ZONE_RECLAIM_MODE];
 	const char *balancing = window->header->host.settings.values[SETTING_NUMA_BALANCING];
+	int64_t origin = window->header->started_unix_ns;
+	const char *started =
+		origin < 0 || (chart->run->has_summary && window->header->rows_only_at_end) ?
+			"the start" :
+			CLOCK(origin + chart->run->start_ns);
 
 	svg_text(chart->out, LEFT, chart->y + 38, "small",
-		 "Linux %s; at the start zone_reclaim_mode=%s, numa_balancing=%s",
-		 window->header->host.kernel ?: "unknown", *mode ? mode : "absent",
+		 "Linux %s; at %s zone_reclaim_mode=%s, numa_balancing=%s",
+		 window->header->host.kernel ?: "unknown", started, *mode ? mode : "absent",
 		 *balancing ? balancing : "absent");
 }
 
@@ -266,15 +286,18 @@ void html_timeline(const struct page *page, const struct recording *run)
 	double nodes = (double)window->header->host.nr_nodes, width = page->count > 1 ? 580 : 1200;
 	double height = fmax(fmin(260 / fmax(nodes, 1), 110), 30), gap = height > 40 ? 8 : 4, x;
 	struct chart chart = { page->out, page, run, width - LEFT - RIGHT, 1, HEADING };
+	struct time_axis axis;
 
 	if (!run->timeline.count) {
 		html_element(page->out, "p", "The recording holds no interval.");
 		return;
 	}
 	for (EACH_RUN(each, page))
-		chart.end_ns = fmax(chart.end_ns, (double)time_at(each, each->timeline.count));
+		chart.end_ns = fmax(chart.end_ns,
+				    (double)(time_at(each, each->timeline.count) - each->start_ns));
 	svg_open(page->out, "timeline", "Memory, allocations and stalls over time", width,
-		 HEADING + nodes * (height + gap) + 2 * (HEADING + FLOW_HEIGHT) + 44);
+		 HEADING + nodes * (height + gap) + 2 * (HEADING + FLOW_HEIGHT) +
+			 html_episodes_height(run) + 44);
 	svg_text(page->out, LEFT, HEADING - 8, "strong", "Memory of each node");
 	x = svg_key(page->out, LEFT + chart.width - 244, HEADING - 8, "free", "free");
 	x = svg_key(page->out, x, HEADING - 8, "used", "other use");
@@ -289,6 +312,9 @@ void html_timeline(const struct page *page, const struct recording *run)
 		draw_flows(&chart, &allocation_lane, true);
 	draw_flows(&chart, &stall_lane,
 		   MEASURED(window->header, &window->sum.totals, SERIES_STALLS).count >= 0);
+	axis = axis_of(&chart);
+	html_episodes(&axis, run, chart.y);
+	chart.y += html_episodes_height(run);
 	draw_events(&chart, HEADING);
 	draw_axis(&chart);
 	draw_caption(&chart);

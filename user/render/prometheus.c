@@ -76,19 +76,37 @@ static void print_settings(FILE *out, const struct settings *settings)
 
 static void print_oom_kills(FILE *out, const struct window *window)
 {
+	/* The kills that were only not listed are among the lost ones, but have a constraint. */
+	int64_t unknown =
+		interval_lost(&window->sum, "oom_kills") + (int64_t)window->sum.nr_oom_kills;
+
 	if (window->header->lacks[FEATURE_OOM])
 		return;
 	metric_declare(out, "oom_kills_total", "counter", "OOM kills, by what confined the task.");
 	for (int constraint = 0; oom_constraint_names[constraint]; constraint++) {
-		int64_t count = 0;
-
-		for (size_t i = 0; i < window->sum.nr_oom_kills; i++)
-			count += (int)window->sum.oom_kills[i].constraint == constraint;
 		labelled(out, "oom_kills_total", "constraint", oom_constraint_names[constraint],
-			 count);
+			 window->oom_kills[constraint]);
+		unknown -= window->oom_kills[constraint];
 	}
-	labelled(out, "oom_kills_total", "constraint", "unknown",
-		 interval_lost(&window->sum, "oom_kills"));
+	labelled(out, "oom_kills_total", "constraint", "unknown", unknown);
+}
+
+static void print_findings(FILE *out, const struct finding_state *findings, bool as_gauge)
+{
+	const char *name = as_gauge ? "finding_active" : "finding_episodes_total";
+
+	if (as_gauge)
+		metric_declare(out, name, "gauge", "1 while an episode of this finding lasts.");
+	else
+		metric_declare(out, name, "counter", "Episodes of this finding that have started.");
+	for (const struct finding_state *state = findings; state->id; state++)
+		for (int severity = 0; severity < NR_SEVERITIES; severity++)
+			metric_sample(out, name,
+				      PHRASE("id=\"%s\",severity=\"%s\"", state->id,
+					     severity_names[severity]),
+				      as_gauge ? state->active[severity] > 0 :
+						 state->episodes[severity],
+				      false);
 }
 
 /* Before the first interval, a node is as the header has it and has counted nothing. */
@@ -135,12 +153,14 @@ static void print_nodes(FILE *out, const struct window *window)
 	}
 }
 
-char *prometheus_text(const struct window *window)
+char *prometheus_text(const struct window *window, const struct finding_state *findings)
 {
 	struct text_buffer buffer;
 	FILE *out = text_buffer_open(&buffer);
 
 	print_trace(out, window);
+	print_findings(out, findings, true);
+	print_findings(out, findings, false);
 	print_settings(out, &window->settings);
 	print_nodes(out, window);
 	print_oom_kills(out, window);

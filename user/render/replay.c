@@ -4,33 +4,46 @@
 #include <stdlib.h>
 
 #include "render/report.h"
+#include "util/clock.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"
+
+#define NO_ROWS \
+	" Processes, files and the count of lost events are written at the end, so they are unknown."
 
 char *recording_caveat(const struct recording *recording)
 {
 	static const char *const from_totals[] = { "counts", "task_states", "children", NULL };
 	const struct window *window = &recording->window;
+	int64_t unrecorded_ns = window->sum.time_ns - recording->start_ns - window->sum.duration_ns;
+	char *text = NULL;
 
-	if (recording->cut_short && !recording->timeline.count)
+	if (!recording->has_summary && !recording->timeline.count)
 		return xstrdup(
 			"This recording was cut short before its first interval ended, so it "
 			"holds no totals.");
-	if (recording->cut_short)
-		return xasprintf(
+	if (recording->cut_short && !recording->is_excerpt)
+		text = xasprintf(
 			"This recording was cut short after %s. These are the sums of its intervals.%s",
 			DURATION(window->sum.duration_ns),
-			recording->header.rows_only_at_end ?
-				" Processes, files and the count of lost events are written at the end, so they are unknown." :
-				"");
-	for (size_t i = 0; i < window->sum.nr_lost; i++)
-		if (window->sum.lost[i].count &&
-		    name_index(from_totals, window->sum.lost[i].what) >= 0)
-			return xasprintf(
-				"This trace lost events (%s), so its figures may be too low.",
-				window->sum.lost[i].what);
-	return NULL;
+			recording_lacks_rows(recording) ? NO_ROWS : "");
+	if (recording->is_excerpt)
+		text = xasprintf("This is the span from %s, judged afresh.%s",
+				 CLOCK_SPAN(recording->header.started_unix_ns, recording->start_ns,
+					    window->sum.time_ns),
+				 recording_lacks_rows(recording) ? NO_ROWS : "");
+	if (text && unrecorded_ns > NS_PER_S)
+		text_append(&text, " Nothing was recorded for %s of it.", DURATION(unrecorded_ns));
+	for (const char *const *what = from_totals; *what; what++) {
+		if (interval_lost(&window->sum, *what)) {
+			text_join(&text, " ",
+				  "This trace lost events (%s), so its figures may be too low.",
+				  *what);
+			break;
+		}
+	}
+	return text;
 }
 
 static void print_longest_stalls(const struct timeline *timeline, FILE *out)
@@ -54,7 +67,7 @@ void replay_print(const struct recording *recording, FILE *out)
 {
 	char *caveat;
 
-	if (!recording->cut_short) {
+	if (recording->has_summary) {
 		report_print(&recording->window, &recording->findings, out);
 		return;
 	}

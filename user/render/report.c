@@ -61,6 +61,34 @@ static void print_title(const struct window *window, FILE *out)
 	}
 }
 
+/* "No warning" is a claim, and holds only for what was looked at. */
+static void add_blind_spots(const struct header *header, char **text)
+{
+	static const char *const subjects[NR_FEATURES] = {
+		[FEATURE_ALLOCATIONS] = "where allocations landed",
+		[FEATURE_RESIDENCY] = "where memory already is",
+		[FEATURE_NODE_RECLAIM] = "node reclaim",
+		[FEATURE_DIRECT_RECLAIM] = "direct reclaim",
+		[FEATURE_MEMCG_RECLAIM] = "cgroup limits",
+		[FEATURE_COMPACTION] = "compaction",
+		[FEATURE_NUMA_SCAN] = "the cost of balancing",
+		[FEATURE_SWAP_IN] = "waits for swap",
+		[FEATURE_EVICTIONS] = "what was evicted",
+		[FEATURE_REFAULTS] = "what was read again",
+		[FEATURE_OOM] = "OOM kills",
+	};
+	char *list AUTO_FREE = NULL;
+
+	for (size_t i = 0; i < header->nr_unavailable; i++) {
+		enum feature feature = feature_named(header->unavailable[i].feature);
+
+		if (feature < NR_FEATURES && subjects[feature])
+			text_join(&list, ", ", "%s", subjects[feature]);
+	}
+	if (list)
+		text_append(text, " Not looked at: %s.", list);
+}
+
 /* Where no finding warns, say so, with the two figures that people came for. */
 static void print_all_clear(const struct window *window, const struct findings *findings, FILE *out)
 {
@@ -82,6 +110,7 @@ static void print_all_clear(const struct window *window, const struct findings *
 	if (stalled_ns >= 0)
 		text_append(&text, stalled_ns ? " Stalls took %s." : " Nothing stalled.",
 			    DURATION(stalled_ns));
+	add_blind_spots(window->header, &text);
 	fputc('\n', out);
 	text_wrap(out, 0, "No warning.%s", text ?: "");
 	free(text);
@@ -102,6 +131,8 @@ static void print_losses(const struct window *window, FILE *out)
 		{ "bulk_pages_at_most", "kernel pages at most were allocated in batches, unseen" },
 		{ "unfinished_stalls", "stalls had not ended with the trace, and are not counted" },
 		{ "residency_samples", "looks at a process's memory lacked CAP_SYS_PTRACE" },
+		{ "episodes",
+		  "lesser episodes are not listed; report --since and --until can show them" },
 		{ "setting_changes", "more changes of settings are not listed" },
 	};
 	bool first = true;

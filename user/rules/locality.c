@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Memory and CPUs that are apart with no shortage to blame, and the cost of bringing them together.
- */
-#include <stdlib.h>
-
+/* Memory and CPUs that are apart, though no shortage is to blame. */
 #include "rules/rule.h"
 
 static bool allowed_cpus(const struct row *row, struct idset *cpus)
@@ -10,17 +7,27 @@ static bool allowed_cpus(const struct row *row, struct idset *cpus)
 	return row && row->allowed_cpus && !idset_parse_list(cpus, row->allowed_cpus);
 }
 
+static bool has_residency(const struct row *row)
+{
+	return scope_next(&row->scope, PATTERN(SERIES_RESIDENT), NULL);
+}
+
+static bool has_affinity(const struct row *row)
+{
+	return row->allowed_cpus;
+}
+
 /* The nodes that the process ran on or, if it hardly ran, those that it may run on. */
 static void home_nodes(const struct subject *subject, struct idset *homes)
 {
 	const struct host *host = &subject->window->header->host;
-	int64_t samples = SUM(subject->scope, SERIES_CPU_TIME).count;
+	int64_t samples = SUM(subject->so_far, SERIES_CPU_TIME).count;
 	struct idset cpus;
 	bool pinned = allowed_cpus(subject->row, &cpus);
 
 	*homes = (struct idset){};
 	host_for_each_node(node, host) {
-		int64_t here = SUM(subject->scope, SERIES_CPU_TIME, .node = node->id).count;
+		int64_t here = SUM(subject->so_far, SERIES_CPU_TIME, .node = node->id).count;
 
 		if (samples >= CPU_SAMPLES ?
 			    here && is_share(here, samples / (int64_t)host->nr_nodes,
@@ -30,7 +37,7 @@ static void home_nodes(const struct subject *subject, struct idset *homes)
 	}
 }
 
-/* The most of the memory that is on one node outside @homes, and all that is outside. */
+/* Sets @bytes to the memory outside @homes, and returns the node that holds most of that. */
 static const struct tally *memory_away(const struct scope *scope, const struct idset *homes,
 				       int64_t *bytes)
 {
@@ -72,26 +79,26 @@ static bool home_has_memory(const struct host *host, const struct idset *homes)
 	return false;
 }
 
-static bool is_resident_remote(const struct subject *subject)
+static double resident_harm(const struct subject *subject)
 {
-	struct figures resident = SUM(subject->scope, SERIES_RESIDENT);
+	struct figures resident = SUM(subject->so_far, SERIES_RESIDENT);
 	struct idset homes;
 	int64_t away;
 
 	if (resident.count < RESIDENT_SAMPLES || resident.bytes < RESIDENT_BYTES ||
-	    is_share(scope_allocated_bytes(subject->scope), resident.bytes,
+	    is_share(scope_allocated_bytes(subject->so_far), resident.bytes,
 		     RESIDENT_ALLOCATED_PERCENT))
-		return false;
+		return 0;
 	home_nodes(subject, &homes);
-	return memory_away(subject->scope, &homes, &away) &&
+	return memory_away(subject->so_far, &homes, &away) &&
 	       is_share(away, resident.bytes, RESIDENT_REMOTE_PERCENT) &&
 	       home_has_memory(&subject->window->header->host, &homes) &&
-	       !looks_interleaved(subject->scope);
+	       !looks_interleaved(subject->so_far);
 }
 
 static void describe_resident(const struct subject *subject, struct finding *finding)
 {
-	struct figures resident = SUM(subject->scope, SERIES_RESIDENT);
+	struct figures resident = SUM(subject->so_far, SERIES_RESIDENT);
 	const struct tally *most;
 	const struct node *there;
 	struct idset homes;
@@ -99,7 +106,7 @@ static void describe_resident(const struct subject *subject, struct finding *fin
 	char *list, *cpus;
 
 	home_nodes(subject, &homes);
-	most = memory_away(subject->scope, &homes, &away);
+	most = memory_away(subject->so_far, &homes, &away);
 	there = host_node(&subject->window->header->host, most->key.node);
 	list = idset_format(&homes);
 	cpus = idset_format(there ? &there->cpus : &(struct idset){});
@@ -120,10 +127,9 @@ static void describe_resident(const struct subject *subject, struct finding *fin
 }
 
 const struct rule resident_remote_rule = {
-	"resident_remote",
-	SEVERITY_WARNING,
-	is_resident_remote,
-	describe_resident,
+	"resident_remote",     SEVERITY_WARNING,
+	.harm = resident_harm, .describe = describe_resident,
+	.is_state = true,      .is_sampled = has_residency,
 };
 
 /* The node that could hold as many CPUs as the process is pinned to, if it spans several. */
@@ -137,7 +143,7 @@ static const struct node *better_node(const struct subject *subject, struct idse
 		return NULL;
 	host_for_each_node(node, &subject->window->header->host) {
 		int common = idset_count_common(cpus, &node->cpus);
-		int64_t bytes = SUM(subject->scope, SERIES_RESIDENT, .node = node->id).bytes;
+		int64_t bytes = SUM(subject->so_far, SERIES_RESIDENT, .node = node->id).bytes;
 
 		/* Broken firmware can give every node the same CPUs. */
 		if (common == idset_count(cpus))
@@ -151,11 +157,11 @@ static const struct node *better_node(const struct subject *subject, struct idse
 	return spanned > 1 ? best : NULL;
 }
 
-static bool spans_nodes(const struct subject *subject)
+static double span_harm(const struct subject *subject)
 {
 	struct idset cpus;
 
-	return better_node(subject, &cpus);
+	return better_node(subject, &cpus) != NULL;
 }
 
 static void describe_span(const struct subject *subject, struct finding *finding)
@@ -179,112 +185,6 @@ static void describe_span(const struct subject *subject, struct finding *finding
 }
 
 const struct rule cpus_span_nodes_rule = {
-	"cpus_span_nodes",
-	SEVERITY_WARNING,
-	spans_nodes,
-	describe_span,
-};
-
-static int64_t balancing_ns(const struct scope *scope)
-{
-	return SUM(scope, SERIES_STALLS, .kind = STALL_NUMA_SCAN).ns +
-	       SUM(scope, SERIES_MIGRATION_CALLS, .kind = MOVED_MISPLACED).ns;
-}
-
-static bool balancing_costs(const struct subject *subject)
-{
-	const struct scope *scope = subject->scope;
-	int64_t returned = SUM(scope, SERIES_RETURNS, .kind = MOVED_MISPLACED).bytes;
-	int64_t busy_ns = SUM(scope, SERIES_CPU_TIME).ns ?: subject->window->sum.duration_ns;
-
-	if (balancing_ns(scope) >= BALANCING_NS &&
-	    is_share(balancing_ns(scope), busy_ns, BALANCING_CPU_PERCENT))
-		return true;
-	return returned >= BALANCING_RETURNED_BYTES &&
-	       is_share(returned, SUM(scope, SERIES_MIGRATIONS, .kind = MOVED_MISPLACED).bytes,
-			BALANCING_RETURNED_PERCENT);
-}
-
-static void describe_balancing(const struct subject *subject, struct finding *finding)
-{
-	const struct scope *scope = subject->scope;
-	int64_t returned = SUM(scope, SERIES_RETURNS, .kind = MOVED_MISPLACED).bytes;
-	int64_t moved = SUM(scope, SERIES_MIGRATIONS, .kind = MOVED_MISPLACED).bytes;
-	int64_t faults = SUM(scope, SERIES_HINT_FAULTS).count;
-
-	finding->text = xasprintf(
-		"Automatic NUMA balancing cost %s %s of scanning and moving%s.%s%s", subject->who,
-		DURATION(balancing_ns(scope)),
-		faults ? PHRASE(", besides %lld hint faults", (long long)faults) : "",
-		moved ? PHRASE(" It moved %s.", BYTES(moved)) : "",
-		returned ? PHRASE(" At least %s went back to where it had been.", BYTES(returned)) :
-			   "");
-	finding->advice =
-		xstrdup("If that does not settle, place the memory yourself (numactl "
-			"--interleave or --cpunodebind) and sysctl kernel.numa_balancing=0. "
-			"Misplaced memory then stays misplaced.");
-}
-
-const struct rule balancing_cost_rule = {
-	"balancing_cost", SEVERITY_WARNING, balancing_costs, describe_balancing, balancing_ns,
-};
-
-static int64_t remote_for(const struct scope *scope, enum remote_reason reason)
-{
-	return SUM(scope, SERIES_REMOTE_REASONS, .cause = reason).bytes;
-}
-
-static int64_t asked_remote(const struct scope *scope)
-{
-	return remote_for(scope, REASON_POLICY) + remote_for(scope, REASON_CPUSET);
-}
-
-static bool asks_for_remote(const struct subject *subject)
-{
-	return asked_remote(subject->scope) >= NOTABLE_BYTES;
-}
-
-static void describe_policy(const struct subject *subject, struct finding *finding)
-{
-	const struct scope *scope = subject->scope;
-	bool by_cpuset = remote_for(scope, REASON_CPUSET) > remote_for(scope, REASON_POLICY);
-
-	finding->text = xasprintf("%s got %s (%s of all allocated) from other nodes because a %s "
-				  "asked for that.",
-				  subject->who, BYTES(asked_remote(scope)),
-				  PERCENT(asked_remote(scope), scope_allocated_bytes(scope)),
-				  by_cpuset ? "cpuset" : "memory policy");
-	finding->advice =
-		xstrdup(by_cpuset ? "If that is not meant, make cpuset.cpus and cpuset.mems "
-				    "name the same nodes." :
-				    "Nothing to change if that is meant: interleaving trades "
-				    "some latency for even use of the nodes.");
-}
-
-const struct rule remote_by_policy_rule = {
-	"remote_by_policy", SEVERITY_INFO, asks_for_remote, describe_policy, asked_remote,
-};
-
-static int64_t memoryless_bytes(const struct scope *scope)
-{
-	return remote_for(scope, REASON_MEMORYLESS);
-}
-
-static bool runs_without_memory(const struct subject *subject)
-{
-	return memoryless_bytes(subject->scope) >= NOTABLE_BYTES;
-}
-
-static void describe_memoryless(const struct subject *subject, struct finding *finding)
-{
-	finding->text = xasprintf("%s ran on a node that has no memory, so %s had to be remote.",
-				  subject->who, BYTES(memoryless_bytes(subject->scope)));
-	finding->advice =
-		xstrdup("Run it on a node with memory (numactl --cpunodebind), which leaves "
-			"it fewer CPUs, or spread the machine's memory over all nodes.");
-}
-
-const struct rule memoryless_node_rule = {
-	"memoryless_node",   SEVERITY_INFO,    runs_without_memory,
-	describe_memoryless, memoryless_bytes,
+	"cpus_span_nodes",	   SEVERITY_WARNING, .harm = span_harm,
+	.describe = describe_span, .is_state = true, .is_sampled = has_affinity,
 };

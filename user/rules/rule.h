@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A rule makes one finding of a trace. It is a pure function of the window. */
+/* A rule makes one finding of a trace. It is a pure function of a window. */
 #pragma once
 
 #include "model/finding.h"
@@ -8,50 +8,105 @@
 #include "util/text.h"
 #include "util/units.h"
 
-/* One process, several that a rule holds for, or the whole trace. */
+/* The rows that are judged together, during one stretch of a trace. */
 struct subject {
+	/* That stretch. It has only those rows, the kills that concern the rule, and the nodes. */
 	const struct window *window;
-	const struct scope *scope;
-	const struct row
-		*row; /* the process, or the weightiest of them; NULL for the whole trace */
-	const char *who; /* only when describing: "mysqld (2214)" */
+	const struct scope *scope; /* the sum of those rows */
+	/* For a rule about TABLE_DISPLACED: the figures of all targets during the same stretch. */
+	const struct scope *everyone;
+	/* For a rule about a state: the row's figures since the trace began. */
+	const struct scope *so_far;
+	int64_t span_ns; /* the time that the thresholds are shares of */
+	bool by_pace; /* ask how fast harm is being done, even if the span is very short */
+
+	/* These are set for a rule about a state, and for any rule's describe(). */
+	const struct row *row; /* the one with the most evidence */
+	const char *who; /* "mysqld (2214) and 2 other processes" */
+	const char *cause; /* the same for the rows' causes; NULL if they name none */
 };
 
 struct rule {
 	const char *id;
 	enum severity severity;
-	bool (*holds)(const struct subject *subject);
-	/* Set the text and the advice. */
+	enum table_id table; /* whose rows it judges */
+
+	/* The harm that the subject shows, as a multiple of the threshold. A finding needs 1. */
+	double (*harm)(const struct subject *subject);
+	/* Set the text and the advice. A rule about a state may also lower the severity. */
 	void (*describe)(const struct subject *subject, struct finding *finding);
+
 	/*
-	 * How much of the evidence a scope has. Where a rule holds for no process but
-	 * for all together, it picks those to name. NULL if the rule is about the state
-	 * of one process, which cannot be summed.
+	 * A rule is either about events or about a state. One about events says how much of them
+	 * a scope has, and rows without any are not looked at. It may also say which rows count.
 	 */
 	int64_t (*evidence)(const struct scope *scope);
-	/* Less specific rules about the same events. They make no finding where this one does. */
-	const struct rule *replaces[4];
-	/* If this is set, it replaces them only where it also returns true. */
-	bool (*explains_all)(const struct subject *subject);
+	bool (*concerns)(const struct row *row);
+	unsigned int kills; /* a bit for each constraint whose OOM kills are evidence too */
+	bool blames_rows; /* its processes caused the harm, rather than only suffering it */
+	bool has_one_cause; /* such as a setting, so that all who suffer at once are one incident */
+	/* One about a state judges each row alone, in every interval in which it is sampled. */
+	bool is_state;
+	bool (*is_sampled)(const struct row *row);
+
+	/* Less specific rules. Their episodes at the same time and process make no finding ... */
+	const struct rule *replaces[6];
+	/* ... if this returns true. Without it, this rule must also hold for their subject. */
+	bool (*explains)(const struct subject *subject, const struct subject *lesser);
+	bool stands_in; /* --fail-on takes it for the warning that it replaced */
 };
 
 extern const struct rule reclaim_instead_of_remote_rule, reclaim_futile_rule, reclaim_skipped_rule,
 	spilled_rule;
-extern const struct rule bound_oom_rule, bound_reclaim_rule, swapped_with_room_rule,
-	thp_reclaim_rule, memcg_limit_rule, machine_full_rule;
+extern const struct rule bound_oom_rule, bound_reclaim_rule, thp_reclaim_rule, memcg_limit_rule,
+	machine_full_rule, cache_turnover_rule, memory_stalls_rule;
+extern const struct rule swapped_with_room_rule, evicted_by_neighbour_rule;
 extern const struct rule resident_remote_rule, cpus_span_nodes_rule, balancing_cost_rule,
 	remote_by_policy_rule, memoryless_node_rule;
+
+/* All of them, with the costliest mistakes first. The list ends with NULL. */
+extern const struct rule *const rules[];
+
+/* The harm of an amount that may reach @allowed in each @period_ns. */
+double harm_per_period(const struct subject *subject, double amount, double allowed,
+		       int64_t period_ns);
+/* The harm of time that tasks waited. */
+double harm_of_time(const struct subject *subject, int64_t ns);
+/* The harm of the bytes that match @pattern, as a share of the node that has most of them. */
+double harm_of_bytes(const struct subject *subject, int64_t bytes, struct key pattern,
+		     struct share_of_node threshold);
 
 static inline bool is_share(int64_t part, int64_t whole, int percent)
 {
 	return (double)part * 100 >= (double)whole * percent;
 }
 
+/* Add a sentence on what was read again of the cache that the subject evicted. */
+void add_what_was_read_again(const struct subject *subject, char **text);
+
+const char *unbind_advice(bool by_cpuset);
+#define MODE_ADVICE \
+	"To keep the cache and accept slower, remote memory: sysctl vm.zone_reclaim_mode=0"
+#define HUGE_PAGE_ADVICE                                                         \
+	"To take small pages rather than wait, at the cost of more TLB misses: " \
+	"echo defer > /sys/kernel/mm/transparent_hugepage/defrag"
+#define LIMIT_ADVICE                                                                            \
+	"Raise memory.max or memory.high (MemoryMax= in systemd), which leaves less for other " \
+	"cgroups, or shrink the workload."
+
+/* Phrases, each valid until the end of the block. */
+
+/* "mysqld (2214)" */
+#define PROCESS_PHRASE(name, pid) \
+	((pid) ? PHRASE("%s (%d)", (name) ?: "?", pid) : (name) ?: "The traced tasks")
 /* "412 ms in 1626 stalls, the longest 9.1 ms" */
 #define STALL_PHRASE(stalls)                                                \
 	PHRASE("%s in %lld stall%s, the longest %s", DURATION((stalls).ns), \
 	       (long long)(stalls).count, PLURAL((stalls).count), DURATION((stalls).max_ns))
 /* "node 1 (at least 470 MiB free)" */
-#define ROOM_PHRASE(tally)                                      \
-	PHRASE("node %d (at least %s free)", (tally)->key.peer, \
-	       BYTES((tally)->figures.min_free_bytes))
+#define ROOM_PHRASE(tally)                                                                      \
+	((tally)->key.peer == NO_NODE ? "another node" :                                        \
+	 !(tally)->figures.min_free_bytes ?                                                     \
+					PHRASE("node %d", (tally)->key.peer) :                  \
+					PHRASE("node %d (at least %s free)", (tally)->key.peer, \
+					       BYTES((tally)->figures.min_free_bytes)))

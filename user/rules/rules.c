@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "rules/rules.h"
-
-#include <stdlib.h>
-#include <string.h>
+/* The list of rules, and the arithmetic of thresholds that they share. */
+#include <sys/param.h>
 
 #include "rules/rule.h"
-#include "rules/topology.h"
 
-/* The costliest mistakes first. */
-static const struct rule *const rules[] = {
+const struct rule *const rules[] = {
 	&bound_oom_rule,
 	&swapped_with_room_rule,
+	&evicted_by_neighbour_rule,
 	&resident_remote_rule,
 	&cpus_span_nodes_rule,
 	&reclaim_instead_of_remote_rule,
@@ -21,107 +18,56 @@ static const struct rule *const rules[] = {
 	&machine_full_rule,
 	&balancing_cost_rule,
 	&reclaim_skipped_rule,
+	&memory_stalls_rule,
+	&cache_turnover_rule,
 	&spilled_rule,
 	&remote_by_policy_rule,
 	&memoryless_node_rule,
+	NULL,
 };
 
-bool is_trace_finding(const char *id)
+double harm_per_period(const struct subject *subject, double amount, double allowed,
+		       int64_t period_ns)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		if (!strcmp(id, rules[i]->id))
-			return true;
-	return !strcmp(id, "single_node") || !strcmp(id, "numa_hidden");
+	int64_t span_ns = MAX(subject->span_ns, subject->by_pace ? 1 : period_ns);
+
+	return amount / allowed * (double)period_ns / (double)span_ns;
 }
 
-/* Whether the rule holds, and no rule that replaces it does. */
-static bool prevails(const struct rule *rule, const struct subject *subject)
+double harm_of_time(const struct subject *subject, int64_t ns)
 {
-	if (!rule->holds(subject))
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		for (const struct rule *const *lesser = rules[i]->replaces; *lesser; lesser++)
-			if (*lesser == rule && rules[i]->holds(subject) &&
-			    (!rules[i]->explains_all || rules[i]->explains_all(subject)))
-				return false;
-	return true;
+	return harm_per_period(subject, (double)ns, (double)STALL_PERIOD_NS * STALL_PERCENT / 100,
+			       STALL_PERIOD_NS);
 }
 
-struct concerned {
-	const struct row **rows;
-	size_t count;
-};
-
-static char *name_them(const struct concerned *concerned, size_t count)
+/* Where the node is not known or has no memory, the largest one stands in for it. */
+static int64_t node_size(const struct host *host, const struct tally *tally)
 {
-	const struct row *first = count ? concerned->rows[0] : NULL;
-	const char *name;
+	const struct node *own = tally ? host_node(host, tally->key.node) : NULL;
+	int64_t largest = 0;
 
-	if (!first)
-		return xstrdup("The traced tasks");
-	name = first->pid ? PHRASE("%s (%d)", first->name ?: "?", first->pid) :
-			    PHRASE("%s", first->name ?: "?");
-	if (count == 1)
-		return xstrdup(name);
-	return xasprintf("%s and %zu other process%s", name, count - 1, count > 2 ? "es" : "");
+	if (own && own->total_bytes > 0)
+		return own->total_bytes;
+	host_for_each_node(node, host)
+		largest = MAX(largest, node->total_bytes);
+	return largest;
 }
 
-static void add_finding(const struct rule *rule, struct subject subject,
-			const struct concerned *concerned, struct findings *findings)
+double harm_of_bytes(const struct subject *subject, int64_t bytes, struct key pattern,
+		     struct share_of_node threshold)
 {
-	struct finding *finding = findings_add(findings, rule->id, rule->severity, NULL, NULL);
-	char *who = name_them(concerned, rule->evidence ? concerned->count : 1);
+	const struct field *node = series_formats[pattern.series].dimensions;
+	const struct tally *most = NULL;
 
-	for (size_t i = 0; i < concerned->count; i++)
-		if (concerned->rows[i]->pid)
-			finding_add_pid(finding, concerned->rows[i]->pid);
-	subject.who = who;
-	rule->describe(&subject, finding);
-	free(who);
-	if (!rule->evidence && concerned->count > 1)
-		text_append(&finding->text, " The like holds for %zu more.", concerned->count - 1);
-}
-
-/* Many small processes, as in a build, can together do what none does alone. */
-static void apply_to_all(const struct rule *rule, const struct window *window,
-			 struct findings *findings)
-{
-	struct subject all = { window, &window->sum.totals };
-	struct concerned concerned = {};
-
-	if (!rule->evidence || !prevails(rule, &all))
-		return;
-	rows_for_each(row, &window->sum.tables[TABLE_PROCESSES])
-		if (rule->evidence(&row->scope) > 0)
-			*APPEND(concerned.rows, concerned.count) = row;
-	add_finding(rule, all, &concerned, findings);
-	free(concerned.rows);
-}
-
-static void apply(const struct rule *rule, const struct window *window, struct findings *findings)
-{
-	struct concerned concerned = {};
-	struct scope together = {};
-
-	rows_for_each(row, &window->sum.tables[TABLE_PROCESSES]) {
-		if (!prevails(rule, &(struct subject){ window, &row->scope, row }))
-			continue;
-		if (rule->evidence || !concerned.count)
-			scope_merge(&together, &row->scope);
-		*APPEND(concerned.rows, concerned.count) = row;
-	}
-	if (concerned.count)
-		add_finding(rule, (struct subject){ window, &together, concerned.rows[0] },
-			    &concerned, findings);
-	else
-		apply_to_all(rule, window, findings);
-	scope_free(&together);
-	free(concerned.rows);
-}
-
-void trace_findings(const struct window *window, struct findings *findings)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		apply(rules[i], window, findings);
-	find_hidden_numa(&window->header->host, findings);
+	if (bytes <= 0)
+		return 0;
+	while (node->name && node->offset != offsetof(struct key, node))
+		node++;
+	if (node->name)
+		most = scope_largest(subject->scope, pattern);
+	return harm_per_period(
+		subject, (double)bytes,
+		MAX(threshold.share * (double)node_size(&subject->window->header->host, most),
+		    (double)threshold.least_bytes),
+		BYTES_PERIOD_NS);
 }

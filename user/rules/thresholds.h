@@ -4,15 +4,43 @@
 
 #include "util/base.h"
 
-/* Less than this is the noise of any running system. */
-#define NOTABLE_BYTES (1 * MIB) /* for an info */
-#define HARMFUL_BYTES (4 * MIB) /* for a warning */
-#define HARMFUL_STALL_NS (10 * NS_PER_MS)
+/*
+ * Thresholds are shares, so that an incident gives the same finding in a short trace and a long
+ * one, and on a small machine and a large one. Each is an amount that is allowed in a period. A
+ * window that is shorter than the period is allowed the whole amount, and a longer one more.
+ */
+#define STALL_PERIOD_NS (10 * NS_PER_S)
+#define STALL_PERCENT 1
+#define UNEXPLAINED_STALL_PERCENT 5
+
+#define BYTES_PERIOD_NS (60 * NS_PER_S)
+
+struct share_of_node {
+	double share;
+	int64_t least_bytes; /* less than this is the noise of any running system */
+};
+
+#define HARMFUL ((struct share_of_node){ 0.001, 4 * MIB }) /* for a warning */
+#define HARMFUL_SWAP ((struct share_of_node){ 0.0001, 4 * MIB })
+#define NOTABLE ((struct share_of_node){ 0.00025, 1 * MIB }) /* for an info */
+/* One OOM kill ranks as this many times a threshold. */
+#define HARM_OF_KILL 1e6
+
+/* An episode ends when its harm has not kept pace with the threshold for this long. */
+#define QUIET_NS (20 * NS_PER_S)
+/* The same for a state that is no longer sampled. */
+#define UNSAMPLED_NS (90 * NS_PER_S)
+/* Episodes of two rules can be the same incident if their ends differ by no more than this. */
+#define SAME_INCIDENT_NS (60 * NS_PER_S)
+/* A state that is over again within this time is only info. */
+#define PASSING_STATE_NS (60 * NS_PER_S)
 
 /* A cause must account for this much of the reclaim to be named. */
 #define CAUSE_PERCENT 10
 /* Swapping is the whole story if the cache lost beside it is under this share of it. */
 #define CACHE_BESIDE_SWAP_PERCENT 50
+/* A victim's loss is the whole story if it is this share of all that the cause reclaimed. */
+#define VICTIM_PERCENT 50
 
 /* Passes are futile if they free under this share of what goes remote after them. */
 #define FUTILE_PASSES 20
@@ -20,9 +48,11 @@
 /* The share of spilled bytes for which no pass ran. */
 #define SKIPPED_PERCENT 50
 
-#define BALANCING_NS (100 * NS_PER_MS)
+/* The balancer may take this share of the CPU time, or of the window's time if that is longer. */
 #define BALANCING_CPU_PERCENT 5
-#define BALANCING_RETURNED_BYTES (8 * MIB)
+/* Where CPU time is not measured, the targets are taken to keep this share of the CPUs busy. */
+#define ASSUMED_BUSY_PERCENT 12
+#define BALANCING_RETURNED ((struct share_of_node){ 0.02, 8 * MIB })
 #define BALANCING_RETURNED_PERCENT 10
 
 #define RESIDENT_BYTES (32 * MIB)
@@ -30,7 +60,7 @@
 #define RESIDENT_REMOTE_PERCENT 40
 /* A process "allocates little" below this share of its size. */
 #define RESIDENT_ALLOCATED_PERCENT 25
-/* It "runs on" a node that has this share of an even spread of its CPU time. */
+/* It "runs on" a node that gets this share of (its CPU time / the number of nodes). */
 #define RUNS_ON_PERCENT 20
 #define CPU_SAMPLES 10
 /* Memory looks interleaved if each node that has a part has this much of an even share. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A node was short and another had room: what zone_reclaim_mode made of that. */
-#include <string.h>
+#include <math.h>
 
 #include "rules/rule.h"
 
@@ -21,12 +21,20 @@ static int64_t freed_with_room(const struct scope *scope)
 	return scope_sum(scope, PASSES_WITH_ROOM).bytes;
 }
 
+static int64_t passes_evidence(const struct scope *scope)
+{
+	return freed_with_room(scope) + scope_sum(scope, PASSES_WITH_ROOM).ns;
+}
+
 static int64_t skipped_bytes(const struct scope *scope)
 {
 	return SUM(scope, SERIES_SKIPS).bytes;
 }
 
-/* Without the allocation hook, the machine's misses stand in: a page or more after each pass. */
+/*
+ * The bytes that went to another node although reclaim had run. Without the allocation hook this
+ * is an estimate: one page for each pass, but no more than the machine's numa_miss counters grew.
+ */
 static int64_t remote_after_reclaim(const struct subject *subject)
 {
 	const struct window *window = subject->window;
@@ -40,26 +48,30 @@ static int64_t remote_after_reclaim(const struct subject *subject)
 	return bytes < 0x1p62 ? (int64_t)bytes : INT64_MAX;
 }
 
-static bool is_futile(const struct subject *subject)
+static double futile_harm(const struct subject *subject)
 {
+	struct figures passes = scope_sum(subject->scope, PASSES_WITH_ROOM);
 	int64_t remote = remote_after_reclaim(subject);
 
-	return passes_with_room(subject->scope) >= FUTILE_PASSES && remote >= NOTABLE_BYTES &&
-	       !is_share(freed_with_room(subject->scope), remote, FUTILE_FREED_PERCENT);
+	if (passes.count < (subject->by_pace ? 1 : FUTILE_PASSES) ||
+	    is_share(passes.bytes, remote, FUTILE_FREED_PERCENT))
+		return 0;
+	return fmax(harm_of_time(subject, passes.ns),
+		    harm_of_bytes(subject, remote, PASSES_WITH_ROOM, HARMFUL));
 }
 
 /* The mode at which multi-generational LRU stood in the way at some time, or 0. */
 static int64_t mode_blocked_by_lru_gen(const struct window *window)
 {
-	struct settings settings = window->header->host.settings;
+	struct settings settings = window->settings;
 
 	if (window->header->early_lru_gen)
 		return 0;
-
-	for (size_t i = 0; !settings_lru_gen_blocks_reclaim(&settings); i++) {
-		if (i == window->sum.nr_changes)
+	/* Go back from the window's end, undoing one change at a time. */
+	for (size_t i = window->sum.nr_changes; !settings_lru_gen_blocks_reclaim(&settings);) {
+		if (!i--)
 			return 0;
-		memcpy(settings.values[window->sum.changes[i].setting], window->sum.changes[i].to,
+		memcpy(settings.values[window->sum.changes[i].setting], window->sum.changes[i].from,
 		       SETTING_SIZE);
 	}
 	return setting_number(&settings, SETTING_ZONE_RECLAIM_MODE);
@@ -91,15 +103,24 @@ static void describe_futile(const struct subject *subject, struct finding *findi
 const struct rule reclaim_futile_rule = {
 	"reclaim_futile",
 	SEVERITY_WARNING,
-	is_futile,
-	describe_futile,
-	passes_with_room,
-	.replaces = { &reclaim_instead_of_remote_rule, &reclaim_skipped_rule, &spilled_rule },
+	.harm = futile_harm,
+	.describe = describe_futile,
+	.evidence = passes_with_room,
+	.blames_rows = true,
+	.has_one_cause = true,
+	.replaces = { &reclaim_instead_of_remote_rule, &reclaim_skipped_rule, &spilled_rule,
+		      &memory_stalls_rule },
 };
 
-static bool reclaims_with_room(const struct subject *subject)
+static double reclaim_harm(const struct subject *subject)
 {
-	return freed_with_room(subject->scope) >= HARMFUL_BYTES;
+	struct figures passes = scope_sum(subject->scope, PASSES_WITH_ROOM);
+
+	/* The time of passes that free next to nothing is left to reclaim_futile. */
+	if (passes.bytes < passes.count * subject->window->header->host.page_bytes || !passes.bytes)
+		passes.ns = 0;
+	return fmax(harm_of_time(subject, passes.ns),
+		    harm_of_bytes(subject, passes.bytes, PASSES_WITH_ROOM, HARMFUL));
 }
 
 static void describe_reclaim(const struct subject *subject, struct finding *finding)
@@ -123,24 +144,24 @@ static void describe_reclaim(const struct subject *subject, struct finding *find
 			PHRASE(" Other nodes reclaimed %s.", BYTES(passes.bytes - freed)) :
 			"",
 		subject->who, STALL_PHRASE(passes));
-	finding->advice = xstrdup("To keep the cache and accept slower, remote memory: "
-				  "sysctl vm.zone_reclaim_mode=0");
+	add_what_was_read_again(subject, &finding->text);
+	finding->advice = xstrdup(MODE_ADVICE);
 }
 
 const struct rule reclaim_instead_of_remote_rule = {
-	"reclaim_instead_of_remote",
-	SEVERITY_WARNING,
-	reclaims_with_room,
-	describe_reclaim,
-	freed_with_room,
+	"reclaim_instead_of_remote", SEVERITY_WARNING,
+	.harm = reclaim_harm,	     .describe = describe_reclaim,
+	.evidence = passes_evidence, .blames_rows = true,
+	.has_one_cause = true,	     .replaces = { &memory_stalls_rule },
 };
 
-static bool is_skipped(const struct subject *subject)
+static double skipped_harm(const struct subject *subject)
 {
 	int64_t skipped = skipped_bytes(subject->scope);
 
-	return skipped >= HARMFUL_BYTES &&
-	       is_share(skipped, spilled_bytes(subject->scope), SKIPPED_PERCENT);
+	if (!is_share(skipped, spilled_bytes(subject->scope), SKIPPED_PERCENT))
+		return 0;
+	return harm_of_bytes(subject, skipped, PATTERN(SERIES_SKIPS), HARMFUL);
 }
 
 static void describe_skipped(const struct subject *subject, struct finding *finding)
@@ -177,19 +198,25 @@ static void describe_skipped(const struct subject *subject, struct finding *find
 }
 
 const struct rule reclaim_skipped_rule = {
-	"reclaim_skipped", SEVERITY_WARNING, is_skipped,
-	describe_skipped,  skipped_bytes,    .replaces = { &spilled_rule },
+	"reclaim_skipped",
+	SEVERITY_WARNING,
+	.harm = skipped_harm,
+	.describe = describe_skipped,
+	.evidence = skipped_bytes,
+	.has_one_cause = true,
+	.replaces = { &spilled_rule },
 };
 
-static bool has_spilled(const struct subject *subject)
+static double spill_size(const struct subject *subject)
 {
 	/*
 	 * What a pass frees can go to the per-CPU lists, where the watermark does not see it. The
 	 * page that started the pass is then remote, which is part of the reclaim's story.
 	 */
-	int64_t explained = reclaims_with_room(subject) ? remote_after_reclaim(subject) : 0;
+	int64_t explained = reclaim_harm(subject) >= 1 ? remote_after_reclaim(subject) : 0;
 
-	return spilled_bytes(subject->scope) - explained >= NOTABLE_BYTES;
+	return harm_of_bytes(subject, spilled_bytes(subject->scope) - explained,
+			     PATTERN(SERIES_SPILLS), NOTABLE);
 }
 
 static void describe_spill(const struct subject *subject, struct finding *finding)
@@ -208,5 +235,10 @@ static void describe_spill(const struct subject *subject, struct finding *findin
 }
 
 const struct rule spilled_rule = {
-	"spilled", SEVERITY_INFO, has_spilled, describe_spill, spilled_bytes,
+	"spilled",
+	SEVERITY_INFO,
+	.harm = spill_size,
+	.describe = describe_spill,
+	.evidence = spilled_bytes,
+	.has_one_cause = true,
 };

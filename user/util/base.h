@@ -60,6 +60,12 @@ void *array_make_room(void *array, size_t count, size_t size) __attribute__((ret
 
 /* qsort(), except that an empty array may be NULL. */
 void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));
+#define SWAP(a, b)                        \
+	do {                              \
+		typeof(a) swapped_ = (a); \
+		(a) = (b);                \
+		(b) = swapped_;           \
+	} while (0)
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* CLOCK_MONOTONIC, which is also the clock of the BPF programs. */

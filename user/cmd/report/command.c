@@ -6,18 +6,42 @@
 
 #include "cmd/command.h"
 #include "cmd/report/output_json.h"
-#include "record/read.h"
+#include "record/input.h"
+#include "record/replay.h"
 #include "render/compare_text.h"
 #include "render/html.h"
 #include "render/replay.h"
-#include "rules/rules.h"
+#include "rules/judge.h"
 
 static struct {
 	const char *html;
 	bool json;
+	struct moment since, until;
 } request;
 
+static int take_moment(const char *option, const char *text, struct moment *moment)
+{
+	if (!parse_moment(text, moment))
+		return 0;
+	return fail(-EINVAL, "%s: '%s' is no time: write 15s, 02:10 or '2026-12-25 02:10'", option,
+		    text);
+}
+
+static int take_since(char *text)
+{
+	return take_moment("--since", text, &request.since);
+}
+
+static int take_until(char *text)
+{
+	return take_moment("--until", text, &request.until);
+}
+
 static const struct command_option options[] = {
+	{ "since", 0, "TIME", "start at an offset (15s) or a clock time (02:10)",
+	  .take = take_since },
+	{ "until", 0, "TIME", "end there; a date may come first: '2026-12-25 02:20'",
+	  .take = take_until },
 	{ "html", 0, "OUT", "write one self-contained page instead of text (- for stdout)",
 	  .text = &request.html },
 	JSON_OPTION(&request.json),
@@ -29,37 +53,36 @@ static bool is_dash(const char *path)
 	return !strcmp(path, "-");
 }
 
-static int load(struct recording *recording, const char *path)
-{
-	FILE *in = is_dash(path) ? stdin : fopen(path, "re");
-	int err;
-
-	if (!in)
-		return fail(-EINVAL, "cannot open %s: %s", path, strerror(errno));
-	err = recording_read(recording, in, is_dash(path) ? "standard input" : path);
-	fclose(in);
-	if (err)
-		return fail(err, "%s %s", recording->name, recording->problem);
-	if (recording->cut_short)
-		trace_findings(&recording->window, &recording->findings);
-	return 0;
-}
-
-/* In "--html a.jsonl b.jsonl", OUT was forgotten and a recording is about to be destroyed. */
-static bool holds_json(const char *path)
+static int replay_path(struct replay *replay, const char *path)
 {
 	struct stat status;
-	char start[64] = "";
 	FILE *in;
+	int err;
 
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return false;
-	in = fopen(path, "re");
+	if (!is_dash(path) && !stat(path, &status) && S_ISDIR(status.st_mode))
+		return replay_folder(replay, path);
+	in = input_open(path);
 	if (!in)
-		return false;
-	start[fread(start, 1, sizeof(start) - 1, in)] = '\0';
+		return -EIO;
+	err = replay_file(replay, in, is_dash(path) ? "standard input" : path);
 	fclose(in);
-	return start[strspn(start, "\xef\xbb\xbf \t\r\n")] == '{';
+	return err;
+}
+
+static int load(struct recording *recording, const char *path)
+{
+	struct judge judge = { &recording->window };
+	struct replay replay = { recording, request.since, request.until, judge_add, &judge };
+	int err = replay_path(&replay, path);
+
+	if (!err && !recording->has_summary) {
+		judge_finish(&judge, &recording->window);
+		SWAP(recording->findings, judge.findings);
+	}
+	judge_free(&judge);
+	if (recording->problem)
+		complain("%s %s", recording->name, recording->problem);
+	return err;
 }
 
 static int write_page(const struct recording *runs, int count, const char *path)
@@ -115,7 +138,7 @@ static int run_report(int count, char **paths)
 {
 	const char *html = request.html;
 
-	if (html && !is_dash(html) && holds_json(html))
+	if (html && !is_dash(html) && input_holds_recording(html))
 		return fail(STATUS_USAGE,
 			    "--html would overwrite the recording %s: name a page after it", html);
 	if (count < 1 || count > 2)
@@ -123,6 +146,9 @@ static int run_report(int count, char **paths)
 			    "report takes one recording, or two to compare: see --help");
 	if (count == 2 && is_dash(paths[0]) && is_dash(paths[1]))
 		return fail(STATUS_USAGE, "only one recording can come from standard input");
+	if (request.since.kind == request.until.kind && request.since.kind != MOMENT_NONE &&
+	    request.since.kind != MOMENT_TIME_OF_DAY && request.since.ns >= request.until.ns)
+		return fail(STATUS_USAGE, "--until must come after --since");
 	if (request.json && html && is_dash(html))
 		return fail(STATUS_USAGE, "-j and --html - both want stdout: give the page a file");
 	return report(paths, count, html, request.json);
@@ -134,12 +160,13 @@ const struct command report_command = {
 	.usage = "Usage: numatrace report [OPTIONS] FILE [FILE2]\n"
 		 "\n"
 		 "Show a recording that numatrace -o made, or compare two. Needs no root.\n"
-		 "A FILE of - is standard input.\n",
+		 "A FILE may be compressed with gzip or zstd, or be a folder of --record, or\n"
+		 "be - for standard input.\n",
 	.examples = "Examples:\n"
 		    "  numatrace report run.jsonl                  what the live run printed\n"
 		    "  numatrace report mode0.jsonl mode1.jsonl    what changed between two runs?\n"
 		    "  numatrace report run.jsonl --html run.html  charts to show a colleague\n"
-		    "  zcat run.jsonl.gz | numatrace report -\n",
+		    "  numatrace report /var/lib/numatrace --since 02:10 --until 02:20\n",
 	.options = options,
 	.operands = OPERANDS_FILES,
 	.run = run_report,

@@ -10,11 +10,15 @@ json_t *replay_to_json(const struct recording *recording)
 	json_t *summary =
 		record_summary(&recording->window, &recording->findings, recording->exit_status);
 
-	if (!recording->cut_short)
+	if (recording->has_summary)
 		return summary;
-	json_object_set_new(summary, "cut_short", json_true());
-	for (size_t i = 0; recording->header.rows_only_at_end && i < ARRAY_SIZE(written_at_the_end);
-	     i++)
+	json_object_set_new(summary, "cut_short", json_boolean(recording->cut_short));
+	json_put_figure(summary, "started_unix_ns", recording->header.started_unix_ns);
+	json_put_figure(summary, "start_ns", recording->start_ns);
+	json_put_figure(summary, "end_ns", recording->window.sum.time_ns);
+	if (recording->timeline.count && !recording->header.rows_only_at_end)
+		return summary;
+	for (size_t i = 0; i < ARRAY_SIZE(written_at_the_end); i++)
 		if (json_object_get(summary, written_at_the_end[i]))
 			json_object_set_new(summary, written_at_the_end[i], json_null());
 	return summary;

@@ -8,7 +8,7 @@
 
 #include "cmd/trace/options.h"
 #include "model/series.h"
-#include "rules/rules.h"
+#include "rules/judge.h"
 #include "util/units.h"
 
 #define DEFAULT_KEEP_NS (NS_PER_S * 3600 * 24 * 7)
@@ -22,7 +22,12 @@ static int take_findings(char *ids)
 	char *id;
 
 	while ((id = strsep(&ids, ","))) {
-		if (!is_trace_finding(id))
+		char *severity = strdupa(id), *bare = strsep(&severity, ":");
+
+		if (severity && strcmp(severity, "warning") != 0)
+			return fail(-EINVAL, "--fail-on: only :warning may follow an id, not '%s'",
+				    id);
+		if (!is_trace_finding(bare) && strcmp(id, "warning") != 0)
 			return fail(-EINVAL,
 				    "--fail-on: a trace makes no finding '%s': "
 				    "man numatrace lists them",
@@ -85,7 +90,7 @@ static const struct command_option options[] = {
 	  .refusal = "--keep-size takes a size of at least 1M, such as 500M or 2G, not '%s'" },
 	{ "prometheus", 0, "FILE", "also keep FILE current for node_exporter",
 	  .text = &request.prometheus },
-	{ "fail-on", 0, "ID,...", "exit with 3 if one of these findings is made",
+	{ "fail-on", 0, "ID,...", "exit with 3 on these findings, or on any \"warning\"",
 	  .take = take_findings },
 	{ "version", 'V', NULL, "print the version", .take = print_version },
 	{},

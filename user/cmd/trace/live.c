@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/trace/live.h"
 
+#include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -67,4 +68,19 @@ void live_stall(const struct stall *stall, FILE *out)
 		COMM_COLUMNS - (int)text_width(comm), "", stall->tid, reclaimer_names[stall->kind],
 		FIGURE(stall->node), FIGURE(stall->order), DURATION(stall->ns),
 		BYTES(stall->freed_bytes), BYTES(stall->others_free_bytes));
+}
+
+void live_finding(const struct header *header, const struct finding *finding, bool starts,
+		  FILE *out)
+{
+	const struct episode *episode = finding->episodes;
+
+	if (starts)
+		text_wrap(out, 0, "%s started at %s:", finding->id,
+			  TIME_OF_DAY(header->started_unix_ns + episode->start_ns));
+	else
+		text_wrap(out, 0, "%s ended at %s, after %s:", finding->id,
+			  TIME_OF_DAY(header->started_unix_ns + episode->end_ns),
+			  DURATION(episode->end_ns - episode->start_ns));
+	text_wrap(out, 2, "%s", finding->text);
 }

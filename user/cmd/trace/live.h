@@ -4,9 +4,13 @@
 
 #include <stdio.h>
 
+#include "model/finding.h"
 #include "model/interval.h"
 
 void live_interval_heading(const struct header *header, FILE *out);
 void live_interval(const struct header *header, const struct interval *interval, FILE *out);
 void live_stall_heading(FILE *out);
 void live_stall(const struct stall *stall, FILE *out);
+/* A warning, whose one episode has just started or ended. */
+void live_finding(const struct header *header, const struct finding *finding, bool starts,
+		  FILE *out);

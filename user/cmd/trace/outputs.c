@@ -30,7 +30,7 @@ int outputs_open(struct outputs *outputs, const struct trace_options *options)
 static int begin_metrics(struct outputs *outputs)
 {
 	struct sink *sink = outputs->metrics_sink;
-	char *text = prometheus_text(&outputs->whole);
+	char *text = prometheus_text(&outputs->whole, judge_states(&outputs->judge));
 	int err = sink->write(sink, &(struct sink_line){ .text = text });
 
 	free(text);
@@ -41,20 +41,12 @@ static int begin_metrics(struct outputs *outputs)
 	return outputs->metrics ? 0 : -EAGAIN;
 }
 
-int outputs_begin(struct outputs *outputs, const struct header *header)
-{
-	outputs->whole = outputs->period = window_open(header);
-	interval_lose(&outputs->whole.sum, LOST_RECORDING_LINES, 0);
-	if (outputs->metrics_sink && begin_metrics(outputs))
-		return -EIO;
-	return recorders_begin(&outputs->recorders, header);
-}
-
 static void write_metrics(struct outputs *outputs)
 {
 	if (outputs->metrics)
 		writer_add(outputs->metrics,
-			   (struct writer_line){ prometheus_text(&outputs->whole) });
+			   (struct writer_line){ prometheus_text(&outputs->whole,
+								 judge_states(&outputs->judge)) });
 }
 
 /* A line for the screen is put together in @draft first, so that it is shown or dropped whole. */
@@ -66,13 +58,45 @@ static void show(struct outputs *outputs, struct text_buffer *draft, const char 
 	interval_lose(&outputs->period.sum, loss, 1);
 }
 
+static void tell_of_episode(void *context, const struct finding *finding, bool starts,
+			    int64_t time_ns)
+{
+	struct outputs *outputs = context;
+	const struct trace_options *options = outputs->options;
+	struct text_buffer draft;
+
+	recorders_add(&outputs->recorders, record_finding(finding, starts, time_ns));
+	/* With -j alone, stdout is one object, and programs read it as such. */
+	if (options->json ? !options->print_intervals && !options->print_stalls :
+			    finding->severity != SEVERITY_WARNING || outputs->is_finishing)
+		return;
+	text_buffer_open(&draft);
+	if (options->json)
+		json_print_line(draft.out, record_finding(finding, starts, time_ns));
+	else
+		live_finding(outputs->whole.header, finding, starts, draft.out);
+	outputs->nr_findings++;
+	show(outputs, &draft, "interval_lines");
+}
+
+int outputs_begin(struct outputs *outputs, const struct header *header)
+{
+	outputs->whole = outputs->period = window_open(header);
+	interval_lose(&outputs->whole.sum, LOST_RECORDING_LINES, 0);
+	outputs->judge.whole = &outputs->whole;
+	outputs->judge.on_episode = tell_of_episode;
+	outputs->judge.context = outputs;
+	if (outputs->metrics_sink && begin_metrics(outputs))
+		return -EIO;
+	return recorders_begin(&outputs->recorders, header);
+}
+
 static void put_out(struct outputs *outputs, const struct window *period)
 {
 	const struct trace_options *options = outputs->options;
 	struct text_buffer draft;
 
 	recorders_add_interval(&outputs->recorders, &period->sum);
-	write_metrics(outputs);
 	if (!options->print_intervals)
 		return;
 	text_buffer_open(&draft);
@@ -100,6 +124,8 @@ void outputs_interval(struct outputs *outputs, struct interval *interval, bool e
 		recorders_add(&outputs->recorders, record_oom_kill(&interval->oom_kills[i]));
 	for (size_t i = 0; i < interval->nr_changes; i++)
 		recorders_add_change(&outputs->recorders, &interval->changes[i]);
+	judge_add(&outputs->judge, interval);
+	write_metrics(outputs);
 	interval_drop_events(interval);
 	window_add(&outputs->period, interval);
 	interval_free(interval);
@@ -128,17 +154,20 @@ void outputs_stall(void *context, const struct stall *stall)
 	show(outputs, &draft, "stall_lines");
 }
 
-void outputs_finish_files(struct outputs *outputs, const struct findings *findings, int exit_status)
+void outputs_finish_files(struct outputs *outputs, int exit_status)
 {
 	struct recorders *recorders = &outputs->recorders;
 
+	outputs->is_finishing = true;
+	judge_finish(&outputs->judge, &outputs->whole);
 	recorders_count_lost(recorders, &outputs->whole.sum);
 	if (recorders_wanted(recorders))
-		recorders_finish(recorders, record_summary(&outputs->whole, findings, exit_status));
+		recorders_finish(recorders, record_summary(&outputs->whole,
+							   &outputs->judge.findings, exit_status));
 	write_metrics(outputs);
 }
 
-void outputs_report(struct outputs *outputs, const struct findings *findings, int exit_status)
+void outputs_report(struct outputs *outputs, int exit_status)
 {
 	const struct trace_options *options = outputs->options;
 	int err;
@@ -152,12 +181,13 @@ void outputs_report(struct outputs *outputs, const struct findings *findings, in
 	}
 	err = outputs->screen.error;
 	if (!err && options->json) {
-		err = -json_print_line(stdout,
-				       record_summary(&outputs->whole, findings, exit_status));
+		err = -json_print_line(
+			stdout,
+			record_summary(&outputs->whole, &outputs->judge.findings, exit_status));
 	} else if (!err) {
-		if (outputs->nr_intervals || outputs->nr_stalls)
+		if (outputs->nr_intervals || outputs->nr_stalls || outputs->nr_findings)
 			putchar('\n');
-		report_print(&outputs->whole, findings, stdout);
+		report_print(&outputs->whole, &outputs->judge.findings, stdout);
 		err = fflush(stdout) || ferror(stdout) ? errno : 0;
 	}
 	if (err)
@@ -172,6 +202,7 @@ void outputs_close(struct outputs *outputs)
 		outputs->failed |= writer_free(outputs->metrics) != 0;
 	if (outputs->metrics_sink)
 		outputs->metrics_sink->close(outputs->metrics_sink);
+	judge_free(&outputs->judge);
 	interval_free(&outputs->whole.sum);
 	interval_free(&outputs->period.sum);
 }

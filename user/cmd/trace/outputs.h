@@ -5,19 +5,20 @@
 #include "cmd/trace/options.h"
 #include "cmd/trace/recorders.h"
 #include "cmd/trace/screen.h"
-#include "model/finding.h"
-#include "model/interval.h"
+#include "rules/judge.h"
 
 struct outputs {
 	const struct trace_options *options;
 	struct window whole; /* the trace so far */
 	struct window period; /* what has been read since the last interval was put out */
+	struct judge judge;
 	struct screen screen;
 	struct recorders recorders;
 	struct sink *metrics_sink; /* until the writer takes it over */
 	struct writer *metrics;
+	bool is_finishing;
 	bool failed; /* something could not be written; the trace goes on, and exits with 1 */
-	int64_t nr_intervals, nr_stalls;
+	int64_t nr_intervals, nr_stalls, nr_findings;
 };
 
 /* Make sure that the files can be written, without changing any. Complains on failure. */
@@ -30,9 +31,8 @@ void outputs_interval(struct outputs *outputs, struct interval *interval, bool e
 /* The context is the outputs. */
 void outputs_stall(void *context, const struct stall *stall);
 
-/* The summary goes to the files first, since stdout may block. */
-void outputs_finish_files(struct outputs *outputs, const struct findings *findings,
-			  int exit_status);
-void outputs_report(struct outputs *outputs, const struct findings *findings, int exit_status);
+/* Finish judging. The summary goes to the files first, since stdout may block. */
+void outputs_finish_files(struct outputs *outputs, int exit_status);
+void outputs_report(struct outputs *outputs, int exit_status);
 /* Waits for the disks, so signals must be able to end the program. */
 void outputs_close(struct outputs *outputs);

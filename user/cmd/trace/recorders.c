@@ -7,6 +7,7 @@
 #include "record/file_sink.h"
 #include "record/folder_sink.h"
 #include "record/write.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 #define QUEUE_BYTES (8 * MIB)
@@ -54,9 +55,17 @@ bool recorders_wanted(const struct recorders *recorders)
 /* The header with which a new segment, or a file that someone has truncated, would start now. */
 static void refresh_header(struct recorders *recorders)
 {
+	int64_t step_ns = unix_now_ns() - now_ns() - recorders->boot_unix_ns;
 	struct header now = *recorders->header;
 	json_t *line;
 
+	/* Over months the clock may be stepped, or the machine suspended. Follow it. */
+	if (llabs(step_ns) > NS_PER_S) {
+		recorders->origin_unix_ns += step_ns;
+		recorders->boot_unix_ns += step_ns;
+	}
+	now.started_unix_ns = recorders->origin_unix_ns;
+	now.started_unix_s = now.started_unix_ns / NS_PER_S;
 	now.host.settings = recorders->settings;
 	line = record_header(&now);
 	json_object_set_new(line, "segment", json_true());
@@ -94,6 +103,8 @@ int recorders_begin(struct recorders *recorders, const struct header *header)
 	int err = recorders->file.sink ? replace_file(recorders->file.sink, header) : 0;
 
 	recorders->header = header;
+	recorders->origin_unix_ns = header->started_unix_ns;
+	recorders->boot_unix_ns = unix_now_ns() - now_ns();
 	recorders->settings = header->host.settings;
 	err = err ?: start_writer(&recorders->file) ?: start_writer(&recorders->folder);
 	if (err || !recorders_wanted(recorders))
@@ -111,7 +122,7 @@ static void add_to(struct recorders *recorders, struct writer *writer, json_t *l
 		   enum line_kind kind, int64_t time_ns)
 {
 	struct writer_line queued = {
-		.unix_ns = recorders->header->started_unix_ns + time_ns,
+		.unix_ns = recorders->origin_unix_ns + time_ns,
 		.is_detail = kind == LINE_STALL,
 	};
 

@@ -20,6 +20,8 @@ struct recorders {
 	bool file_is_stdout;
 	const struct header *header;
 	struct settings settings; /* as the lines so far leave them */
+	int64_t origin_unix_ns; /* the clock time from which the trace's times count, ... */
+	int64_t boot_unix_ns; /* ... and that from which now_ns() does */
 	int64_t time_ns; /* of the last interval that was recorded */
 	int64_t refresh_ns; /* when the header for new segments is next made afresh */
 };

@@ -2,15 +2,30 @@
 /* One trace, from its options to its exit status. */
 #include "cmd/trace/outputs.h"
 #include "collect/trace.h"
-#include "rules/rules.h"
 
-/* Follow the trace to its end, judge it, and report. Returns whether --fail-on fires. */
-static bool follow(struct trace *trace, struct outputs *outputs)
+/* @wanted is "warning", an id, or an id followed by ":warning". */
+static bool matches(const struct finding *finding, const char *wanted)
 {
-	const struct trace_options *options = outputs->options;
-	struct findings findings = {};
-	bool fires = false;
+	char *severity = strdupa(wanted), *id = strsep(&severity, ":");
 
+	if (!strcmp(id, "warning"))
+		return finding->severity == SEVERITY_WARNING;
+	if (severity && finding->severity != SEVERITY_WARNING)
+		return false;
+	return !strcmp(id, finding->id) || !strcmp(id, finding->stands_for ?: "");
+}
+
+static bool fail_on_fires(const struct trace_options *options, const struct findings *findings)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		for (size_t wanted = 0; wanted < options->nr_fail_on; wanted++)
+			if (matches(&findings->items[i], options->fail_on[wanted]))
+				return true;
+	return false;
+}
+
+static void follow(struct trace *trace, struct outputs *outputs)
+{
 	while (!trace->is_over) {
 		struct interval interval;
 		bool ends_period = trace_next(trace, &interval);
@@ -18,15 +33,9 @@ static bool follow(struct trace *trace, struct outputs *outputs)
 		outputs_interval(outputs, &interval, ends_period);
 		trace->must_end = outputs->screen.error;
 	}
-	window_rank(&outputs->whole);
-	trace_findings(&outputs->whole, &findings);
-	outputs_finish_files(outputs, &findings, trace->exit_status);
+	outputs_finish_files(outputs, trace->exit_status);
 	trace_restore_signals(trace);
-	outputs_report(outputs, &findings, trace->exit_status);
-	for (size_t i = 0; i < options->nr_fail_on; i++)
-		fires |= findings_find(&findings, options->fail_on[i]) != NULL;
-	findings_free(&findings);
-	return fires;
+	outputs_report(outputs, trace->exit_status);
 }
 
 int trace_run(const struct trace_options *options)
@@ -55,7 +64,9 @@ int trace_run(const struct trace_options *options)
 	if (!status && outputs_begin(&outputs, &trace.header))
 		status = STATUS_FAILED;
 	status = status ?: trace_release(&trace);
-	if (!status && follow(&trace, &outputs))
+	if (!status)
+		follow(&trace, &outputs);
+	if (!status && fail_on_fires(options, &outputs.judge.findings))
 		status = STATUS_CHECK_FAILED;
 	if (!status && trace.exit_status > 0)
 		status = trace.exit_status;

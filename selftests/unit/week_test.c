@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A week of a 4 TiB machine with 16 nodes, second by second. Its ordinary background must make no
+ * warning, and a 30-second incident of each kind must be found in it.
+ */
+#include "lib/harness.h"
+#include "lib/story.h"
+#include "rules/rule.h"
+
+#define WEEK_S (7 * 24 * 3600)
+#define INCIDENT_S 30
+#define CULPRIT 99
+
+static bool once_in(int seconds)
+{
+	return random() % seconds == 0;
+}
+
+/* A database and its log shipper, on a machine whose cache is full and turns over. */
+static void add_background(void)
+{
+	story_add_mib(10, KEY(SERIES_OUTCOMES), 200);
+	story_reclaim(10, RECLAIMER_KSWAPD, ROOM_NONE, 2, 50 + random() % 100);
+	row_rename(story_process(20), "shipper");
+	if (once_in(30))
+		story_displace((struct story_loss){ 10, 20, "t1.ibd", ROOM_NONE, 20, 10 });
+	if (once_in(10))
+		story_add_mib(10, KEY(SERIES_SPILLS, .node = 1), 1 + random() % 8);
+	if (once_in(600))
+		story_reclaim(10, STALL_DIRECT_RECLAIM, ROOM_NONE, 1 + random() % 30, 4);
+	if (once_in(900))
+		story_reclaim(20, STALL_NODE_RECLAIM, ROOM_ALLOWED, 11, 2);
+	if (once_in(900))
+		story_reclaim(20, STALL_MEMCG_RECLAIM, ROOM_IRRELEVANT, 5, 8);
+	if (once_in(3600))
+		story_displace((struct story_loss){ 10, 20, NULL, ROOM_BARRED_BY_POLICY, 1, 1 });
+	if (once_in(5))
+		story_add(10, KEY(SERIES_STALLS, .kind = STALL_NUMA_SCAN),
+			  (struct figures){ 1, .ns = 30 * NS_PER_MS });
+	if (once_in(60))
+		story_resident(10, 400000, 60000);
+}
+
+static void add_wait(struct key key, int64_t ms)
+{
+	story_add(CULPRIT, key, (struct figures){ 100, .ns = ms * NS_PER_MS });
+}
+
+/* One second of the incident that @rule is for. Returns false if there is none. */
+static bool add_incident(const struct rule *rule, int second)
+{
+	row_rename(story_process(CULPRIT), "culprit");
+	if (rule == &bound_oom_rule) {
+		if (!second)
+			story_kill(OOM_POLICY, 1);
+	} else if (rule == &swapped_with_room_rule) {
+		story_displace((struct story_loss){ 10, CULPRIT, NULL, ROOM_BARRED_BY_POLICY, 4 });
+	} else if (rule == &evicted_by_neighbour_rule) {
+		story_displace((struct story_loss){ 10, CULPRIT, "t1.ibd", ROOM_NONE, 80, 60 });
+	} else if (rule == &resident_remote_rule) {
+		story_resident(CULPRIT, 2000, 60000);
+	} else if (rule == &cpus_span_nodes_rule) {
+		story_process(CULPRIT)->allowed_cpus = xstrdup("0-31");
+	} else if (rule == &reclaim_instead_of_remote_rule) {
+		story_reclaim(CULPRIT, STALL_NODE_RECLAIM, ROOM_ALLOWED, 50, 40);
+	} else if (rule == &reclaim_futile_rule) {
+		story_reclaim(CULPRIT, STALL_NODE_RECLAIM, ROOM_ALLOWED, 200, 0);
+		story_add_mib(CULPRIT, KEY(SERIES_OUTCOMES, .kind = OUTCOME_RECLAIMED_REMOTE), 1);
+	} else if (rule == &bound_reclaim_rule) {
+		story_reclaim(CULPRIT, RECLAIMER_KSWAPD, ROOM_BARRED_BY_POLICY, 3, 40);
+	} else if (rule == &thp_reclaim_rule) {
+		add_wait(KEY(SERIES_PRESSURE, .kind = STALL_COMPACTION, .flag = true), 100);
+	} else if (rule == &memcg_limit_rule) {
+		story_reclaim(CULPRIT, STALL_MEMCG_RECLAIM, ROOM_IRRELEVANT, 100, 20);
+	} else if (rule == &machine_full_rule) {
+		story_reclaim(CULPRIT, STALL_DIRECT_RECLAIM, ROOM_NONE, 100, 20);
+	} else if (rule == &balancing_cost_rule) {
+		add_wait(KEY(SERIES_MIGRATION_CALLS, .kind = MOVED_MISPLACED), 400);
+	} else if (rule == &reclaim_skipped_rule) {
+		story_add_mib(CULPRIT, KEY(SERIES_SKIPS, .cause = SKIP_LOCKED), 40);
+	} else if (rule == &memory_stalls_rule) {
+		add_wait(KEY(SERIES_STALLS, .kind = STALL_SWAP_IN), 200);
+	} else if (rule == &spilled_rule) {
+		story_add_mib(CULPRIT, KEY(SERIES_SPILLS, .node = 1), 400);
+	} else if (rule == &remote_by_policy_rule) {
+		story_add_mib(CULPRIT, KEY(SERIES_REMOTE_REASONS, .cause = REASON_POLICY), 40);
+	} else if (rule == &memoryless_node_rule) {
+		story_add_mib(CULPRIT, KEY(SERIES_REMOTE_REASONS, .cause = REASON_MEMORYLESS), 40);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+/* The incidents come in the order of the rules, eight hours apart. */
+#define APART_S (8 * 3600)
+
+static bool is_at(const struct episode *episode, int64_t second)
+{
+	return llabs(episode->start_ns - second * NS_PER_S) <= 3 * NS_PER_S &&
+	       episode->end_ns <= (second + INCIDENT_S + 3) * NS_PER_S;
+}
+
+static bool is_found(const struct rule *rule, int64_t second)
+{
+	const struct findings *findings = &story.judge.findings;
+
+	for (const struct finding *each = findings->items; each < findings->items + findings->count;
+	     each++)
+		if (!strcmp(each->id, rule->id) && each->severity == rule->severity &&
+		    is_at(finding_worst_episode(each), second))
+			return rule == &bound_oom_rule || strstr(each->text, "culprit (99)");
+	return false;
+}
+
+TEST(each_incident_is_found_and_the_background_makes_no_warning)
+{
+	int nr_rules = 0, warnings = 0, warned = 0;
+
+	while (rules[nr_rules])
+		nr_rules++;
+	ASSERT_LT(nr_rules + 1, WEEK_S / APART_S);
+	srandom(1);
+	story_begin(16, 256 * GIB);
+	for (int second = 0; second < WEEK_S; second++) {
+		int turn = second / APART_S - 1;
+
+		add_background();
+		if (turn >= 0 && turn < nr_rules && second % APART_S < INCIDENT_S &&
+		    rules[turn] != &cache_turnover_rule)
+			ASSERT_TRUE(add_incident(rules[turn], second % APART_S))
+		TH_LOG("%s has no incident here", rules[turn]->id);
+		story_pass(1);
+	}
+	story_end();
+	for (int turn = 0; turn < nr_rules; turn++) {
+		warnings += rules[turn]->severity == SEVERITY_WARNING;
+		if (rules[turn] != &cache_turnover_rule)
+			EXPECT_TRUE(is_found(rules[turn], (turn + 1LL) * APART_S))
+		TH_LOG("missed %s", rules[turn]->id);
+	}
+	/* Each warning is thus accounted for by an incident, and none by the background. */
+	for (const struct finding_state *state = story.judge.states; state->id; state++) {
+		warned += (int)state->episodes[SEVERITY_WARNING];
+		if (!strcmp(state->id, cache_turnover_rule.id))
+			EXPECT_GT(state->episodes[SEVERITY_INFO], 0);
+	}
+	EXPECT_EQ(warnings, warned);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The lines of one file, in order. */
+#include <inttypes.h>
+
+#include "record/reader.h"
+
+/* So many events without an interval are added without waiting for one. */
+#define MAX_WAITING_EVENTS 1024
+#define HOW_TO_RECORD "make one with numatrace -o FILE"
+
+static bool has_type(const json_t *line, const char *type)
+{
+	return !strcmp(json_string_value(json_object_get(line, "type")) ?: "", type);
+}
+
+/* Where one file's lines have got to. */
+struct progress {
+	int64_t time_ns; /* of its last interval */
+	bool has_summary, wants_summary;
+};
+
+static void add_next(struct reader *reader, struct replay *replay)
+{
+	const struct interval *sum = &replay->recording->window.sum;
+
+	if (!*reader->problem)
+		replay_add_next(replay);
+	check_scope_size(reader, &sum->totals);
+	if (sum->nr_lost > MAX_NOTES)
+		reader_refuse(reader, "more kinds of loss than the limit of %d", MAX_NOTES);
+}
+
+/* Events that no interval follows make up one that takes no time. */
+static void add_waiting_events(struct reader *reader, struct replay *replay,
+			       const struct progress *progress)
+{
+	replay->next.time_ns = progress->time_ns;
+	if (replay->next.nr_oom_kills || replay->next.nr_changes)
+		add_next(reader, replay);
+}
+
+static void take_interval(struct reader *reader, struct replay *replay, const json_t *line,
+			  struct progress *progress)
+{
+	struct interval *next = &replay->next;
+
+	read_interval(reader, replay->header, line, next);
+	if (next->time_ns < progress->time_ns ||
+	    (next->time_ns == progress->time_ns && next->duration_ns))
+		reader_refuse(reader, "this interval is repeated or out of order");
+	progress->time_ns = next->time_ns;
+	add_next(reader, replay);
+}
+
+static void take_stall(struct reader *reader, struct replay *replay, const json_t *line)
+{
+	struct stall stall;
+
+	read_fields(reader, line, stall_fields, &stall);
+	stall.time_ns = replay_shifted(replay, stall.time_ns);
+	if (replay_covers(replay, stall.time_ns))
+		timeline_add_stall(&replay->recording->timeline, &stall);
+	free(stall.comm);
+}
+
+/*
+ * A type of line that only a later version writes is passed over. So is a "finding", because the
+ * intervals are judged afresh wherever there is no summary to go by.
+ */
+static void take_line(struct reader *reader, struct replay *replay, const json_t *line,
+		      struct progress *progress)
+{
+	if (has_type(line, "header")) {
+		reader_refuse(reader, "a second recording starts here");
+	} else if (!json_is_string(json_object_get(line, "type"))) {
+		reader_refuse(reader, "\"type\" is missing");
+	} else if (progress->has_summary) {
+		reader_refuse(reader, "nothing should follow the summary");
+	} else if (has_type(line, "interval")) {
+		take_interval(reader, replay, line, progress);
+	} else if (has_type(line, "stall")) {
+		take_stall(reader, replay, line);
+	} else if (has_type(line, "setting")) {
+		read_change(reader, line, &replay->next);
+	} else if (has_type(line, "oom_kill")) {
+		read_oom_kill(reader, line, &replay->next);
+	} else if (has_type(line, "summary")) {
+		progress->has_summary = true;
+		add_waiting_events(reader, replay, progress);
+		if (progress->wants_summary)
+			read_summary(reader, replay->recording, line);
+	}
+	if (replay->next.nr_oom_kills + replay->next.nr_changes > MAX_WAITING_EVENTS)
+		add_waiting_events(reader, replay, progress);
+}
+
+/* Why @line does not start a recording that this version reads, on the heap; or NULL. */
+static char *judge_first_line(struct reader *reader, const json_t *line)
+{
+	int64_t format;
+
+	if (reader->torn)
+		return xstrdup("ends within its first line, so it holds nothing: " HOW_TO_RECORD);
+	if (!line && !*reader->problem)
+		return xstrdup("is empty: " HOW_TO_RECORD);
+	if (!line)
+		return xasprintf("is no recording (%s): " HOW_TO_RECORD, reader->problem);
+	if (has_type(line, "summary") || has_type(line, "interval") || has_type(line, "stall"))
+		return xstrdup("has no header, as the output of -j has none: " HOW_TO_RECORD);
+	if (!has_type(line, "header"))
+		return xstrdup("is JSON, but no recording: " HOW_TO_RECORD);
+	format = read_number(reader, line, "format", INT64_MAX);
+	if (!format)
+		reader_refuse(reader, "\"format\" should be at least 1");
+	if (format > RECORDING_FORMAT)
+		return xasprintf("has format %" PRId64 ", and this numatrace reads up to %d: "
+				 "use a newer one",
+				 format, RECORDING_FORMAT);
+	return NULL;
+}
+
+static char *describe_damage(const struct reader *reader, bool in_header)
+{
+	return xasprintf("cannot be read at line %" PRId64 " (%s): %s", reader->line,
+			 reader->problem,
+			 in_header ? "use an undamaged copy" :
+				     "to see what comes before, cut it off there with head");
+}
+
+void read_lines(struct replay *replay, FILE *in, bool wants_summary)
+{
+	struct recording *recording = replay->recording;
+	struct progress progress = { .wants_summary = wants_summary };
+	struct reader reader = { .in = in };
+	json_t *line = reader_next(&reader);
+	bool in_header = true;
+
+	/* The recorder may be writing the first line of its newest segment at this moment. */
+	if (replay->is_folder && !line && !*reader.problem)
+		return;
+	recording->problem = judge_first_line(&reader, line);
+	if (!recording->problem) {
+		read_header(&reader, replay->header, line);
+		replay_begin_file(&reader, replay);
+	}
+	json_decref(line);
+	while (!recording->problem && !*reader.problem) {
+		line = reader_next(&reader);
+		if (in_header && line)
+			replay_note_new_settings(
+				replay,
+				json_integer_value(json_object_get(line, "time_ns")) % MAX_FIGURE);
+		in_header = false;
+		if (!line)
+			break;
+		take_line(&reader, replay, line, &progress);
+		json_decref(line);
+	}
+	if (!recording->problem)
+		add_waiting_events(&reader, replay, &progress);
+	interval_free(&replay->next);
+	recording->cut_short = !progress.has_summary && !replay->header->is_segment;
+	if (ferror(in)) {
+		free(recording->problem);
+		recording->problem = xstrdup(reader.problem);
+	} else if (!recording->problem && *reader.problem) {
+		recording->problem = describe_damage(&reader, in_header);
+	}
+}

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "rules/judge.h"
+
+#include <sys/param.h>
+
+#include "rules/topology.h"
+#include "rules/track.h"
+
+/* These are about the machine, so they hold for a whole trace or not at all. */
+static const char *const machine_ids[] = { "numa_hidden", "single_node", NULL };
+
+bool is_trace_finding(const char *id)
+{
+	for (const struct rule *const *rule = rules; *rule; rule++)
+		if (!strcmp(id, (*rule)->id))
+			return true;
+	return name_index(machine_ids, id) >= 0;
+}
+
+/* Finds the state, or else adds it at the end of the list. */
+static struct finding_state *state_of(const struct judge *judge, const char *id)
+{
+	struct finding_state *state = judge->states;
+
+	while (state->id && strcmp(state->id, id) != 0)
+		state++;
+	state->id = state->id ?: id;
+	return state;
+}
+
+const struct finding_state *judge_states(struct judge *judge)
+{
+	struct findings of_machine = {};
+	size_t count = 0;
+
+	if (judge->states)
+		return judge->states;
+	while (rules[count])
+		count++;
+	judge->states = xcalloc(count + ARRAY_SIZE(machine_ids), sizeof(*judge->states));
+	for (size_t i = 0; i < count; i++)
+		state_of(judge, rules[i]->id);
+	find_hidden_numa(&judge->whole->header->host, &of_machine);
+	for (const char *const *id = machine_ids; *id; id++) {
+		const struct finding *finding = findings_find(&of_machine, *id);
+		struct finding_state *state = state_of(judge, *id);
+
+		if (finding)
+			state->active[finding->severity] = 1;
+	}
+	findings_free(&of_machine);
+	return judge->states;
+}
+
+static bool names_process(const struct track *track, int pid)
+{
+	const struct interval *sum = &track->window.sum;
+
+	rows_for_each(row, &sum->tables[track->rule->table])
+		if (row->pid == pid || (pid && row->cause_pid == pid))
+			return true;
+	for (size_t i = 0; i < sum->nr_oom_kills; i++)
+		if (sum->oom_kills[i].victim_pid == pid)
+			return true;
+	return false;
+}
+
+static bool share_a_process(const struct track *track, const struct track *lesser)
+{
+	/* Without rows, a track is about all the traced tasks. */
+	if (!strcmp(track->cause, lesser->cause) ||
+	    !lesser->window.sum.tables[lesser->rule->table].items->id)
+		return true;
+	rows_for_each(row, &lesser->window.sum.tables[lesser->rule->table])
+		if (names_process(track, row->pid))
+			return true;
+	return false;
+}
+
+static bool may_replace(const struct rule *rule, const struct rule *lesser)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(rule->replaces) && rule->replaces[i]; i++)
+		if (rule->replaces[i] == lesser)
+			return true;
+	return false;
+}
+
+static bool is_episode(const struct track *track)
+{
+	return track->stage == TRACK_OPEN || track->stage == TRACK_ENDED;
+}
+
+static bool is_replaced(const struct track *track)
+{
+	return track->replaced_until_ns >= MAX(track->end_ns, 1);
+}
+
+/* Whether @track is a more specific account of the same incident as @lesser. */
+static bool tells_story_of(const struct track *track, const struct track *lesser)
+{
+	struct subject subject = track_subject(track), other = track_subject(lesser);
+
+	if (!is_episode(track) || !may_replace(track->rule, lesser->rule) ||
+	    lesser->start_ns < track->start_ns - SAME_INCIDENT_NS ||
+	    lesser->end_ns < track->start_ns - QUIET_NS ||
+	    lesser->start_ns > track->end_ns + QUIET_NS || !share_a_process(track, lesser))
+		return false;
+	return track->rule->explains ? track->rule->explains(&subject, &other) :
+				       track->rule->harm(&other) >= 1;
+}
+
+/* An incident's story can change while it lasts, so this is asked again at each interval. */
+static void find_replacement(struct judge *judge, struct track *lesser)
+{
+	if (lesser->stage == TRACK_OPEN)
+		lesser->replaced_until_ns = 0;
+	tracks_for_each(track, judge) {
+		if (!tells_story_of(track, lesser))
+			continue;
+		lesser->replaced_until_ns =
+			MAX(lesser->replaced_until_ns, track->end_ns + SAME_INCIDENT_NS);
+		if (!is_replaced(lesser) || lesser->severity != SEVERITY_WARNING)
+			continue;
+		/* The incident began when the lesser warning did. */
+		track->start_ns = MIN(track->start_ns, lesser->start_ns);
+		if (track->rule->stands_in && lesser->rule != &memory_stalls_rule)
+			track->stands_for = lesser->rule->id;
+	}
+}
+
+static void announce(struct judge *judge, struct track *track, bool starts)
+{
+	struct finding finding = track_describe(track);
+	struct finding_state *state = state_of(judge, track->rule->id);
+
+	if (starts) {
+		track->announced_as = finding.severity;
+		state->episodes[finding.severity]++;
+	}
+	finding.severity = track->announced_as;
+	state->active[finding.severity] += starts ? 1 : -1;
+	track->is_announced = starts;
+	if (judge->on_episode)
+		judge->on_episode(judge->context, &finding, starts, judge->whole->sum.time_ns);
+	finding_free(&finding);
+}
+
+/* A rule about a state chooses the severity anew for each sample. */
+static bool has_changed_severity(const struct track *track, int64_t time_ns)
+{
+	struct finding finding;
+	bool changed;
+
+	if (!track->rule->is_state || !track->is_announced || track->end_ns != time_ns)
+		return false;
+	finding = track_describe(track);
+	changed = finding.severity != track->announced_as;
+	finding_free(&finding);
+	return changed;
+}
+
+/* Tell of what has started and ended, and let go of the tracks that nothing more can happen to. */
+static void settle(struct judge *judge, bool is_final)
+{
+	int64_t time_ns = judge->whole->sum.time_ns;
+	size_t kept = 0;
+
+	tracks_for_each(track, judge)
+		if (is_episode(track))
+			find_replacement(judge, track);
+	tracks_for_each(track, judge) {
+		bool is_active = track->stage == TRACK_OPEN && !is_replaced(track) && !is_final;
+
+		if (track->is_announced && (!is_active || has_changed_severity(track, time_ns)))
+			announce(judge, track, false);
+		if (!track->is_announced && is_active)
+			announce(judge, track, true);
+	}
+	tracks_for_each(track, judge) {
+		bool is_done =
+			is_final || track->stage == TRACK_DROPPED ||
+			(track->stage == TRACK_ENDED && time_ns - track->end_ns > SAME_INCIDENT_NS);
+
+		if (is_done && is_episode(track) && !is_replaced(track))
+			track_file(judge, track);
+		if (is_done)
+			track_free(track);
+		else
+			judge->tracks[kept++] = *track;
+	}
+	judge->nr_tracks = kept;
+}
+
+void judge_add(void *context, const struct interval *interval)
+{
+	struct judge *judge = context;
+
+	judge_states(judge);
+	for (const struct rule *const *rule = rules; *rule; rule++)
+		tracks_follow(judge, *rule, interval);
+	settle(judge, false);
+}
+
+void judge_finish(struct judge *judge, struct window *whole)
+{
+	const struct header *header = whole->header;
+
+	settle(judge, true);
+	find_hidden_numa(&header->host, &judge->findings);
+	for (size_t i = 0; i < judge->findings.count; i++)
+		judge->findings.items[i].is_timed = true;
+	findings_rank(&judge->findings);
+	judge->findings.origin_unix_ns = header->started_unix_ns;
+	if (judge->lost_episodes)
+		interval_lose(&whole->sum, "episodes", judge->lost_episodes);
+	window_rank(whole);
+}
+
+void judge_free(struct judge *judge)
+{
+	tracks_for_each(track, judge)
+		track_free(track);
+	free(judge->tracks);
+	free(judge->states);
+	findings_free(&judge->findings);
+	*judge = (struct judge){};
+}

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Waits for memory that no other rule explains, so that they do not pass as "No warning". */
+#include "rules/rule.h"
+
+/* The balancer's time is judged against the CPU time, by balancing_cost. */
+static bool is_a_wait(int kind)
+{
+	return kind != STALL_NUMA_SCAN && kind != STALL_NUMA_MIGRATION;
+}
+
+static int64_t waited_ns(const struct scope *scope)
+{
+	int64_t ns = 0;
+
+	scope_for_each(tally, scope, PATTERN(SERIES_STALLS))
+		ns = figure_sum(ns, is_a_wait(tally->key.kind) ? tally->figures.ns : 0);
+	return ns;
+}
+
+static double stall_harm(const struct subject *subject)
+{
+	return harm_of_time(subject, waited_ns(subject->scope)) * STALL_PERCENT /
+	       UNEXPLAINED_STALL_PERCENT;
+}
+
+static void describe_stalls(const struct subject *subject, struct finding *finding)
+{
+	static const char *const words[NR_STALLS][2] = {
+		[STALL_NODE_RECLAIM] = { "node reclaim", MODE_ADVICE },
+		[STALL_DIRECT_RECLAIM] = { "direct reclaim",
+					   "kswapd did not keep up. Raising vm.watermark_scale_factor wakes it "
+					   "earlier, and leaves less memory for cache." },
+		[STALL_MEMCG_RECLAIM] = { "reclaim at a cgroup's limit", LIMIT_ADVICE },
+		[STALL_COMPACTION] = { "compaction",
+				       "The kernel needed large blocks, and free memory was fragmented. Raising "
+				       "vm.compaction_proactiveness does that work in the background instead." },
+		[STALL_SWAP_IN] = { "memory to come back from swap",
+				    "It was swapped out earlier; a recording of that time shows why. A lower "
+				    "vm.swappiness evicts more cache instead." },
+	};
+	const struct tally *most = NULL;
+
+	scope_for_each(tally, subject->scope, PATTERN(SERIES_STALLS))
+		if (is_a_wait(tally->key.kind) && (!most || tally->figures.ns > most->figures.ns))
+			most = tally;
+	if (!most)
+		return;
+	finding->text = xasprintf("%s waited for %s: %s.", subject->who, words[most->key.kind][0],
+				  STALL_PHRASE(most->figures));
+	finding->advice = xstrdup(words[most->key.kind][1]);
+}
+
+const struct rule memory_stalls_rule = {
+	"memory_stalls",       SEVERITY_WARNING,
+	.harm = stall_harm,    .describe = describe_stalls,
+	.evidence = waited_ns, .has_one_cause = true,
+};

@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "rules/track.h"
+
+#include <sys/param.h>
+
+/* A rule follows this many causes apart. Any others are judged together. */
+#define MAX_CAUSES 64
+#define CROWD ""
+
+struct subject track_subject(const struct track *track)
+{
+	return (struct subject){
+		.window = &track->window,
+		.scope = &track->window.sum.totals,
+		.everyone = &track->everyone,
+		.so_far = &track->so_far,
+		.row = track->rule->is_state ? track->window.sum.tables[track->rule->table].items :
+					       NULL,
+	};
+}
+
+static void part_free(struct interval *part)
+{
+	for (int table = 0; table < NR_TABLES; table++)
+		free(part->tables[table].items);
+	free(part->oom_kills);
+	scope_free(&part->totals);
+	*part = (struct interval){};
+}
+
+void track_free(struct track *track)
+{
+	part_free(&track->part);
+	interval_free(&track->window.sum);
+	scope_free(&track->everyone);
+	scope_free(&track->so_far);
+	free(track->cause);
+}
+
+static bool is_live(const struct track *track, const struct rule *rule)
+{
+	return track->rule == rule && track->stage <= TRACK_OPEN;
+}
+
+static struct track *find_track(struct judge *judge, const struct rule *rule, const char *cause)
+{
+	tracks_for_each(track, judge)
+		if (is_live(track, rule) && !strcmp(track->cause, cause))
+			return track;
+	return NULL;
+}
+
+static struct track *add_track(struct judge *judge, const struct rule *rule, const char *cause,
+			       const struct interval *interval)
+{
+	struct track *track = APPEND(judge->tracks, judge->nr_tracks);
+
+	track->rule = rule;
+	track->cause = xstrdup(cause);
+	track->severity = rule->severity;
+	track->window = (struct window){ judge->whole->header, .settings = judge->whole->settings };
+	track->start_ns = track->end_ns = MAX(interval->time_ns - interval->duration_ns, 0);
+	return track;
+}
+
+static void lend_row(struct track *track, enum table_id table, const struct row *row)
+{
+	*APPEND(track->part.tables[table].items, track->part.tables[table].count) = *row;
+}
+
+static void lend_member(struct track *track, const struct row *row)
+{
+	lend_row(track, track->rule->table, row);
+	scope_merge(&track->part.totals, &row->scope);
+}
+
+/* Whether @part, which holds some of @interval, does as much harm as @span_ns are allowed. */
+static bool keeps_pace(const struct judge *judge, const struct rule *rule,
+		       const struct interval *part, const struct interval *interval,
+		       int64_t span_ns)
+{
+	struct window window = { judge->whole->header, *part };
+	struct subject subject = { &window, &part->totals, &interval->totals, .span_ns = span_ns,
+				   .by_pace = true };
+
+	window.sum.nodes = interval->nodes;
+	window.sum.nr_nodes = interval->nr_nodes;
+	return rule->harm(&subject) >= 1;
+}
+
+/* Processes go by name, so that the workers of one server, or a job's repeats, are one cause. */
+static const char *cause_of(const struct row *row)
+{
+	return row->cause_name ?: row->name ?: CROWD;
+}
+
+static bool keeps_pace_alone(const struct judge *judge, const struct rule *rule,
+			     const struct row *row, const struct interval *interval)
+{
+	struct interval part = { .totals = row->scope };
+
+	part.tables[rule->table] = (struct rows){ (struct row *)row, 1 };
+	return keeps_pace(judge, rule, &part, interval, interval->duration_ns);
+}
+
+/* The track that a new cause belongs in. */
+static struct track *choose_track(struct judge *judge, const struct rule *rule, const char *cause,
+				  bool stands_alone, const struct interval *interval)
+{
+	int64_t previous_ns = interval->time_ns - interval->duration_ns;
+	size_t count = 0;
+
+	tracks_for_each(track, judge) {
+		if (!is_live(track, rule))
+			continue;
+		if (rule->has_one_cause && track->end_ns >= previous_ns &&
+		    !stands_alone == !*track->cause)
+			return track;
+		count++;
+	}
+	if (!stands_alone || count >= MAX_CAUSES)
+		cause = CROWD;
+	return find_track(judge, rule, cause) ?: add_track(judge, rule, cause, interval);
+}
+
+/* A small process is part of an incident that has one cause, and otherwise one of the crowd. */
+static struct track *track_for_small(struct judge *judge, const struct rule *rule,
+				     const struct interval *interval)
+{
+	tracks_for_each(track, judge)
+		if (is_live(track, rule) && rule->has_one_cause && track->part.totals.count)
+			return track;
+	return choose_track(judge, rule, CROWD, false, interval);
+}
+
+/*
+ * The finest rows that hold the evidence. A recording may lack the rule's own table, and the
+ * first release wrote no rows in its intervals: @all, which has the totals, then stands in.
+ */
+static struct rows rows_to_judge(const struct rule *rule, const struct interval *interval,
+				 struct row *all)
+{
+	if (interval->tables[rule->table].count || rule->concerns)
+		return interval->tables[rule->table];
+	if (rule->table != TABLE_PROCESSES && rule->evidence(&interval->totals) <= 0)
+		return (struct rows){};
+	if (interval->tables[TABLE_PROCESSES].count)
+		return interval->tables[TABLE_PROCESSES];
+	*all = (struct row){ .scope = interval->totals };
+	return (struct rows){ all, 1 };
+}
+
+static void share_out_rows(struct judge *judge, const struct rule *rule, const struct rows *rows,
+			   const struct interval *interval)
+{
+	const struct row **small AUTO_FREE = NULL;
+	size_t nr_small = 0;
+
+	rows_for_each(row, rows) {
+		const char *cause = cause_of(row);
+		struct track *track;
+
+		if (rule->concerns && !rule->concerns(row))
+			continue;
+		/* A row without evidence still adds to its track what the text needs beside it. */
+		track = find_track(judge, rule, cause);
+		if (!track && rule->evidence(&row->scope) <= 0)
+			continue;
+		if (!track && keeps_pace_alone(judge, rule, row, interval))
+			track = choose_track(judge, rule, cause, true, interval);
+		if (track)
+			lend_member(track, row);
+		else
+			*APPEND(small, nr_small) = row;
+	}
+	for (size_t i = 0; i < nr_small; i++)
+		lend_member(find_track(judge, rule, cause_of(small[i])) ?:
+				    track_for_small(judge, rule, interval),
+			    small[i]);
+}
+
+static void share_out_kills(struct judge *judge, const struct rule *rule,
+			    const struct interval *interval)
+{
+	for (size_t i = 0; i < interval->nr_oom_kills; i++) {
+		const struct oom_kill *kill = &interval->oom_kills[i];
+		struct track *track;
+
+		if (!(rule->kills >> kill->constraint & 1))
+			continue;
+		track = find_track(judge, rule, kill->comm) ?:
+				choose_track(judge, rule, kill->comm, true, interval);
+		*APPEND(track->part.oom_kills, track->part.nr_oom_kills) = *kill;
+		/* The allocating process may be no target, and then has no row. */
+		lend_row(track, rule->table,
+			 &(struct row){ OWN_ROW(kill->pid), kill->comm, kill->pid });
+	}
+}
+
+/* What others lost to the track's cause is part of its story. */
+static void lend_displaced(struct track *track, const struct interval *interval)
+{
+	if (track->rule->table != TABLE_PROCESSES || !track->rule->blames_rows)
+		return;
+	rows_for_each(row, &interval->tables[TABLE_DISPLACED])
+		if (row->path && row->cause_name && !strcmp(row->cause_name, track->cause))
+			lend_row(track, TABLE_DISPLACED, row);
+}
+
+static void advance(struct judge *judge, struct track *track, const struct interval *interval)
+{
+	/* After a pause, a blip of background must not pass for the incident going on. */
+	bool has_pace = keeps_pace(judge, track->rule, &track->part, interval,
+				   track->stage == TRACK_OPEN ? interval->time_ns - track->end_ns :
+								interval->duration_ns);
+	struct subject subject = track_subject(track);
+	struct interval *part = &track->part;
+
+	/* Most tracks are the machine's background, and end here without having cost much. */
+	if (!has_pace && track->stage == TRACK_PENDING && !track->window.sum.time_ns) {
+		track->stage = TRACK_DROPPED;
+		return;
+	}
+	lend_displaced(track, interval);
+	part->time_ns = interval->time_ns;
+	part->duration_ns = interval->duration_ns;
+	part->nodes = interval->nodes;
+	part->nr_nodes = interval->nr_nodes;
+	part->changes = interval->changes;
+	part->nr_changes = interval->nr_changes;
+	window_add(&track->window, part);
+	if (track->rule->table == TABLE_DISPLACED)
+		scope_advance(&track->everyone, &interval->totals);
+	if (has_pace)
+		track->end_ns = interval->time_ns;
+	subject.span_ns = interval->time_ns - track->start_ns;
+	if (track->stage == TRACK_PENDING && track->rule->harm(&subject) >= 1)
+		track->stage = TRACK_OPEN;
+	subject.by_pace = true;
+	if (track->stage == TRACK_PENDING && track->rule->harm(&subject) < 1)
+		track->stage = TRACK_DROPPED;
+}
+
+static void follow_events(struct judge *judge, const struct rule *rule,
+			  const struct interval *interval)
+{
+	struct row all;
+	struct rows rows = rows_to_judge(rule, interval, &all);
+	bool is_followed = false;
+
+	tracks_for_each(track, judge)
+		is_followed |= is_live(track, rule);
+	if (!is_followed && !interval->nr_oom_kills && rule->table == TABLE_PROCESSES &&
+	    rule->evidence(&interval->totals) <= 0)
+		return;
+	share_out_rows(judge, rule, &rows, interval);
+	share_out_kills(judge, rule, interval);
+	tracks_for_each(track, judge) {
+		if (is_live(track, rule))
+			advance(judge, track, interval);
+		part_free(&track->part);
+	}
+}
+
+/* The row's figures since the trace began, unless it has been folded away. */
+static const struct scope *so_far(const struct judge *judge, enum table_id table,
+				  const struct row *row)
+{
+	return &(rows_find(&judge->whole->sum.tables[table], row->id) ?: row)->scope;
+}
+
+static void follow_state(struct judge *judge, const struct rule *rule, const struct row *row,
+			 const struct interval *interval)
+{
+	const char *cause = PHRASE("%llx", (unsigned long long)row->id);
+	struct track *track = find_track(judge, rule, cause);
+	struct subject subject = {
+		&(struct window){ judge->whole->header, *interval, judge->whole->settings },
+		&row->scope, .so_far = so_far(judge, rule->table, row), .row = row
+	};
+
+	if (rule->harm(&subject) < 1) {
+		if (track) {
+			track->stage = TRACK_ENDED;
+			if (interval->time_ns - track->start_ns < PASSING_STATE_NS)
+				track->severity = SEVERITY_INFO;
+		}
+		return;
+	}
+	/* The track keeps only the latest sample. */
+	track = track ?: add_track(judge, rule, cause, interval);
+	track->stage = TRACK_OPEN;
+	track->end_ns = interval->time_ns;
+	interval_free(&track->window.sum);
+	lend_member(track, row);
+	track->part.time_ns = interval->time_ns;
+	track->part.duration_ns = interval->duration_ns;
+	track->part.nodes = interval->nodes;
+	track->part.nr_nodes = interval->nr_nodes;
+	window_add(&track->window, &track->part);
+	track->window.settings = judge->whole->settings;
+	part_free(&track->part);
+	scope_free(&track->so_far);
+	scope_merge(&track->so_far, subject.so_far);
+}
+
+void tracks_follow(struct judge *judge, const struct rule *rule, const struct interval *interval)
+{
+	int64_t patience_ns = rule->is_state ? UNSAMPLED_NS : QUIET_NS;
+	int64_t previous_ns = interval->time_ns - interval->duration_ns;
+
+	/* Time may have passed between two intervals, as when the recorder was restarted. */
+	tracks_for_each(track, judge)
+		if (is_live(track, rule) && previous_ns - track->end_ns >= patience_ns)
+			track->stage = track->stage == TRACK_OPEN ? TRACK_ENDED : TRACK_DROPPED;
+	if (!rule->is_state) {
+		follow_events(judge, rule, interval);
+		return;
+	}
+	rows_for_each(row, &interval->tables[rule->table])
+		if (!rule->is_sampled || rule->is_sampled(row))
+			follow_state(judge, rule, row, interval);
+}
