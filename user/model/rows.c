@@ -9,6 +9,8 @@
 
 /* Leave room, so that a new row has time to gain weight before the next fold. */
 #define ROWS_KEPT (MAX_ROWS * 3 / 4)
+/* Kept for what they did at any time, so that last night's backup is still listed at noon. */
+#define ROWS_KEPT_FOR_THEIR_PAST (ROWS_KEPT / 3)
 #define HALF_LIFE_NS (60 * NS_PER_S)
 
 struct row *rows_get(struct rows *rows, uint64_t id)
@@ -47,6 +49,13 @@ static int by_id(const void *a, const void *b)
 	return COMPARE(((const struct row *)a)->id, ((const struct row *)b)->id);
 }
 
+const struct row *rows_find(const struct rows *rows, uint64_t id)
+{
+	if (!rows->count)
+		return NULL;
+	return bsearch(&(struct row){ id }, rows->items, rows->count, sizeof(struct row), by_id);
+}
+
 static int by_weight(const void *a, const void *b)
 {
 	return COMPARE(((const struct row *)b)->weight, ((const struct row *)a)->weight) ?:
@@ -77,6 +86,13 @@ static void fade(struct row *row, int64_t time_ns)
 	row->weighed_ns = time_ns;
 }
 
+static int by_lifetime_weight(const void *a, const void *b)
+{
+	return COMPARE(scope_weight(&((const struct row *)b)->scope),
+		       scope_weight(&((const struct row *)a)->scope)) ?:
+		       by_id(a, b);
+}
+
 static void fold_lightest(struct rows *rows, int64_t time_ns)
 {
 	struct scope other = {};
@@ -84,6 +100,9 @@ static void fold_lightest(struct rows *rows, int64_t time_ns)
 	rows_for_each(row, rows)
 		fade(row, time_ns);
 	sort(rows->items, rows->count, sizeof(struct row), by_weight);
+	sort(&rows->items[ROWS_KEPT - ROWS_KEPT_FOR_THEIR_PAST],
+	     rows->count - (ROWS_KEPT - ROWS_KEPT_FOR_THEIR_PAST), sizeof(struct row),
+	     by_lifetime_weight);
 	while (rows->count > ROWS_KEPT) {
 		struct row *row = &rows->items[--rows->count];
 

@@ -80,7 +80,7 @@ static int fill_slab(struct filling *filling, const struct bench *bench)
 		if (i % 2048 == 2047)
 			grown = node_bytes(bench->home, "SReclaimable") -
 				filling->slab_bytes_before;
-		/* Give up after twice the names that should do: this file system keeps none. */
+		/* Twice the names that were needed have not grown the slab: give up. */
 		if (i > 2 * filling->bytes / NAME_MAX)
 			break;
 	}
