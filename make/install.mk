@@ -14,7 +14,7 @@ DOCDIR ?= $(DATADIR)/doc/numatrace
 DKMSDIR ?= /usr/src/numatrace-$(VERSION)
 
 UNITS := $(wildcard scripts/monitoring/*.service)
-ALERT_RULES := $(wildcard scripts/monitoring/*.rules.yml)
+MONITORING := $(wildcard scripts/monitoring/*.rules.yml scripts/monitoring/*.dashboard.json)
 MANUAL := $(filter-out %.8,$(wildcard docs/*.*))
 MODULE_SOURCES := $(filter-out %.mod.c,$(wildcard kmod/*.[ch] kmod/Kbuild kmod/Makefile))
 
@@ -32,7 +32,7 @@ install: $(O)/numatrace ## install the program, manual and completion (PREFIX, D
 	$(Q)install -D -m 644 scripts/packaging/completion.bash "$(DESTDIR)$(COMPLETIONDIR)/numatrace"
 	$(Q)$(call install_files,$(wildcard README.md),$(DOCDIR))
 	$(Q)$(call install_files,$(MANUAL),$(DOCDIR)/docs)
-	$(Q)$(call install_files,$(ALERT_RULES),$(DATADIR)/numatrace)
+	$(Q)$(call install_files,$(MONITORING),$(DATADIR)/numatrace)
 	$(Q)$(foreach unit,$(UNITS),\
 		$(call install_edited,$(unit),$(SET_PROGRAM),$(UNITDIR)/$(notdir $(unit))) &&) true
 
@@ -46,7 +46,7 @@ uninstall: ## remove what "make install" installed
 	$(Q)rm -f "$(DESTDIR)$(BINDIR)/numatrace" "$(DESTDIR)$(MANDIR)/man8/numatrace.8" \
 		"$(DESTDIR)$(COMPLETIONDIR)/numatrace" \
 		$(foreach unit,$(notdir $(UNITS)),"$(DESTDIR)$(UNITDIR)/$(unit)") \
-		$(foreach file,$(notdir $(ALERT_RULES)),"$(DESTDIR)$(DATADIR)/numatrace/$(file)") \
+		$(foreach file,$(notdir $(MONITORING)),"$(DESTDIR)$(DATADIR)/numatrace/$(file)") \
 		$(foreach file,README.md $(MANUAL),"$(DESTDIR)$(DOCDIR)/$(file)")
 	$(Q)for folder in "$(DOCDIR)/docs" "$(DOCDIR)" "$(DATADIR)/numatrace"; do \
 		rmdir "$(DESTDIR)$$folder" 2>/dev/null || true; \

@@ -94,6 +94,7 @@ class Checks:
         wanted = {"/usr/share/man/man8/numatrace.8.gz", "/usr/share/doc/numatrace/docs/where.md"}
         wanted |= {"/usr/share/bash-completion/completions/numatrace"}
         wanted |= {f"/usr/share/numatrace/{p.name}" for p in TOP.glob("scripts/*/*.rules.yml")}
+        wanted |= {"/usr/share/numatrace/numatrace.dashboard.json"}
         assert wanted <= files_under(root), files_under(root)
         version = run("dpkg-deb", "--field", self.program, "Version").strip()
         assert version in run(root / "usr/bin/numatrace", "--version")

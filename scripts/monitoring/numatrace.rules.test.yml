@@ -4,59 +4,119 @@ rule_files:
   - numatrace.rules.yml
 
 tests:
-  - name: node reclaim matters only while another node has room
+  - name: an incident between two scrapes alerts at the next, and passes
     interval: 1m
     input_series:
-      - series: numatrace_reclaim_freed_bytes_total{instance="ill", by="node_reclaim", room="allowed"}
-        values: 0+125829120x20
-      - series: numatrace_reclaim_freed_bytes_total{instance="full", by="node_reclaim", room="none"}
-        values: 0+125829120x20
-      - series: numatrace_reclaim_freed_bytes_total{instance="burst", by="node_reclaim", room="allowed"}
-        values: 0x12 999999999x8
+      - series: numatrace_finding_active{instance="ill", id="swapped_with_room", severity="warning"}
+        values: 0x40
+      - series: numatrace_finding_episodes_total{instance="ill", id="swapped_with_room", severity="warning"}
+        values: 0x19 1x20
     alert_rule_test:
-      - { eval_time: 5m, alertname: NumaReclaimInsteadOfRemote, exp_alerts: [] }
-      - { eval_time: 15m, alertname: NumaBoundReclaim, exp_alerts: [] }
-      - eval_time: 15m
-        alertname: NumaReclaimInsteadOfRemote
-        exp_alerts:
-          - exp_labels: { instance: ill, severity: warning }
-            exp_annotations:
-              summary: Node reclaim frees 2MiB/s while another node has room.
-              description: To keep the cache and accept remote memory, set vm.zone_reclaim_mode=0.
-
-  - name: bound reclaim adds up kswapd and direct reclaim
-    interval: 1m
-    input_series:
-      - series: numatrace_reclaim_freed_bytes_total{instance="ill", by="kswapd", room="barred_by_policy"}
-        values: 0+47185920x20
-      - series: numatrace_reclaim_freed_bytes_total{instance="ill", by="direct_reclaim", room="barred_by_cpuset"}
-        values: 0+47185920x20
-      - series: numatrace_reclaim_freed_bytes_total{instance="limit", by="memcg_reclaim", room="irrelevant"}
-        values: 0+999999999x20
-    alert_rule_test:
-      - eval_time: 15m
-        alertname: NumaBoundReclaim
-        exp_alerts:
-          - exp_labels: { instance: ill, severity: warning }
-            exp_annotations:
-              summary: A memory policy or cpuset forces 1.5MiB/s of reclaim.
-              description: Other nodes have room. Run numatrace -d 30s to name the process.
-
-  - name: swapping on a full machine is no NUMA problem
-    interval: 1m
-    input_series:
-      - series: numatrace_swapped_out_bytes_total{instance="ill", room="barred_by_policy"}
-        values: 0+31457280x20
-      - series: numatrace_swapped_out_bytes_total{instance="full", room="none"}
-        values: 0+31457280x20
-    alert_rule_test:
-      - eval_time: 15m
+      - { eval_time: 19m, alertname: NumaSwapWithRoom, exp_alerts: [] }
+      - { eval_time: 31m, alertname: NumaSwapWithRoom, exp_alerts: [] }
+      - { eval_time: 20m, alertname: NumaFinding, exp_alerts: [] }
+      - eval_time: 20m
         alertname: NumaSwapWithRoom
         exp_alerts:
           - exp_labels: { instance: ill, severity: warning }
             exp_annotations:
-              summary: 512kiB/s is swapped out while another node has room.
-              description: Run numatrace -d 30s to see whose memory it is, and why.
+              summary: Memory was swapped out while another node had room.
+              description: &report For the time, the process and the cure, run numatrace report /var/lib/numatrace.
+
+  - name: an incident each minute is one unbroken alert, whether or not a scrape sees the gauge
+    interval: 1m
+    input_series:
+      - series: numatrace_finding_active{instance="ill", id="swapped_with_room", severity="warning"}
+        values: 0x4 0 1 0 0 1 1 0x24
+      - series: numatrace_finding_episodes_total{instance="ill", id="swapped_with_room", severity="warning"}
+        values: 0x4 1+1x30
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertstate="firing"}[1h])
+        eval_time: 35m
+        exp_samples:
+          - labels: '{alertname="NumaSwapWithRoom", alertstate="firing", instance="ill", severity="warning"}'
+            value: 31
+
+  - name: one long episode keeps alerting
+    interval: 1m
+    input_series:
+      - series: numatrace_finding_active{instance="ill", id="reclaim_instead_of_remote", severity="warning"}
+        values: 1x60
+      - series: numatrace_finding_episodes_total{instance="ill", id="reclaim_instead_of_remote", severity="warning"}
+        values: 1x60
+    alert_rule_test:
+      - eval_time: 60m
+        alertname: NumaReclaimInsteadOfRemote
+        exp_alerts:
+          - exp_labels: { instance: ill, severity: warning }
+            exp_annotations:
+              summary: Node reclaim evicted memory while another node had room.
+              description: To keep the cache and accept remote memory, set vm.zone_reclaim_mode=0.
+
+  - name: an incident before the first scrape of a run alerts, and an old one does not
+    interval: 1m
+    input_series:
+      - series: numatrace_start_time_seconds{instance="ill"}
+        values: _x30 1770x5
+      - series: numatrace_finding_episodes_total{instance="ill", id="bound_reclaim", severity="warning"}
+        values: _x30 1x5
+      - series: numatrace_oom_kills_total{instance="ill", constraint="cpuset"}
+        values: _x30 1x5
+      - series: numatrace_start_time_seconds{instance="old"}
+        values: _x30 0x5
+      - series: numatrace_finding_episodes_total{instance="old", id="bound_reclaim", severity="warning"}
+        values: _x30 1x5
+      - series: numatrace_oom_kills_total{instance="old", constraint="cpuset"}
+        values: _x30 1x5
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: NumaBoundReclaim
+        exp_alerts:
+          - exp_labels: { instance: ill, severity: warning }
+            exp_annotations:
+              summary: A memory policy or cpuset forced reclaim while another node had room.
+              description: *report
+      - eval_time: 30m
+        alertname: NumaBoundOOMKill
+        exp_alerts:
+          - exp_labels: { instance: ill, constraint: cpuset, severity: critical }
+            exp_annotations:
+              summary: A task confined by its cpuset caused an OOM kill.
+              description: The nodes that it may use ran out. The kernel log names the victim.
+
+  - name: any other warning alerts under its id, and information never does
+    interval: 1m
+    input_series:
+      - series: numatrace_finding_active{instance="ill", id="thp_reclaim", severity="warning"}
+        values: 0 1 0
+      - series: numatrace_finding_active{instance="busy", id="machine_full", severity="info"}
+        values: 1 1 1
+      - series: numatrace_finding_episodes_total{instance="busy", id="spilled", severity="info"}
+        values: 0 1 2
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: NumaFinding
+        exp_alerts:
+          - exp_labels: { instance: ill, id: thp_reclaim, severity: warning }
+            exp_annotations:
+              summary: numatrace warns of thp_reclaim.
+              description: *report
+
+  - name: of the losses, only those of the recording alert
+    interval: 1m
+    input_series:
+      - series: numatrace_lost_total{instance="ill", what="recording_lines"}
+        values: 0+60x5
+      - series: numatrace_lost_total{instance="busy", what="nested_events"}
+        values: 0+60x5
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: NumatraceNotRecording
+        exp_alerts:
+          - exp_labels: { instance: ill, what: recording_lines, severity: warning }
+            exp_annotations:
+              summary: numatrace cannot write its recording.
+              description: Its disk is full or does not answer. See journalctl -u numatrace.
 
   - name: stalls leave out cgroup limits and a trickle
     interval: 1m

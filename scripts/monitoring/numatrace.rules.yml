@@ -3,41 +3,55 @@
 groups:
   - name: numatrace
     rules:
-      - alert: NumaReclaimInsteadOfRemote
+      # 1 for each warning of the last ten minutes, so that an incident that repeats is one alert.
+      # The gauge shows an episode that goes on, and the counter one that fell between two scrapes.
+      # The third term finds one that ended before the first scrape of a new run.
+      - record: numatrace:warning:recent
         expr: >
-          sum without (by, room) (rate(
-            numatrace_reclaim_freed_bytes_total{by="node_reclaim", room="allowed"}[5m]
-          )) > 2^20
-        for: 10m
+          group without (severity) (
+            max_over_time(numatrace_finding_active{severity="warning"}[10m]) > 0
+            or increase(numatrace_finding_episodes_total{severity="warning"}[10m]) > 0
+            or (
+              numatrace_finding_episodes_total{severity="warning"} > 0
+              and ignoring (id, severity) time() - numatrace_start_time_seconds < 600
+            )
+          )
+
+      - alert: NumaReclaimInsteadOfRemote
+        expr: group without (id) (numatrace:warning:recent{id="reclaim_instead_of_remote"})
         labels:
           severity: warning
         annotations:
-          summary: Node reclaim frees {{ $value | humanize1024 }}B/s while another node has room.
+          summary: Node reclaim evicted memory while another node had room.
           description: To keep the cache and accept remote memory, set vm.zone_reclaim_mode=0.
 
       - alert: NumaBoundReclaim
-        expr: >
-          sum without (by, room) (rate(
-            numatrace_reclaim_freed_bytes_total{room=~"barred_by_policy|barred_by_cpuset"}[5m]
-          )) > 2^20
-        for: 10m
+        expr: group without (id) (numatrace:warning:recent{id="bound_reclaim"})
         labels:
           severity: warning
         annotations:
-          summary: A memory policy or cpuset forces {{ $value | humanize1024 }}B/s of reclaim.
-          description: Other nodes have room. Run numatrace -d 30s to name the process.
+          summary: A memory policy or cpuset forced reclaim while another node had room.
+          description: &report For the time, the process and the cure, run numatrace report /var/lib/numatrace.
 
       - alert: NumaSwapWithRoom
-        expr: >
-          sum without (room) (rate(
-            numatrace_swapped_out_bytes_total{room=~"allowed|barred_by_.*"}[5m]
-          )) > 2^18
-        for: 10m
+        expr: group without (id) (numatrace:warning:recent{id="swapped_with_room"})
         labels:
           severity: warning
         annotations:
-          summary: "{{ $value | humanize1024 }}B/s is swapped out while another node has room."
-          description: Run numatrace -d 30s to see whose memory it is, and why.
+          summary: Memory was swapped out while another node had room.
+          description: *report
+
+      # Every warning that has no alert of its own, including those of later versions.
+      - alert: NumaFinding
+        expr: >
+          numatrace:warning:recent{
+            id!~"reclaim_instead_of_remote|bound_reclaim|swapped_with_room|bound_oom"
+          }
+        labels:
+          severity: warning
+        annotations:
+          summary: numatrace warns of {{ $labels.id }}.
+          description: *report
 
       - alert: NumaStalls
         expr: >
@@ -52,12 +66,25 @@ groups:
           description: Run numatrace -d 30s to see who waits, and whether NUMA is the cause.
 
       - alert: NumaBoundOOMKill
-        expr: increase(numatrace_oom_kills_total{constraint=~"policy|cpuset"}[15m]) > 0
+        expr: >
+          increase(numatrace_oom_kills_total{constraint=~"policy|cpuset"}[15m]) > 0
+          or (
+            numatrace_oom_kills_total{constraint=~"policy|cpuset"} > 0
+            and ignoring (constraint) time() - numatrace_start_time_seconds < 900
+          )
         labels:
           severity: critical
         annotations:
           summary: A task confined by its {{ $labels.constraint }} caused an OOM kill.
           description: The nodes that it may use ran out. The kernel log names the victim.
+
+      - alert: NumatraceNotRecording
+        expr: increase(numatrace_lost_total{what="recording_lines"}[10m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: numatrace cannot write its recording.
+          description: Its disk is full or does not answer. See journalctl -u numatrace.
 
       - alert: NumatraceSilent
         expr: >

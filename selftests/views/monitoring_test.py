@@ -2,6 +2,7 @@
 """The metrics, the rules and the unit, judged by the programs that will use them."""
 
 import functools
+import json
 import os
 import re
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 from recordings import NUMATRACE, SAMPLES, TOP, Case, parse_metrics, sample, total
 
 UNIT = TOP / "scripts/monitoring/numatrace.service"
+DASHBOARD = UNIT.with_suffix(".dashboard.json")
 CAP_PERFMON, CAP_BPF = 38, 39
 
 
@@ -37,6 +39,45 @@ class Monitoring(Case):
         self.must(tool("promtool"), "test", "rules", tests)
         for alert in re.findall(r"alert: (\w+)", rules.read_text()):
             self.assertIn(f"alertname: {alert}\n", tests.read_text())
+
+    def test_the_dashboard_s_queries_parse_and_name_what_numatrace_writes(self):
+        path = self.folder / "numatrace.prom"
+        sample(metrics=path)
+        labels_of = {f"numatrace_{x[0]}": set(x[1]) for x in parse_metrics(path.read_text())}
+        dashboard = json.loads(DASHBOARD.read_text())
+        targets = [target for panel in dashboard["panels"] for target in panel["targets"]]
+        self.assertGreater(len(targets), 10)
+
+        # JSON is YAML too, so each query can be given to promtool as a recording rule.
+        rules = [
+            {"record": f"query_{i}", "expr": target["expr"].replace("$__rate_interval", "4m")}
+            for i, target in enumerate(targets)
+        ]
+        path.write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+        self.assertIn(f"{len(rules)} rules", self.must(tool("promtool"), "check", "rules", path))
+
+        for target in targets:
+            query = target["expr"]
+            selectors = re.findall(r"(\w+)\{(.*?)\}", query)
+            self.assertEqual(len(selectors), query.count("numatrace_"), query)
+            self.assertTrue(selectors, query)
+            wanted = " ".join(re.findall(r"by \((.*?)\)", query))
+            wanted += " " + " ".join(re.findall(r"\{\{(\w+)\}\}", target["legendFormat"]))
+            for name, matchers in selectors:
+                self.assertIn(name, labels_of)
+                self.assertIn('instance="$instance"', matchers)
+                used = re.findall(r"\w+", wanted) + re.findall(r"(\w+)=", matchers)
+                self.assertLessEqual(set(used), labels_of[name] | {"instance"}, query)
+        for name in re.findall(r"numatrace_\w+", json.dumps(dashboard["templating"])):
+            self.assertIn(name, labels_of)
+
+    def test_the_rules_name_findings_that_exist(self):
+        path = self.folder / "numatrace.prom"
+        sample(metrics=path)
+        ids = {x[1]["id"] for x in parse_metrics(path.read_text()) if x[0] == "finding_active"}
+        named = re.findall(r'\bid(?:=|!~)"(.*?)"', UNIT.with_suffix(".rules.yml").read_text())
+        self.assertTrue(named)
+        self.assertLessEqual(set("|".join(named).split("|")), ids)
 
     def test_systemd_accepts_the_unit(self):
         copy = self.folder / UNIT.name
