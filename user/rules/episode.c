@@ -50,6 +50,13 @@ static const struct row *name_processes(const struct track *track, struct findin
 	return most;
 }
 
+static void capitalise_sentences(char *text)
+{
+	for (char *at = text; (at = strstr(at, ALL_TARGETS)); at++)
+		if (at == text || (at > text + 1 && at[-2] == '.'))
+			*at = 'T';
+}
+
 struct finding track_describe(const struct track *track)
 {
 	const struct rule *rule = track->rule;
@@ -67,6 +74,7 @@ struct finding track_describe(const struct track *track)
 	subject.who = who;
 	subject.cause = most->cause_name ? cause : NULL;
 	rule->describe(&subject, &finding);
+	capitalise_sentences(finding.text);
 	*APPEND(finding.episodes, finding.nr_episodes) =
 		(struct episode){ track->start_ns, track->end_ns,
 				  llround(fmin(fmax(harm, 1), 0x1p50)), xstrdup(finding.text) };

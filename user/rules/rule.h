@@ -96,9 +96,10 @@ const char *unbind_advice(bool by_cpuset);
 
 /* Phrases, each valid until the end of the block. */
 
+#define ALL_TARGETS "the traced tasks"
 /* "mysqld (2214)" */
 #define PROCESS_PHRASE(name, pid) \
-	((pid) ? PHRASE("%s (%d)", (name) ?: "?", pid) : (name) ?: "The traced tasks")
+	((pid) ? PHRASE("%s (%d)", (name) ?: "?", pid) : (name) ?: ALL_TARGETS)
 /* "412 ms in 1626 stalls, the longest 9.1 ms" */
 #define STALL_PHRASE(stalls)                                                \
 	PHRASE("%s in %lld stall%s, the longest %s", DURATION((stalls).ns), \

@@ -167,31 +167,31 @@ static double skipped_harm(const struct subject *subject)
 static void describe_skipped(const struct subject *subject, struct finding *finding)
 {
 	static const char *const causes[][2] = {
-		[SKIP_UNKNOWN] = { "the kernel does not show why",
+		[SKIP_UNKNOWN] = { "and the kernel does not show why",
 				   "numatrace verify tests which conditions stop it on this kernel." },
-		[SKIP_TOO_LITTLE] = { "its unmapped cache and slab were below min_unmapped_ratio and min_slab_ratio",
+		[SKIP_TOO_LITTLE] = { "because its unmapped cache and slab were below min_unmapped_ratio and min_slab_ratio",
 				      "Lower vm.min_unmapped_ratio to trade the remaining cache for local memory. "
 				      "If there is none, the node is simply too small." },
-		[SKIP_CANNOT_BLOCK] = { "the requests were not allowed to wait",
+		[SKIP_CANNOT_BLOCK] = { "because the requests were not allowed to wait",
 					"Huge-page faults wait only where transparent_hugepage/defrag lets them. "
 					"Letting them buys local memory with stalls." },
-		[SKIP_ALREADY_RECLAIMING] = { "the task was already reclaiming",
+		[SKIP_ALREADY_RECLAIMING] = { "because the task was already reclaiming",
 					      "Nothing to change: reclaim does not nest." },
-		[SKIP_OTHER_NODE] = { "the kernel reclaims a node with CPUs only from those CPUs",
+		[SKIP_OTHER_NODE] = { "because the kernel reclaims a node with CPUs only from those CPUs",
 				      "Run the process on that node's CPUs (numactl --cpunodebind), or accept the spill." },
-		[SKIP_LOCKED] = { "another task was reclaiming it, and only one may",
+		[SKIP_LOCKED] = { "because another task was reclaiming it, and only one may",
 				  "The mode cannot keep concurrent allocations local. Binding the memory "
 				  "(numactl --membind) can, at the cost of stalls and a risk of OOM." },
-		[SKIP_DIRTY_LIMIT] = { "it was over its share of dirty pages",
+		[SKIP_DIRTY_LIMIT] = { "because it was over its share of dirty pages",
 				       "That spreads writes on purpose. Raising vm.dirty_ratio keeps more "
 				       "local, and more unwritten." },
-		[SKIP_KSWAPD_AWAKE] = { "this kernel passes over a node whose kswapd is awake",
+		[SKIP_KSWAPD_AWAKE] = { "because this kernel passes over a node whose kswapd is awake",
 					"Find what wakes kswapd there: the report lists its wakers." },
 	};
 	const struct tally *most = scope_largest(subject->scope, PATTERN(SERIES_SKIPS));
 
 	finding->text = xasprintf("zone_reclaim_mode is on, yet %s got %s from other nodes with no "
-				  "attempt to reclaim node %d: %s.",
+				  "attempt to reclaim node %d, %s.",
 				  subject->who, BYTES(most->figures.bytes), most->key.node,
 				  causes[most->key.cause][0]);
 	finding->advice = xstrdup(causes[most->key.cause][1]);
