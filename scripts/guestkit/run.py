@@ -37,9 +37,9 @@ def _slot() -> Iterator[None]:
 
     Otherwise a guest could reach its time limit only because it had to share a CPU.
     """
-    slots = len(os.sched_getaffinity(0))
+    cpus = sorted(os.sched_getaffinity(0))
     with contextlib.ExitStack() as stack:
-        locks = [stack.enter_context(open(cache.root() / f".slot{n}", "w")) for n in range(slots)]
+        locks = [stack.enter_context(open(cache.root() / f".slot{n}", "w")) for n in cpus]
         with cache.locked("slot-queue"):
             while not any(map(_try_lock, locks)):
                 time.sleep(0.1)
