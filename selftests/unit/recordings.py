@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Recordings and metrics, for the tests of the views."""
 
+import datetime
 import json
 import os
 import re
@@ -13,6 +14,7 @@ TOP = Path(__file__).resolve().parents[2]
 FIXTURES = TOP / "selftests/fixtures"
 NUMATRACE = Path(os.environ["NUMATRACE"]).resolve()
 SAMPLE = NUMATRACE.parent / "selftests/workloads/sample_recording"
+SECOND = 10**9
 # Between them, these take every branch of the writer.
 SAMPLES = [
     {"by": "process"},
@@ -39,6 +41,43 @@ def sample(nodes=2, intervals=3, by="process", lacks="", metrics=None):
     return parse(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
+def unix_ns(text):
+    return int(datetime.datetime.fromisoformat(text).timestamp()) * SECOND
+
+
+def emptied(figures):
+    """The same series with nothing in them."""
+    if isinstance(figures, dict):
+        return {name: emptied(value) for name, value in figures.items()}
+    return [] if isinstance(figures, list) else 0
+
+
+def add_incident(interval, name, pid):
+    """Node reclaim evicts 20 MiB for this process, though the other node has room."""
+    stalls = {"count": 100, "ns": SECOND // 5, "max_ns": SECOND // 100, "freed_bytes": 20 << 20}
+    room = {"node": 0, "room": "allowed", "other_node": 2, "other_free_bytes": 1 << 29}
+    scope = interval["totals"]
+    scope["stalls"]["node_reclaim"] = stalls
+    scope["pressure"] = [{"by": "node_reclaim", "huge": False} | room | stalls]
+    interval["processes"] = [{"pid": pid, "comm": name, "row": f"{pid:x}"} | scope]
+
+
+def story(start, seconds, incidents=None):
+    """A killed recording of quiet intervals, one starting at each of these seconds.
+
+    It has an incident at each second in incidents, which gives the process's name and PID.
+    """
+    header, model = sample(intervals=1)[:2]
+    started = unix_ns(start)
+    lines = [header | {"started_unix_s": started // SECOND, "started_unix_ns": started}]
+    for second in seconds:
+        times = {"time_ns": (second + 1) * SECOND, "duration_ns": SECOND}
+        lines.append(emptied(model) | {"type": "interval", "nodes": model["nodes"]} | times)
+        if second in (incidents or {}):
+            add_incident(lines[-1], *incidents[second])
+    return lines
+
+
 def of_type(lines, kind):
     return [line for line in lines if line["type"] == kind]
 
@@ -58,6 +97,7 @@ def total(metrics, name, **wanted):
 class Case(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.zone = "UTC0"
 
     def run_report(self, *words):
         """A word that is bytes or a list of lines becomes a file that holds it."""
@@ -67,7 +107,10 @@ class Case(unittest.TestCase):
                 data, word = word, f"run{position}.jsonl"
                 (self.folder / word).write_bytes(data if isinstance(data, bytes) else dump(data))
             command.append(word)
-        return subprocess.run(command, cwd=self.folder, capture_output=True, encoding="utf-8")
+        env = os.environ | {"TZ": self.zone}
+        return subprocess.run(
+            command, cwd=self.folder, env=env, capture_output=True, encoding="utf-8"
+        )
 
     def report(self, *words):
         done = self.run_report(*words)

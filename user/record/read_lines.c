@@ -147,9 +147,7 @@ void read_lines(struct replay *replay, FILE *in, bool wants_summary)
 	while (!recording->problem && !*reader.problem) {
 		line = reader_next(&reader);
 		if (in_header && line)
-			replay_note_new_settings(
-				replay,
-				json_integer_value(json_object_get(line, "time_ns")) % MAX_FIGURE);
+			replay_begin_lines(replay, line);
 		in_header = false;
 		if (!line)
 			break;

@@ -82,8 +82,8 @@ void read_lines(struct replay *replay, FILE *in, bool wants_summary);
 
 /* replay.c: the file's header has been read. */
 void replay_begin_file(struct reader *reader, struct replay *replay);
-/* Note as changes, at this time of the file, the settings in which that header is news. */
-void replay_note_new_settings(struct replay *replay, int64_t time_ns);
+/* Take note of when the file starts, which only the first line after its header says. */
+void replay_begin_lines(struct replay *replay, const json_t *first);
 /* A time of the present file as one of the result, and whether such a time is in the span. */
 int64_t replay_shifted(const struct replay *replay, int64_t time_ns);
 bool replay_covers(const struct replay *replay, int64_t time_ns);

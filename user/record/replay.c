@@ -1,46 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Choosing a span of time, from one file or from the segments of a folder. */
+/* Adding up the intervals of a span, from one file or from the segments of a folder. */
 #include <errno.h>
 #include <sys/param.h>
 
 #include "record/folder.h"
 #include "record/reader.h"
-
-#define HOUR_NS (3600 * NS_PER_S)
-#define DAY_NS (24 * HOUR_NS)
+#include "record/span.h"
 
 static bool has_span(const struct replay *replay)
 {
 	return replay->since.kind || replay->until.kind;
-}
-
-/* A time of day stands for its first occurrence from @earliest_unix_ns on. */
-static int64_t resolve(const struct replay *replay, struct moment moment, int64_t earliest_unix_ns)
-{
-	if (moment.kind == MOMENT_OFFSET)
-		return moment.ns;
-	if (moment.kind == MOMENT_TIME_OF_DAY)
-		moment.ns = next_time_of_day(moment.ns, earliest_unix_ns);
-	return moment.ns - replay->origin_unix_ns;
-}
-
-static void resolve_span(struct replay *replay, int64_t since_from_unix_ns,
-			 int64_t until_from_unix_ns)
-{
-	replay->since_ns = INT64_MIN;
-	replay->until_ns = INT64_MAX;
-	if (replay->since.kind) {
-		replay->since_ns = resolve(replay, replay->since, since_from_unix_ns);
-		if (replay->since.kind != MOMENT_OFFSET)
-			until_from_unix_ns = replay->origin_unix_ns + replay->since_ns + 1;
-	}
-	if (replay->until.kind)
-		replay->until_ns = resolve(replay, replay->until, until_from_unix_ns);
-}
-
-static bool needs_clock(struct moment moment)
-{
-	return moment.kind > MOMENT_OFFSET;
 }
 
 void replay_begin_file(struct reader *reader, struct replay *replay)
@@ -48,13 +17,11 @@ void replay_begin_file(struct reader *reader, struct replay *replay)
 	struct recording *recording = replay->recording;
 	int64_t started_ns = replay->header->started_unix_ns;
 
-	if (started_ns < 0 &&
-	    (replay->is_folder || needs_clock(replay->since) || needs_clock(replay->until)))
+	if (started_ns < 0 && (replay->is_folder || span_needs_clock(replay)))
 		reader_refuse(reader, "it does not say when it started, so it has no clock times");
 	if (!replay->is_folder) {
 		replay->origin_unix_ns = started_ns;
-		/* "--since 02:10" is also natural for a trace that began at 02:11. */
-		resolve_span(replay, MAX(started_ns - HOUR_NS, 0), MAX(started_ns - HOUR_NS, 0));
+		span_resolve_in_file(replay, 0);
 	}
 	replay->shift_ns = started_ns - replay->origin_unix_ns;
 	if (replay->nr_files++)
@@ -137,23 +104,13 @@ static void mark_unknown(struct recording *recording)
 static int finish(struct replay *replay)
 {
 	struct recording *recording = replay->recording;
-	int64_t origin = replay->origin_unix_ns;
-	struct moment first = replay->since.kind ? replay->since : replay->until;
-	int64_t first_ns = replay->since.kind ? replay->since_ns : replay->until_ns;
 
 	if (recording->problem)
 		return -EINVAL;
-	if (!replay->is_folder && first.kind == MOMENT_TIME_OF_DAY &&
-	    replay->last_ns >= first_ns + DAY_NS)
-		recording->problem =
-			xasprintf("has that time of day more than once, as it covers %s: "
-				  "give the date too",
-				  CLOCK_SPAN(origin, replay->first_ns, replay->last_ns));
-	else if (has_span(replay) && !recording->timeline.count)
-		recording->problem =
-			xasprintf("has nothing in that span: %s %s",
-				  replay->is_folder ? "the nearest segments cover" : "it covers",
-				  CLOCK_SPAN(origin, replay->first_ns, replay->last_ns));
+	if (span_is_backwards(replay))
+		return -ERANGE;
+	if (has_span(replay))
+		recording->problem = span_problem(replay);
 	recording->is_excerpt = has_span(replay) || replay->is_folder ||
 				(recording->header.is_segment && !recording->has_summary);
 	if (!recording->has_summary)
@@ -189,7 +146,7 @@ static void join_header(struct replay *replay)
 }
 
 /* A setting can change while the recorder is not running. */
-void replay_note_new_settings(struct replay *replay, int64_t time_ns)
+static void note_new_settings(struct replay *replay, int64_t time_ns)
 {
 	for (int i = 0; i < NR_SETTINGS; i++) {
 		struct setting_change change = { time_ns, i };
@@ -199,6 +156,17 @@ void replay_note_new_settings(struct replay *replay, int64_t time_ns)
 		if (strcmp(change.from, change.to) != 0)
 			*APPEND(replay->next.changes, replay->next.nr_changes) = change;
 	}
+}
+
+void replay_begin_lines(struct replay *replay, const json_t *first)
+{
+	int64_t time_ns = json_integer_value(json_object_get(first, "time_ns")) % MAX_FIGURE;
+	int64_t ns = json_integer_value(json_object_get(first, "duration_ns")) % MAX_FIGURE;
+
+	note_new_settings(replay, time_ns);
+	/* A segment that is read alone can start days after its trace did. */
+	if (!replay->is_folder && replay->header->is_segment)
+		span_resolve_in_file(replay, MAX(time_ns - ns, 0));
 }
 
 static void read_segment(struct replay *replay, const struct folder *folder,
@@ -230,7 +198,6 @@ int replay_folder(struct replay *replay, const char *path)
 {
 	struct recording *recording = replay->recording;
 	struct folder folder;
-	int64_t end_unix_ns;
 
 	*recording = (struct recording){ .name = path, .exit_status = UNKNOWN };
 	if (folder_list(&folder, path))
@@ -238,22 +205,18 @@ int replay_folder(struct replay *replay, const char *path)
 	if (folder.count) {
 		replay->is_folder = true;
 		replay->origin_unix_ns = folder.segments->start_unix_ns;
-		/* In a folder, a time of day is its latest occurrence. */
-		end_unix_ns =
-			MIN(folder.segments[folder.count - 1].start_unix_ns + HOUR_NS / 4,
-			    MAX(unix_now_ns(), folder.segments[folder.count - 1].start_unix_ns));
-		resolve_span(replay, end_unix_ns - DAY_NS + 1, end_unix_ns - DAY_NS + HOUR_NS);
+		span_resolve_in_folder(replay, folder.segments[folder.count - 1].start_unix_ns);
 		folder_narrow(&folder, replay->origin_unix_ns + MAX(replay->since_ns, 0),
 			      replay->origin_unix_ns + MIN(MAX(replay->until_ns, 0), MAX_FIGURE));
 	}
 	for (size_t i = 0; i < folder.count && !recording->problem; i++)
 		read_segment(replay, &folder, &folder.segments[i]);
 	folder_free(&folder);
-	if (!replay->nr_files && !recording->problem)
+	if (!replay->is_folder)
 		recording->problem = xstrdup(
-			replay->is_folder ?
-				"has nothing in that span" :
-				"is a folder without segments: make one with numatrace --record DIR");
+			"is a folder without segments: make one with numatrace --record DIR");
+	else if (!replay->nr_files && !recording->problem && !span_is_backwards(replay))
+		recording->problem = xstrdup("holds no recording yet: its segments are empty");
 	return finish(replay);
 }
 

@@ -25,6 +25,7 @@ struct replay {
 
 /*
  * These print nothing. On failure they return -EINVAL, and the recording's problem says why.
+ * They return -ERANGE, with no problem, if the span ends before it starts.
  * Either way the recording is to be freed. Its rows are left for the caller to rank.
  */
 

@@ -53,6 +53,22 @@ static const char *take_time_of_day(const char *text, struct tm *time)
 	return strptime(text, "%H:%M:%S", time) ?: strptime(text, "%H:%M", time);
 }
 
+/* Read @time as a time in the local zone's summer or winter, whichever has the name @zone. */
+static bool take_local_zone(struct tm *time, const char *zone)
+{
+	for (int is_summer = false; is_summer <= true; is_summer++) {
+		struct tm local = *time;
+
+		local.tm_isdst = is_summer;
+		if (mktime(&local) != -1 && local.tm_isdst == is_summer &&
+		    !strcasecmp(local.tm_zone, zone)) {
+			time->tm_gmtoff = local.tm_gmtoff;
+			return true;
+		}
+	}
+	return false;
+}
+
 static int parse_date(const char *text, struct moment *moment)
 {
 	struct tm time = {};
@@ -65,7 +81,8 @@ static int parse_date(const char *text, struct moment *moment)
 		rest = take_time_of_day(rest + 1, &time);
 	if (rest && *rest) {
 		zone = rest + strspn(rest, " ");
-		rest = !strcasecmp(zone, "UTC") || !strcasecmp(zone, "Z") ?
+		rest = !strcasecmp(zone, "UTC") || !strcasecmp(zone, "Z") ||
+				       take_local_zone(&time, zone) ?
 			       "" :
 			       strptime(zone, "%z", &time);
 	}
@@ -74,7 +91,7 @@ static int parse_date(const char *text, struct moment *moment)
 	east_s = time.tm_gmtoff;
 	time.tm_isdst = -1;
 	seconds = zone ? timegm(&time) - east_s : mktime(&time);
-	*moment = (struct moment){ MOMENT_DATE, seconds * NS_PER_S };
+	*moment = (struct moment){ MOMENT_DATE, seconds * NS_PER_S, .has_zone = zone };
 	/* Both functions turn a day that does not exist into one of the next month. */
 	return time.tm_mday == day ? 0 : -EINVAL;
 }
@@ -112,4 +129,24 @@ int64_t next_time_of_day(int64_t since_midnight_ns, int64_t unix_ns)
 		found = mktime(&time) * NS_PER_S;
 	}
 	return found;
+}
+
+bool clock_shows_twice(int64_t unix_ns)
+{
+	time_t seconds = unix_ns / NS_PER_S, before = seconds - 86400, after = seconds + 86400;
+	struct tm earlier, now, later, twin;
+	time_t other;
+	long set_back_s;
+
+	tzset();
+	localtime_r(&before, &earlier);
+	localtime_r(&seconds, &now);
+	localtime_r(&after, &later);
+	set_back_s = earlier.tm_gmtoff - later.tm_gmtoff;
+	if (set_back_s <= 0)
+		return false;
+	/* The twin of a repeated time lies on the other side of the change. */
+	other = now.tm_gmtoff == earlier.tm_gmtoff ? seconds + set_back_s : seconds - set_back_s;
+	localtime_r(&other, &twin);
+	return twin.tm_gmtoff != now.tm_gmtoff;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cmd/command.h"
 #include "cmd/report/output_json.h"
@@ -82,6 +83,8 @@ static int load(struct recording *recording, const char *path)
 	judge_free(&judge);
 	if (recording->problem)
 		complain("%s %s", recording->name, recording->problem);
+	else if (err == -ERANGE)
+		complain("--until must come after --since");
 	return err;
 }
 
@@ -131,14 +134,26 @@ static int report(char **paths, int count, const char *html, bool json)
 	for (int i = 0; i < count; i++)
 		recording_free(&runs[i]);
 	free(runs);
+	if (err == -ERANGE)
+		return STATUS_USAGE;
 	return finish_output(err ? STATUS_FAILED : STATUS_DONE);
+}
+
+/* A segment is empty at first, and a recording may be packed in a way that is not read here. */
+static bool is_recording(const char *path)
+{
+	const char *name = basename(path);
+
+	if (strstr(name, ".jsonl") && !strstr(name, ".htm") && !access(path, F_OK))
+		return true;
+	return input_holds_recording(path);
 }
 
 static int run_report(int count, char **paths)
 {
 	const char *html = request.html;
 
-	if (html && !is_dash(html) && input_holds_recording(html))
+	if (html && !is_dash(html) && is_recording(html))
 		return fail(STATUS_USAGE,
 			    "--html would overwrite the recording %s: name a page after it", html);
 	if (count < 1 || count > 2)
@@ -146,9 +161,6 @@ static int run_report(int count, char **paths)
 			    "report takes one recording, or two to compare: see --help");
 	if (count == 2 && is_dash(paths[0]) && is_dash(paths[1]))
 		return fail(STATUS_USAGE, "only one recording can come from standard input");
-	if (request.since.kind == request.until.kind && request.since.kind != MOMENT_NONE &&
-	    request.since.kind != MOMENT_TIME_OF_DAY && request.since.ns >= request.until.ns)
-		return fail(STATUS_USAGE, "--until must come after --since");
 	if (request.json && html && is_dash(html))
 		return fail(STATUS_USAGE, "-j and --html - both want stdout: give the page a file");
 	return report(paths, count, html, request.json);
