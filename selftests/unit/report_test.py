@@ -11,7 +11,18 @@ import sys
 import tempfile
 
 import tap
-from recordings import FIXTURES, NUMATRACE, SAMPLES, Case, dump, fixture, of_type, sample
+from recordings import (
+    FIXTURES,
+    NUMATRACE,
+    SAMPLES,
+    SECOND,
+    Case,
+    dump,
+    fixture,
+    of_type,
+    sample,
+    story,
+)
 
 # make/test.mk builds this with one more member in the map "remote_reasons".
 WITH_NEW_MEMBER = NUMATRACE.parent / "selftests/numatrace-with-new-member"
@@ -147,6 +158,55 @@ class CutShort(Case):
         kept, last = dump(lines[:-1]), dump(lines[-1:])
         for tail in (last[:1], last[:30], last[:-2], last[:500] + b"\r\n\r\n", bytes(4096)):
             self.assertEqual(self.report(kept + tail), self.report(kept))
+
+
+def table(text, heading):
+    """The rows of one table of a report, each as its cells."""
+    block = text[text.index(f"\n{heading}") + 1 :].split("\n\n")[0]
+    return [re.split(r"\s{2,}", line.strip()) for line in block.splitlines()[1:]]
+
+
+class Harm(Case):
+    def test_a_quiet_victim_is_named_among_busy_processes(self):
+        lines = story("2021-03-04 02:12Z", [0])
+        scope = lines[1]["totals"]
+        busy = {"cpu_time": [{"node": 0, "samples": 9, "estimated_ns": 900 * SECOND}]}
+        rows = [{"pid": pid, "comm": "busy"} | scope | busy for pid in range(1, 12)]
+        for pid, name, mib in ((20, "shipper", 1), (21, "mariadbd", 3)):
+            again = {"refaults": [{"node": 0, "bytes": mib << 20}]}
+            rows.append({"pid": pid, "comm": name} | scope | again)
+        scope["refaults"] = [{"node": 0, "bytes": 4 << 20}]
+        lines[1]["processes"] = rows
+        text = self.report(lines)
+        self.assertEqual(
+            table(text, "CACHE READ AGAIN BY"),
+            [["mariadbd", "21", "3.0 MiB", "75%"], ["shipper", "20", "1.0 MiB", "25%"]],
+        )
+        self.assertIn("4.0 MiB of evicted cache was read again.", " ".join(text.split()))
+        compared = " ".join(self.report(fixture("mode0"), lines).split())
+        self.assertIn("Cache read again was unknown in A and 4.0 MiB/s in B.", compared)
+
+    def test_files_say_what_was_read_again(self):
+        lines = sample()
+        expected = f"{lines[-1]['files'][0]['refaulted_bytes']} B"
+        self.assertEqual(table(self.report(lines), "FILE")[0][-1], expected)
+
+    def test_refaults_that_were_not_measured_are_not_zero(self):
+        text = self.report(sample(lacks="refaults"))
+        self.assertEqual(table(text, "FILE")[0][-1], "unknown")
+        self.assertIn("Not looked at: what was read again.", " ".join(text.split()))
+
+    def test_the_balancers_migrations_are_time_stalled(self):
+        lines = story("2021-03-04 02:12Z", [0])
+        for kind, ms in (("numa_scan", 3), ("numa_migration", 16)):
+            lines[1]["totals"]["stalls"][kind] |= {"count": 1, "ns": ms * 10**6}
+        self.assertIn("Stalls took 19 ms.", self.report(lines))
+
+    def test_the_report_fits_80_columns(self):
+        for options in SAMPLES:
+            lines = sample(**options)
+            for runs in ([lines], [lines[:-1]], [lines, fixture("mode0")]):
+                self.assertEqual([x for x in self.report(*runs).splitlines() if len(x) > 80], [])
 
 
 class Refusals(Case):

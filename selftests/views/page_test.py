@@ -2,7 +2,7 @@
 """The page, as a browser sees it."""
 
 import browser
-from recordings import Case, fixture, of_type, sample
+from recordings import Case, fixture, of_type, sample, story
 
 CHARTS = "[...document.querySelectorAll('svg')].map(svg => svg.getAttribute('class'))"
 CLIPPED_LABELS = """[...document.querySelectorAll('svg text')].filter(text => {
@@ -19,6 +19,11 @@ CACHE_SHARES = """[...document.querySelectorAll('[data-node]')].map(node => {
         shown += node.querySelector('.cache').isPointInFill(at);
     }
     return shown / 200;
+})"""
+# Where each episode starts and ends, in thousandths of its lane.
+EPISODE_PERMILLES = """[...document.querySelectorAll('.episode')].map(episode => {
+    const lane = episode.parentNode.querySelector('.lane').getBBox(), box = episode.getBBox();
+    return [box.x, box.x + box.width].map(x => Math.round(1000 * (x - lane.x) / lane.width));
 })"""
 
 
@@ -79,6 +84,37 @@ class Page(Case):
         self.assertIn("Allocations were not measured", self.show(fixture("stalls-only")))
         self.assertIn("cut short", self.show(fixture("mode1")[:-1]))
         self.assertIn("holds no interval", self.show(fixture("mode1")[:1]))
+
+    def test_the_timeline_marks_episodes_and_names_their_processes(self):
+        hostile = "</text><script>"
+        incidents = dict.fromkeys([*range(10, 15), *range(150, 160)], ("backup", 257))
+        incidents |= dict.fromkeys(range(80, 82), (hostile, 300))
+        self.show(story("2021-03-04 02:12Z", range(200), incidents))
+        self.assertEqual(
+            self.texts(".episodes text"),
+            [f"reclaim_instead_of_remote: {who}" for who in ("backup (257)", f"{hostile} (300)")],
+        )
+        self.assertEqual(
+            self.browser.evaluate(EPISODE_PERMILLES), [[50, 75], [750, 800], [400, 410]]
+        )
+        tips = self.texts(".episode title")
+        self.assertIn("2021-03-04 02:13:20 to 02:13:22 UTC", tips[2])
+        self.assertIn(f"{hostile} (300)", tips[2])
+        self.assertIn("02:13:30", self.texts(".timeline text"))
+        self.assertEqual(self.texts("script"), [])
+        self.assertEqual(self.browser.evaluate(CLIPPED_LABELS), [])
+
+    def test_what_was_read_again_is_shown_or_unknown(self):
+        lines = sample()
+        self.show(lines)
+        process, file = lines[-1]["processes"][0], lines[-1]["files"][0]
+        self.assertEqual(
+            self.texts(".refaults td")[:2],
+            [f"{process['comm']} (7)", f"{sum(x['bytes'] for x in process['refaults'])} B"],
+        )
+        self.assertEqual(self.texts(".files td")[3], f"{file['refaulted_bytes']} B")
+        self.assertIn("this trace did not measure it", self.show(sample(lacks="refaults")))
+        self.assertEqual(self.texts(".files td")[3], "unknown")
 
     def test_a_name_like_a_script_tag_stays_text(self):
         lines = sample(by="thread")

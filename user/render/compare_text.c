@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "render/refaults.h"
 #include "render/replay.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -77,6 +78,22 @@ static void add_sentence(char **text, const struct comparison *comparison, const
 	}
 }
 
+/* This is the harm of evictions, so it is also said when it is not known. */
+static void add_refaults(char **text, const struct comparison *comparison)
+{
+	if (!knows_of_refaults(&comparison->runs[0]->header) &&
+	    !knows_of_refaults(&comparison->runs[1]->header))
+		return;
+	for (size_t i = 0; i < comparison->nr_figures; i++) {
+		const struct compared_figure *figure = &comparison->figures[i];
+
+		if (!strcmp(figure->id, "refaulted_bytes") &&
+		    (figure->values[0] != 0 || figure->values[1] != 0))
+			text_append(text, " Cache read again was %s in A and %s in B.",
+				    COMPARED(figure, 0), COMPARED(figure, 1));
+	}
+}
+
 char *comparison_headline(const struct comparison *comparison)
 {
 	int64_t a = comparison->runs[0]->window.sum.duration_ns;
@@ -93,6 +110,7 @@ char *comparison_headline(const struct comparison *comparison)
 		text_append(&text, "The windows are of the same length, so amounts are totals.");
 	add_sentence(&text, comparison, "stall_ns", "Time stalled");
 	add_sentence(&text, comparison, "local_share", "The local share of allocations");
+	add_refaults(&text, comparison);
 	return text;
 }
 

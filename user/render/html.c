@@ -3,10 +3,10 @@
 #include "render/html.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "model/compare.h"
 #include "render/html_page.h"
+#include "render/refaults.h"
 #include "render/replay.h"
 #include "util/clock.h"
 #include "util/units.h"
@@ -18,12 +18,10 @@ typedef void part_fn(const struct page *page, const struct recording *run);
 static void print_identity(const struct page *page, const struct recording *run)
 {
 	const struct window *window = &run->window;
-	time_t started = window->header->started_unix_s;
-	char *caveat = recording_caveat(run), date[64] = "at an unknown time";
-	struct tm utc;
+	int64_t origin = window->header->started_unix_ns;
+	char *caveat = recording_caveat(run);
+	const char *date = origin < 0 ? "at an unknown time" : CLOCK(origin + run->start_ns);
 
-	if (started >= 0 && gmtime_r(&started, &utc))
-		strftime(date, sizeof(date), "%Y-%m-%d %H:%M UTC", &utc);
 	html_element(page->out, page->count > 1 ? "p" : "h1", "%s for %s", window->header->title,
 		     DURATION(window->sum.duration_ns));
 	html_element(page->out, "p class=note", "%zu node%s, Linux %s, recorded %s",
@@ -51,6 +49,7 @@ static void print_tiles(FILE *out, const struct window *window)
 	print_tile(out, BYTES(all), "allocated");
 	print_tile(out, PERCENT(all - scope_remote_bytes(totals), all), "local");
 	print_tile(out, BYTES(measured_evictions(window->header, totals)), "evicted");
+	print_tile(out, BYTES(refaulted_bytes(window->header, totals)), "read again");
 	print_tile(out, DURATION(stalls.ns), "stalled");
 	print_tile(out, DURATION(stalls.max_ns), "longest stall");
 	print_tile(out, BYTES(MEASURED(window->header, totals, SERIES_MIGRATIONS).bytes),
@@ -170,6 +169,7 @@ void html_print(const struct recording *runs, int count, FILE *out)
 	print_section(page, "Stalls by length", html_histogram);
 	fputs("</div>\n", out);
 	print_section(page, "Top processes", html_processes);
+	print_section(page, "Cache read again", html_refaults);
 	print_section(page, "Top files", html_files);
 	if (has_events)
 		print_section(page, "Events", html_events);

@@ -8,23 +8,40 @@
 #include "util/text.h"
 
 #define MAX_LANES 8
-#define LANE_HEIGHT 30.0
+#define HEADING 26.0
+#define LANE_HEIGHT 32.0
 #define BAR_HEIGHT 10.0
 #define LABEL_COLUMNS 64
 
-static size_t count_lanes(const struct findings *findings)
+static size_t count_timed(const struct findings *findings)
 {
 	size_t count = 0;
 
 	/* The findings are ranked, and those without episodes come last in each severity. */
 	for (size_t i = 0; i < findings->count; i++)
 		count += findings->items[i].nr_episodes > 0;
-	return MIN(count, MAX_LANES);
+	return count;
+}
+
+static size_t count_lanes(const struct findings *findings)
+{
+	return MIN(count_timed(findings), MAX_LANES);
+}
+
+void html_episodes_note(FILE *out, const struct recording *run)
+{
+	size_t count = count_timed(&run->findings);
+
+	if (count > MAX_LANES)
+		html_element(out, "p class=note", "Only the worst %d of %zu findings have a lane.",
+			     MAX_LANES, count);
 }
 
 double html_episodes_height(const struct recording *run)
 {
-	return (double)count_lanes(&run->findings) * LANE_HEIGHT;
+	size_t lanes = count_lanes(&run->findings);
+
+	return lanes ? HEADING + (double)lanes * LANE_HEIGHT : 0;
 }
 
 /* "backup (257), mariadbd (339)": the causes, and then the other processes. */
@@ -53,11 +70,23 @@ static char *name_processes(const struct recording *run, const struct finding *f
 	return names;
 }
 
+static void draw_heading(const struct time_axis *axis, double y)
+{
+	double x = svg_key(axis->out, axis->left + axis->width - 160, y, "reclaim", "warning");
+
+	svg_key(axis->out, x, y, "local", "info");
+	svg_text(axis->out, axis->left, y, "strong", "Episodes");
+}
+
 void html_episodes(const struct time_axis *axis, const struct recording *run, double y)
 {
 	const struct findings *findings = &run->findings;
 	size_t lanes = count_lanes(findings);
 
+	if (!lanes)
+		return;
+	draw_heading(axis, y + HEADING - 4);
+	y += HEADING;
 	for (const struct finding *finding = findings->items; lanes; finding++) {
 		char *names AUTO_FREE = name_processes(run, finding);
 		char *label AUTO_FREE =
@@ -67,7 +96,7 @@ void html_episodes(const struct time_axis *axis, const struct recording *run, do
 			continue;
 		label[text_fit(label, LABEL_COLUMNS)] = '\0';
 		fputs("<g class='episodes'>\n", axis->out);
-		svg_text(axis->out, axis->left, y + 12, "small", "%s", label);
+		svg_text(axis->out, axis->left, y + 12, "", "%s", label);
 		svg_box(axis->out, axis->left, y + 16, axis->width, BAR_HEIGHT, "lane", "%s",
 			finding->id);
 		for (size_t i = 0; i < finding->nr_episodes; i++) {

@@ -41,6 +41,7 @@ struct time_axis {
 };
 
 double axis_x(const struct time_axis *axis, int64_t time_ns);
+void html_episodes_note(FILE *out, const struct recording *run);
 double html_episodes_height(const struct recording *run);
 void html_episodes(const struct time_axis *axis, const struct recording *run, double y);
 
@@ -48,6 +49,7 @@ void html_timeline(const struct page *page, const struct recording *run);
 void html_heat_map(const struct page *page, const struct recording *run);
 void html_histogram(const struct page *page, const struct recording *run);
 void html_processes(const struct page *page, const struct recording *run);
+void html_refaults(const struct page *page, const struct recording *run);
 void html_files(const struct page *page, const struct recording *run);
 void html_events(const struct page *page, const struct recording *run);
 void html_comparison(const struct page *page);

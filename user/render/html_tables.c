@@ -7,6 +7,8 @@
 
 #include "render/compare_text.h"
 #include "render/html_page.h"
+#include "render/refaults.h"
+#include "util/clock.h"
 
 #define TOP_ROWS 15
 #define NAME "td class=name"
@@ -24,6 +26,15 @@ static void end_rows(FILE *out, const struct rows *rows)
 			     rows->count);
 }
 
+static void start_task(FILE *out, const struct row *row)
+{
+	fputs("<tr>", out);
+	if (row->pid)
+		html_element(out, NAME, "%s (%d)", row->name ?: "unknown", row->tid ?: row->pid);
+	else
+		html_element(out, NAME, "%s", row->name ?: "unknown");
+}
+
 static void print_scopes(FILE *out, const struct window *window, const struct rows *rows,
 			 const char *title)
 {
@@ -31,22 +42,18 @@ static void print_scopes(FILE *out, const struct window *window, const struct ro
 		return;
 	fprintf(out,
 		"<table class=%s><tr><th>%s<th>allocated<th>local<th>stalled<th>evicted"
-		"<th>migrated\n",
+		"<th>read again<th>migrated\n",
 		title, title);
 	for (size_t i = 0; i < MIN(rows->count, TOP_ROWS); i++) {
 		const struct row *row = &rows->items[i];
 		int64_t all = MEASURED(window->header, &row->scope, SERIES_OUTCOMES).bytes;
 
-		fputs("<tr>", out);
-		if (row->pid)
-			html_element(out, NAME, "%s (%d)", row->name ?: "unknown",
-				     row->tid ?: row->pid);
-		else
-			html_element(out, NAME, "%s", row->name ?: "unknown");
+		start_task(out, row);
 		cell(out, BYTES(all));
 		cell(out, PERCENT(all - scope_remote_bytes(&row->scope), all));
 		cell(out, DURATION(MEASURED(window->header, &row->scope, SERIES_STALLS).ns));
 		cell(out, BYTES(measured_evictions(window->header, &row->scope)));
+		cell(out, BYTES(refaulted_bytes(window->header, &row->scope)));
 		cell(out, BYTES(MEASURED(window->header, &row->scope, SERIES_MIGRATIONS).bytes));
 	}
 	end_rows(out, rows);
@@ -68,6 +75,29 @@ void html_processes(const struct page *page, const struct recording *run)
 			     grouping_names[run->header.by]);
 }
 
+void html_refaults(const struct page *page, const struct recording *run)
+{
+	int64_t all = refaulted_bytes(&run->header, &run->window.sum.totals);
+	size_t count;
+	const struct row **readers AUTO_FREE =
+		rank_by_refaults(&run->window, TABLE_PROCESSES, &count);
+	FILE *out = page->out;
+
+	if (!count) {
+		html_element(out, "p", all ? "Unknown: this trace did not measure it." : "None.");
+		return;
+	}
+	fputs("<table class=refaults><tr><th>process<th>read again<th>share\n", out);
+	for (size_t i = 0; i < MIN(count, TOP_ROWS); i++) {
+		int64_t bytes = refaulted_bytes(&run->header, &readers[i]->scope);
+
+		start_task(out, readers[i]);
+		cell(out, BYTES(bytes));
+		cell(out, PERCENT(bytes, all));
+	}
+	end_rows(out, &(struct rows){ .count = count });
+}
+
 void html_files(const struct page *page, const struct recording *run)
 {
 	const struct window *window = &run->window;
@@ -82,7 +112,7 @@ void html_files(const struct page *page, const struct recording *run)
 				     "Not recorded: trace with --files.");
 		return;
 	}
-	fputs("<table class=files><tr><th>file<th>loaded<th>evicted\n", out);
+	fputs("<table class=files><tr><th>file<th>loaded<th>evicted<th>read again\n", out);
 	for (size_t i = 0; i < MIN(window->sum.tables[TABLE_FILES].count, TOP_ROWS); i++) {
 		const struct row *row = &window->sum.tables[TABLE_FILES].items[i];
 
@@ -94,8 +124,16 @@ void html_files(const struct page *page, const struct recording *run)
 				     (unsigned long long)row->inode, row->device);
 		cell(out, BYTES(measured_file_bytes(&run->header, row, ANY, FILE_LOADED)));
 		cell(out, BYTES(measured_file_bytes(&run->header, row, ANY, FILE_EVICTED)));
+		cell(out, BYTES(measured_file_bytes(&run->header, row, ANY, FILE_REFAULTED)));
 	}
 	end_rows(out, &window->sum.tables[TABLE_FILES]);
+}
+
+static void time_cell(FILE *out, const struct recording *run, int64_t time_ns)
+{
+	int64_t origin = run->header.started_unix_ns;
+
+	cell(out, origin < 0 ? DURATION(time_ns) : CLOCK(origin + time_ns));
 }
 
 void html_events(const struct page *page, const struct recording *run)
@@ -114,7 +152,7 @@ void html_events(const struct page *page, const struct recording *run)
 		fputs("<tr>", out);
 		html_element(out, NAME, "%s changed from %s to %s",
 			     setting_sources[change->setting].name, change->from, change->to);
-		cell(out, DURATION(change->time_ns));
+		time_cell(out, run, change->time_ns);
 	}
 	for (size_t i = 0; i < window->sum.nr_oom_kills; i++) {
 		const struct oom_kill *kill = &window->sum.oom_kills[i];
@@ -122,7 +160,7 @@ void html_events(const struct page *page, const struct recording *run)
 		fputs("<tr>", out);
 		html_element(out, NAME, "OOM kill of %s (%d), for %s (%d)", kill->victim_comm,
 			     kill->victim_pid, kill->comm, kill->pid);
-		cell(out, DURATION(kill->time_ns));
+		time_cell(out, run, kill->time_ns);
 	}
 	for (size_t i = 0; i < run->timeline.nr_longest; i++) {
 		const struct kept_stall *stall = &run->timeline.longest[i];
@@ -130,7 +168,7 @@ void html_events(const struct page *page, const struct recording *run)
 		fputs("<tr>", out);
 		html_element(out, NAME, "%s (%d) stalled for %s in %s", stall->comm, stall->pid,
 			     DURATION(stall->ns), reclaimer_names[stall->kind]);
-		cell(out, DURATION(stall->time_ns));
+		time_cell(out, run, stall->time_ns);
 	}
 	fputs("</table>\n", out);
 	if (run->timeline.nr_longest)

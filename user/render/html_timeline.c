@@ -184,8 +184,9 @@ static void draw_bars(const struct chart *chart, const struct flow_lane *lane,
 		height = fmin(FLOW_HEIGHT * rate / highest, y - chart->y);
 		y -= height;
 		svg_box(chart->out, x, y, width > 5 ? width - 1 : width + 0.2, height,
-			lane->classes[part], "%s to %s, %s: %s", DURATION(span->start_ns),
-			DURATION(span->end_ns), lane->names[part],
+			lane->classes[part], "%s to %s, %s: %s",
+			DURATION(span->start_ns - chart->run->start_ns),
+			DURATION(span->end_ns - chart->run->start_ns), lane->names[part],
 			AMOUNT(lane, span->flows[lane->first + part]));
 	}
 }
@@ -227,6 +228,7 @@ static void draw_axis(const struct chart *chart)
 		const char *name;
 		double ns;
 	} units[] = { { "h", 3600e9 }, { "min", 60e9 }, { "s", 1e9 }, { "ms", 1e6 } };
+	int64_t origin = chart->run->header.started_unix_ns;
 	size_t unit = 0;
 	double end, step;
 
@@ -241,6 +243,10 @@ static void draw_axis(const struct chart *chart)
 		fprintf(chart->out, "<path d='M%.1f %.1fv5' stroke='#4a5565'/>\n", x, chart->y);
 		svg_text(chart->out, x, chart->y + 18, "middle", "%g %s", tick * step,
 			 units[unit].name);
+		if (origin >= 0 && step * units[unit].ns >= NS_PER_S)
+			svg_text(chart->out, x, chart->y + 31, "middle small", "%s",
+				 TIME_OF_DAY(origin + chart->run->start_ns +
+					     (int64_t)(tick * step * units[unit].ns)));
 	}
 }
 
@@ -266,7 +272,7 @@ static void draw_caption(const struct chart *chart)
 			"the start" :
 			CLOCK(origin + chart->run->start_ns);
 
-	svg_text(chart->out, LEFT, chart->y + 38, "small",
+	svg_text(chart->out, LEFT, chart->y + 50, "small",
 		 "Linux %s; at %s zone_reclaim_mode=%s, numa_balancing=%s",
 		 window->header->host.kernel ?: "unknown", started, *mode ? mode : "absent",
 		 *balancing ? balancing : "absent");
@@ -297,7 +303,7 @@ void html_timeline(const struct page *page, const struct recording *run)
 				    (double)(time_at(each, each->timeline.count) - each->start_ns));
 	svg_open(page->out, "timeline", "Memory, allocations and stalls over time", width,
 		 HEADING + nodes * (height + gap) + 2 * (HEADING + FLOW_HEIGHT) +
-			 html_episodes_height(run) + 44);
+			 html_episodes_height(run) + 56);
 	svg_text(page->out, LEFT, HEADING - 8, "strong", "Memory of each node");
 	x = svg_key(page->out, LEFT + chart.width - 244, HEADING - 8, "free", "free");
 	x = svg_key(page->out, x, HEADING - 8, "used", "other use");
@@ -319,6 +325,7 @@ void html_timeline(const struct page *page, const struct recording *run)
 	draw_axis(&chart);
 	draw_caption(&chart);
 	fputs("</svg>\n", page->out);
+	html_episodes_note(page->out, run);
 	if (window->sum.nr_changes || window->sum.nr_oom_kills)
 		html_element(page->out, "p class=note",
 			     "Dashed lines mark the changed settings and OOM kills under Events.");

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "render/report.h"
+#include "render/report_sections.h"
 #include "util/clock.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -46,8 +47,10 @@ char *recording_caveat(const struct recording *recording)
 	return text;
 }
 
-static void print_longest_stalls(const struct timeline *timeline, FILE *out)
+static void print_longest_stalls(const struct recording *recording, FILE *out)
 {
+	const struct timeline *timeline = &recording->timeline;
+	const struct header *header = &recording->header;
 	struct table table = TABLE("lrlr");
 
 	if (!timeline->nr_longest)
@@ -57,7 +60,10 @@ static void print_longest_stalls(const struct timeline *timeline, FILE *out)
 		const struct kept_stall *stall = &timeline->longest[i];
 
 		TABLE_ROW(&table, stall->comm, FIGURE(stall->pid), reclaimer_names[stall->kind],
-			  DURATION(stall->time_ns), DURATION(stall->ns));
+			  report_has_clock(header) ?
+				  SHORT_CLOCK(header->started_unix_ns + stall->time_ns) :
+				  DURATION(stall->time_ns),
+			  DURATION(stall->ns));
 	}
 	fputc('\n', out);
 	table_print(&table, out);
@@ -76,5 +82,5 @@ void replay_print(const struct recording *recording, FILE *out)
 	free(caveat);
 	fputc('\n', out);
 	report_print(&recording->window, &recording->findings, out);
-	print_longest_stalls(&recording->timeline, out);
+	print_longest_stalls(recording, out);
 }

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "render/refaults.h"
 #include "render/report_sections.h"
+#include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -35,6 +37,11 @@ void report_name(struct table *table, const char *name)
 	table_cell(table, "%s", words);
 }
 
+bool report_has_clock(const struct header *header)
+{
+	return header->started_unix_ns >= 0 && !header->rows_only_at_end;
+}
+
 static const char *setting_text(const struct window *window, enum setting which)
 {
 	const char *value = window->header->host.settings.values[which];
@@ -55,9 +62,11 @@ static void print_title(const struct window *window, FILE *out)
 	for (size_t i = 0; i < window->sum.nr_changes; i++) {
 		const struct setting_change *change = &window->sum.changes[i];
 
-		text_wrap(out, 2, "%s changed from %s to %s, by %s into the trace",
+		text_wrap(out, 2, "%s changed from %s to %s, by %s",
 			  setting_sources[change->setting].name, change->from, change->to,
-			  DURATION(change->time_ns));
+			  report_has_clock(window->header) ?
+				  CLOCK(window->header->started_unix_ns + change->time_ns) :
+				  PHRASE("%s into the trace", DURATION(change->time_ns)));
 	}
 }
 
@@ -72,9 +81,11 @@ static void add_blind_spots(const struct header *header, char **text)
 		[FEATURE_MEMCG_RECLAIM] = "cgroup limits",
 		[FEATURE_COMPACTION] = "compaction",
 		[FEATURE_NUMA_SCAN] = "the cost of balancing",
+		[FEATURE_MIGRATION_CALLS] = "time spent moving pages",
 		[FEATURE_SWAP_IN] = "waits for swap",
 		[FEATURE_EVICTIONS] = "what was evicted",
 		[FEATURE_REFAULTS] = "what was read again",
+		[FEATURE_CAUSES] = "who evicted whose memory",
 		[FEATURE_OOM] = "OOM kills",
 	};
 	char *list AUTO_FREE = NULL;
@@ -89,12 +100,13 @@ static void add_blind_spots(const struct header *header, char **text)
 		text_append(text, " Not looked at: %s.", list);
 }
 
-/* Where no finding warns, say so, with the two figures that people came for. */
+/* Where no finding warns, say so, with the figures that people came for. */
 static void print_all_clear(const struct window *window, const struct findings *findings, FILE *out)
 {
 	const struct scope *totals = &window->sum.totals;
 	int64_t allocated = scope_allocated_bytes(totals);
 	int64_t stalled_ns = MEASURED(window->header, totals, SERIES_STALLS).ns;
+	int64_t read_again = refaulted_bytes(window->header, totals);
 	char *text = NULL;
 
 	for (size_t i = 0; i < findings->count; i++)
@@ -110,6 +122,8 @@ static void print_all_clear(const struct window *window, const struct findings *
 	if (stalled_ns >= 0)
 		text_append(&text, stalled_ns ? " Stalls took %s." : " Nothing stalled.",
 			    DURATION(stalled_ns));
+	if (read_again > 0)
+		text_append(&text, " %s of evicted cache was read again.", BYTES(read_again));
 	add_blind_spots(window->header, &text);
 	fputc('\n', out);
 	text_wrap(out, 0, "No warning.%s", text ?: "");

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "render/report_sections.h"
+#include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -143,7 +144,10 @@ static void print_oom_kills(const struct window *window, FILE *out)
 
 		table_row(&table, NULL);
 		table_cell(&table, "%s (%d)", kill->victim_comm, kill->victim_pid);
-		table_cell(&table, "%s", DURATION(kill->time_ns));
+		table_cell(&table, "%s",
+			   report_has_clock(window->header) ?
+				   SHORT_CLOCK(window->header->started_unix_ns + kill->time_ns) :
+				   DURATION(kill->time_ns));
 		table_cell(&table, "%s (%d)", kill->comm, kill->pid);
 		table_cell(&table, "%s", oom_constraint_names[kill->constraint]);
 	}
