@@ -134,7 +134,8 @@ SCENARIO(pages_that_follow_a_restless_process_go_back_and_forth)
 	EXPECT_GT(number_at(traced.summary, "totals.stalls.numa_scan.count"), 0);
 	/* The pages that migration copies into must not count as the process's own allocations. */
 	EXPECT_LT(number_at(traced.summary, "totals.outcomes.local.bytes"), 2 * MIB);
-	EXPECT_STREQ("balancing_cost", traced.warnings);
+	/* Once back and forth is a burst. It becomes a warning only if its time adds up. */
+	EXPECT_TRUE(finding_of(&traced, "balancing_cost"));
 }
 
 SCENARIO(pages_that_migratepages_moves_show_for_their_owner)

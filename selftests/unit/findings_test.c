@@ -243,11 +243,18 @@ static const char *judge_balancing(int64_t scan_ms, int64_t returned_mib)
 	return judge();
 }
 
-TEST(balancing_warns_of_time_or_of_pages_that_come_back)
+TEST(balancing_notes_a_burst_and_warns_when_its_time_adds_up)
 {
 	EXPECT_STREQ("/", judge_balancing(20, 0));
-	EXPECT_STREQ("balancing_cost/", judge_balancing(20, 400));
-	EXPECT_STREQ("balancing_cost/", judge_balancing(2000, 0));
+	EXPECT_STREQ("/balancing_cost", judge_balancing(20, 400));
+	EXPECT_STREQ("/balancing_cost", judge_balancing(2000, 0));
+	begin();
+	for (int i = 0; i < 40; i++) {
+		story_add(10, KEY(SERIES_STALLS, .kind = STALL_NUMA_SCAN),
+			  (struct figures){ .ns = 600 * NS_PER_MS });
+		story_pass(10);
+	}
+	EXPECT_STREQ("balancing_cost/", story_end());
 }
 
 TEST(remote_pages_that_were_asked_for_or_unavoidable_are_only_info)

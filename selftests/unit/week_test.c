@@ -75,7 +75,9 @@ static bool add_incident(const struct rule *rule, int second)
 	} else if (rule == &machine_full_rule) {
 		story_reclaim(CULPRIT, STALL_DIRECT_RECLAIM, ROOM_NONE, 100, 20);
 	} else if (rule == &balancing_cost_rule) {
-		add_wait(KEY(SERIES_MIGRATION_CALLS, .kind = MOVED_MISPLACED), 400);
+		add_wait(KEY(SERIES_MIGRATION_CALLS, .kind = MOVED_MISPLACED), 600);
+	} else if (rule == &balancing_burst_rule) {
+		add_wait(KEY(SERIES_MIGRATION_CALLS, .kind = MOVED_MISPLACED), 200);
 	} else if (rule == &reclaim_skipped_rule) {
 		story_add_mib(CULPRIT, KEY(SERIES_SKIPS, .cause = SKIP_LOCKED), 40);
 	} else if (rule == &memory_stalls_rule) {
@@ -92,8 +94,8 @@ static bool add_incident(const struct rule *rule, int second)
 	return true;
 }
 
-/* The incidents come in the order of the rules, eight hours apart. */
-#define APART_S (8 * 3600)
+/* The incidents come in the order of the rules, seven hours apart. */
+#define APART_S (7 * 3600)
 
 static bool is_at(const struct episode *episode, int64_t second)
 {

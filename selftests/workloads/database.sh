@@ -4,7 +4,7 @@
 #
 #   database.sh mariadb-serve [OPTION...]   become the server
 #   database.sh mariadb-await PID | mariadb-fill ROWS | mariadb-scan | mariadb-stop
-#   database.sh sysbench EVENTS
+#   database.sh sysbench EVENTS | mariadb-load SECONDS
 #   database.sh postgres-serve | postgres-await PID | pgbench [OPTION...]
 set -eu
 
@@ -17,9 +17,8 @@ sql() {
 	mariadb --no-defaults --socket $mysql/socket --skip-column-names -e "$1"
 }
 
-point_selects() {
-	sysbench oltp_point_select --mysql-socket=$mysql/socket --mysql-user=root \
-		--table-size=2000 "$@"
+oltp() {
+	sysbench "oltp_$1" --mysql-socket=$mysql/socket --mysql-user=root --table-size=2000 "${@:2}"
 }
 
 # await PID COMMAND...: until the command succeeds, unless the server ends first.
@@ -44,14 +43,19 @@ mariadb-serve)
 mariadb-await) await "$1" sql 'select 1' ;;
 mariadb-fill)
 	sql 'create database sbtest'
-	point_selects prepare >/dev/null
+	oltp point_select prepare >/dev/null
 	# Two such rows fill a page of the buffer pool.
 	sql "use sbtest; create table wide (id int primary key, pad varbinary(7000))
 		select seq as id, repeat('x', 7000) as pad from seq_1_to_$1"
 	;;
 mariadb-scan) sql 'select sum(length(pad)) from sbtest.wide' ;;
+mariadb-load)
+	oltp read_write --threads=4 --time="$1" run &
+	while [ $SECONDS -lt "$1" ]; do "$0" mariadb-scan >/dev/null && sleep 5; done
+	wait $!
+	;;
 mariadb-stop) sql shutdown ;;
-sysbench) point_selects --time=0 --events="$1" run ;;
+sysbench) oltp point_select --time=0 --events="$1" run ;;
 postgres-serve)
 	install -d -o nobody $postgres
 	# The programs may be in root's home. The guest's changes to that are thrown away.

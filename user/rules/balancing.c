@@ -27,22 +27,33 @@ static double busy_cpus(const struct subject *subject)
 				       (double)MAX(subject->span_ns ?: window->sum.duration_ns, 1));
 	host_for_each_node(node, &window->header->host)
 		cpus += idset_count(&node->cpus);
-	return fmax(1, cpus * ASSUMED_BUSY_PERCENT / 100);
+	return fmax(fmin(fmax(cpus, 1), ASSUMED_BUSY_CPUS), cpus * ASSUMED_BUSY_PERCENT / 100);
 }
 
-static double balancing_harm(const struct subject *subject)
+static double harm_over(const struct subject *subject, int64_t period_ns)
+{
+	double allowed_ns = busy_cpus(subject) * (double)period_ns * BALANCING_CPU_PERCENT / 100;
+
+	return harm_per_period(subject, (double)balancing_ns(subject->scope), allowed_ns,
+			       period_ns);
+}
+
+static double lasting_harm(const struct subject *subject)
+{
+	return harm_over(subject, BALANCING_PERIOD_NS);
+}
+
+static double burst_size(const struct subject *subject)
 {
 	const struct scope *scope = subject->scope;
 	struct key returns = PATTERN(SERIES_RETURNS, .kind = MOVED_MISPLACED);
 	int64_t returned = scope_sum(scope, returns).bytes;
-	double allowed_ns = busy_cpus(subject) * STALL_PERIOD_NS * BALANCING_CPU_PERCENT / 100;
 
 	if (!is_share(returned, SUM(scope, SERIES_MIGRATIONS, .kind = MOVED_MISPLACED).bytes,
 		      BALANCING_RETURNED_PERCENT))
 		returned = 0;
-	return fmax(
-		harm_per_period(subject, (double)balancing_ns(scope), allowed_ns, STALL_PERIOD_NS),
-		harm_of_bytes(subject, returned, returns, BALANCING_RETURNED));
+	return fmax(harm_over(subject, STALL_PERIOD_NS),
+		    harm_of_bytes(subject, returned, returns, BALANCING_RETURNED));
 }
 
 static void describe_balancing(const struct subject *subject, struct finding *finding)
@@ -59,16 +70,29 @@ static void describe_balancing(const struct subject *subject, struct finding *fi
 		moved ? PHRASE(" It moved %s.", BYTES(moved)) : "",
 		returned ? PHRASE(" At least %s went back to where it had been.", BYTES(returned)) :
 			   "");
-	finding->advice =
-		xstrdup("If that does not settle, place the memory yourself (numactl "
-			"--interleave or --cpunodebind) and sysctl kernel.numa_balancing=0. "
-			"Misplaced memory then stays misplaced.");
+	finding->advice = xasprintf(
+		"%s the memory yourself (numactl --interleave or --cpunodebind) and sysctl "
+		"kernel.numa_balancing=0. Misplaced memory then stays misplaced.",
+		finding->severity == SEVERITY_WARNING ?
+			"Place" :
+			"Bursts like this are normal. If they go on, or their pauses hurt, place");
 }
 
 const struct rule balancing_cost_rule = {
 	"balancing_cost",
 	SEVERITY_WARNING,
-	.harm = balancing_harm,
+	.harm = lasting_harm,
+	.describe = describe_balancing,
+	.evidence = balancing_evidence,
+	.has_one_cause = true,
+	.replaces = { &balancing_burst_rule },
+	.explains = always_explains,
+};
+
+const struct rule balancing_burst_rule = {
+	"balancing_cost",
+	SEVERITY_INFO,
+	.harm = burst_size,
 	.describe = describe_balancing,
 	.evidence = balancing_evidence,
 	.has_one_cause = true,

@@ -300,7 +300,7 @@ void add_what_was_read_again(const struct subject *subject, char **text)
 			    has_others ? "mostly " : "", file->path,
 			    PROCESS_PHRASE(file->name, file->pid));
 	else if (own)
-		text_append(text, " It read %s again that had been evicted.", BYTES(own));
+		text_append(text, " %s of evicted cache was read again.", BYTES(own));
 	else if (subject->window->header->lacks[FEATURE_REFAULTS])
 		text_append(text, " How much was read again is unknown.");
 	else

@@ -87,13 +87,6 @@ static int64_t no_evidence(const struct scope *scope)
 	return 0;
 }
 
-static bool always(const struct subject *subject, const struct subject *lesser)
-{
-	(void)subject;
-	(void)lesser;
-	return true;
-}
-
 const struct rule bound_oom_rule = {
 	"bound_oom",
 	SEVERITY_WARNING,
@@ -103,7 +96,7 @@ const struct rule bound_oom_rule = {
 	.kills = 1 << OOM_CPUSET | 1 << OOM_POLICY,
 	.blames_rows = true,
 	.replaces = { &bound_reclaim_rule, &memory_stalls_rule },
-	.explains = always,
+	.explains = always_explains,
 };
 
 static int64_t weigh(struct figures figures)
@@ -137,7 +130,7 @@ static void describe_bound(const struct subject *subject, struct finding *findin
 		xasprintf("The %s of %s made node %d reclaim %s instead of using %s. %s",
 			  by_cpuset ? "cpuset" : "memory policy", subject->who, most->key.node,
 			  BYTES(scope_sum(subject->scope, bound).bytes), ROOM_PHRASE(most),
-			  stalls.count ? PHRASE("It waited %s.", STALL_PHRASE(stalls)) :
+			  stalls.count ? PHRASE("The wait was %s.", STALL_PHRASE(stalls)) :
 					 "kswapd did it all, so nobody waited.");
 	add_what_was_read_again(subject, &finding->text);
 	finding->advice = xstrdup(unbind_advice(by_cpuset));
@@ -315,7 +308,7 @@ const struct rule machine_full_rule = {
 	.blames_rows = true,
 	.has_one_cause = true,
 	.replaces = { &cache_turnover_rule, &memory_stalls_rule },
-	.explains = always,
+	.explains = always_explains,
 };
 
 /* Any machine that has read more than its memory lives like this, so it is only info. */

@@ -23,8 +23,8 @@ static void describe_policy(const struct subject *subject, struct finding *findi
 	const struct scope *scope = subject->scope;
 	bool by_cpuset = remote_for(scope, REASON_CPUSET) > remote_for(scope, REASON_POLICY);
 
-	finding->text = xasprintf("%s got %s (%s of all allocated) from other nodes because a %s "
-				  "asked for that.",
+	finding->text = xasprintf("%s got %s (%s of all allocated then) from other nodes because "
+				  "a %s asked for that.",
 				  subject->who, BYTES(asked_remote(scope)),
 				  PERCENT(asked_remote(scope), scope_allocated_bytes(scope)),
 				  by_cpuset ? "cpuset" : "memory policy");

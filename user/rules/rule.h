@@ -62,7 +62,7 @@ extern const struct rule bound_oom_rule, bound_reclaim_rule, thp_reclaim_rule, m
 	machine_full_rule, cache_turnover_rule, memory_stalls_rule;
 extern const struct rule swapped_with_room_rule, evicted_by_neighbour_rule;
 extern const struct rule resident_remote_rule, cpus_span_nodes_rule, balancing_cost_rule,
-	remote_by_policy_rule, memoryless_node_rule;
+	balancing_burst_rule, remote_by_policy_rule, memoryless_node_rule;
 
 /* All of them, with the costliest mistakes first. The list ends with NULL. */
 extern const struct rule *const rules[];
@@ -75,6 +75,8 @@ double harm_of_time(const struct subject *subject, int64_t ns);
 /* The harm of the bytes that match @pattern, as a share of the node that has most of them. */
 double harm_of_bytes(const struct subject *subject, int64_t bytes, struct key pattern,
 		     struct share_of_node threshold);
+
+bool always_explains(const struct subject *subject, const struct subject *lesser);
 
 static inline bool is_share(int64_t part, int64_t whole, int percent)
 {

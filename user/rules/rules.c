@@ -20,6 +20,7 @@ const struct rule *const rules[] = {
 	&reclaim_skipped_rule,
 	&memory_stalls_rule,
 	&cache_turnover_rule,
+	&balancing_burst_rule,
 	&spilled_rule,
 	&remote_by_policy_rule,
 	&memoryless_node_rule,
@@ -70,4 +71,11 @@ double harm_of_bytes(const struct subject *subject, int64_t bytes, struct key pa
 		MAX(threshold.share * (double)node_size(&subject->window->header->host, most),
 		    (double)threshold.least_bytes),
 		BYTES_PERIOD_NS);
+}
+
+bool always_explains(const struct subject *subject, const struct subject *lesser)
+{
+	(void)subject;
+	(void)lesser;
+	return true;
 }

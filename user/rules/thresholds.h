@@ -48,10 +48,15 @@ struct share_of_node {
 /* The share of spilled bytes for which no pass ran. */
 #define SKIPPED_PERCENT 50
 
-/* The balancer may take this share of the CPU time, or of the window's time if that is longer. */
+/*
+ * The balancer may take this share of the CPU time. It works in bursts on any healthy server, so
+ * the period of its warning is long, and a burst over STALL_PERIOD_NS is only info.
+ */
 #define BALANCING_CPU_PERCENT 5
-/* Where CPU time is not measured, the targets are taken to keep this share of the CPUs busy. */
+#define BALANCING_PERIOD_NS (300 * NS_PER_S)
+/* Where CPU time is not measured, this share of the CPUs, or this many, is taken to be busy. */
 #define ASSUMED_BUSY_PERCENT 12
+#define ASSUMED_BUSY_CPUS 4
 #define BALANCING_RETURNED ((struct share_of_node){ 0.02, 8 * MIB })
 #define BALANCING_RETURNED_PERCENT 10
 

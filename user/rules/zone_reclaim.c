@@ -225,7 +225,7 @@ static void describe_spill(const struct subject *subject, struct finding *findin
 	int64_t bytes = spilled_bytes(subject->scope);
 
 	finding->text = xasprintf(
-		"%s was short, so %s got %s (%s of all allocated) from %snode %d.",
+		"%s was short, so %s got %s (%s of all allocated then) from %snode %d.",
 		most->key.peer == NO_NODE ? "The wanted node" : PHRASE("Node %d", most->key.peer),
 		subject->who, BYTES(bytes), PERCENT(bytes, scope_allocated_bytes(subject->scope)),
 		is_share(most->figures.bytes, bytes, 95) ? "" : "others, mostly ", most->key.node);
