@@ -5,18 +5,6 @@
 /* The value of vm.zone_reclaim_mode. User space keeps it current. */
 volatile __u32 reclaim_mode;
 
-static __always_inline bool in_interrupt(struct bank *bank, __u64 task)
-{
-	if (config.preempt_count_home == PREEMPT_HIDDEN)
-		return false;
-	if (config.preempt_count_home == PREEMPT_IN_THREAD_INFO)
-		return READ(task_struct, task, thread_info.preempt_count) & PREEMPT_INTERRUPT_MASK;
-	if (!bank->preempt_count_address)
-		bank->preempt_count_address =
-			running_task_runqueue(task) + config.preempt_count_offset;
-	return word_at(bank->preempt_count_address) & PREEMPT_INTERRUPT_MASK;
-}
-
 /* The bits that settle_attempt() returns. An enum skip_cause follows from SKIP_SHIFT on. */
 #define AFTER_RECLAIM 1
 #define FOR_MIGRATION 2
@@ -235,12 +223,12 @@ static __always_inline bool count_quickly(const __u64 *ctx, bool is_attempt)
 		return false;
 	index = slot_index(row, node, true);
 	slot = &bank->slots[index];
-	if (slot->key.row != row || slot->count % EXPLAIN_EVERY == 0 ||
+	if (slot->key.row != row || slot->value.count % EXPLAIN_EVERY == 0 ||
 	    (slot->key.what & ~REASON_KEY(0x3f)) !=
 		    WHAT(SERIES_ALLOCATIONS, KIND_USER, 0, false, node, wanted, cpu_node))
 		return false;
-	slot->count++;
-	slot->bytes += (__u64)config.page_bytes << ARGUMENT(1);
+	slot->value.count++;
+	slot->value.bytes += (__u64)config.page_bytes << ARGUMENT(1);
 	return true;
 }
 

@@ -1,7 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Pages that become page cache or shared memory. Other movable pages are anonymous. */
+/*
+ * Pages that become page cache or shared memory, and cache that is read again after it was
+ * evicted. Other movable pages are anonymous.
+ */
 #include "files.h"
 #include "tasks.h"
+
+/* Count a page for its file, which gets its name with the first one. */
+__noinline int count_loaded(__u64 page, __u64 node, __u64 bytes)
+{
+	struct bank *bank = this_bank(BANK_CACHE);
+	__u64 id = file_id_of_page(page);
+	struct counter *counter;
+
+	if (!bank)
+		return 0;
+	counter = bank_counter(bank, (id + node) | BANK_SLOTS / 2, ROW_MACHINE,
+			       WHAT(SERIES_FILES, 0, 0, FILE_LOADED, node, 0, 0), id);
+	counter->bytes += bytes;
+	return counter->count++ ? 0 : name_file(id, page);
+}
 
 static __always_inline int page_added(enum bank_id id, enum content content, __u64 page)
 {
@@ -18,10 +36,7 @@ static __always_inline int page_added(enum bank_id id, enum content content, __u
 	if (content == CONTENT_CACHE)
 		movable = READ(page, page, mapping, gfp_mask) & GFP_MOVABLE;
 	bank_count(bank, node, row, WHAT(SERIES_CONTENTS, content, 0, movable, node, 0, 0), bytes);
-	if (content == CONTENT_CACHE && config.files)
-		bank_count(bank, node + BANK_SLOTS / 2, file_row(page),
-			   WHAT(SERIES_FILES, 0, 0, false, node, 0, 0), bytes);
-	return 0;
+	return content == CONTENT_CACHE && config.files ? count_loaded(page, node, bytes) : 0;
 }
 
 SEC("raw_tp")
@@ -35,4 +50,25 @@ SEC("fentry")
 int BPF_PROG(shared_added, const void *folio)
 {
 	return page_added(BANK_SHARED, CONTENT_SHARED, address_of(folio));
+}
+
+/* What other tasks read again is counted too: those bytes are no longer missing from the file. */
+SEC("fentry")
+int BPF_PROG(cache_refaulted, const struct page *page, __u64 shadow)
+{
+	__u64 flags = *(const __u64 *)page, node = node_in_shadow(shadow), row, file;
+	struct bank *bank = this_bank(BANK_REFAULT);
+	struct counter *counter;
+
+	/* Pages that come back from swap pass here too. */
+	if (!bank || flags_swap_backed(flags))
+		return 0;
+	file = file_id(page->mapping->host);
+	row = bank_row(bank, bpf_get_current_task());
+	counter = bank_counter(bank, row + file + node, row ?: ROW_MACHINE,
+			       WHAT(SERIES_REFAULTS, 0, 0, !row, node, 0, 0), file);
+	counter->bytes += typed_page_bytes(page, flags);
+	if (!counter->count++ && row)
+		name_file(file, address_of(page));
+	return 0;
 }

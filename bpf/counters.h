@@ -18,12 +18,50 @@ extern __u64 lost[NR_KERNEL_LOSSES];
 
 DEFINE_MAP(banks, PERCPU_ARRAY, __u32, struct bank, 2 * NR_BANKS);
 
-int count_with_id(__u64 row, __u64 what, __u64 id, __u64 times, __u64 bytes);
-int count_time(__u64 row, __u64 what, __u64 ns, __u64 max_ns, __u64 free_bytes);
+/*
+ * Change a shared counter. This is one function because the verifier checks each function anew
+ * for every program, which is most of the start's cost. It can take only five scalars, so
+ * these bits, which no key uses, say what the last two are.
+ */
+#define UPDATE_TIME (1ULL << 62)
+#define UPDATE_FREE_BYTES (1ULL << 63)
+#define UPDATE_MASK (UPDATE_TIME | UPDATE_FREE_BYTES)
+int update_counter(__u64 row, __u64 what_and_update, __u64 id, __u64 first, __u64 second);
+
+static __always_inline int count_with_id(__u64 row, __u64 what, __u64 id, __u64 times, __u64 bytes)
+{
+	return update_counter(row, what, id, times, bytes);
+}
+
+static __always_inline int count_time(__u64 row, __u64 what, __u64 ns, __u64 max_ns)
+{
+	return update_counter(row, what | UPDATE_TIME, 0, ns, max_ns);
+}
+
+static __always_inline int note_free_bytes(__u64 row, __u64 what, __u64 id, __u64 free_bytes)
+{
+	return update_counter(row, what | UPDATE_FREE_BYTES, id, free_bytes, 0);
+}
 
 static __always_inline int count(__u64 row, __u64 what, __u64 times, __u64 bytes)
 {
 	return count_with_id(row, what, 0, times, bytes);
+}
+
+static __always_inline void count_all(const struct counter_key *key, const struct counter *amount)
+{
+	count_with_id(key->row, key->what, key->id, amount->count, amount->bytes);
+	if (amount->ns)
+		count_time(key->row, key->what, amount->ns, amount->max_ns);
+	if (amount->min_free_bytes)
+		note_free_bytes(key->row, key->what, key->id, amount->min_free_bytes);
+}
+
+static __always_inline void keep_least_free(struct counter *counter, __u64 free_bytes)
+{
+	/* Subtracting 1 makes 0, which stands for "not known", the largest value. */
+	if (free_bytes - 1 < counter->min_free_bytes - 1)
+		counter->min_free_bytes = free_bytes;
 }
 
 static __always_inline __u64 in_epoch(__u64 row)
@@ -43,33 +81,54 @@ static __always_inline struct bank *this_bank(enum bank_id id)
 	return bpf_map_lookup_elem(&banks, &index);
 }
 
+/* Returns false if this CPU was interrupted or preempted while it was using the bank. */
+static __always_inline bool bank_enter(struct bank *bank)
+{
+	if (bank->busy)
+		return false;
+	bank->busy = true;
+	barrier();
+	return true;
+}
+
+static __always_inline void bank_leave(struct bank *bank)
+{
+	barrier();
+	bank->busy = false;
+}
+
 /*
- * Count one event in a slot of this CPU's bank, touching no shared memory. If the slot
- * holds another key, that key's count is first moved to the shared table.
+ * The counter for a key in a slot of this CPU's bank, so that counting touches no shared
+ * memory. If the slot holds another key, that key's figures first move to the shared table.
  */
-static __always_inline void bank_count(struct bank *bank, __u64 index, __u64 row, __u64 what,
-				       __u64 bytes)
+static __always_inline struct counter *bank_counter(struct bank *bank, __u64 index, __u64 row,
+						    __u64 what, __u64 id)
 {
 	struct slot *slot;
 
 	barrier_var(index);
 	slot = &bank->slots[index % BANK_SLOTS];
+	if (slot->key.what != what || slot->key.row != row || slot->key.id != id) {
+		if (slot->value.count)
+			count_all(&slot->key, &slot->value);
+		*slot = (struct slot){ .key = { row, what, id } };
+	}
+	return &slot->value;
+}
+
+/* Count one event that can also happen in an interrupt. */
+static __always_inline void bank_count(struct bank *bank, __u64 index, __u64 row, __u64 what,
+				       __u64 bytes)
+{
+	struct counter *counter;
 
 	/* Older kernels let an interrupt run a program that is already running. */
-	if (bank->busy) {
+	if (!bank_enter(bank)) {
 		lose(LOST_NESTED, 1);
 		return;
 	}
-	bank->busy = true;
-	barrier();
-	if (slot->key.what != what || slot->key.row != row) {
-		if (slot->count)
-			count_with_id(slot->key.row, slot->key.what, slot->key.id, slot->count,
-				      slot->bytes);
-		*slot = (struct slot){ .key = { row, what, 0 } };
-	}
-	slot->count++;
-	slot->bytes += bytes;
-	barrier();
-	bank->busy = false;
+	counter = bank_counter(bank, index, row, what, 0);
+	counter->count++;
+	counter->bytes += bytes;
+	bank_leave(bank);
 }

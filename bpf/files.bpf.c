@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Names for the files of --files, taken while their pages come and go. */
+/* The names of files, taken while their pages come and go. */
 #include "files.h"
 
 #include "counters.h"
 
 #define PATH_DEPTH 24
-#define GOLDEN_RATIO 0x61c8864680b583ebULL
 
 DEFINE_MAP(file_names, HASH, __u64, struct file_name, 4096);
 
@@ -40,23 +39,21 @@ __noinline __u32 write_path(__u64 key, __u64 inode)
 	return 0;
 }
 
-__noinline __u64 file_row(__u64 page)
+__noinline int name_file(__u64 id, __u64 page)
 {
 	static const struct file_name blank;
-	__u64 inode = READ_ADDRESS(page, page, mapping, host);
-	__u64 number = READ(inode, inode, i_ino), device = READ(inode, inode, i_sb, s_dev);
-	__u64 mix = (device << 32 | READ(inode, inode, i_generation)) * GOLDEN_RATIO + number;
-	__u64 row = mix % ROW_NAMED | ROW_NAMED, key = in_epoch(row);
+	__u64 key = in_epoch(id), inode;
 	struct file_name *name;
 
 	if (bpf_map_lookup_elem(&file_names, &key))
-		return row;
+		return 0;
 	bpf_map_update_elem(&file_names, &key, &blank, BPF_NOEXIST);
 	name = bpf_map_lookup_elem(&file_names, &key);
 	if (!name)
-		return ROW_OTHER;
-	name->inode = number;
-	name->device = device;
+		return 0;
+	inode = READ_ADDRESS(page, page, mapping, host);
+	name->inode = READ(inode, inode, i_ino);
+	name->device = READ(inode, inode, i_sb, s_dev);
 	name->length = write_path(key, inode);
-	return row;
+	return 0;
 }

@@ -27,12 +27,14 @@ extern const volatile struct config config;
 #define COSTLY_ORDER 3
 #define TNF_FAULT_LOCAL 0x08
 #define VM_FAULT_MAJOR 0x04
+#define VM_FAULT_RETRY 0x400
 /* Serving a soft interrupt, or any bit of the hard-interrupt and NMI counts. */
 #define PREEMPT_INTERRUPT_MASK 0x7fff0100
 enum { MPOL_DEFAULT, MPOL_PREFERRED, MPOL_BIND, MPOL_INTERLEAVE, MPOL_LOCAL, MPOL_PREFERRED_MANY };
 
 /* The values of these come from the running kernel. */
-enum pageflags { PG_head, PG_swapbacked };
+enum pageflags { PG_head, PG_swapbacked, PG_lru, PG_uptodate };
+enum bpf_func_id___kernel { BPF_FUNC_get_current_task_btf___kernel };
 enum pgdat_flags { PGDAT_RECLAIM_LOCKED };
 enum cgroup_subsys_id { memory_cgrp_id };
 enum node_stat_item {
@@ -130,6 +132,8 @@ struct oom_control {
 
 struct page { struct address_space *mapping; unsigned long index; unsigned char compound_order; };
 struct folio { unsigned long index; unsigned long _flags_1; unsigned char _folio_order; };
+struct folio_batch { struct folio *folios[1]; };
+struct pagevec { struct page *pages[1]; };
 struct super_block { __u32 s_dev; };
 struct inode {
 	struct super_block *i_sb;
@@ -164,6 +168,22 @@ static __always_inline __u64 address_of(const void *pointer)
 	return word_at((__u64)&pointer);
 }
 
+/*
+ * From 5.11 on the running task can be loaded from directly, which is several times cheaper.
+ * Do not use it for a pointer: the verifier searches all of BTF for each such load.
+ */
+#define CURRENT(field)                                                        \
+	(bpf_core_enum_value_exists(enum bpf_func_id___kernel,                \
+				    BPF_FUNC_get_current_task_btf___kernel) ? \
+		 bpf_get_current_task_btf()->field :                          \
+		 READ(task_struct, bpf_get_current_task(), field))
+
+/* Not 0 while the running task reclaims. */
+static __always_inline __u64 current_reclaim_state(void)
+{
+	return READ_ADDRESS(task_struct, bpf_get_current_task(), reclaim_state);
+}
+
 /* The flags are a page's first word, whether that is a long or (6.18) a struct. */
 static __always_inline __u32 node_in_flags(__u64 flags)
 {
@@ -188,6 +208,35 @@ static __always_inline __u64 page_bytes(__u64 page, __u64 flags)
 	else /* 6.6 */
 		order = READ(folio, page, _flags_1);
 	return 1ULL << (order + config.page_shift);
+}
+
+/* The same for a pointer that has a BTF type, without any call for a single page. */
+static __always_inline __u64 typed_page_bytes(const struct page *page, __u64 flags)
+{
+	if (!(flags >> KERNEL_VALUE(pageflags, PG_head) & 1))
+		return config.page_bytes;
+	return page_bytes(address_of(page), flags);
+}
+
+/* An evicted page leaves a shadow in its file. Above two flags it has the page's node. */
+static __always_inline __u32 node_in_shadow(__u64 shadow)
+{
+	return config.node_shift ? shadow >> 2 & ~0ULL >> config.node_shift & (NODE_IDS - 1) : 0;
+}
+
+/* A batch of pages for the LRU lists begins with their number, in a byte. */
+static __always_inline __u32 batch_capacity(void)
+{
+	if (bpf_core_field_exists(struct folio_batch, folios)) /* 5.17 */
+		return bpf_core_field_size(struct folio_batch, folios) / 8;
+	return bpf_core_field_size(struct pagevec, pages) / 8;
+}
+
+static __always_inline __u64 batch_page(__u64 batch, __u64 index)
+{
+	if (bpf_core_field_exists(struct folio_batch, folios))
+		return word_at(FIELD_ADDRESS(folio_batch, batch, folios) + 8 * index);
+	return word_at(FIELD_ADDRESS(pagevec, batch, pages) + 8 * index);
 }
 
 static __always_inline __u64 page_index(__u64 page)
@@ -219,11 +268,19 @@ static __always_inline bool mask_has(__u64 nodemask, __u32 node)
 	return word_at(nodemask + node / 64 * 8ULL) >> node % 64 & 1;
 }
 
+/* The nodes that the task's cpuset allows, or 0 in a kernel without cpusets. */
+static __always_inline __u64 task_cpuset(__u64 task)
+{
+	if (!bpf_core_field_exists(struct task_struct, mems_allowed))
+		return 0;
+	return FIELD_ADDRESS(task_struct, task, mems_allowed);
+}
+
 static __always_inline bool cpuset_allows(__u64 task, __u32 node)
 {
 	if (!bpf_core_field_exists(struct task_struct, mems_allowed))
 		return true;
-	return mask_has(FIELD_ADDRESS(task_struct, task, mems_allowed), node);
+	return mask_has(task_cpuset(task), node);
 }
 
 static __always_inline __u64 policy_nodemask(__u64 policy)

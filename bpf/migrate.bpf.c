@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Pages that move between nodes, and the hint faults that make the balancer move them. */
-#include "tasks.h"
+#include "stalls.h"
 
 #define HISTORY_BITS 16
-#define GOLDEN_RATIO 0x61c8864680b583ebULL
 
 /*
  * Where recently moved pages came from: a hash of the page's place in its file or
@@ -37,18 +36,19 @@ static __always_inline void count_moved(struct task_state *state, __u64 row)
 static __always_inline int begin_migration(__u64 kernel_reason)
 {
 	__u64 task = bpf_get_current_task();
-	struct task_state *state = state_add(task, target_row(task));
-	__u64 level;
+	struct task_state *state = state_add(task, current_row());
+	__u64 level, reason;
 
 	if (!state)
 		return 0;
 	level = state->migration_depth++;
 	barrier_var(level);
 	barrier_var(kernel_reason);
-	state->migration_reason[level & 1] =
-		config.migration_reasons[kernel_reason % KERNEL_REASONS];
+	reason = config.migration_reasons[kernel_reason % KERNEL_REASONS];
+	state->migration_reason[level & 1] = reason;
 	state->migration_began_ns[level & 1] = bpf_ktime_get_ns();
-	return 0;
+	/* The balancer moves a page in the thread that touched it, which waits meanwhile. */
+	return reason == MOVED_MISPLACED ? begin_numa_migration() : 0;
 }
 
 static __always_inline __u64 innermost(const struct task_state *state)
@@ -70,6 +70,8 @@ int BPF_PROG(migration_ended, unsigned long moved_pages, unsigned long failed_pa
 		reason = state->migration_reason[innermost(state)];
 		ns = bpf_ktime_get_ns() - state->migration_began_ns[innermost(state)];
 		count_moved(state, row);
+		if (reason == MOVED_MISPLACED)
+			end_numa_migration();
 		state->migration_depth--;
 		state_release(state);
 	}
@@ -77,7 +79,7 @@ int BPF_PROG(migration_ended, unsigned long moved_pages, unsigned long failed_pa
 		return 0;
 	what = WHAT(SERIES_MIGRATION_CALLS, reason, 0, 0, 0, 0, 0);
 	count(row, what, 1, moved_pages << config.page_shift);
-	count_time(row, what, ns, ns, 0);
+	count_time(row, what, ns, ns);
 	if (failed_pages)
 		count(row, WHAT(SERIES_MIGRATION_FAILURES, reason, 0, 0, 0, 0, 0), failed_pages, 0);
 	return 0;

@@ -33,48 +33,46 @@ __noinline __u64 free_bytes_beside(__u64 node)
 	return (__s64)bytes > 0 && config.nr_nodes > 1 ? bytes : 0;
 }
 
-static __always_inline enum room access_to(__u64 node, __u64 nodemask, __u64 gfp)
+static __always_inline enum room access_to(__u64 node, __u64 nodemask, __u64 cpuset, __u64 gfp)
 {
-	if (!cpuset_allows(bpf_get_current_task(), node))
+	if (cpuset && !mask_has(cpuset, node))
 		return ROOM_BARRED_BY_CPUSET;
 	if (nodemask && !mask_has(nodemask, node))
 		return ROOM_BARRED_BY_POLICY;
 	return gfp & config.gfp_this_node ? ROOM_BARRED_BY_REQUEST : ROOM_ALLOWED;
 }
 
-#define NO_REQUEST (~0ULL)
-
-__noinline __u64 better_survey(__u64 best, __u64 other, __u64 node, __u64 nodemask, __u64 gfp)
+__noinline __u64 better_survey(__u64 best, __u64 other, __u64 nodemask, __u64 cpuset, __u64 gfp)
 {
-	__u64 free_bytes = other == node ? 0 : node_free_bytes(other);
 	bool best_allowed = SURVEY_ROOM(best) == ROOM_ALLOWED;
+	__u64 free_bytes = node_free_bytes(other);
 	enum room room;
 
 	if (free_bytes <= node_at(other)->room_bytes)
 		return best;
-	room = gfp == NO_REQUEST ? ROOM_ALLOWED : access_to(other, nodemask, gfp);
+	room = access_to(other, nodemask, cpuset, gfp);
 	if (best_allowed != (room == ROOM_ALLOWED) ? best_allowed :
 						     free_bytes <= SURVEY_FREE_BYTES(best))
 		return best;
 	return SURVEY(room, other, free_bytes);
 }
 
-__noinline __u64 survey_for_request(__u64 node, __u64 nodemask, __u64 gfp)
+__noinline __u64 survey_within(__u64 node, __u64 nodemask, __u64 cpuset, __u64 gfp)
 {
 	__u64 best = SURVEY(ROOM_NONE, NO_NODE, 0ULL);
 
-	for_each_node(other) best = better_survey(best, other, node, nodemask, gfp);
+	for_each_node(other)
+	{
+		if (other != node)
+			best = better_survey(best, other, nodemask, cpuset, gfp);
+	}
 	return best;
-}
-
-__noinline __u64 survey_machine(__u64 node)
-{
-	return survey_for_request(node, 0, NO_REQUEST);
 }
 
 __noinline int may_use(__u64 node, __u64 nodemask)
 {
-	return node_at(node)->has_memory && access_to(node, nodemask, 0) == ROOM_ALLOWED;
+	return node_at(node)->has_memory &&
+	       access_to(node, nodemask, task_cpuset(bpf_get_current_task()), 0) == ROOM_ALLOWED;
 }
 
 __noinline __u64 first_allowed_node(__u64 nodemask)

@@ -22,13 +22,17 @@ __u64 node_free_bytes(__u64 node);
 __u64 free_bytes_beside(__u64 node);
 
 /*
- * Could the running task's request, with this nodemask (0 for none) and these
- * flags, have gone to a node other than @node? Picks the roomiest allowed node,
- * or failing that the roomiest barred one.
+ * Could a request with this nodemask, this cpuset and these flags have gone to a node other
+ * than @node? A mask is an address, or 0 to allow every node. Picks the roomiest allowed
+ * node, or failing that the roomiest barred one.
  */
-__u64 survey_for_request(__u64 node, __u64 nodemask, __u64 gfp);
-/* The same, with every node allowed. */
-__u64 survey_machine(__u64 node);
+__u64 survey_within(__u64 node, __u64 nodemask, __u64 cpuset, __u64 gfp);
+
+/* The same for a request of the running task. */
+static __always_inline __u64 survey_for_request(__u64 node, __u64 nodemask, __u64 gfp)
+{
+	return survey_within(node, nodemask, task_cpuset(bpf_get_current_task()), gfp);
+}
 
 /* The node that the running task's request would try first. */
 __u64 first_allowed_node(__u64 nodemask);

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What reclaim did with the pages, kswapd's part in it, and the OOM killer as its last resort. */
+/* What reclaim did with the pages and for whom, and the OOM killer as its last resort. */
 #include "files.h"
+#include "kswapd.h"
 #include "stalls.h"
 
 #define NR_UNMAPPED 1024
-
-/* kswapd's work is put down to the task that last woke it. */
-static struct waker {
-	__u64 row;
-	__u64 survey;
-} wakers[NODE_IDS];
+/* A task's own reclaim is explained anew after it has freed this many pages. */
+#define CREDIT_PAGES 256
+#define RECENT_PASS_NS 100000000ULL
+#define ACTION_KEY(action) WHAT(0, 0, 0, action, 0, 0, 0)
 
 /* Reclaim sees a page's mapping just before it writes the page out. */
 static struct unmapped {
@@ -22,114 +21,139 @@ struct {
 	__uint(max_entries, 1 << 16);
 } oom_events SEC(".maps");
 
-static __always_inline struct waker *waker_of(__u64 node)
-{
-	barrier_var(node);
-	return &wakers[node % NODE_IDS];
-}
-
 static __always_inline struct unmapped *unmapped_slot(__u64 page)
 {
 	return &unmapped[page / 64 % NR_UNMAPPED];
 }
 
-SEC("raw_tp")
-int BPF_PROG(kswapd_woken, int node_id, int zone, int order, unsigned int gfp)
+/* Reclaim that no shortage of a node caused: a cgroup is at its limit, or someone asked for it. */
+static __always_inline bool ignores_nodes(__u64 scan)
 {
-	__u64 task = bpf_get_current_task(), row = target_row(task), survey, what;
-	const struct task_state *state = state_find(task);
-	__u32 node = node_id % (unsigned int)NODE_IDS;
-
-	count(ROW_MACHINE, WHAT(SERIES_KSWAPD, 0, 0, 0, node, 0, 0), 1, 0);
-	count(named_row(task), WHAT(SERIES_WAKERS, 0, 0, 0, node, 0, 0), 1, 0);
-	waker_of(node)->row = row;
-	if (!row)
-		return 0;
-	if (!gfp) /* to undo fragmentation, however much is free */
-		survey = SURVEY(ROOM_IRRELEVANT, NO_NODE, 0ULL);
-	else if (state && state->failed)
-		survey = survey_for_request(node, state->failed_nodemask, gfp);
-	else
-		survey = survey_for_request(node, task_binding(task), gfp);
-	waker_of(node)->survey = survey;
-	what = pressure_key(RECLAIMER_KSWAPD, survey, 0, gfp, node);
-	count(row, what, 1, 0);
-	return count_time(row, what, 0, 0, SURVEY_FREE_BYTES(survey));
+	return !scan || READ(scan_control, scan, target_mem_cgroup) || scan_is_proactive(scan);
 }
 
-/* Who is reclaiming, and for whom. */
-struct culprit {
-	__u64 row;
-	__u64 survey;
-	enum reclaimer kind;
-};
-
-static __always_inline struct culprit find_culprit(__u64 task, __u32 node)
+/* Node reclaim is not given the request's nodemask, but the task's last pass may have seen it. */
+static __always_inline __u64 survey_for_pass(const struct task_state *state, __u64 task, __u32 node)
 {
-	struct culprit culprit = { ROW_NONE, SURVEY(ROOM_UNKNOWN, NO_NODE, 0ULL),
-				   RECLAIMER_KSWAPD };
-	const struct task_state *state;
+	if (state->survey_task == task && state->survey_node == node &&
+	    state->began_ns[STALL_NODE_RECLAIM] - state->survey_ns < RECENT_PASS_NS)
+		return state->survey;
+	return survey_for_request(node, task_binding(task), state->pass_gfp);
+}
 
-	if (READ(task_struct, task, flags) & PF_KSWAPD) {
-		culprit.row = waker_of(node)->row;
-		culprit.survey = waker_of(node)->survey;
-		return culprit;
+/* The key of SERIES_PRESSURE for the running task's reclaim, and the survey behind that key. */
+static __always_inline __u64 explain_reclaim(__u64 task, __u32 node, __u64 *survey)
+{
+	const struct task_state *state = state_find(task);
+	__u64 scan = task_scan_control(task);
+	__u32 gfp = READ(scan_control, scan, gfp_mask), order = READ(scan_control, scan, order);
+
+	if (ignores_nodes(scan)) {
+		*survey = SURVEY(ROOM_IRRELEVANT, NO_NODE, 0ULL);
+		return pressure_key(STALL_MEMCG_RECLAIM, *survey, 0, 0, node);
 	}
-	state = state_find(task);
-	culprit.kind = STALL_MEMCG_RECLAIM;
-	if (!state || !(state->open_timers & RECLAIM_TIMERS))
-		return culprit;
-	culprit.row = state->row;
-	if (state->open_timers & 1 << STALL_NODE_RECLAIM)
-		culprit.kind = STALL_NODE_RECLAIM;
-	else if (state->open_timers & 1 << STALL_DIRECT_RECLAIM)
-		culprit.kind = STALL_DIRECT_RECLAIM;
+	if (state && state->open_timers & 1 << STALL_NODE_RECLAIM) {
+		*survey = survey_for_pass(state, task, node);
+		return pressure_key(STALL_NODE_RECLAIM, *survey, order, gfp, node);
+	}
+	*survey = survey_for_request(node, READ_ADDRESS(scan_control, scan, nodemask), gfp);
+	return pressure_key(STALL_DIRECT_RECLAIM, *survey, order, gfp, node);
+}
+
+/* Reclaim that was asked for starts no timer, and is not charged to the target that asked. */
+__noinline int is_stalled_target(__u64 task)
+{
+	const struct task_state *state = state_find(task);
+
+	return state && state->row && state->open_timers & RECLAIM_TIMERS;
+}
+
+/* Make the running task the culprit in the bank with this index. */
+__noinline int blame_running_task(__u32 index, __u32 node)
+{
+	__u64 task = bpf_get_current_task(), survey, pressure, row;
+	struct bank *bank = bpf_map_lookup_elem(&banks, &index);
+
+	if (!bank)
+		return 0;
+	row = bank_any_row(bank, task);
+	pressure = explain_reclaim(task, node, &survey);
+	culprit_set(&bank->culprit, row, is_stalled_target(task), pressure, survey);
+	bank->culprit.credit_bytes = (__u64)CREDIT_PAGES << config.page_shift;
+	bank->culprit.reclaim_state = current_reclaim_state();
+	return 0;
+}
+
+/* For whom kswapd is reclaiming a page of this node. NULL only for a node that we do not know. */
+static __always_inline struct culprit *kswapds_culprit(__u32 node)
+{
+	struct node_drivers *all = bpf_map_lookup_elem(&drivers, &(__u32){ node });
+
+	if (!all)
+		return NULL;
+	if (all->culprit.credit_bytes <= 0)
+		choose_next_driver(node);
+	return &all->culprit;
+}
+
+/* For whom the running task is reclaiming a page of this node, or NULL. @index is the bank's. */
+static __always_inline struct culprit *find_culprit(struct bank *bank, __u32 index, __u32 node)
+{
+	struct culprit *culprit = &bank->culprit;
+	__u64 reclaim_state;
+
+	if (CURRENT(flags) & PF_KSWAPD)
+		return kswapds_culprit(node);
+	/* Truncation, unlinking and MADV_PAGEOUT pass the same tracepoints, outside any reclaim. */
+	reclaim_state = current_reclaim_state();
+	if (!reclaim_state)
+		return NULL;
+	if (culprit->credit_bytes <= 0 || !bank_knows(bank, bpf_get_current_task()) ||
+	    culprit->reclaim_state != reclaim_state || WHAT_NODE(culprit->what) != node)
+		blame_running_task(index, node);
 	return culprit;
 }
 
-static __always_inline __u64 reclaimed_key(const struct culprit *culprit,
-					   enum reclaim_action action, __u32 node)
+/* Every eviction is counted, since the files of a target are often pushed out by others. */
+SEC("tp_btf")
+int BPF_PROG(cache_deleted, const struct page *page)
 {
-	return WHAT(SERIES_RECLAIMED, culprit->kind, SURVEY_ROOM(culprit->survey), action, node,
-		    SURVEY_NODE(culprit->survey), 0);
-}
+	__u64 flags, file, bytes;
+	__u32 index = epoch + BANK_EVICT;
+	struct counter *counter;
+	struct culprit *culprit;
+	struct bank *bank;
 
-SEC("raw_tp")
-int BPF_PROG(cache_deleted, __u64 page)
-{
-	__u64 task = bpf_get_current_task(), flags, bytes;
-	struct bank *bank = this_bank(BANK_EVICT);
-	struct culprit culprit;
-	__u32 node;
-
-	/* Truncation and unlinking come this way too. */
-	if (!bank || !task_scan_control(task))
+	/* The verifier searches all of BTF on each path that loads these pointers, so do it first.
+	 */
+	file = file_id(page->mapping->host);
+	barrier_var(file);
+	flags = *(const __u64 *)page;
+	bank = bpf_map_lookup_elem(&banks, &(__u32){ index });
+	culprit = bank ? find_culprit(bank, index, node_in_flags(flags)) : NULL;
+	if (!culprit)
 		return 0;
-	flags = word_at(page);
-	node = node_in_flags(flags);
-	bytes = page_bytes(page, flags);
-	culprit = find_culprit(task, node);
-	if (culprit.row)
-		bank_count(bank, node, culprit.row, reclaimed_key(&culprit, ACTION_DROPPED, node),
-			   bytes);
-	if (culprit.kind == RECLAIMER_KSWAPD)
-		bank_count(bank, node + BANK_SLOTS / 4, ROW_MACHINE,
-			   WHAT(SERIES_KSWAPD, 1, 0, 0, node, 0, 0), bytes);
-	/* Whoever evicts it: the files of a target are often pushed out by another process. */
-	if (config.files)
-		bank_count(bank, node + BANK_SLOTS / 2, file_row(page),
-			   WHAT(SERIES_FILES, 0, 0, true, node, 0, 0), bytes);
+	counter = bank_counter(bank, culprit->row + file + WHAT_NODE(culprit->what), culprit->row,
+			       culprit->what, file);
+	keep_least_free(counter, culprit->free_bytes);
+	bytes = typed_page_bytes(page, flags);
+	culprit->credit_bytes -= bytes;
+	counter->bytes += bytes;
+	if (!counter->count++ && config.files)
+		name_file(file, address_of(page));
 	return 0;
 }
 
 SEC("fentry")
 int BPF_PROG(page_unmapped, const void *folio, const void *vma)
 {
-	__u64 page = address_of(folio), owner;
-	struct unmapped *slot = unmapped_slot(page);
+	struct unmapped *slot;
+	__u64 page, owner;
 
-	if (!flags_swap_backed(word_at(page)) || !task_scan_control(bpf_get_current_task()))
+	if (!flags_swap_backed(*(const __u64 *)folio) || !current_reclaim_state())
 		return 0;
+	page = address_of(folio);
+	slot = unmapped_slot(page);
 	/* Of the processes that share a page, the first target gets it. */
 	owner = slot->page == page && slot->row ? 0 : mapping_owner(address_of(vma));
 	if (owner)
@@ -137,35 +161,52 @@ int BPF_PROG(page_unmapped, const void *folio, const void *vma)
 	return 0;
 }
 
-SEC("raw_tp")
-int BPF_PROG(page_written, __u64 page)
+/* Count a page for the target that loses it, together with the culprit's row and its key. */
+__noinline int count_swapped(__u64 page, __u64 bytes, __u64 culprit_row, __u64 reclaimed)
 {
-	__u64 task = bpf_get_current_task(), flags = word_at(page);
-	__u64 bytes = page_bytes(page, flags), scan = task_scan_control(task), owner, survey, what;
+	__u64 node = WHAT_NODE(reclaimed), flag = WHAT_CAUSE(reclaimed), owner, survey, what;
 	struct unmapped *slot = unmapped_slot(page);
-	__u32 node = node_in_flags(flags);
-	struct culprit culprit = find_culprit(task, node);
-	enum reclaim_action action = flags_swap_backed(flags) ? ACTION_SWAPPED : ACTION_WRITTEN;
-
-	if (culprit.row)
-		count(culprit.row, reclaimed_key(&culprit, action, node), 1, bytes);
-	if (action != ACTION_SWAPPED)
-		return 0;
-	if (culprit.kind == RECLAIMER_KSWAPD)
-		count(ROW_MACHINE, WHAT(SERIES_KSWAPD, 1, 0, 0, node, 0, 0), 1, bytes);
 
 	/* A page that nobody maps, as in tmpfs, is put down to whoever caused the reclaim. */
-	owner = slot->page == page ? slot->row : culprit.row;
+	owner = WHAT_FLAG(reclaimed) & RECLAIMED_FOR_BYSTANDER ? ROW_NONE : culprit_row;
+	if (slot->page == page)
+		owner = slot->row;
 	slot->page = 0;
 	if (!owner)
 		return 0;
-	if (!scan || READ(scan_control, scan, target_mem_cgroup) || scan_is_proactive(scan))
+	if (WHAT_KIND(reclaimed) == STALL_MEMCG_RECLAIM)
 		survey = SURVEY(ROOM_IRRELEVANT, NO_NODE, 0ULL);
 	else
-		survey = survey_machine(node);
-	what = WHAT(SERIES_SWAPPED_OUT, 0, SURVEY_ROOM(survey), 0, node, SURVEY_NODE(survey), 0);
-	count(owner, what, 1, bytes);
-	return count_time(owner, what, 0, 0, SURVEY_FREE_BYTES(survey));
+		survey = survey_within(node, 0, 0, 0);
+	if (WHAT_FLAG(reclaimed) & RECLAIMED_FOR_HUGE)
+		flag |= SWAPPED_FOR_HUGE;
+	what = WHAT(SERIES_SWAPPED_OUT, WHAT_KIND(reclaimed), SURVEY_ROOM(survey), flag, node,
+		    SURVEY_NODE(survey), WHAT_PEER(reclaimed));
+	count_with_id(owner, what, culprit_row, 1, bytes);
+	return note_free_bytes(owner, what, culprit_row, SURVEY_FREE_BYTES(survey));
+}
+
+SEC("raw_tp")
+int BPF_PROG(page_written, __u64 page)
+{
+	__u64 flags = word_at(page), bytes, row, what;
+	__u32 index = epoch + BANK_WRITE;
+	struct bank *bank = bpf_map_lookup_elem(&banks, &(__u32){ index });
+	struct culprit *culprit;
+
+	culprit = bank ? find_culprit(bank, index, node_in_flags(flags)) : NULL;
+	if (!culprit)
+		return 0;
+	bytes = page_bytes(page, flags);
+	row = culprit->row;
+	/* A page of cache that is written back is freed only later, when it is dropped. */
+	if (!flags_swap_backed(flags))
+		return count(row, culprit->what | ACTION_KEY(ACTION_WRITTEN), 1, bytes);
+	culprit->credit_bytes -= bytes;
+	what = culprit->what | ACTION_KEY(ACTION_SWAPPED);
+	count(row, what, 1, bytes);
+	note_free_bytes(row, what, 0, culprit->free_bytes);
+	return count_swapped(page, bytes, row, what);
 }
 
 static __always_inline enum oom_constraint constraint_of(__u64 control)

@@ -10,6 +10,9 @@
 #define COMM_SIZE 16
 #define GFP_MOVABLE 0x08 /* in every kernel */
 
+/* Multiplying by this spreads a number's bits, for hashing. */
+#define GOLDEN_RATIO 0x61c8864680b583ebULL
+
 /*
  * Everything measured is a counter in one of these series. After each are the
  * fields of its key; the others are 0. user/model/series.c gives them names.
@@ -19,10 +22,14 @@ enum series {
 			       cpu_node */
 	SERIES_STALLS, /* kind: reclaimer, node: histogram bucket */
 	SERIES_PRESSURE, /* kind: reclaimer, cause: room, flag: huge, node, peer: roomiest other */
-	SERIES_RECLAIMED, /* as above, but flag: reclaim_action */
+	SERIES_RECLAIMED, /* as above, but flag: reclaim_action and RECLAIMED_*; id: the file */
 	SERIES_SKIPS, /* cause: skip_cause, node */
 	SERIES_CONTENTS, /* kind: content, flag: movable, node */
-	SERIES_SWAPPED_OUT, /* cause: room, node, peer: roomiest other */
+	/*
+	 * cause: room, node, peer: roomiest other. The rest is about the culprit, whose row is
+	 * the id. kind: reclaimer, flag: its room and SWAPPED_FOR_HUGE, cpu_node: its peer.
+	 */
+	SERIES_SWAPPED_OUT,
 	SERIES_MIGRATIONS, /* kind: migration_reason, flag: a return, node: to, peer: from */
 	SERIES_MIGRATION_CALLS, /* kind: migration_reason */
 	SERIES_MIGRATION_FAILURES, /* kind: migration_reason */
@@ -30,12 +37,21 @@ enum series {
 	SERIES_SCHEDULER, /* kind: scheduler_event */
 	SERIES_TASK_MOVES, /* node: to, peer: from */
 	SERIES_CPU_TIME, /* node; count is timer ticks */
-	SERIES_KSWAPD, /* kind: 0 for wake-ups and 1 for pages freed, node; for the whole machine */
+	SERIES_KSWAPD, /* node; count is wake-ups; for the whole machine */
 	SERIES_WAKERS, /* node; for any task, target or not */
-	SERIES_FILES, /* flag: file_event, node; the row is a file's */
-	SERIES_REFAULTS, /* node: evicted from */
+	SERIES_FILES, /* flag: file_event, node; id: the file */
+	SERIES_REFAULTS, /* flag: by a task that is no target, node: evicted from; id: the file */
 	NR_KERNEL_SERIES,
 };
+
+/* The bytes that a target got back from swap. Only the collector's own accounts use it. */
+#define SERIES_SWAPPED_IN 63
+
+/* Further bits of a key's flag, which the collector takes out again. */
+#define RECLAIMED_ACTION_MASK 3
+#define RECLAIMED_FOR_HUGE 4
+#define RECLAIMED_FOR_BYSTANDER 8 /* the row names the culprit, but is not charged */
+#define SWAPPED_FOR_HUGE 8
 
 enum allocation_kind { KIND_USER, KIND_KERNEL, KIND_MIGRATION };
 enum content { CONTENT_ANONYMOUS, CONTENT_CACHE, CONTENT_SHARED };
@@ -157,14 +173,33 @@ struct counter {
 	__u64 min_free_bytes; /* on the key's peer; 0 until one is known */
 };
 
-/* Each frequent program counts into a bank of its own on each CPU. */
-enum bank_id { BANK_ALLOC, BANK_CACHE, BANK_SHARED, BANK_EVICT, BANK_HINT, BANK_TICK, NR_BANKS };
+/* For whom reclaim is running, and why. Working that out is costly, so it holds for a while. */
+struct culprit {
+	__u64 row; /* target or not; ROW_MACHINE if it is not known */
+	__u64 what; /* the key of SERIES_RECLAIMED for a page that is dropped */
+	__u64 free_bytes; /* on that key's peer */
+	__s64 credit_bytes; /* how much more may be freed before it is worked out again */
+	__u64 reclaim_state; /* the address of the task's, which differs with the kind of reclaim */
+};
+
+/* Each frequent program counts into a bank of its own on each CPU. The stalls share one. */
+enum bank_id {
+	BANK_ALLOC,
+	BANK_CACHE,
+	BANK_SHARED,
+	BANK_EVICT,
+	BANK_WRITE,
+	BANK_REFAULT,
+	BANK_STALL,
+	BANK_HINT,
+	BANK_TICK,
+	NR_BANKS,
+};
 #define BANK_SLOTS 32
 
 struct slot {
 	struct counter_key key;
-	__u64 count;
-	__u64 bytes;
+	struct counter value;
 };
 
 struct bank {
@@ -172,7 +207,9 @@ struct bank {
 	__u64 row; /* ... its row, ... */
 	__u32 generation; /* ... and the generation of its mark then */
 	__u32 busy;
+	__u64 bystander_row; /* the row that names that task if it is no target; 0 until needed */
 	__u64 preempt_count_address; /* this CPU's, once it is known */
+	struct culprit culprit; /* of that task's own reclaim */
 	struct slot slots[BANK_SLOTS];
 };
 
@@ -188,9 +225,12 @@ struct task_name {
 
 #define FILE_PATH_SIZE 256
 
+#define DEVICE_MAJOR(device) ((device) >> 20)
+#define DEVICE_MINOR(device) ((device)&0xfffff)
+
 struct file_name {
 	__u64 inode;
-	__u32 device; /* in the kernel's encoding: 20 bits of minor */
+	__u32 device; /* in the kernel's encoding */
 	__u32 length; /* of the path; 0 if it is not known whole */
 	/* Components from the file up to its file system's root, each ended by a NUL. */
 	char path[2 * FILE_PATH_SIZE];
@@ -240,6 +280,7 @@ struct config {
 	__u8 grouping;
 	__u8 follows_cgroups; /* the target or the rows depend on them */
 	__u8 page_shift;
+	__u8 nodemask_bytes; /* as many as the highest node id needs */
 	__u8 node_shift; /* of the node in page->flags; 0 if it has none */
 	__u8 preempt_count_home;
 	__u8 stall_events;
@@ -261,8 +302,34 @@ struct node_state {
 	/* The rest is user space's, and refreshed each time it reads the counters. */
 	__u64 room_bytes; /* the node has room if more than this is free */
 	__u64 sampled_free_bytes;
+	__u32 sample_bytes; /* one taker is noted for each this many bytes that are taken */
+	__u8 is_short; /* kswapd may soon have to work; the programs set it too */
+	__u8 nr_takers; /* only the programs write this: how many samples are on the stack */
 	__u8 has_memory;
 	__u8 has_cpus;
+};
+
+#define NR_TAKERS 128
+#define NR_WAKERS 8
+
+/* A task that took memory from a node or woke its kswapd, with the nodes that it may use. */
+struct driver {
+	__u64 row;
+	__u64 bytes; /* that a taker stands for */
+	__u32 gfp; /* of a waker's request */
+	__u8 is_target;
+	__u8 has_policy;
+	__u8 has_cpuset;
+	__u64 policy[NODE_IDS / 64];
+	__u64 cpuset[NODE_IDS / 64];
+};
+
+struct node_drivers {
+	struct culprit culprit; /* for whom kswapd is working now */
+	__u64 last_waker; /* a row */
+	__u64 top; /* the next free place among the takers, which wrap around */
+	struct driver takers[NR_TAKERS];
+	struct driver wakers[NR_WAKERS]; /* by row */
 };
 
 /*
@@ -278,13 +345,18 @@ struct mark {
 /* What a task is in the middle of. Most tasks, most of the time, have none. */
 #define TIMER_PROACTIVE NR_STALLS
 #define NR_TIMERS (NR_STALLS + 1)
+#define NR_STATES 8192
 
 struct task_state {
-	__u64 row;
+	__u64 task; /* whose it is; 0 if the place is free */
+	__u32 place; /* its index in the array */
+	__u32 claims; /* not 0 while the place has an owner */
+	__u64 row; /* ROW_NONE if the task is no target */
 	__u64 began_ns[NR_TIMERS];
 	__u64 stalled_at_begin_ns[NR_TIMERS];
 	__u64 stalled_ns;
 	__u32 open_timers; /* a bit each */
+	struct counter amount; /* what is being counted, since a global function takes no pointer */
 
 	/* The allocation, from its last failed attempt. */
 	__u64 failed_nodemask;
@@ -302,6 +374,14 @@ struct task_state {
 	__u16 pass_node;
 	__u32 pass_gfp;
 	struct counter passes;
+
+	/* The last survey of the other nodes, and the request that it was made for. */
+	__u64 survey;
+	__u64 survey_ns;
+	__u64 survey_task;
+	__u64 survey_nodemask;
+	__u32 survey_gfp;
+	__u32 survey_node;
 
 	/* migrate_pages() can nest once, through reclaim or compaction. */
 	__u64 migration_began_ns[2];

@@ -4,6 +4,7 @@
 
 /* User space remembers a row's name for some seconds after it was last given. */
 #define NAME_REFRESH_NS 1000000000ULL
+#define SURVEY_LIFETIME_NS 1000000ULL
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -78,22 +79,90 @@ __noinline __u32 bucket_of(__u64 ns)
 	return bits < NR_BUCKETS ? bits : NR_BUCKETS - 1;
 }
 
-/* Count a stall whose timer has closed. Returns its time, less that of stalls inside it. */
-static __always_inline __u64 count_stall(struct task_state *state, enum reclaimer kind,
-					 __u64 freed_bytes, __u32 node, __u32 order)
+/* Add state->amount to a counter in the stalls' bank, or directly if a preempted task has that. */
+__noinline int count_amount(__u64 place, __u64 index, __u64 what)
+{
+	const struct task_state *state = state_at(place);
+	const struct counter *amount = &state->amount;
+	struct bank *bank = this_bank(BANK_STALL);
+	struct counter *counter;
+
+	/* A slot whose count is 0 is taken to be empty. */
+	if (!bank || !amount->count || !bank_enter(bank)) {
+		count_all(&(struct counter_key){ state->row, what, 0 }, amount);
+		return 0;
+	}
+	counter = bank_counter(bank, state->row + index, state->row, what, 0);
+	counter->count += amount->count;
+	counter->bytes += amount->bytes;
+	counter->ns += amount->ns;
+	if (amount->max_ns > counter->max_ns)
+		counter->max_ns = amount->max_ns;
+	keep_least_free(counter, amount->min_free_bytes);
+	bank_leave(bank);
+	return 0;
+}
+
+/* Nobody is kept waiting when khugepaged or a kworker reclaims. */
+static __always_inline bool waiting_harms(void)
+{
+	return !(CURRENT(flags) & PF_KTHREAD);
+}
+
+/* Count a stall whose timer has closed, and leave its figures in state->amount. */
+static __always_inline void count_stall(struct task_state *state, enum reclaimer kind,
+					__u64 freed_bytes, __u32 node, __u32 order)
 {
 	__u64 whole_ns = bpf_ktime_get_ns() - state->began_ns[kind];
-	__u64 ns = whole_ns - (state->stalled_ns - state->stalled_at_begin_ns[kind]);
-	__u64 what = WHAT(SERIES_STALLS, kind, 0, 0, bucket_of(ns), 0, 0);
+	/* Stalls inside this one have been counted already. */
+	__u64 ns = whole_ns - (state->stalled_ns - state->stalled_at_begin_ns[kind]), bucket;
 
 	state->stalled_ns += ns;
+	state->amount = (struct counter){ 1, freed_bytes, ns, ns, 0 };
 	if (whole_ns > NAME_REFRESH_NS)
 		named_row(bpf_get_current_task());
-	count(state->row, what, 1, freed_bytes);
-	count_time(state->row, what, ns, ns, 0);
+	if (!waiting_harms())
+		return;
+	bucket = bucket_of(ns);
+	count_amount(state->place, kind * 8ULL + bucket,
+		     WHAT(SERIES_STALLS, kind, 0, 0, bucket, 0, 0));
 	if (config.stall_events && ns >= config.min_stall_ns)
 		emit_stall(kind, ns, freed_bytes, node, order);
-	return ns;
+}
+
+/* survey_for_request(), but stalls can come by the hundred thousand a second and so share one. */
+__noinline __u64 recent_survey(__u64 place, __u64 now_ns, __u64 node, __u64 nodemask, __u64 gfp)
+{
+	struct task_state *state = state_at(place);
+
+	if (now_ns - state->survey_ns > SURVEY_LIFETIME_NS || state->survey_task != state->task ||
+	    state->survey_node != node || state->survey_nodemask != nodemask ||
+	    state->survey_gfp != gfp) {
+		state->survey = survey_for_request(node, nodemask, gfp);
+		state->survey_ns = now_ns;
+		state->survey_task = state->task;
+		state->survey_node = node;
+		state->survey_nodemask = nodemask;
+		state->survey_gfp = gfp;
+	}
+	return state->survey;
+}
+
+/* Count state->amount of reclaim or compaction under what the other nodes had free during it. */
+static __always_inline void count_pressure(struct task_state *state, enum reclaimer kind,
+					   __u32 node, __u64 nodemask, __u32 gfp, __u32 order)
+{
+	__u64 survey = recent_survey(state->place, state->began_ns[kind], node, nodemask, gfp);
+
+	state->amount.min_free_bytes = SURVEY_FREE_BYTES(survey);
+	if (!waiting_harms()) {
+		if (!state->amount.bytes)
+			return;
+		state->amount.count = state->amount.ns = state->amount.max_ns = 0;
+	}
+	/* Use the slots after those of the buckets that stalls usually fall in. */
+	count_amount(state->place, kind * 8ULL + NR_BUCKETS - 4 + node,
+		     pressure_key(kind, survey, order, gfp, node));
 }
 
 /* End a stall that was not for an allocation, so that free memory elsewhere is irrelevant. */
@@ -119,27 +188,20 @@ static __always_inline void end_for_request(struct task_state *state, enum recla
 	bool wanted_it =
 		state->failed && cpuset_allows(bpf_get_current_task(), state->failed_wanted);
 	__u64 node = wanted_it ? state->failed_wanted : first_allowed_node(nodemask);
-	__u64 ns = count_stall(state, kind, freed_bytes, node, order);
-	__u64 survey = survey_for_request(node, nodemask, gfp);
-	__u64 what = pressure_key(kind, survey, order, gfp, node);
 
-	count(state->row, what, 1, freed_bytes);
-	count_time(state->row, what, ns, ns, SURVEY_FREE_BYTES(survey));
+	count_stall(state, kind, freed_bytes, node, order);
+	count_pressure(state, kind, node, nodemask, gfp, order);
 }
 
 __noinline int settle_passes(__u64 nodemask)
 {
 	struct task_state *state = state_find(bpf_get_current_task());
-	__u64 survey, what;
 
 	if (!state || !state->passes.count)
 		return 0;
-	survey = survey_for_request(state->pass_node, nodemask, state->pass_gfp);
-	what = pressure_key(STALL_NODE_RECLAIM, survey, state->pass_order, state->pass_gfp,
-			    state->pass_node);
-	count(state->row, what, state->passes.count, state->passes.bytes);
-	count_time(state->row, what, state->passes.ns, state->passes.max_ns,
-		   SURVEY_FREE_BYTES(survey));
+	state->amount = state->passes;
+	count_pressure(state, STALL_NODE_RECLAIM, state->pass_node, nodemask, state->pass_gfp,
+		       state->pass_order);
 	state->passes = (struct counter){};
 	return 0;
 }
@@ -147,11 +209,12 @@ __noinline int settle_passes(__u64 nodemask)
 SEC("raw_tp")
 int BPF_PROG(node_reclaim_began, int node, int order, unsigned int gfp)
 {
-	struct task_state *state = state_of_target();
+	/* Any task gets a state here, so that what it evicts is put down to node reclaim. */
+	struct task_state *state = state_add(bpf_get_current_task(), current_row());
 
 	if (!state || state->open_timers & 1 << TIMER_PROACTIVE)
 		return 0;
-	if (state->passes.count && state->pass_node != node)
+	if (config.sees_attempts && state->passes.count && state->pass_node != node)
 		settle_passes(task_binding(bpf_get_current_task()));
 	state->pass_node = node;
 	state->pass_order = order;
@@ -168,7 +231,12 @@ int BPF_PROG(node_reclaim_ended, unsigned long freed_pages)
 
 	if (!state)
 		return 0;
-	ns = count_stall(state, STALL_NODE_RECLAIM, bytes, state->pass_node, state->pass_order);
+	if (!state->row) {
+		state_release(state);
+		return 0;
+	}
+	count_stall(state, STALL_NODE_RECLAIM, bytes, state->pass_node, state->pass_order);
+	ns = state->amount.ns;
 	state->passes.count++;
 	state->passes.bytes += bytes;
 	state->passes.ns += ns;
@@ -283,5 +351,20 @@ int BPF_PROG(swap_fault_began)
 SEC("fexit")
 int BPF_PROG(swap_fault_ended, void *fault, unsigned int result)
 {
+	const struct task_state *state = state_find(bpf_get_current_task());
+
+	/* Most pages that come back were read ahead, and stall nobody. A retry gets no page. */
+	if (state && state->open_timers & 1 << STALL_SWAP_IN && !(result & VM_FAULT_RETRY))
+		count(state->row, WHAT(SERIES_SWAPPED_IN, 0, 0, 0, 0, 0, 0), 1, config.page_bytes);
 	return end(STALL_SWAP_IN, 0, result & VM_FAULT_MAJOR);
+}
+
+__noinline int begin_numa_migration(void)
+{
+	return begin(STALL_NUMA_MIGRATION);
+}
+
+__noinline int end_numa_migration(void)
+{
+	return end(STALL_NUMA_MIGRATION, 0, true);
 }

@@ -11,6 +11,10 @@
 /* Count the running task's passes of node reclaim, now that their nodemask is known. */
 int settle_passes(__u64 nodemask);
 
+/* Start and end the running target's wait for the balancer to move its pages. */
+int begin_numa_migration(void);
+int end_numa_migration(void);
+
 /* Count a page that direct compaction handed straight to the running task. */
 int count_captured(__u64 page, __u64 order, __u64 gfp);
 
@@ -20,4 +24,17 @@ static __always_inline __u64 pressure_key(enum reclaimer kind, __u64 survey, __u
 	bool huge = order > COSTLY_ORDER && gfp & GFP_MOVABLE;
 
 	return WHAT(SERIES_PRESSURE, kind, SURVEY_ROOM(survey), huge, node, SURVEY_NODE(survey), 0);
+}
+
+/* @pressure is what pressure_key() made of the survey. */
+static __always_inline void culprit_set(struct culprit *culprit, __u64 row, bool is_charged,
+					__u64 pressure, __u64 survey)
+{
+	__u64 flag = (WHAT_FLAG(pressure) ? RECLAIMED_FOR_HUGE : 0) |
+		     (is_charged ? 0 : RECLAIMED_FOR_BYSTANDER);
+
+	culprit->row = row;
+	culprit->what = WHAT(SERIES_RECLAIMED, WHAT_KIND(pressure), WHAT_CAUSE(pressure), flag,
+			     WHAT_NODE(pressure), WHAT_PEER(pressure), 0);
+	culprit->free_bytes = SURVEY_FREE_BYTES(survey);
 }

@@ -104,6 +104,18 @@ __noinline __u64 target_row(__u64 task)
 	return named_row(task);
 }
 
+__noinline __u64 current_row(void)
+{
+	struct bank *bank = this_bank(BANK_STALL);
+	__u64 task = bpf_get_current_task(), row;
+
+	if (!bank || !bank_enter(bank))
+		return target_row(task);
+	row = bank_row(bank, task);
+	bank_leave(bank);
+	return row;
+}
+
 /* Run once by user space, in its own context. */
 SEC("raw_tp")
 int find_namespace(void *ctx)

@@ -8,14 +8,21 @@
 
 extern struct mark marks[NR_MARKS];
 extern __u32 cgroup_moves;
-
-DEFINE_MAP(states, HASH, __u64, struct task_state, 4096);
+extern struct task_state states[NR_STATES];
 
 /* ROW_NONE if the task is no target. */
 __u64 target_row(__u64 task);
 /* A row for any task, target or not. */
 __u64 named_row(__u64 task);
+/* target_row() of the running task, which is cheap if it is the last that stalled on this CPU. */
+__u64 current_row(void);
 __u32 visible_pid(__u64 task);
+
+/* These return a place for state_at(), or NO_STATE. A task must not get a second state. */
+#define NO_STATE (~0ULL)
+__u64 state_place(__u64 task);
+__u64 state_create(__u64 task);
+int state_drop(__u64 task);
 
 static __always_inline struct mark *mark_of(__u64 task)
 {
@@ -40,6 +47,7 @@ static __always_inline __u64 bank_row(struct bank *bank, __u64 task)
 
 	if (bank->task != task || bank->generation != generation) {
 		bank->row = target_row(task);
+		bank->bystander_row = ROW_NONE;
 		barrier();
 		bank->task = task;
 		bank->generation = generation;
@@ -47,50 +55,61 @@ static __always_inline __u64 bank_row(struct bank *bank, __u64 task)
 	return bank->row;
 }
 
+/* The same for named_row(). Afterwards bank->row tells whether the task is a target. */
+static __always_inline __u64 bank_any_row(struct bank *bank, __u64 task)
+{
+	if (bank_row(bank, task))
+		return bank->row;
+	if (!bank->bystander_row)
+		bank->bystander_row = named_row(task);
+	return bank->bystander_row;
+}
+
+static __always_inline bool in_interrupt(struct bank *bank, __u64 task)
+{
+	if (config.preempt_count_home == PREEMPT_HIDDEN)
+		return false;
+	if (config.preempt_count_home == PREEMPT_IN_THREAD_INFO)
+		return READ(task_struct, task, thread_info.preempt_count) & PREEMPT_INTERRUPT_MASK;
+	if (!bank->preempt_count_address)
+		bank->preempt_count_address =
+			running_task_runqueue(task) + config.preempt_count_offset;
+	return word_at(bank->preempt_count_address) & PREEMPT_INTERRUPT_MASK;
+}
+
+static __always_inline struct task_state *state_at(__u64 place)
+{
+	barrier_var(place);
+	return &states[place % NR_STATES];
+}
+
 static __always_inline struct task_state *state_find(__u64 task)
 {
-	return mark_of(task)->states ? bpf_map_lookup_elem(&states, &task) : NULL;
+	__u64 place = mark_of(task)->states ? state_place(task) : NO_STATE;
+
+	return place == NO_STATE ? NULL : state_at(place);
 }
 
 static __always_inline struct task_state *state_add(__u64 task, __u64 row)
 {
-	static const struct task_state empty;
-	struct task_state *state = state_find(task);
+	__u64 place = mark_of(task)->states ? state_place(task) : NO_STATE;
+	struct task_state *state;
 
-	if (!state) {
-		if (!bpf_map_update_elem(&states, &task, &empty, BPF_NOEXIST))
-			__sync_fetch_and_add(&mark_of(task)->states, 1);
-		state = bpf_map_lookup_elem(&states, &task);
-	}
-	if (state)
-		state->row = row;
-	else
-		lose(LOST_TASK_STATES, 1);
+	if (place == NO_STATE)
+		place = state_create(task);
+	if (place == NO_STATE)
+		return NULL;
+	state = state_at(place);
+	state->row = row;
 	return state;
 }
 
 /* The state of the running task, or NULL if it is no target. */
 static __always_inline struct task_state *state_of_target(void)
 {
-	const struct bank *bank = this_bank(BANK_ALLOC);
-	__u64 task = bpf_get_current_task(), row = ROW_NONE;
+	__u64 row = current_row();
 
-	/*
-	 * Most stalls follow an allocation, so that bank usually knows the row. Check again
-	 * after reading it, because we may be preempted by a task that uses the same bank.
-	 */
-	if (bank && bank->task == task)
-		row = *(volatile __u64 *)&bank->row;
-	barrier();
-	if (!bank || !row || !bank_knows(bank, task))
-		row = target_row(task);
-	return row ? state_add(task, row) : NULL;
-}
-
-static __always_inline void state_drop(__u64 task)
-{
-	if (!bpf_map_delete_elem(&states, &task))
-		__sync_fetch_and_add(&mark_of(task)->states, -1);
+	return row ? state_add(bpf_get_current_task(), row) : NULL;
 }
 
 /* Drop the running task's state if nothing in it is pending. */

@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -207,6 +208,23 @@ static void time_faults(const char *size)
 	printf("fault_ns %lld\n", (long long)(best / (int64_t)(memory_size / page_size)));
 }
 
+/* The fastest of two readings, in ns for each page. */
+static void time_reading(const char *path)
+{
+	int64_t best = INT64_MAX;
+	struct stat file;
+
+	check(!stat(path, &file), path);
+	for (int round = 0; round < 2; round++) {
+		int64_t start = now_ns(), ns;
+
+		read_file(path);
+		ns = now_ns() - start;
+		best = ns < best ? ns : best;
+	}
+	printf("fault_ns %lld\n", (long long)(best / (int64_t)(file.st_size / page_size)));
+}
+
 static void set_policy(int mode, const char *nodes)
 {
 	check(!set_mempolicy(mode, set_of(nodes).words, NODES), "set_mempolicy");
@@ -241,10 +259,14 @@ static void do_step(const char *verb, const char *value)
 		write_all(memory, memory_size);
 	else if (IS("holes"))
 		punch_holes();
+	else if (IS("collapsible"))
+		check(!madvise(memory, memory_size, MADV_HUGEPAGE), verb);
 	else if (IS("time"))
 		time_faults(value);
 	else if (IS("read"))
 		read_file(value);
+	else if (IS("stream"))
+		time_reading(value);
 	else if (IS("where"))
 		print_nodes();
 	else if (IS("wait") || IS("busy"))

@@ -28,6 +28,8 @@
 	X(NUMA_SCAN, "numa_scan", "time in the balancer's scan", TASKS, false) \
 	X(SWAP_IN, "swap_in", "stalls to swap memory back in", TASKS, false) \
 	X(KSWAPD, "kswapd", "who woke kswapd", TASKS, false) \
+	X(KSWAPD_SHARES, "kswapd_shares", "kswapd's work shared by what each task took", KSWAPD, \
+	  false) \
 	X(EVICTIONS, "evictions", "what reclaim dropped, wrote and swapped", TASKS, false) \
 	X(SWAP_OWNER, "swap_owner", "whose memory was swapped out", EVICTIONS, false) \
 	X(REFAULTS, "refaults", "cache that was evicted and read again", EVICTIONS, false) \

@@ -32,7 +32,8 @@ struct row *rows_get(struct rows *rows, uint64_t id)
 		(rows->count - 1 - low) * sizeof(struct row));
 	rows->items[low] = (struct row){ .id = id };
 	if (id == ROW_OTHER || id == ROW_INTERRUPTS)
-		row_rename(&rows->items[low], id == ROW_OTHER ? OTHER_ROW_NAME : "(interrupts)");
+		row_rename(&rows->items[low],
+			   id == ROW_OTHER ? OTHER_ROW_NAME : INTERRUPTS_ROW_NAME);
 	return &rows->items[low];
 }
 

@@ -6,6 +6,7 @@
 
 #define MAX_ROWS 1024
 #define OTHER_ROW_NAME "(other)"
+#define INTERRUPTS_ROW_NAME "(interrupts)"
 
 enum table_id {
 	TABLE_PROCESSES,

@@ -129,15 +129,38 @@ static int take_banks(const struct drain *drain, struct batch *batch)
 		for (int i = 0; !err && i < cpus * BANK_SLOTS; i++) {
 			const struct slot *slot = &banks[i / BANK_SLOTS].slots[i % BANK_SLOTS];
 
-			if (slot->count)
-				add_counter(batch, slot->key,
-					    (struct counter){ slot->count, slot->bytes });
+			if (slot->value.count)
+				add_counter(batch, slot->key, slot->value);
 		}
 		memset(banks, 0, cpus * sizeof(*banks));
 		err = err ?: bpf_map_update_elem(fd, &index, banks, BPF_ANY);
 	}
 	free(banks);
 	return err;
+}
+
+static void add_drivers(struct batch *batch, const struct driver *drivers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (drivers[i].row)
+			*APPEND(batch->drivers, batch->nr_drivers) = drivers[i].row;
+}
+
+static int take_drivers(const struct drain *drain, struct batch *batch)
+{
+	const struct config *config = &drain->bpf->rodata->config;
+	struct node_drivers all;
+
+	for (uint32_t i = 0; i < config->nr_nodes; i++) {
+		uint32_t node = config->node_ids[i];
+		int err = bpf_map_lookup_elem(bpf_map__fd(drain->bpf->maps.drivers), &node, &all);
+
+		if (err)
+			return err;
+		add_drivers(batch, all.takers, NR_TAKERS);
+		add_drivers(batch, all.wakers, NR_WAKERS);
+	}
+	return 0;
 }
 
 int drain_take(struct drain *drain, struct batch *batch)
@@ -149,6 +172,8 @@ int drain_take(struct drain *drain, struct batch *batch)
 	*batch = (struct batch){};
 	err = err ?: take_banks(drain, batch);
 	err = err ?: sweep(drain, bpf->maps.counters, take_counter, batch);
+	err = err ?: take_drivers(drain, batch);
+	err = err ?: sweep(drain, bpf->maps.details, take_counter, batch);
 	err = err ?: sweep(drain, bpf->maps.overflow, take_counter, batch);
 	err = err ?: sweep(drain, bpf->maps.task_names, take_task, batch);
 	return err ?: sweep(drain, bpf->maps.file_names, take_file, batch);
@@ -159,22 +184,18 @@ void batch_free(struct batch *batch)
 	free(batch->counters);
 	free(batch->tasks);
 	free(batch->files);
+	free(batch->drivers);
 	*batch = (struct batch){};
-}
-
-static bool count_if_stalled(void *count, const void *key, const void *value, bool ended)
-{
-	const struct task_state *state = value;
-
-	(void)key;
-	(void)ended;
-	*(int64_t *)count += (state->open_timers & ((1 << NR_STALLS) - 1)) != 0;
-	return false;
 }
 
 int64_t drain_open_stalls(const struct drain *drain)
 {
 	int64_t count = 0;
 
-	return sweep(drain, drain->bpf->maps.states, count_if_stalled, &count) ? UNKNOWN : count;
+	for (size_t i = 0; i < NR_STATES; i++) {
+		const struct task_state *state = &drain->bpf->bss->states[i];
+
+		count += state->task && state->row && state->open_timers & ((1 << NR_STALLS) - 1);
+	}
+	return count;
 }

@@ -28,6 +28,8 @@ struct batch {
 	size_t nr_tasks;
 	struct raw_file *files;
 	size_t nr_files;
+	uint64_t *drivers; /* the rows for which a kswapd may yet work */
+	size_t nr_drivers;
 };
 
 struct drain {

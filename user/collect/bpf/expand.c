@@ -39,29 +39,39 @@ static void expand_content(struct scope *scope, struct key raw, int64_t bytes)
 			  (struct figures){ .bytes = -bytes });
 }
 
-static void expand_reclaimed(struct scope *scope, struct key raw, int64_t bytes)
+static void expand_reclaimed(struct scope *scope, struct key raw, struct figures figures)
 {
-	struct figures figures = { .bytes = bytes };
+	enum reclaim_action action = raw.flag & RECLAIMED_ACTION_MASK;
 
-	scope_add(scope,
-		  KEY(SERIES_RECLAIMED, .kind = raw.kind, .flag = raw.flag, .node = raw.node),
-		  figures);
+	scope_add(scope, KEY(SERIES_RECLAIMED, .kind = raw.kind, .flag = action, .node = raw.node),
+		  (struct figures){ .bytes = figures.bytes });
 	/* kswapd has no tracepoint that says what it freed. A written page is dropped later. */
-	if (raw.kind == RECLAIMER_KSWAPD && raw.flag != ACTION_WRITTEN)
+	figures.count = 0;
+	if (raw.kind == RECLAIMER_KSWAPD && action != ACTION_WRITTEN)
 		scope_add(scope,
 			  KEY(SERIES_PRESSURE, .kind = raw.kind, .cause = raw.cause,
 			      .node = raw.node, .peer = raw.peer),
 			  figures);
 }
 
+struct key key_of(uint64_t what)
+{
+	return KEY(WHAT_SERIES(what), .kind = WHAT_KIND(what), .cause = WHAT_CAUSE(what),
+		   .flag = WHAT_FLAG(what), .cpu_node = WHAT_CPU_NODE(what),
+		   .node = WHAT_NODE(what), .peer = WHAT_PEER(what));
+}
+
+struct figures figures_of(const struct counter *counter)
+{
+	return (struct figures){ counter->count, counter->bytes, counter->ns, counter->max_ns,
+				 counter->min_free_bytes };
+}
+
 void expand_counter(struct scope *scope, uint64_t what, const struct counter *counter,
 		    int64_t tick_ns)
 {
-	struct key raw = KEY(WHAT_SERIES(what), .kind = WHAT_KIND(what), .cause = WHAT_CAUSE(what),
-			     .flag = WHAT_FLAG(what), .cpu_node = WHAT_CPU_NODE(what),
-			     .node = WHAT_NODE(what), .peer = WHAT_PEER(what));
-	struct figures figures = { counter->count, counter->bytes, counter->ns, counter->max_ns,
-				   counter->min_free_bytes };
+	struct figures figures = figures_of(counter);
+	struct key raw = key_of(what);
 
 	switch (raw.series) {
 	case SERIES_ALLOCATIONS:
@@ -71,7 +81,7 @@ void expand_counter(struct scope *scope, uint64_t what, const struct counter *co
 		expand_content(scope, raw, figures.bytes);
 		return;
 	case SERIES_RECLAIMED:
-		expand_reclaimed(scope, raw, figures.bytes);
+		expand_reclaimed(scope, raw, figures);
 		return;
 	case SERIES_STALLS:
 		scope_add(scope, KEY(SERIES_HISTOGRAM, .kind = raw.kind, .node = raw.node),
@@ -89,12 +99,11 @@ void expand_counter(struct scope *scope, uint64_t what, const struct counter *co
 	case SERIES_CPU_TIME:
 		figures.ns = figures.count * tick_ns;
 		break;
-	case SERIES_KSWAPD:
-		figures.count = raw.kind ? 0 : figures.count;
-		raw.kind = 0;
-		break;
 	case SERIES_SWAPPED_OUT:
-	case SERIES_FILES:
+		raw = KEY(raw.series, .cause = raw.cause, .node = raw.node, .peer = raw.peer);
+		figures.count = 0;
+		break;
+	case SERIES_REFAULTS:
 		figures.count = 0;
 		break;
 	default:

@@ -4,6 +4,10 @@
 
 #include "model/scope.h"
 
+/* A counter's key and its value, as they are. */
+struct key key_of(uint64_t what);
+struct figures figures_of(const struct counter *counter);
+
 /* @tick_ns is the length of a timer tick. */
 void expand_counter(struct scope *scope, uint64_t what, const struct counter *counter,
 		    int64_t tick_ns);

@@ -47,11 +47,14 @@ const struct hook hooks[] = {
 	{ FEATURE_SWAP_IN, { FUNCTION("swap_fault_began", "do_swap_page", 1) }, ONCE_SWAP_IS_ON },
 
 	{ FEATURE_KSWAPD, { TRACEPOINT("kswapd_woken", "mm_vmscan_wakeup_kswapd") } },
+	{ FEATURE_KSWAPD_SHARES, { FUNCTION("pages_taken", "folio_batch_move_lru", 2),
+				   FUNCTION("pages_taken", "__pagevec_lru_add", 1) } },
 	{ FEATURE_EVICTIONS, { TRACEPOINT("cache_deleted", "mm_filemap_delete_from_page_cache") } },
 	{ FEATURE_EVICTIONS, { TRACEPOINT("page_written", "mm_vmscan_write_folio"),
 			       TRACEPOINT("page_written", "mm_vmscan_writepage") } },
 	{ FEATURE_SWAP_OWNER, { FUNCTION("page_unmapped", "try_to_unmap_one", 4) },
 	  ONCE_SWAP_IS_ON },
+	{ FEATURE_REFAULTS, { FUNCTION("cache_refaulted", "workingset_refault", 2) } },
 	{ FEATURE_OOM, { FUNCTION("oom_killed", "oom_kill_process", 0) } },
 
 	{ FEATURE_MIGRATION_CALLS, { TRACEPOINT("migration_ended", "mm_migrate_pages") } },

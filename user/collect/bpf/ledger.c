@@ -7,88 +7,20 @@
 
 #include "collect/bpf/expand.h"
 #include "collect/bpf/paths.h"
-#include "util/file.h"
-
-/* A stall, or kswapd's work for a task, is counted a while after the task was named. */
-#define NAME_LIFETIME_NS (5 * NS_PER_S)
 
 void ledger_open(struct ledger *ledger, const struct collection *collection)
 {
 	struct timespec tick;
 
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-	*ledger = (struct ledger){ .by = collection->request->by, .tick_ns = tick.tv_nsec };
-	for (size_t i = 0; i < collection->target->nr_pids; i++)
-		APPEND(ledger->roots, ledger->nr_roots)->pid = collection->target->pids[i];
+	*ledger = (struct ledger){ .header = collection->header, .tick_ns = tick.tv_nsec };
+	names_open(&ledger->names, collection->target);
 }
 
 void ledger_close(struct ledger *ledger)
 {
-	free(ledger->tasks);
-	free(ledger->roots);
-	*ledger = (struct ledger){};
-}
-
-/* Known tasks and raw files both begin with their row. */
-static int by_row(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-static int by_row_then_newest(const void *a, const void *b)
-{
-	const struct known_task *first = a, *second = b;
-
-	return by_row(a, b) ?: COMPARE(second->seen_ns, first->seen_ns);
-}
-
-static void recognise_root(struct ledger *ledger, struct task_name *name)
-{
-	for (struct root *root = ledger->roots; root && root < ledger->roots + ledger->nr_roots;
-	     root++) {
-		if (root->pid != (int)name->pid ||
-		    (root->process && root->process != name->process))
-			continue;
-		root->process = name->process;
-		name->process = OWN_ROW(root->pid);
-		return;
-	}
-}
-
-static void learn_names(struct ledger *ledger, const struct batch *batch)
-{
-	int64_t now = now_ns();
-	size_t kept = 0;
-
-	for (size_t i = 0; i < batch->nr_tasks; i++) {
-		struct known_task *known = APPEND(ledger->tasks, ledger->nr_tasks);
-
-		known->task = batch->tasks[i];
-		known->seen_ns = now;
-		recognise_root(ledger, &known->task.name);
-	}
-	sort(ledger->tasks, ledger->nr_tasks, sizeof(*ledger->tasks), by_row_then_newest);
-	for (size_t i = 0; i < ledger->nr_tasks; i++) {
-		struct known_task known = ledger->tasks[i];
-
-		if ((!kept || by_row(&ledger->tasks[kept - 1], &known)) &&
-		    known.seen_ns > ledger->last_batch_ns - NAME_LIFETIME_NS)
-			ledger->tasks[kept++] = known;
-	}
-	ledger->nr_tasks = kept;
-	ledger->last_batch_ns = now;
-}
-
-static const struct task_name *name_of(const struct ledger *ledger, uint64_t row)
-{
-	struct known_task *known = NULL;
-
-	if (ledger->nr_tasks)
-		known = bsearch(&row, ledger->tasks, ledger->nr_tasks, sizeof(*known), by_row);
-	if (!known)
-		return NULL;
-	known->seen_ns = ledger->last_batch_ns;
-	return &known->task.name;
+	names_close(&ledger->names);
+	displaced_free(&ledger->displaced);
 }
 
 static struct row *unnamed_row(struct rows *rows, uint64_t row)
@@ -135,61 +67,112 @@ static struct row *group_row(struct rows *rows, enum grouping by, uint64_t id,
 	return row;
 }
 
-static struct row *file_row(struct rows *files, uint64_t id, const struct batch *batch,
-			    const char *mountinfo)
+static struct row *file_row(struct rows *files, uint64_t id, const struct names *names)
 {
-	const struct raw_file *file = NULL;
-	struct row *row;
+	const struct file_name *name = name_of_file(names, id);
+	struct row *row = rows_get(files, name ? id : ROW_OTHER);
 	char *path;
 
-	if (batch->nr_files)
-		file = bsearch(&id, batch->files, batch->nr_files, sizeof(*file), by_row);
-	if (!file)
-		return rows_get(files, ROW_OTHER);
-	row = rows_get(files, id);
-	if (row->device)
+	if (!name || row->device)
 		return row;
-	row->inode = (int64_t)file->name.inode;
-	row->device = xasprintf("%u:%u", file->name.device >> 20, file->name.device & 0xfffff);
-	path = path_of_file(&file->name, mountinfo);
+	row->inode = (int64_t)name->inode;
+	row->device = xasprintf("%u:%u", DEVICE_MAJOR(name->device), DEVICE_MINOR(name->device));
+	path = path_of_file(name, names->mountinfo);
 	if (path)
 		row_rename(row, path);
 	free(path);
 	return row;
 }
 
+static void enter_for_file(const struct ledger *ledger, const struct raw_counter *counter,
+			   enum file_event event, struct interval *interval)
+{
+	struct rows *files = &interval->tables[TABLE_FILES];
+
+	if (ledger->header->has_table[TABLE_FILES])
+		scope_add(&file_row(files, counter->key.id, &ledger->names)->scope,
+			  KEY(SERIES_FILES, .flag = event, .node = WHAT_NODE(counter->key.what)),
+			  (struct figures){ .bytes = (int64_t)counter->value.bytes });
+}
+
+static void enter_in_scope(const struct ledger *ledger, const struct raw_counter *counter,
+			   struct scope *scope)
+{
+	expand_counter(scope, counter->key.what, &counter->value, ledger->tick_ns);
+}
+
+static void enter_for_target(const struct ledger *ledger, const struct raw_counter *counter,
+			     struct interval *interval)
+{
+	uint64_t id = counter->key.row;
+	const struct task_name *name = name_of_task(&ledger->names, id);
+	enum grouping by = ledger->header->by;
+	struct rows *groups = &interval->tables[TABLE_OF_GROUPING(by)];
+
+	enter_in_scope(ledger, counter, &interval->totals);
+	enter_in_scope(ledger, counter,
+		       &process_row(&interval->tables[TABLE_PROCESSES], id, name)->scope);
+	if (by != BY_PROCESS)
+		enter_in_scope(ledger, counter, &group_row(groups, by, id, name)->scope);
+}
+
+/* The programs count a reclaimed page only once, to save time. It belongs in up to three places. */
+static void enter_reclaimed(const struct ledger *ledger, const struct raw_counter *counter,
+			    struct interval *interval)
+{
+	struct key raw = key_of(counter->key.what);
+	enum reclaim_action action = raw.flag & RECLAIMED_ACTION_MASK;
+
+	if (!(raw.flag & RECLAIMED_FOR_BYSTANDER))
+		enter_for_target(ledger, counter, interval);
+	if (action == ACTION_DROPPED)
+		enter_for_file(ledger, counter, FILE_EVICTED, interval);
+	if (raw.kind == RECLAIMER_KSWAPD && action != ACTION_WRITTEN)
+		scope_add(&interval->machine, KEY(SERIES_KSWAPD, .node = raw.node),
+			  (struct figures){ .bytes = (int64_t)counter->value.bytes });
+}
+
+static void enter_counter(const struct ledger *ledger, const struct raw_counter *counter,
+			  struct interval *interval)
+{
+	int series = WHAT_SERIES(counter->key.what);
+	uint64_t id = counter->key.row;
+
+	if (series == SERIES_SWAPPED_IN ||
+	    (series == SERIES_REFAULTS && WHAT_FLAG(counter->key.what)))
+		return;
+	if (series == SERIES_REFAULTS)
+		enter_for_file(ledger, counter, FILE_REFAULTED, interval);
+	if (series == SERIES_RECLAIMED)
+		enter_reclaimed(ledger, counter, interval);
+	else if (series_formats[series].home == HOME_FILE)
+		enter_for_file(ledger, counter, FILE_LOADED, interval);
+	else if (series_formats[series].home == HOME_MACHINE)
+		enter_in_scope(ledger, counter, &interval->machine);
+	else if (series_formats[series].home == HOME_WAKER)
+		enter_in_scope(ledger, counter,
+			       &process_row(&interval->tables[TABLE_WAKERS], id,
+					    name_of_task(&ledger->names, id))
+					->scope);
+	else
+		enter_for_target(ledger, counter, interval);
+}
+
+static int by_row(const void *a, const void *b)
+{
+	const struct counter_key *first = a, *second = b;
+
+	return COMPARE(first->row, second->row) ?: COMPARE(first->id, second->id);
+}
+
 void ledger_enter(struct ledger *ledger, const struct batch *batch, struct interval *interval)
 {
-	char *mountinfo = batch->nr_files ? file_read("/proc/self/mountinfo") : NULL;
-	struct rows *tables = interval->tables;
-
-	learn_names(ledger, batch);
-	sort(batch->files, batch->nr_files, sizeof(*batch->files), by_row);
+	names_learn(&ledger->names, batch);
 	/* In order of row, new rows mostly go at the end of their table. */
 	sort(batch->counters, batch->nr_counters, sizeof(*batch->counters), by_row);
-	for (size_t i = 0; i < batch->nr_counters; i++) {
-		const struct raw_counter *counter = &batch->counters[i];
-		uint64_t id = counter->key.row, what = counter->key.what;
-		const struct task_name *name = name_of(ledger, id);
-		enum series_home home = series_formats[WHAT_SERIES(what)].home;
-		struct scope *scopes[3] = {};
-
-		if (home == HOME_MACHINE) {
-			scopes[0] = &interval->machine;
-		} else if (home == HOME_FILE) {
-			scopes[0] = &file_row(&tables[TABLE_FILES], id, batch, mountinfo)->scope;
-		} else if (home == HOME_WAKER) {
-			scopes[0] = &process_row(&tables[TABLE_WAKERS], id, name)->scope;
-		} else {
-			scopes[0] = &interval->totals;
-			scopes[1] = &process_row(&tables[TABLE_PROCESSES], id, name)->scope;
-			if (ledger->by != BY_PROCESS)
-				scopes[2] = &group_row(&tables[TABLE_OF_GROUPING(ledger->by)],
-						       ledger->by, id, name)
-						     ->scope;
-		}
-		for (size_t s = 0; s < ARRAY_SIZE(scopes) && scopes[s]; s++)
-			expand_counter(scopes[s], what, &counter->value, ledger->tick_ns);
-	}
-	free(mountinfo);
+	for (size_t i = 0; i < batch->nr_counters; i++)
+		enter_counter(ledger, &batch->counters[i], interval);
+	/* The batch from before the start is discarded, so it must leave no debts either. */
+	if (interval->time_ns && !ledger->header->lacks[FEATURE_CAUSES])
+		displaced_enter(&ledger->displaced, &ledger->names, interval);
 }

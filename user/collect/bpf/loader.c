@@ -62,18 +62,20 @@ static struct bpf_program *program_for(const struct loader *loader, const struct
 
 static void configure(struct numatrace_bpf *bpf, const struct features *features)
 {
+	uint32_t last_node = features->config.node_ids[features->config.nr_nodes - 1];
 	struct config *config = &bpf->rodata->config;
 
 	*config = features->config;
 	config->sees_allocations = feature_on(features, FEATURE_ALLOCATIONS);
-	if (!feature_on(features, FEATURE_INTERRUPTS))
+	/* Under --stalls-only that feature is off, but kswapd's wakers are still told apart. */
+	if (config->sees_allocations && !feature_on(features, FEATURE_INTERRUPTS))
 		config->preempt_count_home = PREEMPT_HIDDEN;
 	config->sees_attempts = hooks_attempts(features);
 	config->sees_owners = feature_on(features, FEATURE_MIGRATION_OWNER);
 	if (config->target != TARGET_PIDS)
 		bpf_map__set_max_entries(bpf->maps.targets, 1);
-	if (!config->files)
-		bpf_map__set_max_entries(bpf->maps.file_names, 1);
+	config->nodemask_bytes = (last_node / 64 + 1) * sizeof(uint64_t);
+	bpf_map__set_max_entries(bpf->maps.drivers, last_node + 1);
 	if (!config->stall_events)
 		bpf_map__set_max_entries(bpf->maps.stall_events, sysconf(_SC_PAGESIZE));
 }

@@ -61,7 +61,8 @@ char *path_of_file(const struct file_name *name, const char *mountinfo)
 	if (!name->length || name->length > FILE_PATH_SIZE || !mountinfo)
 		return NULL;
 	join_components(inside, name);
-	snprintf(device, sizeof(device), " %u:%u /", name->device >> 20, name->device & 0xfffff);
+	snprintf(device, sizeof(device), " %u:%u /", DEVICE_MAJOR(name->device),
+		 DEVICE_MINOR(name->device));
 	for (const char *at = mountinfo; !path && (at = strstr(at, device)); at++) {
 		char root[PATH_MAX], mount[PATH_MAX];
 		const char *rest;

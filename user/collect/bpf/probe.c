@@ -67,8 +67,7 @@ static void find_way(struct features *features, const struct kernel_types *types
 	const struct hook *hook = &hooks[index];
 
 	for (const struct way *way = hook->ways; way->program; way++) {
-		features->btf_ids[index] = find_target(types, way);
-		if (features->btf_ids[index]) {
+		if (find_target(types, way)) {
 			features->ways[index] = way;
 			return;
 		}

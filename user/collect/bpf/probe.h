@@ -12,7 +12,6 @@
 struct features {
 	char reasons[NR_FEATURES][REASON_SIZE]; /* empty if the feature is available */
 	const struct way *ways[MAX_HOOKS]; /* how each of hooks[] attaches, or NULL */
-	uint32_t btf_ids[MAX_HOOKS]; /* of the ways' targets */
 	bool early_lru_gen;
 	struct config config; /* the part that depends on the kernel */
 };

@@ -9,6 +9,10 @@
 #define ROOM_MIN_BYTES (16 * MIB)
 #define ROOM_SHARE 50
 
+/* The samples of who took from a node cover four times the gap that kswapd works in. */
+#define SAMPLES_IN_GAP (NR_TAKERS / 4)
+#define SAMPLE_MIN_BYTES (128 * KIB)
+
 void publish_machine(const struct host *now, struct numatrace_bpf *bpf)
 {
 	bpf->bss->reclaim_mode = MAX(setting_number(&now->settings, SETTING_ZONE_RECLAIM_MODE), 0);
@@ -16,6 +20,7 @@ void publish_machine(const struct host *now, struct numatrace_bpf *bpf)
 		struct node_state *state = &bpf->bss->nodes[node->id];
 
 		state->sampled_free_bytes = MAX(node->free_bytes, 0);
+		state->is_short = state->sampled_free_bytes <= state->room_bytes;
 		state->has_memory = node->total_bytes != 0;
 		state->has_cpus = idset_next(&node->cpus, -1) >= 0;
 		idset_for_each(cpu, &node->cpus)
@@ -38,11 +43,18 @@ void publish_room(const struct host *now, struct numatrace_bpf *bpf)
 
 	zones_read(&zones, "");
 	host_for_each_node(node, now) {
-		int64_t bytes = MAX(ROOM_MIN_BYTES, node->total_bytes / ROOM_SHARE);
+		int64_t bytes = MAX(ROOM_MIN_BYTES, node->total_bytes / ROOM_SHARE), gap = 0;
 
-		for (size_t i = 0; i < zones.count; i++)
-			if (zones.items[i].node == node->id)
-				bytes += reserved_pages(&zones.items[i]) * now->page_bytes;
+		for (size_t i = 0; i < zones.count; i++) {
+			const struct zone *zone = &zones.items[i];
+
+			if (zone->node != node->id)
+				continue;
+			bytes += reserved_pages(zone) * now->page_bytes;
+			gap += (zone->high - zone->min) * now->page_bytes;
+		}
+		bpf->bss->nodes[node->id].sample_bytes =
+			MIN(MAX(gap / SAMPLES_IN_GAP, SAMPLE_MIN_BYTES), GIB);
 		bpf->bss->nodes[node->id].room_bytes = bytes;
 	}
 	zones_free(&zones);

@@ -7,5 +7,6 @@
 
 /* The reclaim mode, and each node's CPUs and free memory. */
 void publish_machine(const struct host *now, struct numatrace_bpf *bpf);
-/* How much a node must have free to have room. This is slow to read on a large machine. */
+/* How much a node must have free to have room, and how to sample it. This is slow to read on a
+ * large machine. */
 void publish_room(const struct host *now, struct numatrace_bpf *bpf);

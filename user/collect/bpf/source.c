@@ -198,8 +198,8 @@ static int set_up(struct bpf_source *self)
 		return fail(err, "cannot set up the trace: %s",
 			    err == -E2BIG ? "too many target processes; use --cgroup" :
 					    strerror(-err));
-	publish_machine(&self->shared->now, self->loader.bpf);
 	publish_room(&self->shared->now, self->loader.bpf);
+	publish_machine(&self->shared->now, self->loader.bpf);
 	return 0;
 }
 

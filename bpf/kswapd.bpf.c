@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Share kswapd's work among the tasks that drove it.
+ *
+ * kswapd frees what others have taken from its node, and the task that happens to wake it
+ * may have taken very little. So while a node is short, what is taken from it is sampled onto
+ * a stack. kswapd's work is charged to the samples, newest first, and to each for as many
+ * bytes as it stands for. What no sample explains is charged to the last waker: that is the
+ * kernel's own memory, and reclaim against fragmentation.
+ */
+#include "kswapd.h"
+
+#include "stalls.h"
+
+static __always_inline struct node_drivers *drivers_of(__u32 node)
+{
+	return bpf_map_lookup_elem(&drivers, &node);
+}
+
+static __always_inline struct driver *taker_at(struct node_drivers *all, __u64 position)
+{
+	barrier_var(position);
+	return &all->takers[position % NR_TAKERS];
+}
+
+static __always_inline struct driver *waker_of(struct node_drivers *all, __u64 row)
+{
+	barrier_var(row);
+	return &all->wakers[row % NR_WAKERS];
+}
+
+/* Copy a nodemask, because its task may be gone by the time that kswapd works for it. */
+static __always_inline bool copy_mask(__u64 *copy, __u64 mask)
+{
+	return mask && !bpf_probe_read_kernel(copy, config.nodemask_bytes, (void *)mask);
+}
+
+static __always_inline void note_limits(struct driver *driver, __u64 nodemask, __u64 cpuset)
+{
+	driver->has_policy = copy_mask(driver->policy, nodemask);
+	driver->has_cpuset = copy_mask(driver->cpuset, cpuset);
+}
+
+/* A page that has just been allocated, unlike one that moves from one LRU list to another. */
+static __always_inline bool is_new(__u64 flags)
+{
+	if (flags >> KERNEL_VALUE(pageflags, PG_lru) & 1)
+		return false;
+	/* Some kernels from 6.11 on clear that flag first. Old cache has been read in, though. */
+	return flags_swap_backed(flags) || !(flags >> KERNEL_VALUE(pageflags, PG_uptodate) & 1);
+}
+
+/* Two CPUs that push at the same instant lose one sample, which changes no share on average. */
+__noinline int push_taker(__u64 node, __u64 bytes)
+{
+	struct node_drivers *all = drivers_of(node);
+	struct bank *bank = this_bank(BANK_STALL);
+	__u64 task = bpf_get_current_task();
+	struct driver *taker;
+
+	if (!all || !bank || !bank_enter(bank))
+		return 0;
+	taker = taker_at(all, all->top);
+	taker->row = bank_any_row(bank, task);
+	taker->is_target = bank->row != ROW_NONE;
+	bank_leave(bank);
+	taker->bytes = bytes;
+	note_limits(taker, task_binding(task), task_cpuset(task));
+	all->top++;
+	if (node_at(node)->nr_takers < NR_TAKERS)
+		node_at(node)->nr_takers++;
+	return 0;
+}
+
+/*
+ * New pages wait in a batch on their CPU, and the task that fills the batch puts them all on
+ * the LRU lists. That makes this function a sample of one in 15 or 31 of all user pages, at
+ * a fraction of the cost of a hook on the allocator. A large folio ends its batch at once.
+ */
+SEC("fentry")
+int BPF_PROG(pages_taken, const void *batch)
+{
+	__u32 pages = *(const __u8 *)batch, capacity = batch_capacity();
+	__u64 page, flags, bytes, node;
+	struct node_state *state;
+
+	/* Reclaim puts pages back on the lists, but takes none. */
+	if (!pages || CURRENT(flags) & PF_MEMALLOC)
+		return 0;
+	page = batch_page(address_of(batch), pages - 1);
+	flags = word_at(page);
+	node = node_in_flags(flags);
+	state = node_at(node);
+	if (!state->is_short) {
+		/* Whoever took from it when it was last short has no part in the next shortage. */
+		if (state->nr_takers)
+			state->nr_takers = 0;
+		return 0;
+	}
+	bytes = page_bytes(page, flags);
+	/* Any task may flush a batch that is not full, so its pages could be another's. */
+	if (!is_new(flags) || (bytes == config.page_bytes && pages < capacity))
+		return 0;
+	if (bytes == config.page_bytes)
+		bytes *= capacity;
+	if (bytes >= state->sample_bytes)
+		return push_taker(node, bytes);
+	if (bpf_get_prandom_u32() % state->sample_bytes < bytes)
+		return push_taker(node, state->sample_bytes);
+	return 0;
+}
+
+/* Whether the driver could use another node now, were it to ask for these flags. */
+static __always_inline __u64 survey_for_driver(const struct driver *driver, __u64 node, __u32 gfp)
+{
+	if (!gfp) /* woken to undo fragmentation, however much is free */
+		return SURVEY(ROOM_IRRELEVANT, NO_NODE, 0ULL);
+	return survey_within(node, driver->has_policy ? address_of(driver->policy) : 0,
+			     driver->has_cpuset ? address_of(driver->cpuset) : 0, gfp);
+}
+
+static __always_inline void charge(struct node_drivers *all, const struct driver *driver,
+				   __u64 node, __u64 survey, __u64 bytes)
+{
+	culprit_set(&all->culprit, driver->row ?: ROW_MACHINE, driver->is_target,
+		    pressure_key(RECLAIMER_KSWAPD, survey, 0, 0, node), survey);
+	all->culprit.credit_bytes += bytes;
+}
+
+__noinline int choose_next_driver(__u64 node)
+{
+	struct node_drivers *all = drivers_of(node);
+	struct node_state *state = node_at(node);
+	__u32 nr_takers = state->nr_takers, gfp = GFP_MOVABLE;
+	const struct driver *driver, *limits;
+	__u64 bytes = state->sample_bytes;
+
+	if (!all)
+		return 0;
+	if (nr_takers) {
+		state->nr_takers = nr_takers - 1;
+		driver = taker_at(all, --all->top);
+		bytes = driver->bytes;
+		/* A mapping's own policy shows only in the failed attempt that woke kswapd. */
+		limits = waker_of(all, driver->row);
+		if (driver->has_policy || limits->row != driver->row || !limits->has_policy)
+			limits = driver;
+	} else {
+		driver = limits = waker_of(all, all->last_waker);
+		gfp = driver->gfp;
+	}
+	charge(all, driver, node,
+	       driver->row ? survey_for_driver(limits, node, gfp) :
+			     SURVEY(ROOM_UNKNOWN, NO_NODE, 0ULL),
+	       bytes);
+	return 0;
+}
+
+static __always_inline bool woken_by_interrupt(__u64 task, __u32 gfp)
+{
+	struct bank *bank = this_bank(BANK_STALL);
+
+	/* An interrupt can neither block nor ask for user memory. */
+	if (!bank || gfp & config.gfp_user)
+		return false;
+	/* Where the kernel does not show it, blame no task for what could be an interrupt's. */
+	return config.preempt_count_home == PREEMPT_HIDDEN ? gfp != 0 : in_interrupt(bank, task);
+}
+
+__noinline int note_waker(__u64 node, __u64 row, __u64 is_target, __u64 gfp)
+{
+	struct node_drivers *all = drivers_of(node);
+	__u64 task = bpf_get_current_task(), survey, what;
+	const struct task_state *state = state_find(task);
+	struct driver *waker;
+
+	if (!all)
+		return 0;
+	waker = waker_of(all, row);
+	waker->row = all->last_waker = row;
+	waker->is_target = is_target;
+	waker->gfp = gfp;
+	if (row == ROW_INTERRUPTS)
+		note_limits(waker, 0, 0);
+	else
+		note_limits(waker,
+			    state && state->failed ? state->failed_nodemask : task_binding(task),
+			    task_cpuset(task));
+	all->culprit.credit_bytes = 0;
+	if (!is_target)
+		return 0;
+	survey = survey_for_driver(waker, node, gfp);
+	what = pressure_key(RECLAIMER_KSWAPD, survey, 0, gfp, node);
+	count(row, what, 1, 0);
+	return note_free_bytes(row, what, 0, SURVEY_FREE_BYTES(survey));
+}
+
+SEC("raw_tp")
+int BPF_PROG(kswapd_woken, int node_id, int zone, int order, unsigned int gfp)
+{
+	__u64 task = bpf_get_current_task(), row = ROW_INTERRUPTS;
+	__u32 node = node_id % (unsigned int)NODE_IDS;
+	bool is_target = config.target == TARGET_MACHINE;
+
+	if (!woken_by_interrupt(task, gfp)) {
+		row = named_row(task);
+		is_target = target_row(task) != ROW_NONE;
+	}
+	count(ROW_MACHINE, WHAT(SERIES_KSWAPD, 0, 0, 0, node, 0, 0), 1, 0);
+	count(row, WHAT(SERIES_WAKERS, 0, 0, 0, node, 0, 0), 1, 0);
+	/* User space looks only once a second, and a node can fill much faster than that. */
+	if (!node_has_room(node))
+		node_at(node)->is_short = true;
+	return note_waker(node, row, is_target, gfp);
+}

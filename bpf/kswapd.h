@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* For whom each node's kswapd is working. */
+#pragma once
+
+#include "counters.h"
+
+/* User space makes it as long as the highest node id needs. */
+DEFINE_MAP(drivers, ARRAY, __u32, struct node_drivers, 1);
+
+/* Give the node's kswapd its next culprit, once the last one's credit is used up. */
+int choose_next_driver(__u64 node);
