@@ -16,13 +16,19 @@ static int by_size(const void *a, const void *b)
 									      COMPARE(first, second);
 }
 
+static void add_route(struct table *table, struct key key)
+{
+	table_cell(table, "%s -> %s", key.peer == NO_NODE ? "?" : FIGURE(key.peer),
+		   key.node == NO_NODE ? "?" : FIGURE(key.node));
+}
+
 static void add_pages(struct table *table, const struct scope *scope, const struct tally *tally)
 {
 	struct key back = tally->key;
 
 	back.series = SERIES_RETURNS;
 	report_name(table, migration_reason_names[tally->key.kind]);
-	table_cell(table, "%d -> %d", tally->key.peer, tally->key.node);
+	add_route(table, tally->key);
 	table_cell(table, "%s", BYTES(tally->figures.bytes));
 	table_cell(table, "%s", BYTES(scope_sum(scope, back).bytes));
 }
@@ -30,7 +36,7 @@ static void add_pages(struct table *table, const struct scope *scope, const stru
 static void add_tasks(struct table *table, const struct scope *scope, const struct tally *tally)
 {
 	(void)scope;
-	table_cell(table, "%d -> %d", tally->key.peer, tally->key.node);
+	add_route(table, tally->key);
 	table_cell(table, "%lld", (long long)tally->figures.count);
 }
 
