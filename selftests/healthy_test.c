@@ -5,7 +5,7 @@
  */
 // tier: slow
 // kernels: 6.12
-// guest: --memory 640M --cpus 2
+// guest: --memory 640M
 #include "lib/scenario.h"
 
 #define LOAD_S "300"
