@@ -5,7 +5,7 @@
  */
 // tier: slow
 // kernels: 6.12
-// guest: --memory 640M
+// guest: --memory 640M --cpus 2
 #include "lib/scenario.h"
 
 #define LOAD_S "300"

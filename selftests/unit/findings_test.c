@@ -257,6 +257,19 @@ TEST(balancing_notes_a_burst_and_warns_when_its_time_adds_up)
 	EXPECT_STREQ("balancing_cost/", story_end());
 }
 
+TEST(migrations_that_wait_for_a_virtual_cpu_are_only_info)
+{
+	for (int calls = 50000; calls >= 500; calls /= 100) {
+		begin();
+		for (int i = 0; i < 30; i++) {
+			story_add(10, KEY(SERIES_MIGRATION_CALLS, .kind = MOVED_MISPLACED),
+				  (struct figures){ calls, .ns = NS_PER_S });
+			story_pass(10);
+		}
+		EXPECT_STREQ(calls > 500 ? "balancing_cost/" : "/balancing_cost", story_end());
+	}
+}
+
 TEST(remote_pages_that_were_asked_for_or_unavoidable_are_only_info)
 {
 	begin();

@@ -76,6 +76,7 @@ static bool add_incident(const struct rule *rule, int second)
 		story_reclaim(CULPRIT, STALL_DIRECT_RECLAIM, ROOM_NONE, 100, 20);
 	} else if (rule == &balancing_cost_rule) {
 		add_wait(KEY(SERIES_MIGRATION_CALLS, .kind = MOVED_MISPLACED), 600);
+		story_add_mib(CULPRIT, KEY(SERIES_MIGRATIONS, .kind = MOVED_MISPLACED), 200);
 	} else if (rule == &balancing_burst_rule) {
 		add_wait(KEY(SERIES_MIGRATION_CALLS, .kind = MOVED_MISPLACED), 200);
 	} else if (rule == &reclaim_skipped_rule) {

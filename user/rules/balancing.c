@@ -30,17 +30,24 @@ static double busy_cpus(const struct subject *subject)
 	return fmax(fmin(fmax(cpus, 1), ASSUMED_BUSY_CPUS), cpus * ASSUMED_BUSY_PERCENT / 100);
 }
 
-static double harm_over(const struct subject *subject, int64_t period_ns)
+static double harm_over(const struct subject *subject, double ns, int64_t period_ns)
 {
 	double allowed_ns = busy_cpus(subject) * (double)period_ns * BALANCING_CPU_PERCENT / 100;
 
-	return harm_per_period(subject, (double)balancing_ns(subject->scope), allowed_ns,
-			       period_ns);
+	return harm_per_period(subject, ns, allowed_ns, period_ns);
 }
 
 static double lasting_harm(const struct subject *subject)
 {
-	return harm_over(subject, BALANCING_PERIOD_NS);
+	const struct scope *scope = subject->scope;
+	struct figures calls = SUM(scope, SERIES_MIGRATION_CALLS, .kind = MOVED_MISPLACED);
+	double pages = (double)SUM(scope, SERIES_MIGRATIONS, .kind = MOVED_MISPLACED).bytes /
+		       (double)MAX(subject->window->header->host.page_bytes, 1);
+	double moving_ns =
+		fmin((double)calls.ns, fmax(pages, (double)calls.count) * LONGEST_PAGE_MOVE_NS);
+
+	return harm_over(subject, (double)(balancing_ns(scope) - calls.ns) + moving_ns,
+			 BALANCING_PERIOD_NS);
 }
 
 static double burst_size(const struct subject *subject)
@@ -52,7 +59,7 @@ static double burst_size(const struct subject *subject)
 	if (!is_share(returned, SUM(scope, SERIES_MIGRATIONS, .kind = MOVED_MISPLACED).bytes,
 		      BALANCING_RETURNED_PERCENT))
 		returned = 0;
-	return fmax(harm_over(subject, STALL_PERIOD_NS),
+	return fmax(harm_over(subject, (double)balancing_ns(scope), STALL_PERIOD_NS),
 		    harm_of_bytes(subject, returned, returns, BALANCING_RETURNED));
 }
 

@@ -54,6 +54,11 @@ struct share_of_node {
  */
 #define BALANCING_CPU_PERCENT 5
 #define BALANCING_PERIOD_NS (300 * NS_PER_S)
+/*
+ * Hardware moves a page in a fraction of this. Time beyond it is spent waiting for a virtual CPU
+ * that its host is not running, so it counts for the info but not for the warning.
+ */
+#define LONGEST_PAGE_MOVE_NS (200 * NS_PER_US)
 /* Where CPU time is not measured, this share of the CPUs, or this many, is taken to be busy. */
 #define ASSUMED_BUSY_PERCENT 12
 #define ASSUMED_BUSY_CPUS 4
