@@ -127,6 +127,27 @@ TEST(a_finding_replaces_a_lesser_one_only_in_the_same_incident)
 	}
 }
 
+TEST(a_spike_stands_out_of_a_lasting_episode)
+{
+	begin();
+	reclaim_for(600, 10, "cron", ROOM_ALLOWED, 1);
+	reclaim_for(5, 11, "hog", ROOM_ALLOWED, 400);
+	story_end();
+	ASSERT_EQ(2, FOUND.count);
+	EXPECT_CONTAINS(FOUND.items->text, "hog (11)");
+	EXPECT_EQ(600 * NS_PER_S, FOUND.items->episodes->start_ns);
+}
+
+TEST(episodes_that_need_different_cures_stay_apart)
+{
+	begin();
+	reclaim_for(5, 10, "job", ROOM_BARRED_BY_POLICY, 40);
+	stay_quiet(600);
+	reclaim_for(5, 11, "job", ROOM_BARRED_BY_CPUSET, 40);
+	story_end();
+	EXPECT_EQ(2, FOUND.count);
+}
+
 TEST(findings_beyond_the_limit_are_counted_as_lost)
 {
 	begin();

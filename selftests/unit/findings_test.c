@@ -206,6 +206,42 @@ TEST(long_waits_that_no_rule_explains_are_still_a_warning)
 	EXPECT_CONTAINS(FIRST.text, "db (10) waited for memory to come back from swap");
 }
 
+TEST(a_process_at_its_limit_does_not_hide_the_waits_of_another)
+{
+	begin();
+	story_add(10, KEY(SERIES_STALLS, .kind = STALL_SWAP_IN),
+		  (struct figures){ .count = 9000, .ns = 9 * NS_PER_S });
+	row_rename(story_process(11), "batch");
+	story_reclaim(11, STALL_MEMCG_RECLAIM, ROOM_IRRELEVANT, 600, 64);
+	EXPECT_STREQ("memcg_limit memory_stalls/", judge());
+}
+
+TEST(thrashing_is_a_warning_whether_or_not_its_cause_was_seen)
+{
+	begin();
+	story_reclaim(10, RECLAIMER_KSWAPD, ROOM_NONE, 40, 900);
+	story_displace((struct story_loss){ 10, 10, "t1.ibd", ROOM_NONE, 900, 900 });
+	EXPECT_STREQ("machine_full/", judge());
+	begin();
+	story_add_mib(10, KEY(SERIES_REFAULTS), 600);
+	EXPECT_STREQ("memory_stalls/", judge());
+	EXPECT_CONTAINS(FIRST.text, "db (10) had to read 600 MiB");
+}
+
+TEST(no_finding_hides_a_kill)
+{
+	begin();
+	story_kill(OOM_POLICY, 1);
+	story_kill(OOM_NONE, NO_NODE);
+	EXPECT_STREQ("bound_oom machine_full/", judge());
+	begin();
+	story_kill(OOM_NONE, NO_NODE);
+	story_reclaim(10, RECLAIMER_KSWAPD, ROOM_NONE, 9, 83);
+	row_rename(story_process(20), "server");
+	story_displace((struct story_loss){ 20, 10, "t1.ibd", ROOM_NONE, 83, 65 });
+	EXPECT_STREQ("evicted_by_neighbour machine_full/", judge());
+}
+
 TEST(resident_memory_is_remote_unless_interleaved_growing_or_used_from_there)
 {
 	begin();

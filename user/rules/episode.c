@@ -134,7 +134,6 @@ static void join(struct finding *finding, struct finding *more)
 {
 	if (more->episodes->harm > finding_worst_episode(finding)->harm) {
 		SWAP(finding->text, more->text);
-		SWAP(finding->advice, more->advice);
 		SWAP(finding->pids, more->pids);
 		SWAP(finding->caused_by, more->caused_by);
 	}
@@ -156,7 +155,7 @@ void track_file(struct judge *judge, const struct track *track)
 		struct finding *finding = &findings->items[i];
 
 		if (finding->severity == more.severity && !strcmp(finding->id, more.id) &&
-		    !strcmp(finding->cause, more.cause)) {
+		    !strcmp(finding->cause, more.cause) && !strcmp(finding->advice, more.advice)) {
 			join(finding, &more);
 			return;
 		}

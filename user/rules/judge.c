@@ -99,9 +99,12 @@ static bool is_replaced(const struct track *track)
 static bool tells_story_of(const struct track *track, const struct track *lesser)
 {
 	struct subject subject = track_subject(track), other = track_subject(lesser);
+	/* A victim may read again only long after the eviction began. */
+	bool began_long_before =
+		lesser->start_ns < track->start_ns - SAME_INCIDENT_NS && !track->rule->stands_in;
 
 	if (!is_episode(track) || !may_replace(track->rule, lesser->rule) ||
-	    lesser->start_ns < track->start_ns - SAME_INCIDENT_NS ||
+	    lesser->window.sum.nr_oom_kills || began_long_before ||
 	    lesser->end_ns < track->start_ns - QUIET_NS ||
 	    lesser->start_ns > track->end_ns + QUIET_NS || !share_a_process(track, lesser))
 		return false;

@@ -79,7 +79,8 @@ static char *advise(const struct subject *subject, enum mechanism mechanism)
 		return xstrdup("To stop kswapd evicting for that, at the cost of fewer huge pages: "
 			       "sysctl vm.watermark_boost_factor=0");
 	default:
-		if (!cause)
+		/* A name in brackets, such as "(interrupts)", is no process. */
+		if (!cause || *cause == '(')
 			return xstrdup(
 				"Something kept that node short, perhaps before the trace began. "
 				"Interleaving the large processes spreads the load.");
@@ -265,11 +266,13 @@ static void describe_neighbour(const struct subject *subject, struct finding *fi
 	finding->advice = advise(subject, mechanism);
 }
 
-/* A few pages that were read again must not hide a large eviction. */
+/* A few pages that were read again must not hide a large eviction, or a server's own thrashing. */
 static bool victim_explains(const struct subject *subject, const struct subject *lesser)
 {
 	return is_share(SUM(subject->scope, SERIES_PRESSURE).bytes,
-			SUM(lesser->scope, SERIES_PRESSURE).bytes, VICTIM_PERCENT);
+			SUM(lesser->scope, SERIES_PRESSURE).bytes, VICTIM_PERCENT) &&
+	       is_share(SUM(subject->scope, SERIES_REFAULTS).bytes,
+			SUM(lesser->scope, SERIES_REFAULTS).bytes, VICTIM_PERCENT);
 }
 
 const struct rule evicted_by_neighbour_rule = {

@@ -55,22 +55,26 @@ const char *unbind_advice(bool by_cpuset)
 		       "some slower, remote memory; or make the process fit its nodes.";
 }
 
-static const struct oom_kill *kill_with_room(const struct subject *subject)
+static bool is_bound_kill(const struct oom_kill *kill)
 {
-	for (size_t i = 0; i < subject->window->sum.nr_oom_kills; i++)
-		if (subject->window->sum.oom_kills[i].other_node != NO_NODE)
-			return &subject->window->sum.oom_kills[i];
-	return NULL;
+	return (kill->constraint == OOM_CPUSET || kill->constraint == OOM_POLICY) &&
+	       kill->other_node != NO_NODE;
 }
 
-static double bound_kill_harm(const struct subject *subject)
+static bool is_limit_kill(const struct oom_kill *kill)
 {
-	return kill_with_room(subject) ? harm_of_kills(subject) : 0;
+	return kill->constraint == OOM_MEMCG;
+}
+
+/* A bound task's kill is the binding's doing, unless no other node had room either. */
+static bool is_full_kill(const struct oom_kill *kill)
+{
+	return !is_bound_kill(kill) && !is_limit_kill(kill);
 }
 
 static void describe_bound_kill(const struct subject *subject, struct finding *finding)
 {
-	const struct oom_kill *kill = kill_with_room(subject);
+	const struct oom_kill *kill = subject->window->sum.oom_kills;
 	bool by_cpuset = kill->constraint == OOM_CPUSET;
 
 	finding->text =
@@ -90,10 +94,10 @@ static int64_t no_evidence(const struct scope *scope)
 const struct rule bound_oom_rule = {
 	"bound_oom",
 	SEVERITY_WARNING,
-	.harm = bound_kill_harm,
+	.harm = harm_of_kills,
 	.describe = describe_bound_kill,
 	.evidence = no_evidence,
-	.kills = 1 << OOM_CPUSET | 1 << OOM_POLICY,
+	.takes_kill = is_bound_kill,
 	.blames_rows = true,
 	.replaces = { &bound_reclaim_rule, &memory_stalls_rule },
 	.explains = always_explains,
@@ -228,7 +232,8 @@ static void describe_limit(const struct subject *subject, struct finding *findin
 	if (stalls.bytes)
 		add_what_was_read_again(subject, &finding->text);
 	text_append(&finding->text, " This is not a NUMA problem.");
-	finding->advice = xstrdup(LIMIT_ADVICE);
+	finding->advice =
+		xstrdup("Nothing to change if the limit is meant to hold it back. " LIMIT_ADVICE);
 }
 
 const struct rule memcg_limit_rule = {
@@ -237,7 +242,7 @@ const struct rule memcg_limit_rule = {
 	.harm = limit_harm,
 	.describe = describe_limit,
 	.evidence = limit_evidence,
-	.kills = 1 << OOM_MEMCG,
+	.takes_kill = is_limit_kill,
 	.blames_rows = true,
 	.replaces = { &memory_stalls_rule },
 };
@@ -263,13 +268,12 @@ static double full_harm(const struct subject *subject)
 	const struct scope *scope = subject->scope;
 	double harm = harm_of_time(subject, stalls_in(scope, PRESSURE(ROOM_NONE)).ns);
 
-	if (turnover_harm(subject) > 0)
+	if (turnover_harm(subject) > 0) {
 		harm = fmax(harm,
 			    harm_of_bytes(subject, swapped_bytes(scope), ANY_PRESSURE, HARMFUL));
-	/* A bound task's kill is the binding's doing, unless no other node had room either. */
-	return kill_with_room(subject) && subject->window->sum.oom_kills->constraint != OOM_NONE ?
-		       harm :
-		       harm + harm_of_kills(subject);
+		harm = fmax(harm, harm_of_thrashing(subject));
+	}
+	return harm + harm_of_kills(subject);
 }
 
 static void describe_full(const struct subject *subject, struct finding *finding)
@@ -304,7 +308,7 @@ const struct rule machine_full_rule = {
 	.harm = full_harm,
 	.describe = describe_full,
 	.evidence = full_evidence,
-	.kills = 1 << OOM_NONE | 1 << OOM_CPUSET | 1 << OOM_POLICY,
+	.takes_kill = is_full_kill,
 	.blames_rows = true,
 	.has_one_cause = true,
 	.replaces = { &cache_turnover_rule, &memory_stalls_rule },

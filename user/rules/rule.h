@@ -42,7 +42,7 @@ struct rule {
 	 */
 	int64_t (*evidence)(const struct scope *scope);
 	bool (*concerns)(const struct row *row);
-	unsigned int kills; /* a bit for each constraint whose OOM kills are evidence too */
+	bool (*takes_kill)(const struct oom_kill *kill); /* which OOM kills are evidence too */
 	bool blames_rows; /* its processes caused the harm, rather than only suffering it */
 	bool has_one_cause; /* such as a setting, so that all who suffer at once are one incident */
 	/* One about a state judges each row alone, in every interval in which it is sampled. */
@@ -76,6 +76,9 @@ double harm_of_time(const struct subject *subject, int64_t ns);
 double harm_of_bytes(const struct subject *subject, int64_t bytes, struct key pattern,
 		     struct share_of_node threshold);
 
+/* The harm of the cache that the subject read again, whoever evicted it. */
+double harm_of_thrashing(const struct subject *subject);
+
 bool always_explains(const struct subject *subject, const struct subject *lesser);
 
 static inline bool is_share(int64_t part, int64_t whole, int percent)
@@ -92,8 +95,8 @@ const char *unbind_advice(bool by_cpuset);
 #define HUGE_PAGE_ADVICE                                                         \
 	"To take small pages rather than wait, at the cost of more TLB misses: " \
 	"echo defer > /sys/kernel/mm/transparent_hugepage/defrag"
-#define LIMIT_ADVICE                                                                            \
-	"Raise memory.max or memory.high (MemoryMax= in systemd), which leaves less for other " \
+#define LIMIT_ADVICE                                                                                             \
+	"To give it room, raise memory.max or memory.high (MemoryMax= in systemd), which leaves less for other " \
 	"cgroups, or shrink the workload."
 
 /* Phrases, each valid until the end of the block. */

@@ -73,6 +73,12 @@ double harm_of_bytes(const struct subject *subject, int64_t bytes, struct key pa
 		BYTES_PERIOD_NS);
 }
 
+double harm_of_thrashing(const struct subject *subject)
+{
+	return harm_of_bytes(subject, SUM(subject->scope, SERIES_REFAULTS).bytes,
+			     PATTERN(SERIES_REFAULTS), THRASHING);
+}
+
 bool always_explains(const struct subject *subject, const struct subject *lesser)
 {
 	(void)subject;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Waits for memory that no other rule explains, so that they do not pass as "No warning". */
+#include <math.h>
+
 #include "rules/rule.h"
 
 /* The balancer's time is judged against the CPU time, by balancing_cost. */
@@ -23,6 +25,24 @@ static double stall_harm(const struct subject *subject)
 	       UNEXPLAINED_STALL_PERCENT;
 }
 
+static int64_t evidence(const struct scope *scope)
+{
+	return waited_ns(scope) + SUM(scope, SERIES_REFAULTS).bytes;
+}
+
+static double wait_harm(const struct subject *subject)
+{
+	return fmax(stall_harm(subject), harm_of_thrashing(subject));
+}
+
+static void describe_thrashing(const struct subject *subject, struct finding *finding)
+{
+	finding->text = xasprintf("%s had to read %s of evicted cache again.", subject->who,
+				  BYTES(SUM(subject->scope, SERIES_REFAULTS).bytes));
+	finding->advice = xstrdup("It was evicted earlier; a recording of that time shows why. "
+				  "If it goes on, the data in use does not fit in the cache.");
+}
+
 static void describe_stalls(const struct subject *subject, struct finding *finding)
 {
 	static const char *const words[NR_STALLS][2] = {
@@ -43,15 +63,16 @@ static void describe_stalls(const struct subject *subject, struct finding *findi
 	scope_for_each(tally, subject->scope, PATTERN(SERIES_STALLS))
 		if (is_a_wait(tally->key.kind) && (!most || tally->figures.ns > most->figures.ns))
 			most = tally;
-	if (!most)
+	if (!most || harm_of_thrashing(subject) > stall_harm(subject)) {
+		describe_thrashing(subject, finding);
 		return;
+	}
 	finding->text = xasprintf("%s waited for %s: %s.", subject->who, words[most->key.kind][0],
 				  STALL_PHRASE(most->figures));
 	finding->advice = xstrdup(words[most->key.kind][1]);
 }
 
 const struct rule memory_stalls_rule = {
-	"memory_stalls",       SEVERITY_WARNING,
-	.harm = stall_harm,    .describe = describe_stalls,
-	.evidence = waited_ns, .has_one_cause = true,
+	"memory_stalls",      SEVERITY_WARNING, .harm = wait_harm, .describe = describe_stalls,
+	.evidence = evidence,
 };

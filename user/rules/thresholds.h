@@ -22,6 +22,8 @@ struct share_of_node {
 
 #define HARMFUL ((struct share_of_node){ 0.001, 4 * MIB }) /* for a warning */
 #define HARMFUL_SWAP ((struct share_of_node){ 0.0001, 4 * MIB })
+/* Any server whose data exceeds its memory reads some cache again, so this one is high. */
+#define THRASHING ((struct share_of_node){ 0.02, 64 * MIB })
 #define NOTABLE ((struct share_of_node){ 0.00025, 1 * MIB }) /* for an info */
 /* One OOM kill ranks as this many times a threshold. */
 #define HARM_OF_KILL 1e6
@@ -34,6 +36,9 @@ struct share_of_node {
 #define SAME_INCIDENT_NS (60 * NS_PER_S)
 /* A state that is over again within this time is only info. */
 #define PASSING_STATE_NS (60 * NS_PER_S)
+
+/* A newcomer that does harm this many times as fast as a lasting episode is a new incident. */
+#define SPIKE_FACTOR 10
 
 /* A cause must account for this much of the reclaim to be named. */
 #define CAUSE_PERCENT 10

@@ -74,10 +74,9 @@ static void lend_member(struct track *track, const struct row *row)
 	scope_merge(&track->part.totals, &row->scope);
 }
 
-/* Whether @part, which holds some of @interval, does as much harm as @span_ns are allowed. */
-static bool keeps_pace(const struct judge *judge, const struct rule *rule,
-		       const struct interval *part, const struct interval *interval,
-		       int64_t span_ns)
+/* The harm of @part, which holds some of @interval, over what @span_ns are allowed. */
+static double pace_of(const struct judge *judge, const struct rule *rule,
+		      const struct interval *part, const struct interval *interval, int64_t span_ns)
 {
 	struct window window = { judge->whole->header, *part };
 	struct subject subject = { &window, &part->totals, &interval->totals, .span_ns = span_ns,
@@ -85,7 +84,7 @@ static bool keeps_pace(const struct judge *judge, const struct rule *rule,
 
 	window.sum.nodes = interval->nodes;
 	window.sum.nr_nodes = interval->nr_nodes;
-	return rule->harm(&subject) >= 1;
+	return rule->harm(&subject);
 }
 
 /* Processes go by name, so that the workers of one server, or a job's repeats, are one cause. */
@@ -94,19 +93,30 @@ static const char *cause_of(const struct row *row)
 	return row->cause_name ?: row->name ?: CROWD;
 }
 
-static bool keeps_pace_alone(const struct judge *judge, const struct rule *rule,
-			     const struct row *row, const struct interval *interval)
+static double pace_alone(const struct judge *judge, const struct rule *rule, const struct row *row,
+			 const struct interval *interval)
 {
 	struct interval part = { .totals = row->scope };
 
 	part.tables[rule->table] = (struct rows){ (struct row *)row, 1 };
-	return keeps_pace(judge, rule, &part, interval, interval->duration_ns);
+	return pace_of(judge, rule, &part, interval, interval->duration_ns);
 }
 
-/* The track that a new cause belongs in. */
-static struct track *choose_track(struct judge *judge, const struct rule *rule, const char *cause,
-				  bool stands_alone, const struct interval *interval)
+static bool is_spike_in(const struct track *track, double pace)
 {
+	struct subject subject = track_subject(track);
+
+	subject.span_ns = track->end_ns - track->start_ns;
+	subject.by_pace = true;
+	return subject.span_ns > SAME_INCIDENT_NS &&
+	       pace > SPIKE_FACTOR * track->rule->harm(&subject);
+}
+
+/* The track that a new cause belongs in, given the pace of its own harm. */
+static struct track *choose_track(struct judge *judge, const struct rule *rule, const char *cause,
+				  double pace, const struct interval *interval)
+{
+	bool stands_alone = pace >= 1;
 	int64_t previous_ns = interval->time_ns - interval->duration_ns;
 	size_t count = 0;
 
@@ -114,7 +124,7 @@ static struct track *choose_track(struct judge *judge, const struct rule *rule, 
 		if (!is_live(track, rule))
 			continue;
 		if (rule->has_one_cause && track->end_ns >= previous_ns &&
-		    !stands_alone == !*track->cause)
+		    !stands_alone == !*track->cause && !is_spike_in(track, pace))
 			return track;
 		count++;
 	}
@@ -130,7 +140,7 @@ static struct track *track_for_small(struct judge *judge, const struct rule *rul
 	tracks_for_each(track, judge)
 		if (is_live(track, rule) && rule->has_one_cause && track->part.totals.count)
 			return track;
-	return choose_track(judge, rule, CROWD, false, interval);
+	return choose_track(judge, rule, CROWD, 0, interval);
 }
 
 /*
@@ -159,6 +169,7 @@ static void share_out_rows(struct judge *judge, const struct rule *rule, const s
 	rows_for_each(row, rows) {
 		const char *cause = cause_of(row);
 		struct track *track;
+		double pace;
 
 		if (rule->concerns && !rule->concerns(row))
 			continue;
@@ -166,8 +177,9 @@ static void share_out_rows(struct judge *judge, const struct rule *rule, const s
 		track = find_track(judge, rule, cause);
 		if (!track && rule->evidence(&row->scope) <= 0)
 			continue;
-		if (!track && keeps_pace_alone(judge, rule, row, interval))
-			track = choose_track(judge, rule, cause, true, interval);
+		pace = track ? 0 : pace_alone(judge, rule, row, interval);
+		if (pace >= 1)
+			track = choose_track(judge, rule, cause, pace, interval);
 		if (track)
 			lend_member(track, row);
 		else
@@ -186,10 +198,10 @@ static void share_out_kills(struct judge *judge, const struct rule *rule,
 		const struct oom_kill *kill = &interval->oom_kills[i];
 		struct track *track;
 
-		if (!(rule->kills >> kill->constraint & 1))
+		if (!rule->takes_kill || !rule->takes_kill(kill))
 			continue;
 		track = find_track(judge, rule, kill->comm) ?:
-				choose_track(judge, rule, kill->comm, true, interval);
+				choose_track(judge, rule, kill->comm, HARM_OF_KILL, interval);
 		*APPEND(track->part.oom_kills, track->part.nr_oom_kills) = *kill;
 		/* The allocating process may be no target, and then has no row. */
 		lend_row(track, rule->table,
@@ -210,9 +222,9 @@ static void lend_displaced(struct track *track, const struct interval *interval)
 static void advance(struct judge *judge, struct track *track, const struct interval *interval)
 {
 	/* After a pause, a blip of background must not pass for the incident going on. */
-	bool has_pace = keeps_pace(judge, track->rule, &track->part, interval,
-				   track->stage == TRACK_OPEN ? interval->time_ns - track->end_ns :
-								interval->duration_ns);
+	int64_t span_ns = track->stage == TRACK_OPEN ? interval->time_ns - track->end_ns :
+						       interval->duration_ns;
+	bool has_pace = pace_of(judge, track->rule, &track->part, interval, span_ns) >= 1;
 	struct subject subject = track_subject(track);
 	struct interval *part = &track->part;
 
