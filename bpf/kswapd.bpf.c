@@ -5,12 +5,16 @@
  * kswapd frees what others have taken from its node, and the task that happens to wake it
  * may have taken very little. So while a node is short, what is taken from it is sampled onto
  * a stack. kswapd's work is charged to the samples, newest first, and to each for as many
- * bytes as it stands for. What no sample explains is charged to the last waker: that is the
- * kernel's own memory, and reclaim against fragmentation.
+ * bytes as it stands for. When kswapd frees more than was taken, recent samples are charged
+ * again. The last waker is charged only for what is never sampled: the kernel's own memory,
+ * and reclaim against fragmentation.
  */
 #include "kswapd.h"
 
 #include "stalls.h"
+
+/* How many of the last samples may be charged again. */
+#define RECENT_TAKERS (NR_TAKERS / 2)
 
 static __always_inline struct node_drivers *drivers_of(__u32 node)
 {
@@ -21,6 +25,12 @@ static __always_inline struct driver *taker_at(struct node_drivers *all, __u64 p
 {
 	barrier_var(position);
 	return &all->takers[position % NR_TAKERS];
+}
+
+static __always_inline __u16 *unpaid_at(struct node_drivers *all, __u64 position)
+{
+	barrier_var(position);
+	return &all->unpaid[position % NR_TAKERS];
 }
 
 static __always_inline struct driver *waker_of(struct node_drivers *all, __u64 row)
@@ -60,15 +70,25 @@ __noinline int push_taker(__u64 node, __u64 bytes)
 
 	if (!all || !bank || !bank_enter(bank))
 		return 0;
-	taker = taker_at(all, all->top);
+	taker = taker_at(all, all->nr_taken);
 	taker->row = bank_any_row(bank, task);
 	taker->is_target = bank->row != ROW_NONE;
 	bank_leave(bank);
 	taker->bytes = bytes;
 	note_limits(taker, task_binding(task), task_cpuset(task));
-	all->top++;
-	if (node_at(node)->nr_takers < NR_TAKERS)
-		node_at(node)->nr_takers++;
+	*unpaid_at(all, all->top++) = all->nr_taken++ % NR_TAKERS;
+	if (all->nr_unpaid < NR_TAKERS)
+		all->nr_unpaid++;
+	return 0;
+}
+
+/* Whoever took from a node when it was last short has no part in its next shortage. */
+static __always_inline int forget_takers(__u32 node)
+{
+	struct node_drivers *all = drivers_of(node);
+
+	if (all && all->nr_taken)
+		all->nr_taken = all->nr_unpaid = 0;
 	return 0;
 }
 
@@ -91,12 +111,8 @@ int BPF_PROG(pages_taken, const void *batch)
 	flags = word_at(page);
 	node = node_in_flags(flags);
 	state = node_at(node);
-	if (!state->is_short) {
-		/* Whoever took from it when it was last short has no part in the next shortage. */
-		if (state->nr_takers)
-			state->nr_takers = 0;
-		return 0;
-	}
+	if (!state->is_short)
+		return forget_takers(node);
 	bytes = page_bytes(page, flags);
 	/* Any task may flush a batch that is not full, so its pages could be another's. */
 	if (!is_new(flags) || (bytes == config.page_bytes && pages < capacity))
@@ -127,19 +143,34 @@ static __always_inline void charge(struct node_drivers *all, const struct driver
 	all->culprit.credit_bytes += bytes;
 }
 
+#define NO_TAKER (~0ULL)
+
+/* The place of the sample to charge next, or NO_TAKER if the last waker is to be charged. */
+static __always_inline __u64 next_taker(struct node_drivers *all)
+{
+	__u64 taken = all->nr_taken, unpaid = all->nr_unpaid;
+
+	if (unpaid) {
+		all->nr_unpaid = unpaid - 1;
+		return *unpaid_at(all, --all->top);
+	}
+	if (!taken || !(waker_of(all, all->last_waker)->gfp & GFP_MOVABLE))
+		return NO_TAKER;
+	return taken - 1 - bpf_get_prandom_u32() % (taken < RECENT_TAKERS ? taken : RECENT_TAKERS);
+}
+
 __noinline int choose_next_driver(__u64 node)
 {
 	struct node_drivers *all = drivers_of(node);
-	struct node_state *state = node_at(node);
-	__u32 nr_takers = state->nr_takers, gfp = GFP_MOVABLE;
+	__u64 bytes = node_at(node)->sample_bytes, place;
 	const struct driver *driver, *limits;
-	__u64 bytes = state->sample_bytes;
+	__u32 gfp = GFP_MOVABLE;
 
 	if (!all)
 		return 0;
-	if (nr_takers) {
-		state->nr_takers = nr_takers - 1;
-		driver = taker_at(all, --all->top);
+	place = next_taker(all);
+	if (place != NO_TAKER) {
+		driver = taker_at(all, place);
 		bytes = driver->bytes;
 		/* A mapping's own policy shows only in the failed attempt that woke kswapd. */
 		limits = waker_of(all, driver->row);

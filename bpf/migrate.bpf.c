@@ -48,7 +48,9 @@ static __always_inline int begin_migration(__u64 kernel_reason)
 	state->migration_reason[level & 1] = reason;
 	state->migration_began_ns[level & 1] = bpf_ktime_get_ns();
 	/* The balancer moves a page in the thread that touched it, which waits meanwhile. */
-	return reason == MOVED_MISPLACED ? begin_numa_migration() : 0;
+	if (reason == MOVED_MISPLACED)
+		begin_numa_migration();
+	return 0;
 }
 
 static __always_inline __u64 innermost(const struct task_state *state)

@@ -7,6 +7,7 @@
 #define NR_UNMAPPED 1024
 /* A task's own reclaim is explained anew after it has freed this many pages. */
 #define CREDIT_PAGES 256
+#define SHARES_OF_A_FOLIO 16
 #define RECENT_PASS_NS 100000000ULL
 #define ACTION_KEY(action) WHAT(0, 0, 0, action, 0, 0, 0)
 
@@ -114,6 +115,32 @@ static __always_inline struct culprit *find_culprit(struct bank *bank, __u32 ind
 	return culprit;
 }
 
+/* If kswapd's culprit has less credit than @bytes, use it up and go on. Returns what is left. */
+__noinline __u64 use_up_credit(__u32 node, __u64 file, __u64 bytes)
+{
+	struct node_drivers *all = bpf_map_lookup_elem(&drivers, &(__u32){ node });
+	__s64 part = all ? all->culprit.credit_bytes : 0;
+
+	if (!all || part >= (__s64)bytes)
+		return bytes;
+	if (part > 0) {
+		count_with_id(all->culprit.row, all->culprit.what, file, 1, part);
+		note_free_bytes(all->culprit.row, all->culprit.what, file, all->culprit.free_bytes);
+		all->culprit.credit_bytes = 0;
+		bytes -= part;
+	}
+	choose_next_driver(node);
+	return bytes;
+}
+
+/* A large folio can make room for many samples. Returns the part of the last one. */
+__noinline __u64 share_large_folio(__u32 node, __u64 file, __u64 bytes)
+{
+	for (int i = 0; i < SHARES_OF_A_FOLIO; i++)
+		bytes = use_up_credit(node, file, bytes);
+	return bytes;
+}
+
 /* Every eviction is counted, since the files of a target are often pushed out by others. */
 SEC("tp_btf")
 int BPF_PROG(cache_deleted, const struct page *page)
@@ -133,10 +160,12 @@ int BPF_PROG(cache_deleted, const struct page *page)
 	culprit = bank ? find_culprit(bank, index, node_in_flags(flags)) : NULL;
 	if (!culprit)
 		return 0;
+	bytes = typed_page_bytes(page, flags);
+	if ((__s64)bytes > culprit->credit_bytes && WHAT_KIND(culprit->what) == RECLAIMER_KSWAPD)
+		bytes = share_large_folio(WHAT_NODE(culprit->what), file, bytes);
 	counter = bank_counter(bank, culprit->row + file + WHAT_NODE(culprit->what), culprit->row,
 			       culprit->what, file);
 	keep_least_free(counter, culprit->free_bytes);
-	bytes = typed_page_bytes(page, flags);
 	culprit->credit_bytes -= bytes;
 	counter->bytes += bytes;
 	if (!counter->count++ && config.files)

@@ -304,12 +304,11 @@ struct node_state {
 	__u64 sampled_free_bytes;
 	__u32 sample_bytes; /* one taker is noted for each this many bytes that are taken */
 	__u8 is_short; /* kswapd may soon have to work; the programs set it too */
-	__u8 nr_takers; /* only the programs write this: how many samples are on the stack */
 	__u8 has_memory;
 	__u8 has_cpus;
 };
 
-#define NR_TAKERS 128
+#define NR_TAKERS 256
 #define NR_WAKERS 8
 
 /* A task that took memory from a node or woke its kswapd, with the nodes that it may use. */
@@ -327,8 +326,10 @@ struct driver {
 struct node_drivers {
 	struct culprit culprit; /* for whom kswapd is working now */
 	__u64 last_waker; /* a row */
-	__u64 top; /* the next free place among the takers, which wrap around */
-	struct driver takers[NR_TAKERS];
+	__u64 nr_taken; /* samples since the node became short */
+	__u32 top, nr_unpaid; /* of the stack, which wraps around and so loses its oldest */
+	__u16 unpaid[NR_TAKERS]; /* a stack of places among the takers, not yet charged */
+	struct driver takers[NR_TAKERS]; /* the last samples, by nr_taken */
 	struct driver wakers[NR_WAKERS]; /* by row */
 };
 

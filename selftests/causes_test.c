@@ -191,10 +191,10 @@ static struct traced trace_two_takers(bool only_slow)
 	child_await(&fast, "step 1\n");
 	traced = only_slow ? trace_start("--stalls-only -p %d", slow.pid) : trace_start(ALL);
 	for (int step = 2; step <= 25; step++) {
-		child_nudge(&slow);
-		child_await(&slow, xasprintf("step %d\n", step));
 		child_nudge(&fast);
 		child_await(&fast, xasprintf("step %d\n", step));
+		child_nudge(&slow);
+		child_await(&slow, xasprintf("step %d\n", step));
 	}
 	trace_stop(&traced);
 	child_finish(&slow);

@@ -9,8 +9,8 @@
 #define ROOM_MIN_BYTES (16 * MIB)
 #define ROOM_SHARE 50
 
-/* The samples of who took from a node cover four times the gap that kswapd works in. */
-#define SAMPLES_IN_GAP (NR_TAKERS / 4)
+/* The samples of who took from a node cover twice the gap that kswapd works in. */
+#define SAMPLES_IN_GAP (NR_TAKERS / 2)
 #define SAMPLE_MIN_BYTES (128 * KIB)
 
 void publish_machine(const struct host *now, struct numatrace_bpf *bpf)
@@ -43,7 +43,7 @@ void publish_room(const struct host *now, struct numatrace_bpf *bpf)
 
 	zones_read(&zones, "");
 	host_for_each_node(node, now) {
-		int64_t bytes = MAX(ROOM_MIN_BYTES, node->total_bytes / ROOM_SHARE), gap = 0;
+		int64_t bytes = MAX(ROOM_MIN_BYTES, node->total_bytes / ROOM_SHARE), gap_pages = 0;
 
 		for (size_t i = 0; i < zones.count; i++) {
 			const struct zone *zone = &zones.items[i];
@@ -51,10 +51,10 @@ void publish_room(const struct host *now, struct numatrace_bpf *bpf)
 			if (zone->node != node->id)
 				continue;
 			bytes += reserved_pages(zone) * now->page_bytes;
-			gap += (zone->high - zone->min) * now->page_bytes;
+			gap_pages += zone->high - zone->min;
 		}
-		bpf->bss->nodes[node->id].sample_bytes =
-			MIN(MAX(gap / SAMPLES_IN_GAP, SAMPLE_MIN_BYTES), GIB);
+		bpf->bss->nodes[node->id].sample_bytes = MIN(
+			MAX(gap_pages / SAMPLES_IN_GAP * now->page_bytes, SAMPLE_MIN_BYTES), GIB);
 		bpf->bss->nodes[node->id].room_bytes = bytes;
 	}
 	zones_free(&zones);
