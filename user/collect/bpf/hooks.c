@@ -48,6 +48,7 @@ const struct hook hooks[] = {
 
 	{ FEATURE_KSWAPD, { TRACEPOINT("kswapd_woken", "mm_vmscan_wakeup_kswapd") } },
 	{ FEATURE_KSWAPD_SHARES, { FUNCTION("pages_taken", "folio_batch_move_lru", 2),
+				   FUNCTION("pages_taken", "pagevec_lru_move_fn", 3),
 				   FUNCTION("pages_taken", "__pagevec_lru_add", 1) } },
 	{ FEATURE_EVICTIONS, { TRACEPOINT("cache_deleted", "mm_filemap_delete_from_page_cache") } },
 	{ FEATURE_EVICTIONS, { TRACEPOINT("page_written", "mm_vmscan_write_folio"),
