@@ -257,6 +257,26 @@ TEST(resident_memory_is_remote_unless_interleaved_growing_or_used_from_there)
 	EXPECT_CONTAINS(FIRST.advice, "migratepages 13 1 0");
 }
 
+TEST(an_unpinned_process_is_left_to_the_balancer_for_a_while)
+{
+	for (int seconds = 10; seconds <= 200; seconds += 190) {
+		begin();
+		story_set(SETTING_NUMA_BALANCING, "1");
+		story_resident(13, 250, 750);
+		story_add(13, KEY(SERIES_CPU_TIME), (struct figures){ .ns = seconds * NS_PER_S });
+		story_process(13)->allowed_cpus = xstrdup("0-63");
+		EXPECT_STREQ(seconds == 10 ? "/resident_remote" : "resident_remote/", judge());
+	}
+}
+
+TEST(passing_room_on_a_full_machine_is_no_numa_problem)
+{
+	begin();
+	story_reclaim(10, STALL_DIRECT_RECLAIM, ROOM_NONE, 500, 70);
+	story_displace((struct story_loss){ 10, 10, NULL, ROOM_ALLOWED, 9 });
+	EXPECT_STREQ("machine_full/", judge());
+}
+
 TEST(pinning_to_the_first_32_cpus_spans_both_nodes)
 {
 	begin();

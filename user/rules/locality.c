@@ -96,6 +96,16 @@ static double resident_harm(const struct subject *subject)
 	       !looks_interleaved(subject->so_far);
 }
 
+/* The scheduler moves unpinned tasks about, and the balancer needs time to follow them. */
+static bool may_yet_settle(const struct subject *subject, const struct node *there)
+{
+	struct idset cpus;
+
+	return setting_number(&subject->window->settings, SETTING_NUMA_BALANCING) > 0 &&
+	       SUM(subject->so_far, SERIES_CPU_TIME).ns < SETTLING_CPU_NS && there &&
+	       allowed_cpus(subject->row, &cpus) && idset_count_common(&cpus, &there->cpus);
+}
+
 static void describe_resident(const struct subject *subject, struct finding *finding)
 {
 	struct figures resident = SUM(subject->so_far, SERIES_RESIDENT);
@@ -122,6 +132,11 @@ static void describe_resident(const struct subject *subject, struct finding *fin
 			       subject->row->pid) :
 			"Move",
 		subject->row->pid, most->key.node, list);
+	if (may_yet_settle(subject, there)) {
+		finding->severity = SEVERITY_INFO;
+		text_append(&finding->text,
+			    " It is not pinned, so NUMA balancing may yet cure that.");
+	}
 	free(cpus);
 	free(list);
 }

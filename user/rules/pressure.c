@@ -175,6 +175,10 @@ static double huge_harm(const struct subject *subject)
 
 	if (!stalls.ns)
 		return 0;
+	/* What compaction had to move counts too: unlike the time, it is alike on any machine. */
+	stalls.bytes =
+		figure_sum(stalls.bytes,
+			   SUM(subject->scope, SERIES_MIGRATIONS, .kind = MOVED_COMPACTION).bytes);
 	return fmax(harm_of_time(subject, stalls.ns),
 		    harm_of_bytes(subject, stalls.bytes, ANY_PRESSURE, HARMFUL));
 }
@@ -302,6 +306,16 @@ static void describe_full(const struct subject *subject, struct finding *finding
 		finding->advice = xstrdup("Old cache making way for new is normal.");
 }
 
+/* On a full machine, reclaim gives each node a little room by turns. That is no NUMA problem. */
+static bool full_explains(const struct subject *subject, const struct subject *lesser)
+{
+	int64_t by_mode = weigh(SUM(lesser->scope, SERIES_PRESSURE, .kind = STALL_NODE_RECLAIM,
+				    .cause = ROOM_ALLOWED));
+
+	(void)subject;
+	return bound_evidence(lesser->scope) + by_mode <= full_evidence(lesser->scope);
+}
+
 const struct rule machine_full_rule = {
 	"machine_full",
 	SEVERITY_WARNING,
@@ -311,8 +325,8 @@ const struct rule machine_full_rule = {
 	.takes_kill = is_full_kill,
 	.blames_rows = true,
 	.has_one_cause = true,
-	.replaces = { &cache_turnover_rule, &memory_stalls_rule },
-	.explains = always_explains,
+	.replaces = { &cache_turnover_rule, &swapped_with_room_rule, &memory_stalls_rule },
+	.explains = full_explains,
 };
 
 /* Any machine that has read more than its memory lives like this, so it is only info. */

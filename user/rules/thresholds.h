@@ -78,5 +78,7 @@ struct share_of_node {
 /* It "runs on" a node that gets this share of (its CPU time / the number of nodes). */
 #define RUNS_ON_PERCENT 20
 #define CPU_SAMPLES 10
+/* The CPU time for which remote memory is only info, if the balancer may yet cure it. */
+#define SETTLING_CPU_NS (120 * NS_PER_S)
 /* Memory looks interleaved if each node that has a part has this much of an even share. */
 #define INTERLEAVED_PERCENT 75
