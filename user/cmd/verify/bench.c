@@ -25,6 +25,9 @@ void await_node_bytes(int node, const char *name, int64_t bytes)
 }
 
 /* The node with memory that is nearest to @from, besides @from and @except. */
+/* The linker sets these to the bounds of the program. */
+extern char __executable_start[], end[]; /* NOLINT(bugprone-reserved-identifier) */
+
 static int nearest(const struct host *host, int from, int except)
 {
 	int best = UNKNOWN;
@@ -183,9 +186,12 @@ int bench_open(struct bench *bench, const struct bench_options *options)
 	catch_signals();
 	knobs_save(&bench->knobs);
 	start_instruments(bench);
-	/* Lock our own pages, so that faulting them back in is not counted as a test's allocation.
+	/*
+	 * Lock our own pages, so that faulting them back in is not counted as a test's allocation.
+	 * Of the libraries, lock only what is in use: in full they would fill much of a small node.
 	 */
-	if (mlockall(MCL_CURRENT))
+	if (mlockall(MCL_CURRENT | MCL_ONFAULT) ||
+	    mlock(__executable_start, end - __executable_start))
 		return fail(STATUS_FAILED, "cannot lock memory: %m: verify needs CAP_IPC_LOCK");
 	return STATUS_DONE;
 }

@@ -107,6 +107,8 @@ static void choose_sizes(struct experiment *e)
 	struct observation *seen = &e->result->seen;
 	int64_t percent = host_node(&bench->host, bench->home)->total_bytes / 100;
 	int64_t cached = node_bytes(bench->home, "FilePages") + bench->request_bytes / 4;
+	/* The kernel takes all mapped pages off the unmapped cache, even those that are locked. */
+	int64_t locked = node_bytes(bench->home, "Mapped");
 	int64_t ratio = e->c->unmapped == UNMAPPED_ZERO ? 0 : howmany(cached, percent);
 
 	e->request_bytes = bench->request_bytes;
@@ -115,7 +117,7 @@ static void choose_sizes(struct experiment *e)
 	if (e->c->fill == FILL_SLAB)
 		e->fill_bytes = roundup(percent + e->request_bytes / 4, MIB);
 	else
-		e->fill_bytes = roundup(ratio * percent + 2 * e->request_bytes, MIB);
+		e->fill_bytes = roundup(ratio * percent + locked + 2 * e->request_bytes, MIB);
 	if (e->c->unmapped == UNMAPPED_ABOVE_FILL && e->c->fill != FILL_SLAB)
 		ratio = howmany(cached + e->fill_bytes, percent);
 
