@@ -24,10 +24,10 @@ void await_node_bytes(int node, const char *name, int64_t bytes)
 		usleep(2000);
 }
 
-/* The node with memory that is nearest to @from, besides @from and @except. */
 /* The linker sets these to the bounds of the program. */
 extern char __executable_start[], end[]; /* NOLINT(bugprone-reserved-identifier) */
 
+/* The node with memory that is nearest to @from, besides @from and @except. */
 static int nearest(const struct host *host, int from, int except)
 {
 	int best = UNKNOWN;
