@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A node was short and another had room: what zone_reclaim_mode made of that. */
 #include <math.h>
+#include <sys/param.h>
 
 #include "rules/rule.h"
 
@@ -117,7 +118,8 @@ static double reclaim_harm(const struct subject *subject)
 	struct figures passes = scope_sum(subject->scope, PASSES_WITH_ROOM);
 
 	/* The time of passes that free next to nothing is left to reclaim_futile. */
-	if (passes.bytes < passes.count * subject->window->header->host.page_bytes || !passes.bytes)
+	if (!passes.bytes ||
+	    passes.bytes / MAX(passes.count, 1) < subject->window->header->host.page_bytes)
 		passes.ns = 0;
 	return fmax(harm_of_time(subject, passes.ns),
 		    harm_of_bytes(subject, passes.bytes, PASSES_WITH_ROOM, HARMFUL));
