@@ -103,8 +103,8 @@ class Reading(Case):
     def test_memory_does_not_grow_with_length(self):
         header, interval = fixture("mode1")[0], of_type(fixture("mode1"), "interval")[0]
         template = json.dumps(interval | {"time_ns": "@", "duration_ns": 1000})
-        # AddressSanitizer would otherwise hold on to what is freed.
-        env = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
+        # AddressSanitizer would otherwise hold on to what is freed, and to every call stack.
+        env = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0:malloc_context_size=0"}
 
         def peak_kib(intervals):
             command = [NUMATRACE, "report", "-", "--html", self.folder / "page.html"]
