@@ -61,6 +61,8 @@ typedef struct {
 struct list_head { struct list_head *next; };
 struct hlist_node { struct hlist_node *next; };
 struct hlist_head { struct hlist_node *first; };
+struct rb_node { struct rb_node *rb_right, *rb_left; };
+struct rb_root { struct rb_node *rb_node; };
 struct wait_queue_head { struct list_head head; };
 
 struct upid { int nr; struct pid_namespace *ns; };
@@ -70,7 +72,7 @@ struct kernfs_node { __u64 id; };
 struct cgroup_subsys_state { struct cgroup_subsys_state *parent; };
 struct cgroup { struct cgroup_subsys_state self; struct kernfs_node *kn; };
 struct css_set { struct cgroup_subsys_state *subsys[1]; struct cgroup *dfl_cgrp; };
-struct mempolicy { unsigned short mode; nodemask_t nodes; };
+struct mempolicy { unsigned short mode, flags; nodemask_t nodes; };
 struct mempolicy___union { union { short preferred_node; nodemask_t nodes; } v; };
 struct reclaim_state { int unused; };
 struct thread_info { __u64 preempt_count; };
@@ -88,12 +90,19 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct signal_struct *signal;
 	struct css_set *cgroups;
+	struct mm_struct *mm;
 	struct mempolicy *mempolicy;
 	nodemask_t mems_allowed;
 	struct reclaim_state *reclaim_state;
 };
-struct mm_struct { struct task_struct *owner; };
-struct vm_area_struct { struct mm_struct *vm_mm; };
+struct mm_struct { struct task_struct *owner; struct rb_root mm_rb; };
+struct vm_area_struct {
+	unsigned long vm_start, vm_end, vm_pgoff;
+	struct rb_node vm_rb;
+	struct mm_struct *vm_mm;
+	struct file *vm_file;
+	struct mempolicy *vm_policy;
+};
 
 struct zone { int node; struct pglist_data *zone_pgdat; atomic_long_t vm_stat[1]; };
 struct zoneref { struct zone *zone; };
@@ -134,13 +143,17 @@ struct page { struct address_space *mapping; unsigned long index; unsigned char 
 struct folio { unsigned long index; unsigned long _flags_1; unsigned char _folio_order; };
 struct folio_batch { struct folio *folios[1]; };
 struct pagevec { struct page *pages[1]; };
-struct super_block { __u32 s_dev; };
+struct super_block { __u32 s_dev; unsigned long s_magic; };
 struct inode {
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	struct hlist_head i_dentry;
 	__u32 i_generation;
 };
+struct file { struct inode *f_inode; };
+struct shared_policy { struct rb_root root; };
+struct sp_node { unsigned long start, end; struct mempolicy *policy; };
+struct shmem_inode_info { struct shared_policy policy; struct inode vfs_inode; };
 struct address_space { struct inode *host; unsigned int gfp_mask; };
 struct qstr { const unsigned char *name; };
 struct dentry { struct dentry *d_parent; struct qstr d_name; struct hlist_node d_alias; };

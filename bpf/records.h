@@ -262,6 +262,21 @@ struct oom_event {
 	char victim_comm[COMM_SIZE];
 };
 
+/* User space writes the question, runs an iterator over the tasks, and reads the answers. */
+#define POLICY_QUESTIONS 16
+
+struct policy_query {
+	__u32 tid;
+	__u32 count;
+	__u64 addresses[POLICY_QUESTIONS];
+	struct policy_answer {
+		__u8 is_known;
+		__u8 is_one_number; /* nodes[0] starts with a node's number, instead of a mask */
+		__u16 mode;
+		__u64 nodes[NODE_IDS / 64];
+	} answers[POLICY_QUESTIONS];
+};
+
 enum target_kind { TARGET_MACHINE, TARGET_PIDS, TARGET_CGROUP };
 enum grouping { BY_PROCESS, BY_THREAD, BY_CGROUP };
 enum preempt_count_home { PREEMPT_HIDDEN, PREEMPT_PER_CPU, PREEMPT_IN_THREAD_INFO };

@@ -40,7 +40,8 @@ unit-tests: $(UNIT_TESTS) $(O)/numatrace $(O)/selftests/numatrace-with-new-membe
 selftests: $(GUEST_TESTS) $(WORKLOADS) $(O)/numatrace ## build the guest tests into build/kselftest
 	$(Q)mkdir -p $(O)/kselftest/numatrace
 	$(Q)cp -ur $(KSELFTEST)/run_kselftest.sh $(KSELFTEST)/kselftest $(O)/kselftest/
-	$(Q)cp -uf $^ selftests/settings $(wildcard selftests/workloads/*.sh) $(O)/kselftest/numatrace/
+	$(Q)cp -uf $^ selftests/settings scripts/monitoring/numatrace.service \
+		$(wildcard selftests/workloads/*.sh) $(O)/kselftest/numatrace/
 	$(Q)printf 'numatrace:%s\n' $(notdir $(GUEST_TESTS)) >$(O)/kselftest/kselftest-list.txt
 
 test: ## unit tests, then the selftests in guests (KERNELS="6.1 6.12", TESTS=NAME)

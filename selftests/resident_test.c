@@ -5,14 +5,7 @@
  */
 // guest: --cpus 2
 #include "lib/scenario.h"
-
-static struct child warm(const char *steps)
-{
-	struct child child = child_start("exec load %s", steps);
-
-	child_await(&child, "step 1");
-	return child;
-}
+#include "lib/services.h"
 
 SCENARIO(of_three_processes_only_the_misplaced_one_is_named)
 {

@@ -73,6 +73,36 @@ static void make_host(struct host *host, int nodes)
 	strcpy(host->settings.values[SETTING_LRU_GEN], "0x0007");
 }
 
+static struct service *make_service(int nodes)
+{
+	struct share share = { NODE_ID(nodes - 1), 64 * MIB };
+	struct placement memory = { &share, 1, share.bytes };
+	struct service_mapping mapping = { MAPPING_SHARED, HOSTILE_NAME, 1,	  7, 4096, GIB,
+					   HOSTILE_NAME,   memory,	 48 * MIB };
+
+	return service_copy(
+		&(struct service){ HOSTILE_NAME,
+				   HOSTILE_NAME,
+				   7,
+				   (int[]){ 7 },
+				   1,
+				   memory,
+				   .swap_bytes = MIB,
+				   .samples = 1500,
+				   .mappings = &mapping,
+				   1,
+				   &(struct service_code){ HOSTILE_NAME, true, false, memory },
+				   1,
+				   &(struct thread_group){ "0", NODE_ID(0), 2, 500 },
+				   1,
+				   "0",
+				   "0",
+				   "0",
+				   false,
+				   &(struct cpuset_limit){ HOSTILE_NAME, "0" },
+				   1 });
+}
+
 /* One row in each table, with every field that the table has. */
 static void add_rows(const struct header *header, struct interval *interval, int nodes)
 {
@@ -90,6 +120,8 @@ static void add_rows(const struct header *header, struct interval *interval, int
 			else
 				MEMBER(int64_t, row, field) = 12;
 		}
+		if (table == TABLE_SERVICES)
+			row->service = make_service(nodes);
 		if (row->device)
 			strcpy(row->device, "254:1");
 		if (row->allowed_cpus)
@@ -137,6 +169,7 @@ static void record_findings(struct findings *findings, FILE *out)
 					       xstrdup(HOSTILE_NAME), xstrdup(HOSTILE_NAME));
 
 	finding_add_pid(finding, 7);
+	finding_add_command(finding, "migratepages 7 1 0");
 	pids_add(&finding->caused_by, 9);
 	finding->is_timed = true;
 	*APPEND(finding->episodes, finding->nr_episodes) =

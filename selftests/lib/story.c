@@ -139,3 +139,56 @@ const char *story_end(void)
 	snprintf(ids, sizeof(ids), "%s/%s", warnings, infos);
 	return ids;
 }
+
+struct service *story_service(int pid, const char *allowed, int load_on_0, int load_on_1)
+{
+	struct row *row = rows_get(&story.next.tables[TABLE_SERVICES], OWN_ROW(pid));
+	struct service *service = xcalloc(1, sizeof(*service));
+	struct idset nodes, cpus = {};
+
+	*service = (struct service){ xstrdup("db"), xstrdup("/"), pid, .samples = 1500 };
+	*APPEND(service->pids, service->nr_pids) = pid;
+	for (int node = 0; node < 2; node++) {
+		int load = node ? load_on_1 : load_on_0;
+
+		if (load)
+			*APPEND(service->threads, service->nr_threads) = (struct thread_group){
+				allowed ? xstrdup(allowed) : xasprintf("%d", node), node, 1, load
+			};
+	}
+	idset_parse_list(&nodes, allowed ?: "0-1");
+	story.next.nr_nodes = 0;
+	host_for_each_node(node, &story.header.host) {
+		if (idset_has(&nodes, node->id))
+			idset_add_all(&cpus, &node->cpus);
+		*APPEND(story.next.nodes, story.next.nr_nodes) =
+			(struct node_sample){ node->id, node->total_bytes / 2 };
+	}
+	service->allowed_cpus = idset_format(&cpus);
+	row->pid = pid;
+	row_rename(row, "db");
+	row->service = service;
+	return service;
+}
+
+void story_mapping(struct service *service, const char *policy, int64_t mib_on_0, int64_t mib_on_1)
+{
+	struct service_mapping *mapping = APPEND(service->mappings, service->nr_mappings);
+	double on_0 = threads_share_on(service->threads, service->nr_threads, 0);
+
+	*mapping =
+		(struct service_mapping){ .count = 1, .policy = policy ? xstrdup(policy) : NULL };
+	placement_add(&mapping->memory, 0, mib_on_0 * MIB);
+	placement_add(&mapping->memory, 1, mib_on_1 * MIB);
+	mapping->remote_bytes =
+		(int64_t)((double)mib_on_0 * (1 - on_0) + (double)mib_on_1 * on_0) * MIB;
+	placement_add_all(&service->memory, &mapping->memory);
+}
+
+void story_cpuset(struct service *service, const char *folder)
+{
+	service->cpuset_cpus = xstrdup("0-3");
+	service->cpuset_nodes = xstrdup("1");
+	*APPEND(service->limits, service->nr_limits) =
+		(struct cpuset_limit){ xstrdup(folder), xstrdup("1") };
+}

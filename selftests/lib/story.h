@@ -26,6 +26,14 @@ void story_add_mib(int pid, struct key key, int64_t mib);
 void story_reclaim(int pid, enum reclaimer by, enum room room, int64_t count, int64_t mib);
 /* A process that runs on node 0 and has just been sampled. */
 void story_resident(int pid, int64_t mib_on_0, int64_t mib_on_1);
+/*
+ * A service that has just been sampled, with these loads. Its threads may run on the @allowed
+ * nodes; with NULL, each is pinned to its own. Half of each node is free.
+ */
+struct service *story_service(int pid, const char *allowed, int load_on_0, int load_on_1);
+void story_mapping(struct service *service, const char *policy, int64_t mib_on_0, int64_t mib_on_1);
+/* Give it a cpuset with CPUs on node 0 and memory on node 1. */
+void story_cpuset(struct service *service, const char *folder);
 /* Process 10 makes the kernel kill process 11. */
 void story_kill(enum oom_constraint constraint, int other_node);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/finding.h"
 #include "util/text.h"
 
 size_t widest_line(const char *text)
@@ -16,7 +17,9 @@ size_t widest_line(const char *text)
 	while ((line = strsep(&rest, "\n"))) {
 		char *shown = text_escaped(line);
 
-		widest = MAX(widest, text_width(shown));
+		if (strspn(line, " ") != strlen(COMMAND_INDENT) ||
+		    !islower(line[strlen(COMMAND_INDENT)]))
+			widest = MAX(widest, text_width(shown));
 		free(shown);
 	}
 	free(copy);

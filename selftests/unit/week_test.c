@@ -46,20 +46,46 @@ static void add_wait(struct key key, int64_t ms)
 	story_add(CULPRIT, key, (struct figures){ 100, .ns = ms * NS_PER_MS });
 }
 
+/* A service that is placed as @rule warns of. */
+static void add_service(const struct rule *rule)
+{
+	bool roams = rule == &spread_over_nodes_rule || rule == &cpus_span_nodes_rule;
+	bool on_both = roams || rule == &threads_apart_rule;
+	bool is_local = rule == &cpus_span_nodes_rule || rule == &remote_executable_rule;
+	struct service *service = story_service(CULPRIT,
+						roams	? "0-1" :
+						on_both ? NULL :
+							  "0",
+						4000, on_both ? 4000 : 0);
+
+	row_rename(story.next.tables[TABLE_SERVICES].items, "culprit");
+	story_mapping(service, "default", is_local || roams ? 30000 : 0, is_local ? 0 : 30000);
+	if (rule == &cpuset_apart_rule)
+		story_cpuset(service, "/cgroup");
+	if (rule == &cpus_span_nodes_rule)
+		strcpy(service->allowed_cpus, "0-31");
+	if (rule == &remote_executable_rule) {
+		APPEND(service->code, service->nr_code)->path = xstrdup("/bin/db");
+		placement_add(&service->code->memory, 1, 20 * MIB);
+	}
+}
+
 /* One second of the incident that @rule is for. Returns false if there is none. */
 static bool add_incident(const struct rule *rule, int second)
 {
 	row_rename(story_process(CULPRIT), "culprit");
-	if (rule == &bound_oom_rule) {
+	if (rule->table == TABLE_SERVICES) {
+		add_service(rule);
+	} else if (rule == &bound_oom_rule) {
 		if (!second)
 			story_kill(OOM_POLICY, 1);
 	} else if (rule == &swapped_with_room_rule) {
 		story_displace((struct story_loss){ 10, CULPRIT, NULL, ROOM_BARRED_BY_POLICY, 4 });
 	} else if (rule == &evicted_by_neighbour_rule) {
 		story_displace((struct story_loss){ 10, CULPRIT, "t1.ibd", ROOM_NONE, 80, 60 });
-	} else if (rule == &resident_remote_rule) {
+	} else if (rule == &process_remote_rule) {
 		story_resident(CULPRIT, 2000, 60000);
-	} else if (rule == &cpus_span_nodes_rule) {
+	} else if (rule == &process_spans_nodes_rule) {
 		story_process(CULPRIT)->allowed_cpus = xstrdup("0-31");
 	} else if (rule == &reclaim_instead_of_remote_rule) {
 		story_reclaim(CULPRIT, STALL_NODE_RECLAIM, ROOM_ALLOWED, 50, 40);
@@ -95,8 +121,8 @@ static bool add_incident(const struct rule *rule, int second)
 	return true;
 }
 
-/* The incidents come in the order of the rules, seven hours apart. */
-#define APART_S (7 * 3600)
+/* The incidents come in the order of the rules, five hours apart. */
+#define APART_S (5 * 3600)
 
 static bool is_at(const struct episode *episode, int64_t second)
 {

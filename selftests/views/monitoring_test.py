@@ -12,7 +12,13 @@ from recordings import NUMATRACE, SAMPLES, TOP, Case, parse_metrics, sample, tot
 
 UNIT = TOP / "scripts/monitoring/numatrace.service"
 DASHBOARD = UNIT.with_suffix(".dashboard.json")
-CAP_PERFMON, CAP_BPF = 38, 39
+CAP_DAC_READ_SEARCH, CAP_SYS_PTRACE, CAP_PERFMON, CAP_BPF, CAP_CHECKPOINT_RESTORE = (
+    2,
+    19,
+    38,
+    39,
+    40,
+)
 
 
 @functools.cache
@@ -92,7 +98,8 @@ class Monitoring(Case):
         self.must(*guest, "--share", self.folder, "--", *script, exporter, self.folder)
         saved = {path.name: path.read_text() for path in self.folder.iterdir()}
 
-        self.assertEqual(int(saved["capabilities"].split()[1], 16), 1 << CAP_BPF | 1 << CAP_PERFMON)
+        kept = CAP_DAC_READ_SEARCH, CAP_SYS_PTRACE, CAP_PERFMON, CAP_BPF, CAP_CHECKPOINT_RESTORE
+        self.assertEqual(int(saved["capabilities"].split()[1], 16), sum(1 << bit for bit in kept))
         self.assertEqual(saved["needed"].split(), ["CAP_BPF", "CAP_PERFMON"])
         self.assertIn("reclaim_instead_of_remote", saved["report"])
         self.assertIn("reclaim_instead_of_remote", saved["replay"])

@@ -3,22 +3,25 @@
 # Debian's MariaDB and PostgreSQL in a guest, with their data on the scratch disk.
 #
 #   database.sh mariadb-serve [OPTION...]   become the server
-#   database.sh mariadb-await PID | mariadb-fill ROWS | mariadb-scan | mariadb-stop
+#   database.sh mariadb-await PID | mariadb-fill ROWS | mariadb-scan [ROWS] | mariadb-stop
 #   database.sh sysbench EVENTS | mariadb-load SECONDS
-#   database.sh postgres-serve | postgres-await PID | pgbench [OPTION...]
+#   database.sh postgres-serve [OPTION...] | postgres-await PID | pgbench [OPTION...]
+#   database.sh psql [OPTION...]
+#
+# INSTANCE in the environment chooses one of several MariaDB servers.
 set -eu
 
-mysql=/scratch/mysql
+mysql=/scratch/mysql${INSTANCE:-}
 postgres=/scratch/postgres
 postgres_bin=${POSTGRES_BIN:-/usr/lib/postgresql/15/bin}
 as_nobody=(setpriv --reuid nobody --regid nogroup --clear-groups env LC_ALL=C)
 
 sql() {
-	mariadb --no-defaults --socket $mysql/socket --skip-column-names -e "$1"
+	mariadb --no-defaults --socket "$mysql"/socket --skip-column-names -e "$1"
 }
 
 oltp() {
-	sysbench "oltp_$1" --mysql-socket=$mysql/socket --mysql-user=root --table-size=2000 "${@:2}"
+	sysbench "oltp_$1" --mysql-socket="$mysql"/socket --mysql-user=root --table-size=2000 "${@:2}"
 }
 
 # await PID COMMAND...: until the command succeeds, unless the server ends first.
@@ -33,9 +36,9 @@ action=$1
 shift
 case $action in
 mariadb-serve)
-	mkdir -p $mysql
-	exec mariadbd --no-defaults --user=root --datadir=$mysql --socket=$mysql/socket \
-		--skip-networking --skip-grant-tables --log-error=$mysql/log \
+	mkdir -p "$mysql"
+	exec mariadbd --no-defaults --user=root --datadir="$mysql" --socket="$mysql"/socket \
+		--skip-networking --skip-grant-tables --log-error="$mysql"/log \
 		--innodb-buffer-pool-size=256M --innodb-buffer-pool-load-at-startup=0 \
 		--innodb-log-file-size=32M --innodb-doublewrite=0 --innodb-flush-method=O_DIRECT \
 		--innodb-stats-persistent=0 --innodb-use-native-aio=0 "$@" >/dev/null 2>&1
@@ -48,7 +51,7 @@ mariadb-fill)
 	sql "use sbtest; create table wide (id int primary key, pad varbinary(7000))
 		select seq as id, repeat('x', 7000) as pad from seq_1_to_$1"
 	;;
-mariadb-scan) sql 'select sum(length(pad)) from sbtest.wide' ;;
+mariadb-scan) sql "select sum(length(pad)) from sbtest.wide ${1:+where id <= $1}" ;;
 mariadb-load)
 	oltp read_write --threads=4 --time="$1" run &
 	while [ $SECONDS -lt "$1" ]; do "$0" mariadb-scan >/dev/null && sleep 5; done
@@ -62,12 +65,14 @@ postgres-serve)
 	folder=$postgres_bin
 	while folder=${folder%/*} && [ -n "$folder" ]; do chmod o+x "$folder"; done
 	cd $postgres
-	"${as_nobody[@]}" "$postgres_bin/initdb" --no-sync -U postgres $postgres/data >/dev/null
+	[ -d $postgres/data ] ||
+		"${as_nobody[@]}" "$postgres_bin/initdb" --no-sync -U postgres $postgres/data >/dev/null
 	exec "${as_nobody[@]}" "$postgres_bin/postgres" -D $postgres/data -k $postgres \
-		-c listen_addresses= -c fsync=off -c jit=off >$postgres/log 2>&1
+		-c listen_addresses= -c fsync=off -c jit=off "$@" >$postgres/log 2>&1
 	;;
 postgres-await) await "$1" "$postgres_bin/pg_isready" -h $postgres -U postgres ;;
-pgbench) "$postgres_bin/pgbench" -h $postgres -U postgres "$@" postgres ;;
+psql) exec "$postgres_bin/psql" -h $postgres -U postgres "$@" postgres ;;
+pgbench) exec "$postgres_bin/pgbench" -h $postgres -U postgres "$@" postgres ;;
 *)
 	echo "database.sh: no action '$action'" >&2
 	exit 2

@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,7 @@
 #define STACK_SIZE (128 * KIB)
 
 static struct idset mapping_nodes;
+static int mapping_mode;
 static bool huge;
 static int64_t pause_ns, each_bytes = 256 * KIB;
 static char *memory; /* of the last touch= */
@@ -78,7 +80,7 @@ static char *map(size_t size, int sharing)
 	start += -(uintptr_t)start % alignment;
 	madvise(start, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	if (idset_count(&mapping_nodes))
-		check(!mbind(start, size, MPOL_BIND, mapping_nodes.words, NODES, 0), "mbind");
+		check(!mbind(start, size, mapping_mode, mapping_nodes.words, NODES, 0), "mbind");
 	return start;
 }
 
@@ -87,6 +89,59 @@ static void touch(const char *size, int sharing)
 	memory_size = size_of(size);
 	memory = map(memory_size, sharing);
 	write_all(memory, memory_size);
+}
+
+/* Touch the middle of a terabyte of address space, away from any round address. */
+static void touch_sparse(const char *size)
+{
+	memory_size = size_of(size);
+	memory = map(1024 * GIB, MAP_PRIVATE) + 377 * GIB + 123 * MIB;
+	write_all(memory, memory_size);
+}
+
+static void touch_hugetlb(const char *size)
+{
+	memory_size = size_of(size);
+	memory = mmap(NULL, memory_size, PROT_READ | PROT_WRITE,
+		      MAP_SHARED | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+	check(memory != MAP_FAILED, "mmap");
+	write_all(memory, memory_size);
+}
+
+/* Fork processes that each read all of the last touch=, and then sleep until this one ends. */
+static void start_sharers(int count)
+{
+	int ready[2];
+	char byte = 0;
+
+	check(!pipe(ready), "pipe");
+	while (count--) {
+		pid_t pid = fork();
+
+		check(pid >= 0, "fork");
+		if (pid) {
+			check(read(ready[0], &byte, 1) == 1, "read");
+			continue;
+		}
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		for (size_t at = 0; at < memory_size; at += page_size)
+			byte = ((volatile char *)memory)[at];
+		check(write(ready[1], &byte, 1) == 1, "write");
+		for (;;)
+			pause();
+	}
+}
+
+/* Map, touch and free memory for ever, as a server's queries do. */
+static void *churn(void *unused)
+{
+	for (;;) {
+		char *start = map(each_bytes, MAP_PRIVATE);
+
+		write_all(start, each_bytes);
+		munmap(start, each_bytes + page_size);
+	}
+	return unused;
 }
 
 /* The independent witness: where move_pages() finds the pages of the last touch=. */
@@ -230,6 +285,12 @@ static void set_policy(int mode, const char *nodes)
 	check(!set_mempolicy(mode, set_of(nodes).words, NODES), "set_mempolicy");
 }
 
+static void set_mapping_policy(int mode, const char *nodes)
+{
+	mapping_mode = mode;
+	mapping_nodes = set_of(nodes);
+}
+
 static void do_step(const char *verb, const char *value)
 {
 #define IS(name) (!strcmp(verb, name))
@@ -243,8 +304,8 @@ static void do_step(const char *verb, const char *value)
 		set_policy(MPOL_INTERLEAVE, value);
 	else if (IS("default"))
 		set_policy(MPOL_DEFAULT, "");
-	else if (IS("mbind"))
-		mapping_nodes = set_of(value);
+	else if (IS("mbind") || IS("minterleave"))
+		set_mapping_policy(IS("mbind") ? MPOL_BIND : MPOL_INTERLEAVE, value);
 	else if (IS("huge") || IS("small"))
 		huge = IS("huge");
 	else if (IS("pace"))
@@ -255,6 +316,18 @@ static void do_step(const char *verb, const char *value)
 		prctl(PR_SET_NAME, value);
 	else if (IS("touch") || IS("shared"))
 		touch(value, IS("touch") ? MAP_PRIVATE : MAP_SHARED);
+	else if (IS("sparse"))
+		touch_sparse(value);
+	else if (IS("hugetlb"))
+		touch_hugetlb(value);
+	else if (IS("sharers"))
+		start_sharers((int)size_of(value));
+	else if (IS("churn"))
+		check(!pthread_create(&(pthread_t){ 0 }, NULL, churn, NULL), verb);
+	else if (IS("unmap"))
+		check(!madvise(memory, memory_size, MADV_DONTNEED), verb);
+	else if (IS("swap"))
+		check(!madvise(memory, size_of(value), MADV_PAGEOUT), verb);
 	else if (IS("again"))
 		write_all(memory, memory_size);
 	else if (IS("holes"))

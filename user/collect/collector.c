@@ -113,6 +113,7 @@ int collector_start(struct collector *collector, const struct trace_request *req
 	if (!collector->sources[0])
 		return -EOPNOTSUPP;
 	collector->sources[1] = residency_source_start(&collector->shared);
+	collector->sources[2] = services_source_start(&collector->shared, collector->sources[0]);
 	host_read(&header->host, "");
 	clock_gettime(CLOCK_REALTIME, &started);
 	header->started_unix_s = started.tv_sec;

@@ -78,7 +78,7 @@ static void sample_round(struct residency_source *self, struct interval *interva
 
 		row->pid = self->candidates[i].pid;
 		row_rename(row, self->candidates[i].name);
-		if (residency_sample(row))
+		if (residency_sample(row, &self->header->host))
 			interval_lose(interval, "residency_samples", 1);
 		scope_for_each(tally, &row->scope, PATTERN(SERIES_RESIDENT))
 			scope_add(&interval->totals, tally->key, tally->figures);

@@ -30,6 +30,11 @@ struct source {
 	int fd;
 	/* False once every target process has exited. */
 	bool (*has_targets)(struct source *source);
+	/* Whether this process is one of them. Only for a target that was given as processes. */
+	bool (*has_target)(struct source *source, int pid);
+	/* As a policy_reader of sys/census.h does. */
+	void (*read_policies)(struct source *source, int pid, size_t count,
+			      const uint64_t *addresses, char **policies);
 };
 
 /* The BPF programs. On failure this complains with the cause and the remedy, and returns NULL. */
@@ -37,3 +42,6 @@ struct source *bpf_source_start(struct collection *collection);
 
 /* Where the memory of the busiest processes is. It looks at the rows of the sources before it. */
 struct source *residency_source_start(struct collection *collection);
+
+/* The table of services. @follower is the source that knows which processes are targets. */
+struct source *services_source_start(struct collection *collection, struct source *follower);

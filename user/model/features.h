@@ -43,7 +43,9 @@
 	X(HINT_FAULTS, "hint_faults", "the balancer's hint faults", TASKS, true) \
 	X(SCHEDULER, "scheduler", "tasks moved by the balancer", TASKS, false) \
 	X(CPU_TIME, "cpu_time", "CPU time on each node", TASKS, true) \
-	X(RESIDENCY, "residency", "where memory already is", TASKS, true)
+	X(RESIDENCY, "residency", "where memory already is", TASKS, true) \
+	X(SERVICES, "services", "how near each service's memory is to its threads", TASKS, false) \
+	X(POLICIES, "policies", "the memory policy of a service's mappings", SERVICES, false)
 /* clang-format on */
 
 #define FEATURE_CONSTANT(id, ...) FEATURE_##id,

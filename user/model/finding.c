@@ -39,6 +39,18 @@ void finding_add_pid(struct finding *finding, int pid)
 	pids_add(&finding->pids, pid);
 }
 
+void finding_add_command(struct finding *finding, const char *format, ...)
+{
+	va_list args;
+	char *command;
+
+	va_start(args, format);
+	command = xvasprintf(format, args);
+	va_end(args);
+	text_append(&finding->advice, "%s%s", finding->commands.count ? "; " : " ", command);
+	*APPEND(finding->commands.items, finding->commands.count) = command;
+}
+
 const struct finding *findings_find(const struct findings *findings, const char *id)
 {
 	for (size_t i = 0; i < findings->count; i++)
@@ -68,6 +80,9 @@ void finding_free(struct finding *finding)
 {
 	for (size_t i = 0; i < finding->nr_episodes; i++)
 		free(finding->episodes[i].text);
+	for (size_t i = 0; i < finding->commands.count; i++)
+		free(finding->commands.items[i]);
+	free(finding->commands.items);
 	free(finding->episodes);
 	free(finding->id);
 	free(finding->pids.items);
@@ -108,6 +123,25 @@ static void print_other_episodes(const struct finding *finding, int64_t origin, 
 			  (long long)left_out, left_out == 1 ? "" : "s");
 }
 
+/* A command is never wrapped, so that it can be pasted. */
+static void print_advice(const struct finding *finding, FILE *out)
+{
+	const struct commands *commands = &finding->commands;
+	char *tail AUTO_FREE = xstrdup("");
+	size_t length = strlen(finding->advice);
+
+	for (size_t i = 0; i < commands->count; i++)
+		text_append(&tail, "%s%s", i ? "; " : " ", commands->items[i]);
+	if (length >= strlen(tail) && !strcmp(finding->advice + length - strlen(tail), tail))
+		length -= strlen(tail);
+	text_wrap(out, 2, "%.*s", (int)length, finding->advice);
+	for (size_t i = 0; i < commands->count; i++) {
+		char *command AUTO_FREE = text_escaped(commands->items[i]);
+
+		fprintf(out, COMMAND_INDENT "%s\n", command);
+	}
+}
+
 static void print_finding(const struct finding *finding, int64_t origin, FILE *out)
 {
 	const struct episode *worst = finding_worst_episode(finding);
@@ -117,7 +151,7 @@ static void print_finding(const struct finding *finding, int64_t origin, FILE *o
 		text_wrap(out, 0, "From %s:", CLOCK_SPAN(origin, worst->start_ns, worst->end_ns));
 	text_wrap(out, 0, "%s [%s: %s]", finding->text, severity_names[finding->severity],
 		  finding->id);
-	text_wrap(out, 2, "%s", finding->advice);
+	print_advice(finding, out);
 	if (worst)
 		print_other_episodes(finding, origin, out);
 }
@@ -155,6 +189,15 @@ static json_t *episodes_to_json(const struct finding *finding)
 	return array;
 }
 
+static json_t *commands_to_json(const struct commands *commands)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < commands->count; i++)
+		json_array_append_new(array, json_text(commands->items[i]));
+	return array;
+}
+
 json_t *finding_to_json(const struct finding *finding)
 {
 	json_t *object =
@@ -162,6 +205,8 @@ json_t *finding_to_json(const struct finding *finding)
 			  severity_names[finding->severity], "pids", pids_to_json(&finding->pids),
 			  "text", json_text(finding->text), "advice", json_text(finding->advice));
 
+	if (finding->commands.count)
+		json_object_set_new(object, "commands", commands_to_json(&finding->commands));
 	if (finding->is_timed) {
 		json_object_set_new(object, "caused_by", pids_to_json(&finding->caused_by));
 		json_object_set_new(object, "episodes", episodes_to_json(finding));

@@ -4,6 +4,9 @@
 
 #include "util/json.h"
 
+/* A command is printed after this, on a line of any length. */
+#define COMMAND_INDENT "      "
+
 enum severity { SEVERITY_INFO, SEVERITY_WARNING, NR_SEVERITIES };
 extern const char *const severity_names[];
 
@@ -20,13 +23,20 @@ struct pids {
 	size_t count;
 };
 
+/* Whole lines for a shell, in the order in which to run them. */
+struct commands {
+	char **items;
+	size_t count;
+};
+
 /* All strings and lists are on the heap, and belong to the finding. */
 struct finding {
 	char *id;
 	enum severity severity;
 	struct pids pids; /* the processes that it is about */
 	char *text; /* the figures and the cause; of a trace, those of the worst episode */
-	char *advice; /* what to change, and the trade-off */
+	char *advice; /* what to change, and the trade-off; it ends with the commands */
+	struct commands commands;
 
 	/* The rest is known only for the findings of a trace that was judged over time. */
 	bool is_timed;
@@ -58,6 +68,8 @@ bool pids_have(const struct pids *pids, int pid);
 struct finding *findings_add(struct findings *findings, const char *id, enum severity severity,
 			     char *text, char *advice);
 void finding_add_pid(struct finding *finding, int pid);
+/* Add a command, to the list and to the end of the advice, which must have been set. */
+void finding_add_command(struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
 const struct finding *findings_find(const struct findings *findings, const char *id);
 /* NULL if it has no episode. */
 const struct episode *finding_worst_episode(const struct finding *finding);

@@ -63,15 +63,28 @@ static int by_weight(const void *a, const void *b)
 		       by_id(a, b);
 }
 
+static double size_of(const struct row *row)
+{
+	return row->service ? (double)service_bytes(row->service) : 0;
+}
+
 void rows_rank(struct rows *rows)
 {
 	rows_for_each(row, rows)
-		row->weight = scope_weight(&row->scope);
+		row->weight = scope_weight(&row->scope) + size_of(row);
 	sort(rows->items, rows->count, sizeof(struct row), by_weight);
+}
+
+static void drop_service(struct row *row)
+{
+	if (row->service)
+		service_free(row->service);
+	free(row->service);
 }
 
 void row_free(struct row *row)
 {
+	drop_service(row);
 	free(row->device);
 	free(row->cause_name);
 	free(row->path);
@@ -141,10 +154,15 @@ void rows_advance(struct rows *rows, const struct rows *later, int64_t time_ns)
 		update_text(&row->name, more->name);
 		update_text(&row->allowed_cpus, more->allowed_cpus);
 		update_text(&row->device, more->device);
+		if (more->service) {
+			drop_service(row);
+			row->service = service_copy(more->service);
+			row->sampled_ns = time_ns;
+		}
 		scope_advance(&row->scope, &more->scope);
 		fade(row, time_ns);
 		/* A large process keeps its row while it is being sampled, even if it is idle. */
-		row->weight += scope_weight(&more->scope) +
+		row->weight += scope_weight(&more->scope) + size_of(more) +
 			       (double)SUM(&more->scope, SERIES_RESIDENT).bytes;
 	}
 	rows->folded = figure_sum(rows->folded, later->folded);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/scope.h"
+#include "sys/service.h"
 
 #define MAX_ROWS 1024
 #define OTHER_ROW_NAME "(other)"
@@ -15,6 +16,7 @@ enum table_id {
 	TABLE_FILES,
 	TABLE_WAKERS, /* the processes that woke kswapd, whether or not they are targets */
 	TABLE_DISPLACED, /* what a target lost of one file or to swap, for one other process */
+	TABLE_SERVICES, /* an interval has the services that were sampled in it */
 	NR_TABLES,
 };
 
@@ -38,6 +40,8 @@ struct row {
 	 */
 	int cause_pid;
 	char *cause_name, *path;
+	struct service *service; /* in TABLE_SERVICES, its latest sample, ... */
+	int64_t sampled_ns; /* ... and in a window, the end of the interval that had it */
 	struct scope scope;
 	double weight; /* in a window, it fades with the time ... */
 	int64_t weighed_ns; /* ... that has passed since this one */

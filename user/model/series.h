@@ -31,7 +31,7 @@ enum series_shape {
 };
 
 /* Where a series is kept. */
-enum series_home { HOME_SCOPE, HOME_MACHINE, HOME_WAKER, HOME_FILE };
+enum series_home { HOME_SCOPE, HOME_MACHINE, HOME_WAKER, HOME_FILE, HOME_SERVICE };
 
 /* One of the members of struct figures. */
 enum measure { MEASURE_COUNT, MEASURE_BYTES, MEASURE_NS, MEASURE_MAX_NS };

@@ -115,6 +115,8 @@ const struct table_format table_formats[NR_TABLES] = {
 	[TABLE_FILES] = { "files", HOME_FILE,
 			  { PATH, OF(device, "device", TEXT),
 			    OF(inode, "inode", NUMBER_OR_NULL, .max = INT64_MAX) } },
+	/* record/service.c has the fields of its sample. */
+	[TABLE_SERVICES] = { "services", HOME_SERVICE, { OF(pid, "pid", NUMBER), OF(name, "name", TEXT) } },
 	[TABLE_WAKERS] = { "kswapd_wakers", HOME_WAKER, { TASK } },
 	[TABLE_DISPLACED] = { "displaced", HOME_SCOPE,
 			      { TASK, OF(cause_pid, "cause_pid", NUMBER),

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "record/reader.h"
+#include "record/service.h"
 #include "util/text.h"
 
 void read_change(struct reader *reader, const json_t *object, struct interval *interval)
@@ -35,6 +36,9 @@ static void read_row(struct reader *reader, const struct header *header, const j
 	read_fields(reader, entry, table_formats[table].fields, row);
 	read_series(reader, header, entry, table_formats[table].home, &row->scope);
 	row->id = id ? strtoull(id, NULL, 16) : OWN_ROW(row->tid ?: row->pid ?: row->inode);
+	/* The row into which others were folded has no sample. */
+	if (table == TABLE_SERVICES && row->pid)
+		row->service = read_service(reader, entry);
 	/* Without evictions a file's list by node is null, but what was loaded is still known. */
 	if (table == TABLE_FILES && !has_field(entry, "nodes") && has_field(entry, "loaded_bytes"))
 		scope_add(&row->scope, KEY(SERIES_FILES, .node = NO_NODE),
@@ -114,6 +118,16 @@ static void read_episodes(struct reader *reader, const json_t *object, struct fi
 			    APPEND(finding->episodes, finding->nr_episodes));
 }
 
+static void read_commands(struct reader *reader, const json_t *entry, struct commands *commands)
+{
+	entries_for_each(command, reader, entry, "commands", MAX_NOTES) {
+		if (!json_is_string(command))
+			reader_refuse(reader, "\"commands\" should hold strings");
+		*APPEND(commands->items, commands->count) =
+			text_escaped(json_string_value(command) ?: "");
+	}
+}
+
 static void read_findings(struct reader *reader, struct findings *findings, const json_t *line)
 {
 	entries_for_each(entry, reader, line, "findings", MAX_ENTRIES) {
@@ -124,6 +138,8 @@ static void read_findings(struct reader *reader, struct findings *findings, cons
 						       read_text(reader, entry, "advice"));
 
 		read_pids(reader, entry, "pids", &finding->pids);
+		if (has_field(entry, "commands"))
+			read_commands(reader, entry, &finding->commands);
 		/* The first release's findings have no times. */
 		if (has_field(entry, "episodes"))
 			read_episodes(reader, entry, finding);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "record/service.h"
 #include "util/units.h"
 
 #define SET(object, name, value) json_object_set_new(object, name, value)
@@ -94,6 +95,8 @@ static json_t *row_to_json(const struct header *header, enum table_id table, con
 	/* The id is text, because tools such as jq round large numbers. */
 	if (is_interval)
 		SET(object, "row", json_sprintf("%" PRIx64, row->id));
+	if (row->service)
+		add_service(object, row->service);
 	if (table == TABLE_FILES) {
 		SET(object, "loaded_bytes",
 		    json_figure(measured_file_bytes(header, row, ANY, FILE_LOADED)));

@@ -8,6 +8,7 @@
 #include "render/html_page.h"
 #include "render/refaults.h"
 #include "render/replay.h"
+#include "render/services.h"
 #include "util/clock.h"
 #include "util/units.h"
 
@@ -83,7 +84,10 @@ static void print_finding(FILE *out, const struct finding *finding, int64_t orig
 static void print_findings(const struct page *page, const struct recording *run)
 {
 	const struct findings *findings = &run->findings;
+	char *headline AUTO_FREE = services_headline(&run->window, findings);
 
+	if (headline)
+		html_element(page->out, "p", "%s", headline);
 	if (!findings->count)
 		html_element(page->out, "p", "None.");
 	for (int severity = SEVERITY_WARNING; severity >= SEVERITY_INFO; severity--)

@@ -59,6 +59,28 @@ static void print_scopes(FILE *out, const struct window *window, const struct ro
 	end_rows(out, rows);
 }
 
+static void print_services(FILE *out, const struct rows *rows)
+{
+	if (!rows->count)
+		return;
+	fputs("<table class=services><tr><th>service<th>memory<th>in swap<th>expected remote\n",
+	      out);
+	for (size_t i = 0; i < MIN(rows->count, TOP_ROWS); i++) {
+		const struct service *service = rows->items[i].service;
+
+		if (!service)
+			continue;
+		fputs("<tr>", out);
+		html_element(out, NAME, "%s (%d)", service->name, service->pid);
+		cell(out, BYTES(service_bytes(service)));
+		cell(out, BYTES(service->swap_bytes));
+		cell(out, service_is_known(service) ?
+				  PERCENT(service_remote_bytes(service), service->memory.bytes) :
+				  "unknown");
+	}
+	end_rows(out, rows);
+}
+
 void html_processes(const struct page *page, const struct recording *run)
 {
 	const struct window *window = &run->window;
@@ -68,6 +90,7 @@ void html_processes(const struct page *page, const struct recording *run)
 			     recording_lacks_rows(run) ?
 				     "Unknown: only this recording's summary can have them." :
 				     "None.");
+	print_services(page->out, &window->sum.tables[TABLE_SERVICES]);
 	print_scopes(page->out, window, &window->sum.tables[TABLE_PROCESSES], "process");
 	if (run->header.by != BY_PROCESS)
 		print_scopes(page->out, window,

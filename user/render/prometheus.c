@@ -2,6 +2,7 @@
 #include "render/prometheus.h"
 
 #include "render/prometheus_series.h"
+#include "render/services.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -164,6 +165,7 @@ char *prometheus_text(const struct window *window, const struct finding_state *f
 	print_settings(out, &window->settings);
 	print_nodes(out, window);
 	print_oom_kills(out, window);
+	metrics_of_services(out, window);
 	metrics_of_series(out, window);
 	return text_buffer_close(&buffer);
 }

@@ -6,6 +6,7 @@
 
 #include "render/refaults.h"
 #include "render/report_sections.h"
+#include "render/services.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -76,6 +77,7 @@ static void add_blind_spots(const struct header *header, char **text)
 	static const char *const subjects[NR_FEATURES] = {
 		[FEATURE_ALLOCATIONS] = "where allocations landed",
 		[FEATURE_RESIDENCY] = "where memory already is",
+		[FEATURE_SERVICES] = "where services have their memory",
 		[FEATURE_NODE_RECLAIM] = "node reclaim",
 		[FEATURE_DIRECT_RECLAIM] = "direct reclaim",
 		[FEATURE_MEMCG_RECLAIM] = "cgroup limits",
@@ -93,11 +95,24 @@ static void add_blind_spots(const struct header *header, char **text)
 	for (size_t i = 0; i < header->nr_unavailable; i++) {
 		enum feature feature = feature_named(header->unavailable[i].feature);
 
+		/* The table of services tells more than the single processes would. */
+		if (feature == FEATURE_RESIDENCY && header->has_table[TABLE_SERVICES])
+			continue;
 		if (feature < NR_FEATURES && subjects[feature])
 			text_join(&list, ", ", "%s", subjects[feature]);
 	}
 	if (list)
 		text_append(text, " Not looked at: %s.", list);
+}
+
+static void print_headline(const struct window *window, const struct findings *findings, FILE *out)
+{
+	char *headline AUTO_FREE = services_headline(window, findings);
+
+	if (!headline)
+		return;
+	fputc('\n', out);
+	text_wrap(out, 0, "%s", headline);
 }
 
 /* Where no finding warns, say so, with the figures that people came for. */
@@ -125,6 +140,7 @@ static void print_all_clear(const struct window *window, const struct findings *
 	if (read_again > 0)
 		text_append(&text, " %s of evicted cache was read again.", BYTES(read_again));
 	add_blind_spots(window->header, &text);
+	services_add_blind_spots(window, &text);
 	fputc('\n', out);
 	text_wrap(out, 0, "No warning.%s", text ?: "");
 	free(text);
@@ -190,8 +206,10 @@ static void print_unavailable(const struct window *window, FILE *out)
 void report_print(const struct window *window, const struct findings *findings, FILE *out)
 {
 	print_title(window, out);
+	print_headline(window, findings, out);
 	print_all_clear(window, findings, out);
 	findings_print(findings, out);
+	report_services(window, out);
 	report_placement(window, out);
 	report_stalls(window, out);
 	report_migration(window, out);

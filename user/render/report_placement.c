@@ -232,5 +232,6 @@ void report_placement(const struct window *window, FILE *out)
 	print_matrix(window, out);
 	print_outcomes(window, out);
 	print_contents(window, out);
-	print_residency(window, out);
+	if (!window->header->has_table[TABLE_SERVICES])
+		print_residency(window, out);
 }

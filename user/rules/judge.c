@@ -57,7 +57,8 @@ static bool names_process(const struct track *track, int pid)
 	const struct interval *sum = &track->window.sum;
 
 	rows_for_each(row, &sum->tables[track->rule->table])
-		if (row->pid == pid || (pid && row->cause_pid == pid))
+		if (row->pid == pid || (pid && row->cause_pid == pid) ||
+		    (row->service && service_has_pid(row->service, pid)))
 			return true;
 	for (size_t i = 0; i < sum->nr_oom_kills; i++)
 		if (sum->oom_kills[i].victim_pid == pid)

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Memory and CPUs that are apart, though no shortage is to blame. */
-#include "rules/rule.h"
+/*
+ * Placement judged by single processes: in a recording that has no table of services, and for the
+ * pinning of a process that is too small to be a service.
+ */
+#include "rules/assessment.h"
 
 static bool allowed_cpus(const struct row *row, struct idset *cpus)
 {
@@ -85,6 +88,8 @@ static double resident_harm(const struct subject *subject)
 	struct idset homes;
 	int64_t away;
 
+	if (subject->window->header->has_table[TABLE_SERVICES])
+		return 0;
 	if (resident.count < RESIDENT_SAMPLES || resident.bytes < RESIDENT_BYTES ||
 	    is_share(scope_allocated_bytes(subject->so_far), resident.bytes,
 		     RESIDENT_ALLOCATED_PERCENT))
@@ -126,11 +131,12 @@ static void describe_resident(const struct subject *subject, struct finding *fin
 		subject->who, PLURAL(idset_count(&homes)), list, PERCENT(away, resident.bytes),
 		BYTES(resident.bytes), away > most->figures.bytes ? "others, mostly " : "",
 		most->key.node, (long long)resident.count);
-	finding->advice = xasprintf(
-		"%s the memory, which stalls it briefly and needs the room: migratepages %d %d %s",
-		*cpus ? PHRASE("Move the threads: taskset -apc %.80s %d. Or move", cpus,
-			       subject->row->pid) :
-			"Move",
+	finding->advice = *cpus ? xasprintf("Move the threads: taskset -apc %s %d. Or move", cpus,
+					    subject->row->pid) :
+				  xstrdup("Move");
+	text_append(
+		&finding->advice,
+		" the memory, which stalls it briefly and needs the room: migratepages %d %d %s",
 		subject->row->pid, most->key.node, list);
 	if (may_yet_settle(subject, there)) {
 		finding->severity = SEVERITY_INFO;
@@ -141,35 +147,21 @@ static void describe_resident(const struct subject *subject, struct finding *fin
 	free(list);
 }
 
-const struct rule resident_remote_rule = {
+const struct rule process_remote_rule = {
 	"resident_remote",     SEVERITY_WARNING,
 	.harm = resident_harm, .describe = describe_resident,
 	.is_state = true,      .is_sampled = has_residency,
 };
 
-/* The node that could hold as many CPUs as the process is pinned to, if it spans several. */
 static const struct node *better_node(const struct subject *subject, struct idset *cpus)
 {
-	const struct node *best = NULL;
-	int64_t best_bytes = -1;
-	int spanned = 0;
+	struct placement memory CLEANUP(placement_free) = {};
 
 	if (!allowed_cpus(subject->row, cpus))
 		return NULL;
-	host_for_each_node(node, &subject->window->header->host) {
-		int common = idset_count_common(cpus, &node->cpus);
-		int64_t bytes = SUM(subject->so_far, SERIES_RESIDENT, .node = node->id).bytes;
-
-		/* Broken firmware can give every node the same CPUs. */
-		if (common == idset_count(cpus))
-			return NULL;
-		spanned += common > 0;
-		if (common && idset_count(&node->cpus) >= idset_count(cpus) && bytes > best_bytes) {
-			best = node;
-			best_bytes = bytes;
-		}
-	}
-	return spanned > 1 ? best : NULL;
+	scope_for_each(tally, subject->so_far, PATTERN(SERIES_RESIDENT))
+		placement_add(&memory, tally->key.node, tally->figures.bytes);
+	return node_for_pinning(&subject->window->header->host, cpus, &memory);
 }
 
 static double span_harm(const struct subject *subject)
@@ -181,25 +173,13 @@ static double span_harm(const struct subject *subject)
 
 static void describe_span(const struct subject *subject, struct finding *finding)
 {
-	struct idset cpus, chosen = {};
+	struct idset cpus;
 	const struct node *node = better_node(subject, &cpus);
-	int wanted = idset_count(&cpus), left = wanted;
-	char *list;
 
-	idset_for_each(cpu, &node->cpus)
-		if (left-- > 0)
-			idset_add(&chosen, cpu);
-	list = idset_format(&chosen);
-	finding->text = xasprintf("%s is pinned to CPUs %s, which lie on several nodes, though %d "
-				  "CPUs would fit in node %d.",
-				  subject->who, subject->row->allowed_cpus, wanted, node->id);
-	finding->advice = xasprintf("To keep its threads near one memory and cache, if that node's "
-				    "bandwidth is enough: taskset -apc %s %d",
-				    list, subject->row->pid);
-	free(list);
+	describe_pinning(finding, subject->who, &cpus, node);
 }
 
-const struct rule cpus_span_nodes_rule = {
+const struct rule process_spans_nodes_rule = {
 	"cpus_span_nodes",	   SEVERITY_WARNING, .harm = span_harm,
 	.describe = describe_span, .is_state = true, .is_sampled = has_affinity,
 };

@@ -70,13 +70,30 @@ struct share_of_node {
 #define BALANCING_RETURNED ((struct share_of_node){ 0.02, 8 * MIB })
 #define BALANCING_RETURNED_PERCENT 10
 
+/* A smaller service's placement is not judged. */
 #define RESIDENT_BYTES (32 * MIB)
-#define RESIDENT_SAMPLES 100
 #define RESIDENT_REMOTE_PERCENT 40
-/* A process "allocates little" below this share of its size. */
-#define RESIDENT_ALLOCATED_PERCENT 25
 /* It "runs on" a node that gets this share of (its CPU time / the number of nodes). */
 #define RUNS_ON_PERCENT 20
+/* A busy service takes a tenth of a CPU. */
+#define BUSY_SERVICE_LOAD 100
+/* Memory is "on one node" from this share on, and could be interleaved below the next. */
+#define ONE_NODE_PERCENT 85
+#define UNEVEN_PERCENT 65
+/* Threads are apart if they have this share of the CPU time, and that of the memory is remote. */
+#define STARVED_LOAD_PERCENT 10
+#define STARVED_REMOTE_PERCENT 80
+#define SPREAD_REMOTE_PERCENT 30
+/* A node could take a service if it has this share of the memory to move, and of its CPU time. */
+#define ROOM_PERCENT 110
+#define FITTING_CPU_PERCENT 90
+/* Less code than this stays in a core's own caches, wherever it came from. */
+#define COSTLY_CODE_BYTES (256 * KIB)
+
+/* The rest is for recordings that have no table of services. */
+#define RESIDENT_SAMPLES 100
+/* A process "allocates little" below this share of its size. */
+#define RESIDENT_ALLOCATED_PERCENT 25
 #define CPU_SAMPLES 10
 /* The CPU time for which remote memory is only info, if the balancer may yet cure it. */
 #define SETTLING_CPU_NS (120 * NS_PER_S)

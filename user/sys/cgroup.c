@@ -50,3 +50,14 @@ char *cgroup_folder(const char *path)
 	free(folder);
 	return fail(NULL, "there is no cgroup '%s': /proc/PID/cgroup names a process's", path);
 }
+
+bool cgroup_is_within(const char *folder, uint64_t id)
+{
+	char *path AUTO_FREE = xstrdup(folder), *slash;
+	struct stat status;
+
+	for (; (slash = strrchr(path, '/')); *slash = '\0')
+		if (!stat(path, &status) && status.st_ino == id && is_cgroup(path))
+			return true;
+	return false;
+}

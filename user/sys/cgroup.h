@@ -2,6 +2,8 @@
 /* From what a user calls a cgroup to its folder. */
 #pragma once
 
+#include "util/base.h"
+
 /* Where cgroup v2 is mounted, on the heap; NULL if it is not. */
 char *cgroup_mount(void);
 
@@ -10,3 +12,6 @@ char *cgroup_mount(void);
  * Returns the folder on the heap, or complains and returns NULL.
  */
 char *cgroup_folder(const char *path);
+
+/* Whether the cgroup at @folder is the one with this id, or below it. */
+bool cgroup_is_within(const char *folder, uint64_t id);

@@ -80,7 +80,7 @@ static char *map_file(int fd, int64_t offset, size_t length)
  * To a caller who neither owns the file nor may write it, mincore() reports
  * every page as cached. Ask about one far past the end, which cannot be.
  */
-static int check_mincore(int fd, int64_t size)
+int file_nodes_check(int fd, int64_t size)
 {
 	char *map = map_file(fd, (size / GIB + 2) * GIB, 1);
 	unsigned char resident;
@@ -115,7 +115,7 @@ static int count_file(struct placement *cached, int fd, int64_t size, int64_t of
 	if (offset >= size)
 		return 0;
 	end = offset + MIN(length, size - offset);
-	for (err = check_mincore(fd, size); !err && offset < end; offset += WINDOW_BYTES) {
+	for (err = file_nodes_check(fd, size); !err && offset < end; offset += WINDOW_BYTES) {
 		size_t mapped = MIN(WINDOW_BYTES, end - offset);
 		char *map = map_file(fd, offset, mapped);
 
@@ -149,6 +149,19 @@ int file_nodes_read(struct placement *cached, const char *path, int64_t offset, 
 	if (!err)
 		placement_add_all(cached, &found);
 	return err;
+}
+
+int file_nodes_of_page(int fd, int64_t offset)
+{
+	struct placement cached CLEANUP(placement_free) = {};
+	char *map = map_file(fd, offset, 1);
+	int err;
+
+	if (map == MAP_FAILED)
+		return -errno;
+	err = count_mapping(&cached, map, 1);
+	munmap(map, 1);
+	return err ?: cached.count ? cached.shares[0].node : -ENOENT;
 }
 
 const char *file_nodes_error(int err)

@@ -19,5 +19,10 @@
  */
 int file_nodes_read(struct placement *cached, const char *path, int64_t offset, int64_t length);
 
+/* Returns 0 if the kernel shows the caller the cache of this open file of @size bytes. */
+int file_nodes_check(int fd, int64_t size);
+/* The node of one page of a file that passed that check, or -ENOENT if it is not cached. */
+int file_nodes_of_page(int fd, int64_t offset);
+
 /* The cause of such a failure, with the remedy if there is one. */
 const char *file_nodes_error(int err);

@@ -175,6 +175,16 @@ int host_node_of_cpu(const struct host *host, int cpu)
 	return UNKNOWN;
 }
 
+struct idset host_nodes_of_cpus(const struct host *host, const struct idset *cpus)
+{
+	struct idset nodes = {};
+
+	host_for_each_node(node, host)
+		if (idset_count_common(&node->cpus, cpus))
+			idset_add(&nodes, node->id);
+	return nodes;
+}
+
 bool host_hides_numa(const struct host *host)
 {
 	/* Hypervisors often present each virtual CPU as a socket of its own. */

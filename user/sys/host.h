@@ -47,6 +47,8 @@ const struct node *host_node(const struct host *host, int id);
 /* These return UNKNOWN where the host does not say. */
 int host_distance(const struct host *host, int from_id, int to_id);
 int host_node_of_cpu(const struct host *host, int cpu);
+/* The nodes that have any of @cpus. */
+struct idset host_nodes_of_cpus(const struct host *host, const struct idset *cpus);
 
 /* Whether the machine has distances that its kernel cannot see. */
 bool host_hides_numa(const struct host *host);

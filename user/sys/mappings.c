@@ -155,12 +155,17 @@ bool maps_next_line(char **text, struct maps_line *line)
 {
 	unsigned int major, minor;
 	const char *raw;
+	int used;
 
 	*line = (struct maps_line){};
 	while ((raw = strsep(text, "\n"))) {
-		if (sscanf(raw, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x", &line->start,
-			   &line->end, line->access, &line->offset, &major, &minor) == 6) {
+		if (sscanf(raw, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x%n", &line->start,
+			   &line->end, line->access, &line->offset, &major, &minor, &used) == 6) {
+			char *name;
+
 			line->device = makedev(major, minor);
+			line->inode = strtoull(raw + used, &name, 10);
+			line->name = name + strspn(name, " ");
 			return true;
 		}
 	}

@@ -8,9 +8,10 @@
 
 /* A line of /proc/PID/maps. Unlike numa_maps and smaps, that file costs no walk of page tables. */
 struct maps_line {
-	uint64_t start, end, offset;
+	uint64_t start, end, offset, inode;
 	dev_t device;
 	char access[5]; /* such as "r-xp" */
+	const char *name; /* a path, a word such as "[heap]", or ""; it points into the text */
 };
 
 /* Parse the next valid line of *@text, and cut it off. Returns false when there is none left. */

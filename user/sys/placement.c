@@ -56,6 +56,30 @@ struct idset placement_nodes(const struct placement *placement)
 	return nodes;
 }
 
+struct idset placement_main_nodes(const struct placement *placement)
+{
+	struct idset nodes = {};
+
+	for (size_t i = 0; i < placement->count; i++)
+		if (placement->shares[i].bytes >= placement->bytes / 20)
+			idset_add(&nodes, placement->shares[i].node);
+	return nodes;
+}
+
+struct share placement_largest(const struct placement *placement)
+{
+	struct share largest = {};
+
+	for (size_t i = 0; i < placement->count; i++) {
+		const struct share *share = &placement->shares[i];
+
+		if ((COMPARE(share->bytes, largest.bytes) ?: COMPARE(largest.node, share->node)) >
+		    0)
+			largest = *share;
+	}
+	return largest;
+}
+
 void placement_free(struct placement *placement)
 {
 	free(placement->shares);

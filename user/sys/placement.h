@@ -23,4 +23,8 @@ void placement_add_all(struct placement *placement, const struct placement *more
 int64_t placement_on(const struct placement *placement, int node);
 int64_t placement_outside(const struct placement *placement, const struct idset *nodes);
 struct idset placement_nodes(const struct placement *placement);
+/* The same without the nodes that have under a twentieth of it. */
+struct idset placement_main_nodes(const struct placement *placement);
+/* The node with the most bytes; all 0 for an empty placement. */
+struct share placement_largest(const struct placement *placement);
 void placement_free(struct placement *placement);

@@ -8,12 +8,8 @@
 #include "util/file.h"
 #include "util/units.h"
 
-#define PF_EXITING 0x4
-#define STAT_FIELD_FLAGS 9
-
-int64_t process_stat_field(const char *task_folder, int field)
+int64_t stat_field(const char *stat, int field)
 {
-	char *stat AUTO_FREE = file_read("%s/stat", task_folder);
 	/* The name is the second field. It can hold anything, so count from where it ends. */
 	const char *at = stat ? strrchr(stat, ')') : NULL;
 
@@ -22,10 +18,17 @@ int64_t process_stat_field(const char *task_folder, int field)
 	return at ? strtoll(at, NULL, 10) : UNKNOWN;
 }
 
+int64_t process_stat_field(const char *task_folder, int field)
+{
+	char *stat AUTO_FREE = file_read("%s/stat", task_folder);
+
+	return stat_field(stat, field);
+}
+
 static bool is_exiting(int pid)
 {
 	char *folder AUTO_FREE = xasprintf("/proc/%d", pid);
-	int64_t flags = process_stat_field(folder, STAT_FIELD_FLAGS);
+	int64_t flags = process_stat_field(folder, STAT_FLAGS);
 
 	return flags == UNKNOWN || flags & PF_EXITING;
 }

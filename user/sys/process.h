@@ -4,6 +4,18 @@
 
 #include "util/base.h"
 
+/* Fields of a task's stat file, and bits of its flags. */
+enum {
+	STAT_FLAGS = 9,
+	STAT_USER_TICKS = 14,
+	STAT_SYSTEM_TICKS = 15,
+	STAT_START_TICKS = 22,
+	STAT_STACK_ADDRESS = 28,
+	STAT_LAST_CPU = 39,
+};
+#define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
+
 struct process {
 	int pid; /* of the process, also when asked about one of its threads */
 	int parent;
@@ -20,6 +32,8 @@ struct process *process_list(size_t *count);
 
 /* Returns a field of a task's stat file, numbered as in proc(5) and above 3, or UNKNOWN. */
 int64_t process_stat_field(const char *task_folder, int field);
+/* The same from the text of that file, which may be NULL. */
+int64_t stat_field(const char *stat, int field);
 
 /* Whether /proc shows our own PID namespace. */
 bool process_view_is_ours(void);

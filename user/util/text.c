@@ -199,3 +199,19 @@ const char *phrase(char *out, const char *format, ...)
 	va_end(args);
 	return out;
 }
+
+char *text_quoted(const char *raw)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789/._+-";
+	char *text AUTO_FREE = text_escaped(raw), *word, *out;
+
+	if (*text && !text[strspn(text, plain)])
+		return xstrdup(text);
+	word = out = xcalloc(4 * strlen(text) + 3, 1);
+	*out++ = '\'';
+	for (const char *c = text; *c; c++)
+		out = *c == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, c, 1);
+	*out = '\'';
+	return word;
+}

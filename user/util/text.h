@@ -16,6 +16,9 @@ char *text_escape(char *out, size_t size, const char *raw);
 /* The same on the heap, whole. */
 char *text_escaped(const char *raw);
 
+/* The same as one word for a shell, in quotes if it needs them. */
+char *text_quoted(const char *raw);
+
 /* The columns that escaped text takes on a terminal. */
 size_t text_width(const char *text);
 

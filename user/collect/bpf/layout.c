@@ -105,6 +105,11 @@ void layout_probe(struct features *features, const struct kernel_types *types)
 	config->gfp_user = GFP_MOVABLE | config->gfp_direct_reclaim;
 	config->capture_in_control = types_takes_struct(types, "try_to_compact_pages", 5);
 	features->early_lru_gen = lru_gen_has_mode_rule(has_function, types) == 0;
+	features->has_mapping_tree = types_has_member(types, "mm_struct", "mm_rb");
+	features->iterates_one_task = types_has_member(types, "bpf_iter_aux_info", "task");
+	if (!types_function_id(types, "bpf_iter_task"))
+		feature_disable(features, FEATURE_POLICIES,
+				"the kernel has no iterator over tasks");
 	probe_node_field(features, types);
 	probe_preempt_count(features, types);
 	probe_migration_reasons(config, types);

@@ -12,6 +12,7 @@
 #include "collect/bpf/excerpt.h"
 #include "collect/bpf/hooks.h"
 #include "collect/bpf/permission.h"
+#include "collect/bpf/policies.h"
 #include "sys/process.h"
 #include "util/file.h"
 
@@ -115,6 +116,8 @@ static int load(struct loader *loader, const struct features *features)
 	bpf_program__set_autoload(loader->bpf->progs.find_namespace, true);
 	bpf_program__set_autoload(loader->bpf->progs.find_nodes,
 				  feature_on(features, FEATURE_FREE_MEMORY));
+	bpf_program__set_autoload(policies_program(loader->bpf, features),
+				  feature_on(features, FEATURE_POLICIES));
 	for (size_t i = 0; i < nr_hooks; i++) {
 		program = program_for(loader, features, i);
 		if (!program)
@@ -136,6 +139,8 @@ static void give_up_refused(const struct loader *loader, struct features *featur
 
 	if (!strcmp(refused_program, "find_nodes"))
 		feature = FEATURE_FREE_MEMORY;
+	if (!strncmp(refused_program, "policies_", strlen("policies_")))
+		feature = FEATURE_POLICIES;
 	for (size_t i = 0; loader->bpf && i < nr_hooks; i++) {
 		struct bpf_program *program = program_for(loader, features, i);
 

@@ -12,6 +12,8 @@
 struct features {
 	char reasons[NR_FEATURES][REASON_SIZE]; /* empty if the feature is available */
 	const struct way *ways[MAX_HOOKS]; /* how each of hooks[] attaches, or NULL */
+	bool has_mapping_tree; /* a red-black tree, which a program can search by itself */
+	bool iterates_one_task; /* an iterator need not visit all tasks */
 	bool early_lru_gen;
 	struct config config; /* the part that depends on the kernel */
 };

@@ -11,6 +11,7 @@
 #include "collect/bpf/events.h"
 #include "collect/bpf/ledger.h"
 #include "collect/bpf/loader.h"
+#include "collect/bpf/policies.h"
 #include "collect/bpf/publish.h"
 #include "collect/bpf/targets.h"
 
@@ -177,6 +178,20 @@ static bool has_targets(struct source *source)
 	       targets_remain(targets_fd(SELF(source)));
 }
 
+static bool has_target(struct source *source, int pid)
+{
+	return targets_include(targets_fd(SELF(source)), pid);
+}
+
+static void read_policies(struct source *source, int pid, size_t count, const uint64_t *addresses,
+			  char **policies)
+{
+	const struct bpf_source *self = SELF(source);
+
+	policies_read(self->loader.bpf, &self->features, &self->shared->now, pid, count, addresses,
+		      policies);
+}
+
 static void stop(struct source *source)
 {
 	events_close(&SELF(source)->events);
@@ -220,6 +235,8 @@ struct source *bpf_source_start(struct collection *collection)
 		.poll = poll_events,
 		.fd = ring_buffer__epoll_fd(self->events.rings),
 		.has_targets = has_targets,
+		.has_target = has_target,
+		.read_policies = read_policies,
 	};
 	collection->header->early_lru_gen = self->features.early_lru_gen;
 	list_unavailable(self);

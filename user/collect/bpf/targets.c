@@ -8,7 +8,7 @@
 
 #include "sys/process.h"
 
-static bool targets_include(int map_fd, int pid)
+bool targets_include(int map_fd, int pid)
 {
 	uint8_t value;
 

@@ -7,3 +7,4 @@
 /* Add these processes and their present descendants to the map. The hooks must be live. */
 int targets_seed(int map_fd, const int *pids, size_t count);
 bool targets_remain(int map_fd);
+bool targets_include(int map_fd, int pid);

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What is one service, what it is called, and the verdict on its placement. */
+#include "lib/harness.h"
+#include "lib/story.h"
+#include "sys/service_parts.h"
+#include "sys/unit.h"
+
+#define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+
+static struct service *begin(const char *allowed, int load_on_0, int load_on_1)
+{
+	story_begin(2, 64 * GIB);
+	return story_service(10, allowed, load_on_0, load_on_1);
+}
+
+static const char *verdict(void)
+{
+	story_pass(1);
+	return story_end();
+}
+
+static const char *first_command(void)
+{
+	return story.judge.findings.items->commands.items[0];
+}
+
+TEST(remote_memory_is_moved_only_where_there_is_room)
+{
+	story_mapping(begin("0", 900, 0), "default", 2000, 8000);
+	ASSERT_STREQ("resident_remote/", verdict());
+	EXPECT_STREQ("migratepages 10 1 0", first_command());
+	story_mapping(begin("0", 900, 0), "default", 2000, 60000);
+	ASSERT_STREQ("resident_remote/", verdict());
+	EXPECT_CONTAINS(first_command(), "--hot");
+}
+
+TEST(only_a_policy_that_took_effect_excuses_a_spread)
+{
+	story_mapping(begin("0", 900, 0), "interleave:0-1", 4000, 4000);
+	EXPECT_STREQ("/", verdict());
+	story_mapping(begin("0", 900, 0), "default", 4000, 4000);
+	EXPECT_STREQ("resident_remote/", verdict());
+	story_mapping(begin("0", 900, 0), "interleave:0-1", 100, 8000);
+	EXPECT_STREQ("resident_remote/", verdict());
+	story_mapping(begin("0", 900, 0), NULL, 4000, 4000);
+	EXPECT_STREQ("/resident_remote", verdict());
+}
+
+TEST(a_spread_service_must_be_busy_and_fit_and_the_balancer_makes_it_info)
+{
+	story_mapping(begin("0-1", 900, 900), "default", 4000, 5000);
+	ASSERT_STREQ("spread_over_nodes/", verdict());
+	EXPECT_STREQ("taskset -apc 16-31,48-63 10", first_command());
+	story_mapping(begin("0-1", 900, 900), "default", 4000, 5000);
+	story_set(SETTING_NUMA_BALANCING, "1");
+	EXPECT_STREQ("/spread_over_nodes", verdict());
+	story_mapping(begin("0-1", 5, 5), "default", 4000, 5000);
+	EXPECT_STREQ("/", verdict());
+	story_mapping(begin("0-1", 25000, 25000), "default", 4000, 5000);
+	EXPECT_STREQ("/", verdict());
+	story_mapping(begin("0-1", 900, 900), "default", 50000, 50000);
+	EXPECT_STREQ("/", verdict());
+}
+
+TEST(pinned_workers_are_apart_only_without_memory_of_their_own)
+{
+	story_mapping(begin(NULL, 900, 900), "default", 8000, 100);
+	EXPECT_STREQ("threads_apart/", verdict());
+	story_mapping(begin(NULL, 900, 900), "default", 4000, 4000);
+	EXPECT_STREQ("/", verdict());
+}
+
+TEST(memory_that_was_not_found_or_has_only_just_been_placed_is_not_judged)
+{
+	struct service *service = begin("0", 900, 0);
+
+	story_mapping(service, "default", 0, 8000);
+	service->memory.unplaced_bytes = 2 * GIB;
+	EXPECT_EQ(UNKNOWN, service_remote_bytes(service));
+	EXPECT_STREQ("/", verdict());
+	service = begin("0", 900, 0);
+	story_mapping(service, "default", 0, 8000);
+	service->fresh_bytes = 7000 * MIB;
+	EXPECT_STREQ("/", verdict());
+}
+
+TEST(the_cure_for_a_cpuset_is_quoted_and_whole)
+{
+	struct service *service = begin("0", 900, 0);
+
+	story_mapping(service, "default", 0, 8000);
+	story_cpuset(service, "/cg/it's here");
+	ASSERT_STREQ("cpuset_apart/", verdict());
+	EXPECT_STREQ("echo 0 > '/cg/it'\\''s here/cpuset.mems'", first_command());
+}
+
+static const char *label(const char *path)
+{
+	char *unit = unit_of_cgroup(path);
+
+	return unit ? unit_label(unit) : "none";
+}
+
+TEST(units_and_containers_are_services_and_sessions_are_not)
+{
+	EXPECT_STREQ("db.service", label("/system.slice/db.service/worker"));
+	EXPECT_STREQ("container 0123456789ab", label("/system.slice/docker-" ID ".scope"));
+	EXPECT_STREQ("container 0123456789ab", label("/kubepods/burstable/pod1/" ID));
+	EXPECT_STREQ("/apart", label("/apart"));
+	EXPECT_STREQ("none", label("/"));
+	EXPECT_STREQ("none", label("/user.slice/user-0.slice/session-4.scope"));
+	EXPECT_STREQ("none", label("/system.slice/ssh.service"));
+}
+
+TEST(a_name_has_the_arguments_that_differ_and_no_secret)
+{
+	char *other = "/usr/sbin/mariadbd\n--user=root\n--port=2\n";
+
+	EXPECT_STREQ("mariadbd --port=1",
+		     telling_words("/usr/sbin/mariadbd\n--user=root\n--port=1\n", &other, 1));
+	EXPECT_STREQ("db -v", telling_words("db\n--password\nx\n--token=y\n-pz\n-v\n", NULL, 0));
+}
+
+static size_t count_teams(struct member *members, size_t count)
+{
+	struct roster roster = { members, count };
+
+	roster_form_teams(&roster, LARGE_PROCESS_BYTES);
+	return roster.nr_teams;
+}
+
+TEST(processes_join_by_unit_pool_or_fork_unless_they_are_pinned_apart)
+{
+	struct member all[3];
+
+	for (int i = 0; i < 3; i++)
+		all[i] = (struct member){ 10 + i,
+					  1,
+					  .is_target = true,
+					  .anon_bytes = GIB,
+					  .stack_address = 100,
+					  .cgroup = "/",
+					  .allowed_nodes = "0" };
+	EXPECT_EQ(3, count_teams(all, 3));
+	all[1].parent = 10;
+	all[1].is_fork = true;
+	EXPECT_EQ(2, count_teams(all, 3));
+	all[0].unit = all[1].unit = all[2].unit = "/db.service";
+	EXPECT_EQ(1, count_teams(all, 3));
+	all[2].allowed_nodes = "1";
+	EXPECT_EQ(2, count_teams(all, 3));
+	all[0].pool = all[2].pool = (struct pool_id){ 1, 2, GIB };
+	EXPECT_EQ(1, count_teams(all, 3));
+}
+
+TEST_HARNESS_MAIN

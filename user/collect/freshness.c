@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "collect/freshness.h"
+
+#include <sys/param.h>
+
+#define FRESH_NS (60 * NS_PER_S)
+/* A smaller part of a service cannot change the verdict on it. */
+#define NOTABLE_PERCENT 5
+
+struct growth {
+	uint64_t team;
+	int64_t since_ns;
+	int64_t first_bytes, bytes; /* its size then, and now */
+	int64_t remote_bytes; /* allocated since then */
+};
+
+void freshness_note(struct freshness *freshness, const struct interval *interval)
+{
+	rows_for_each(row, &interval->tables[TABLE_PROCESSES]) {
+		struct figures remote = { .bytes = scope_remote_bytes(&row->scope) };
+
+		if (row->pid && remote.bytes)
+			scope_add(&rows_get(&freshness->remote, OWN_ROW(row->pid))->scope,
+				  KEY(SERIES_OUTCOMES, .kind = OUTCOME_REMOTE), remote);
+	}
+}
+
+static struct growth growth_so_far(const struct freshness *freshness, const struct team *team,
+				   int64_t time_ns)
+{
+	for (size_t i = 0; i < freshness->count; i++) {
+		const struct growth *growth = &freshness->teams[i];
+
+		if (growth->team != team->id)
+			continue;
+		if (time_ns - growth->since_ns < FRESH_NS)
+			return *growth;
+		return (struct growth){ team->id, time_ns, growth->bytes };
+	}
+	return (struct growth){ team->id, time_ns, time_ns ? 0 : team->bytes };
+}
+
+void freshness_round(struct freshness *freshness, const struct roster *roster, int64_t time_ns)
+{
+	struct growth *teams = xcalloc(roster->nr_teams + 1, sizeof(*teams));
+
+	for (size_t t = 0; t < roster->nr_teams; t++) {
+		const struct team *team = &roster->teams[t];
+
+		teams[t] = growth_so_far(freshness, team, time_ns);
+		teams[t].bytes = team->bytes;
+		for (size_t i = 0; i < team->count; i++) {
+			const struct row *row =
+				rows_find(&freshness->remote, OWN_ROW(team->members[i]->pid));
+
+			teams[t].remote_bytes += row ? scope_remote_bytes(&row->scope) : 0;
+		}
+	}
+	freshness_free(freshness);
+	freshness->teams = teams;
+	freshness->count = roster->nr_teams;
+}
+
+int64_t freshness_of(const struct freshness *freshness, size_t index)
+{
+	const struct growth *growth = &freshness->teams[index];
+	int64_t bytes = MIN(growth->bytes - growth->first_bytes, growth->remote_bytes);
+
+	return bytes >= growth->bytes / 100 * NOTABLE_PERCENT ? bytes : 0;
+}
+
+void freshness_free(struct freshness *freshness)
+{
+	rows_free(&freshness->remote);
+	free(freshness->teams);
+	*freshness = (struct freshness){};
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Phrases about services, for findings and reports alike. Each comes back on the heap. */
+#pragma once
+
+#include "sys/service.h"
+
+/* "node 1", or "nodes 0-1". */
+char *nodes_words(const struct idset *nodes);
+
+/* "the heap", "shared memory /dev/shm/pool", or "12 anonymous mappings". */
+char *mapping_words(const struct service_mapping *mapping);
+
+/* "Expected remote accesses: 98% for db (12), which runs on node 0 and has ..." */
+char *service_headline(const struct service *service, const struct host *host);

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "record/service.h"
+
+#include <limits.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "record/write.h"
+
+/* A reader accepts no more, so that no sum of a service's figures can overflow. */
+#define MAX_PARTS 4096
+#define MAX_PART_BYTES (MAX_FIGURE / MAX_PARTS)
+#define MAX_MAPPINGS 64
+
+#define SET(object, name, value) json_object_set_new(object, name, value)
+
+/* clang-format off */
+static const struct field service_fields[] = {
+	FIELD(struct service, name, "name", TEXT),
+	FIELD(struct service, unit, "unit", TEXT),
+	FIELD(struct service, pid, "pid", NUMBER),
+	FIELD(struct service, memory.unplaced_bytes, "unplaced_bytes", NUMBER),
+	FIELD(struct service, swap_bytes, "swap_bytes", NUMBER),
+	FIELD(struct service, fresh_bytes, "fresh_bytes", NUMBER),
+	FIELD(struct service, samples, "samples", NUMBER, .max = INT_MAX),
+	FIELD(struct service, problem, "problem", TEXT_OR_NULL),
+	FIELD(struct service, allowed_cpus, "allowed_cpus", TEXT),
+	{},
+};
+
+static const struct field share_fields[] = {
+	FIELD(struct share, node, "node", NUMBER, .max = MAX_NODES - 1),
+	FIELD(struct share, bytes, "bytes", NUMBER, .max = MAX_PART_BYTES),
+	{},
+};
+
+static const struct field mapping_fields[] = {
+	FIELD(struct service_mapping, kind, "kind", NAME, mapping_kind_names),
+	FIELD(struct service_mapping, path, "path", TEXT_OR_NULL),
+	FIELD(struct service_mapping, count, "count", NUMBER),
+	FIELD(struct service_mapping, pid, "pid", NUMBER),
+	FIELD(struct service_mapping, start, "start", NUMBER),
+	FIELD(struct service_mapping, length, "length", NUMBER),
+	FIELD(struct service_mapping, policy, "policy", TEXT_OR_NULL),
+	FIELD(struct service_mapping, remote_bytes, "remote_bytes", NUMBER, .max = MAX_PART_BYTES),
+	{},
+};
+
+static const struct field code_fields[] = {
+	FIELD(struct service_code, path, "path", TEXT),
+	FIELD(struct service_code, is_program, "program", FLAG),
+	FIELD(struct service_code, serves_others, "serves_others", FLAG),
+	{},
+};
+
+static const struct field thread_fields[] = {
+	FIELD(struct thread_group, allowed_nodes, "allowed_nodes", TEXT),
+	FIELD(struct thread_group, node, "node", NUMBER, .max = MAX_NODES - 1),
+	FIELD(struct thread_group, threads, "count", NUMBER),
+	FIELD(struct thread_group, load, "millicpus", NUMBER),
+	{},
+};
+
+static const struct field cpuset_fields[] = {
+	FIELD(struct service, cpuset_cpus, "cpus", TEXT),
+	FIELD(struct service, cpuset_nodes, "nodes", TEXT),
+	FIELD(struct service, cpuset_is_v1, "v1", FLAG),
+	{},
+};
+
+static const struct field limit_fields[] = {
+	FIELD(struct cpuset_limit, folder, "folder", TEXT),
+	FIELD(struct cpuset_limit, nodes, "nodes", TEXT),
+	{},
+};
+/* clang-format on */
+
+/* Add an object with these fields to the list, and return it. */
+static json_t *append(json_t *list, const struct field *fields, const void *owner)
+{
+	json_t *entry = add_fields(json_object(), fields, owner);
+
+	json_array_append_new(list, entry);
+	return entry;
+}
+
+static json_t *new_list(json_t *object, const char *name)
+{
+	json_t *list = json_array();
+
+	SET(object, name, list);
+	return list;
+}
+
+static void add_memory(json_t *object, const struct placement *memory)
+{
+	struct idset nodes = placement_nodes(memory);
+	json_t *list = new_list(object, "memory");
+
+	idset_for_each(node, &nodes)
+		append(list, share_fields, &(struct share){ node, placement_on(memory, node) });
+}
+
+static json_t *cpuset_to_json(const struct service *service)
+{
+	json_t *object, *limits;
+
+	if (!service->cpuset_nodes)
+		return json_null();
+	object = add_fields(json_object(), cpuset_fields, service);
+	limits = new_list(object, "limits");
+	for (size_t i = 0; i < service->nr_limits; i++)
+		append(limits, limit_fields, &service->limits[i]);
+	return object;
+}
+
+json_t *add_service(json_t *object, const struct service *service)
+{
+	int64_t remote = service_remote_bytes(service);
+	json_t *list;
+
+	add_fields(object, service_fields, service);
+	list = new_list(object, "pids");
+	for (size_t i = 0; i < MIN(service->nr_pids, (size_t)MAX_ENTRIES); i++)
+		json_array_append_new(list, json_integer(service->pids[i]));
+	SET(object, "remote_percent",
+	    remote < 0 ?
+		    json_null() :
+		    json_integer(lround(100 * (double)remote / (double)service->memory.bytes)));
+	add_memory(object, &service->memory);
+	list = new_list(object, "mappings");
+	for (size_t i = 0; i < service->nr_mappings; i++)
+		add_memory(append(list, mapping_fields, &service->mappings[i]),
+			   &service->mappings[i].memory);
+	list = new_list(object, "code");
+	for (size_t i = 0; i < service->nr_code; i++)
+		add_memory(append(list, code_fields, &service->code[i]), &service->code[i].memory);
+	list = new_list(object, "threads");
+	for (size_t i = 0; i < MIN(service->nr_threads, MAX_PARTS); i++)
+		append(list, thread_fields, &service->threads[i]);
+	SET(object, "cpuset", cpuset_to_json(service));
+	return object;
+}
+
+static void read_memory(struct reader *reader, const json_t *object, struct placement *memory)
+{
+	entries_for_each(entry, reader, object, "memory", MAX_NODES) {
+		struct share share = {};
+
+		read_fields(reader, entry, share_fields, &share);
+		placement_add(memory, share.node, share.bytes);
+	}
+}
+
+static void read_cpuset(struct reader *reader, const json_t *object, struct service *service)
+{
+	read_fields(reader, object, cpuset_fields, service);
+	entries_for_each(entry, reader, object, "limits", MAX_PARTS)
+		read_fields(reader, entry, limit_fields,
+			    APPEND(service->limits, service->nr_limits));
+}
+
+struct service *read_service(struct reader *reader, const json_t *object)
+{
+	struct service *service = xcalloc(1, sizeof(*service));
+
+	read_fields(reader, object, service_fields, service);
+	entries_for_each(pid, reader, object, "pids", MAX_ENTRIES)
+		*APPEND(service->pids, service->nr_pids) =
+			(int)read_value(reader, pid, "pids", INT_MAX);
+	read_memory(reader, object, &service->memory);
+	entries_for_each(entry, reader, object, "mappings", MAX_MAPPINGS) {
+		struct service_mapping *mapping = APPEND(service->mappings, service->nr_mappings);
+
+		read_fields(reader, entry, mapping_fields, mapping);
+		read_memory(reader, entry, &mapping->memory);
+	}
+	entries_for_each(entry, reader, object, "code", MAX_MAPPINGS) {
+		struct service_code *code = APPEND(service->code, service->nr_code);
+
+		read_fields(reader, entry, code_fields, code);
+		read_memory(reader, entry, &code->memory);
+	}
+	entries_for_each(entry, reader, object, "threads", MAX_PARTS)
+		read_fields(reader, entry, thread_fields,
+			    APPEND(service->threads, service->nr_threads));
+	if (has_field(object, "cpuset"))
+		read_cpuset(reader, read_object(reader, object, "cpuset", SIZE_MAX), service);
+	return service;
+}

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Gauges for the largest services. Their labels outlast a restart, so they hold no PID. */
+#include <sys/param.h>
+
+#include "render/prometheus_series.h"
+#include "render/services.h"
+#include "util/text.h"
+
+#define EXPORTED_UNITS 10
+/* A service that has not been sampled for this long has ended. */
+#define STALE_NS (60 * NS_PER_S)
+
+struct unit {
+	char *label;
+	int64_t bytes, swap_bytes;
+	int64_t remote_billionths; /* of its worst service, which a sum would hide; or UNKNOWN */
+};
+
+static char *label_of(const struct service *service)
+{
+	char *text AUTO_FREE = text_escaped(service->unit), *label = xstrdup("service=\"");
+
+	for (const char *c = text; *c; c++)
+		text_append(&label, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
+	text_append(&label, "\"");
+	return label;
+}
+
+static struct unit *unit_for(struct unit **units, size_t *count, const struct service *service)
+{
+	char *label = label_of(service);
+	struct unit *unit;
+
+	for (size_t i = 0; i < *count; i++) {
+		if (!strcmp((*units)[i].label, label)) {
+			free(label);
+			return &(*units)[i];
+		}
+	}
+	unit = APPEND(*units, *count);
+	*unit = (struct unit){ label, .remote_billionths = UNKNOWN };
+	return unit;
+}
+
+static void add_service(struct unit *unit, const struct service *service)
+{
+	int64_t remote = service_remote_bytes(service);
+
+	unit->bytes = figure_sum(unit->bytes, service_bytes(service));
+	unit->swap_bytes = figure_sum(unit->swap_bytes, service->swap_bytes);
+	if (remote >= 0)
+		unit->remote_billionths =
+			MAX(unit->remote_billionths,
+			    (int64_t)((double)remote / (double)service->memory.bytes * NS_PER_S));
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	const struct unit *first = a, *second = b;
+
+	return COMPARE(second->bytes, first->bytes) ?: strcmp(first->label, second->label);
+}
+
+void metrics_of_services(FILE *out, const struct window *window)
+{
+	struct unit *units AUTO_FREE = NULL;
+	size_t count = 0, shown;
+
+	if (!window->header->has_table[TABLE_SERVICES])
+		return;
+	rows_for_each(row, &window->sum.tables[TABLE_SERVICES])
+		if (row->service &&
+		    (!row->sampled_ns || window->sum.time_ns - row->sampled_ns <= STALE_NS))
+			add_service(unit_for(&units, &count, row->service), row->service);
+	sort(units, count, sizeof(*units), largest_first);
+	shown = MIN(count, EXPORTED_UNITS);
+	metric_declare(out, "service_remote_ratio", "gauge",
+		       "Expected share of a service's memory accesses that are remote.");
+	/* Billionths are printed as nanoseconds are. */
+	for (size_t i = 0; i < shown; i++)
+		metric_sample(out, "service_remote_ratio", units[i].label,
+			      units[i].remote_billionths, true);
+	metric_declare(out, "service_resident_bytes", "gauge",
+		       "A service's memory, with each shared page counted once.");
+	for (size_t i = 0; i < shown; i++)
+		metric_sample(out, "service_resident_bytes", units[i].label, units[i].bytes, false);
+	metric_declare(out, "service_swap_bytes", "gauge", "A service's memory that is in swap.");
+	for (size_t i = 0; i < shown; i++)
+		metric_sample(out, "service_swap_bytes", units[i].label, units[i].swap_bytes,
+			      false);
+	for (size_t i = 0; i < count; i++)
+		free(units[i].label);
+}

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "rules/assessment.h"
+
+static struct idset parsed(const char *list)
+{
+	struct idset ids;
+
+	idset_parse_list(&ids, list ?: "");
+	return ids;
+}
+
+struct idset nodes_of_cpu_list(const struct host *host, const char *cpus)
+{
+	struct idset ids = parsed(cpus);
+
+	return host_nodes_of_cpus(host, &ids);
+}
+
+struct idset nodes_outside(const struct idset *nodes, const struct idset *others)
+{
+	struct idset outside = {};
+
+	idset_for_each(node, nodes)
+		if (!idset_has(others, node))
+			idset_add(&outside, node);
+	return outside;
+}
+
+bool have_memory(const struct host *host, const struct idset *nodes)
+{
+	host_for_each_node(node, host)
+		if (idset_has(nodes, node->id) && node->total_bytes)
+			return true;
+	return false;
+}
+
+bool has_room(const struct assessment *assessment, int node, int64_t bytes)
+{
+	const struct interval *now = &assessment->window->sum;
+
+	for (size_t i = 0; i < now->nr_nodes; i++)
+		if (now->nodes[i].node == node)
+			return is_share(now->nodes[i].free_bytes + now->nodes[i].cache_bytes, bytes,
+					ROOM_PERCENT);
+	return false;
+}
+
+bool has_own_policy(const struct service_mapping *mapping)
+{
+	return mapping->policy && strchr(mapping->policy, ':');
+}
+
+/* A policy that came after the pages did, or that leaves out the threads' nodes, is no excuse. */
+bool is_interleaved(const struct service_mapping *mapping, const struct idset *homes)
+{
+	const struct placement *memory = &mapping->memory;
+	struct idset nodes;
+
+	if (!has_own_policy(mapping) || !strstr(mapping->policy, "interleave"))
+		return false;
+	nodes = parsed(strchr(mapping->policy, ':') + 1);
+	return idset_count_common(&nodes, homes) &&
+	       !is_share(placement_largest(memory).bytes, memory->bytes, ONE_NODE_PERCENT);
+}
+
+static void assess_threads(struct assessment *assessment)
+{
+	const struct service *service = assessment->service;
+	int64_t roaming_load = 0;
+
+	host_for_each_node(node, assessment->host)
+		if (threads_share_on(service->threads, service->nr_threads, node->id) * 100 *
+			    (double)assessment->host->nr_nodes >=
+		    RUNS_ON_PERCENT)
+			idset_add(&assessment->homes, node->id);
+	for (size_t i = 0; i < service->nr_threads; i++) {
+		struct idset allowed = parsed(service->threads[i].allowed_nodes);
+
+		if (idset_count(&allowed) > 1)
+			roaming_load += service->threads[i].load;
+	}
+	assessment->load = threads_load(service->threads, service->nr_threads);
+	assessment->roams = roaming_load * 2 > assessment->load;
+}
+
+static void assess_memory(struct assessment *assessment)
+{
+	for (size_t i = 0; i < assessment->service->nr_mappings; i++) {
+		const struct service_mapping *mapping = &assessment->service->mappings[i];
+
+		if (mapping->kind == MAPPING_CODE || is_interleaved(mapping, &assessment->homes))
+			continue;
+		placement_add_all(&assessment->data, &mapping->memory);
+		assessment->remote_bytes += mapping->remote_bytes;
+	}
+	assessment->away_bytes = placement_outside(&assessment->data, &assessment->homes);
+}
+
+static bool is_cpuset_apart(const struct assessment *assessment)
+{
+	const struct service *service = assessment->service;
+	struct idset cpu_nodes = nodes_of_cpu_list(assessment->host, service->cpuset_cpus);
+	struct idset memory_nodes = parsed(service->cpuset_nodes);
+
+	return idset_count(&memory_nodes) && !idset_count_common(&cpu_nodes, &memory_nodes) &&
+	       have_memory(assessment->host, &cpu_nodes);
+}
+
+/* What the trace has just seen being placed remotely is told by the findings on allocations. */
+static bool is_settled_share(const struct assessment *assessment, int64_t bytes, int percent)
+{
+	return is_share(bytes - assessment->service->fresh_bytes, assessment->service->memory.bytes,
+			percent);
+}
+
+static const struct thread_group *find_starved(const struct assessment *assessment)
+{
+	const struct service *service = assessment->service;
+	const struct thread_group *busiest = NULL;
+	int64_t starved_load = 0;
+
+	if (assessment->load < BUSY_SERVICE_LOAD)
+		return NULL;
+	for (size_t i = 0; i < service->nr_threads; i++) {
+		const struct thread_group *group = &service->threads[i];
+		struct idset allowed = parsed(group->allowed_nodes);
+
+		if (!have_memory(assessment->host, &allowed) ||
+		    !is_settled_share(assessment, placement_outside(&assessment->data, &allowed),
+				      STARVED_REMOTE_PERCENT))
+			continue;
+		starved_load += group->load;
+		if (!busiest || group->load > busiest->load)
+			busiest = group;
+	}
+	return is_share(starved_load, assessment->load, STARVED_LOAD_PERCENT) ? busiest : NULL;
+}
+
+/* The node with most of the service's data among those that could hold all of the service. */
+static const struct node *find_fitting_node(const struct assessment *assessment)
+{
+	const struct service *service = assessment->service;
+	struct idset cpus = parsed(service->allowed_cpus), nodes = parsed(service->cpuset_nodes);
+	const struct node *best = NULL;
+
+	host_for_each_node(node, assessment->host) {
+		int64_t here = placement_on(&service->memory, node->id);
+		int64_t capacity = (int64_t)idset_count_common(&cpus, &node->cpus) * FULL_LOAD;
+
+		if (!is_share(capacity, assessment->load, FITTING_CPU_PERCENT) ||
+		    (service->cpuset_nodes && !idset_has(&nodes, node->id)) ||
+		    !has_room(assessment, node->id, service_bytes(service) - here))
+			continue;
+		if (!best || here > placement_on(&service->memory, best->id))
+			best = node;
+	}
+	return best;
+}
+
+/* A program that binds its parts to several nodes has asked to be spread. */
+static bool is_spread_by_policy(const struct service *service)
+{
+	struct placement bound CLEANUP(placement_free) = {};
+
+	for (size_t i = 0; i < service->nr_mappings; i++)
+		if (has_own_policy(&service->mappings[i]))
+			placement_add_all(&bound, &service->mappings[i].memory);
+	return is_share(bound.bytes - placement_largest(&bound).bytes, service->memory.bytes,
+			SPREAD_REMOTE_PERCENT);
+}
+
+static bool is_spread(struct assessment *assessment)
+{
+	const struct service *service = assessment->service;
+	struct idset cpus = parsed(service->allowed_cpus);
+
+	/* Pinning that spans nodes for no reason is cpus_span_nodes. */
+	if (!assessment->roams || assessment->load < BUSY_SERVICE_LOAD ||
+	    !is_settled_share(assessment, assessment->remote_bytes, SPREAD_REMOTE_PERCENT) ||
+	    is_spread_by_policy(service) ||
+	    node_for_pinning(assessment->host, &cpus, &service->memory))
+		return false;
+	assessment->fitting_node = find_fitting_node(assessment);
+	return assessment->fitting_node;
+}
+
+static enum placing choose_placing(struct assessment *assessment)
+{
+	const struct service *service = assessment->service;
+
+	/* A cpuset says where the memory must be, so this needs no sample of it. */
+	if (is_cpuset_apart(assessment))
+		return PLACED_APART_BY_CPUSET;
+	if (!service_is_known(service) || service->memory.bytes < RESIDENT_BYTES ||
+	    !have_memory(assessment->host, &assessment->homes))
+		return PLACED_WELL;
+	/* Threads that roam are on one node only by chance, so the cure is to pin them. */
+	if (is_spread(assessment) &&
+	    !is_share(assessment->away_bytes, assessment->data.bytes, ONE_NODE_PERCENT))
+		return PLACED_SPREAD;
+	if (is_settled_share(assessment, assessment->away_bytes, RESIDENT_REMOTE_PERCENT))
+		return PLACED_REMOTE;
+	assessment->starved = find_starved(assessment);
+	if (assessment->starved)
+		return PLACED_APART_FOR_SOME;
+	return assessment->fitting_node ? PLACED_SPREAD : PLACED_WELL;
+}
+
+struct assessment assess(const struct subject *subject)
+{
+	struct assessment assessment = { subject->window, &subject->window->header->host,
+					 subject->row->service };
+
+	assess_threads(&assessment);
+	assess_memory(&assessment);
+	assessment.placing = choose_placing(&assessment);
+	return assessment;
+}
+
+void assessment_free(struct assessment *assessment)
+{
+	placement_free(&assessment->data);
+}
+
+void name_service(struct finding *finding, const struct service *service)
+{
+	for (size_t i = 0; i < service->nr_pids; i++)
+		finding_add_pid(finding, service->pids[i]);
+}
+
+void add_command_for_each(struct finding *finding, const char *before, const char *after)
+{
+	const char *space = *after ? " " : "";
+	char *pids AUTO_FREE = NULL;
+
+	for (size_t i = 0; i < finding->pids.count; i++)
+		text_join(&pids, " ", "%d", finding->pids.items[i]);
+	if (finding->pids.count == 1)
+		finding_add_command(finding, "%s %s%s%s", before, pids, space, after);
+	else if (pids)
+		finding_add_command(finding, "for pid in %s; do %s $pid%s%s; done", pids, before,
+				    space, after);
+}

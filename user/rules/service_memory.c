@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A service whose data is far from its threads: all of them, some of them, or by chance. */
+#include "model/service_words.h"
+#include "rules/assessment.h"
+
+#define NAMED_MAPPINGS 3
+
+/* Of two services that are placed as badly, the one with more remote memory ranks first. */
+static double harm_if(const struct subject *subject, enum placing placing)
+{
+	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
+
+	if (assessment.placing != placing)
+		return 0;
+	return 1 + (double)assessment.remote_bytes / GIB;
+}
+
+/* The part of a mapping that the finding is about. */
+static int64_t part_at_fault(const struct assessment *assessment,
+			     const struct service_mapping *mapping)
+{
+	if (mapping->kind == MAPPING_CODE || is_interleaved(mapping, &assessment->homes))
+		return 0;
+	if (assessment->placing == PLACED_REMOTE)
+		return placement_outside(&mapping->memory, &assessment->homes);
+	return mapping->memory.bytes;
+}
+
+static const struct service_mapping *worst_mapping(const struct assessment *assessment)
+{
+	const struct service *service = assessment->service;
+	const struct service_mapping *worst = service->mappings;
+
+	for (size_t i = 1; i < service->nr_mappings; i++)
+		if (part_at_fault(assessment, &service->mappings[i]) >
+		    part_at_fault(assessment, worst))
+			worst = &service->mappings[i];
+	return worst;
+}
+
+static void add_breakdown(const struct assessment *assessment, char **text)
+{
+	char *list AUTO_FREE = NULL;
+	int named = 0;
+
+	for (size_t i = 0; i < assessment->service->nr_mappings && named < NAMED_MAPPINGS; i++) {
+		const struct service_mapping *mapping = &assessment->service->mappings[i];
+		char *words AUTO_FREE = mapping_words(mapping);
+		int64_t bytes = part_at_fault(assessment, mapping);
+
+		if (!is_share(bytes, assessment->away_bytes, CAUSE_PERCENT))
+			continue;
+		text_join(&list, ", ", "%s of %s", BYTES(bytes), words);
+		named++;
+	}
+	if (list)
+		text_append(text, " That includes %s.", list);
+}
+
+static bool balancer_can_mend(const struct assessment *assessment,
+			      const struct service_mapping *worst)
+{
+	int64_t mode = setting_number(&assessment->window->settings, SETTING_NUMA_BALANCING);
+
+	/* The mode's other bit is for memory tiers. */
+	return mode > 0 && mode & 1 && assessment->roams && worst->kind != MAPPING_HUGETLB &&
+	       !has_own_policy(worst);
+}
+
+static bool is_slight(const struct assessment *assessment)
+{
+	host_for_each_node(node, assessment->host)
+		if (idset_has(&assessment->homes, node->id) &&
+		    (double)assessment->remote_bytes >= HARMFUL.share * (double)node->total_bytes)
+			return false;
+	return true;
+}
+
+/* Add what bears on the verdict. Each reason to doubt that anyone need act makes it an info. */
+static void qualify(const struct assessment *assessment, struct finding *finding)
+{
+	const struct service_mapping *worst = worst_mapping(assessment);
+	const char *doubt = NULL;
+
+	name_service(finding, assessment->service);
+	if (has_own_policy(worst))
+		text_append(&finding->text, " Its memory policy is %s, which new pages follow too.",
+			    worst->policy);
+	if (balancer_can_mend(assessment, worst))
+		doubt = "Automatic NUMA balancing is on, and may yet bring them together.";
+	else if (!worst->policy && !is_share(placement_largest(&worst->memory).bytes,
+					     worst->memory.bytes, UNEVEN_PERCENT))
+		doubt = "Its memory policy could not be read, so it may be interleaved on purpose.";
+	else if (is_slight(assessment))
+		doubt = "That is little memory for this machine.";
+	if (!doubt)
+		return;
+	text_append(&finding->text, " %s", doubt);
+	finding->severity = SEVERITY_INFO;
+}
+
+static void add_migration(const struct assessment *assessment, const struct idset *staying,
+			  int node, struct finding *finding)
+{
+	struct idset used = placement_nodes(&assessment->service->memory);
+	struct idset leaving = nodes_outside(&used, staying);
+	char *from AUTO_FREE = idset_format(&leaving);
+	char *nodes AUTO_FREE = xasprintf("%s %d", from, node);
+
+	if (idset_count(&leaving))
+		add_command_for_each(finding, "migratepages", nodes);
+}
+
+static const char *migration_caveat(const struct assessment *assessment)
+{
+	switch (worst_mapping(assessment)->kind) {
+	case MAPPING_HUGETLB:
+		return " Huge pages move only if the node has free ones or can make them.";
+	case MAPPING_SHARED:
+		return " Shared pages that no process has mapped stay until it is restarted.";
+	default:
+		return "";
+	}
+}
+
+/* The CPUs of @node among those in the list, or all of them without a list. */
+static char *cpus_on(const struct node *node, const char *list)
+{
+	struct idset allowed, cpus = {};
+
+	idset_parse_list(&allowed, list ?: "");
+	idset_for_each(cpu, &node->cpus)
+		if (!list || idset_has(&allowed, cpu))
+			idset_add(&cpus, cpu);
+	return idset_format(&cpus);
+}
+
+static void add_pinning(const struct node *node, const char *allowed, struct finding *finding)
+{
+	char *cpus AUTO_FREE = cpus_on(node, allowed);
+	char *taskset AUTO_FREE = xasprintf("taskset -apc %s", cpus);
+
+	if (*cpus)
+		add_command_for_each(finding, taskset, "");
+}
+
+/* The home with the most CPU time among those that may and can take the remote memory. */
+static int destination(const struct assessment *assessment, const struct idset *allowed)
+{
+	const struct service *service = assessment->service;
+	double best_share = 0;
+	int best = UNKNOWN;
+
+	idset_for_each(node, &assessment->homes) {
+		double share = threads_share_on(service->threads, service->nr_threads, node);
+
+		if (share > best_share && idset_has(allowed, node) &&
+		    has_room(assessment, node, assessment->away_bytes)) {
+			best = node;
+			best_share = share;
+		}
+	}
+	return best;
+}
+
+/*
+ * Which pages are in use is not known here. Moving memory to the threads makes no access remote,
+ * whereas moving the threads could take them away from the few pages that they do use.
+ */
+static void advise_on_remote(const struct assessment *assessment, struct finding *finding)
+{
+	const struct service *service = assessment->service;
+	const struct node *there =
+		host_node(assessment->host, placement_largest(&assessment->data).node);
+	struct idset allowed = assessment->homes;
+	int node;
+
+	if (service->cpuset_nodes)
+		idset_parse_list(&allowed, service->cpuset_nodes);
+	node = destination(assessment, &allowed);
+	if (there && !idset_count_common(&allowed, &assessment->homes)) {
+		finding->advice = xstrdup("Its cpuset allows no memory where its threads run. Move "
+					  "them to the memory, whose CPUs they then share:");
+		add_pinning(there, service->cpuset_cpus, finding);
+	} else if (node == UNKNOWN) {
+		finding->advice = xstrdup(
+			"There is no room for that memory beside its threads. Moving the threads "
+			"helps only if the remote memory is what they use, so measure that first:");
+		finding_add_command(finding, "numatrace --hot -d 30 -p %d", service->pid);
+	} else {
+		finding->advice = xasprintf(
+			"Remote memory that is not in use costs nothing; --hot measures that.%s "
+			"Moving the memory stalls it briefly, and cannot make an access remote:",
+			migration_caveat(assessment));
+		add_migration(assessment, &assessment->homes, node, finding);
+	}
+}
+
+static double remote_harm(const struct subject *subject)
+{
+	return harm_if(subject, PLACED_REMOTE);
+}
+
+static void describe_remote(const struct subject *subject, struct finding *finding)
+{
+	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
+	const struct service *service = assessment.service;
+	struct idset used = placement_nodes(&assessment.data);
+	struct idset away = nodes_outside(&used, &assessment.homes);
+	char *homes AUTO_FREE = nodes_words(&assessment.homes);
+	char *others AUTO_FREE = nodes_words(&away);
+
+	finding->text = xasprintf(
+		"%s runs on %s, but %s of its %s is on %s (an estimate from %lld pages).",
+		subject->who, homes, PERCENT(assessment.away_bytes, service->memory.bytes),
+		BYTES(service->memory.bytes), others, (long long)service->samples);
+	add_breakdown(&assessment, &finding->text);
+	qualify(&assessment, finding);
+	advise_on_remote(&assessment, finding);
+}
+
+const struct rule resident_remote_rule = {
+	"resident_remote", SEVERITY_WARNING, TABLE_SERVICES,	       remote_harm,
+	describe_remote,   .is_state = true, .is_sampled = has_sample,
+};
+
+static double apart_harm(const struct subject *subject)
+{
+	return harm_if(subject, PLACED_APART_FOR_SOME);
+}
+
+static void describe_apart(const struct subject *subject, struct finding *finding)
+{
+	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
+	const struct service *service = assessment.service;
+	const struct thread_group *starved = assessment.starved;
+	char *homes AUTO_FREE = idset_format(&assessment.homes), *pinned AUTO_FREE = NULL;
+	struct idset allowed;
+
+	idset_parse_list(&allowed, starved->allowed_nodes);
+	pinned = nodes_words(&allowed);
+	finding->text = xasprintf(
+		"%s has %d thread%s pinned to %s, with %s of its CPU time, but %s of its %s is "
+		"elsewhere, mostly on node %d. That happens when one thread touches it all first.",
+		subject->who, starved->threads, PLURAL(starved->threads), pinned,
+		PERCENT(starved->load, assessment.load),
+		PERCENT(placement_outside(&service->memory, &allowed), service->memory.bytes),
+		BYTES(service->memory.bytes), placement_largest(&assessment.data).node);
+	qualify(&assessment, finding);
+	finding->advice = xasprintf(
+		"Let each worker initialise the memory that it uses. If they all use all of it, "
+		"start it with \"numactl --interleave=%s\", which shares out the remote accesses "
+		"and the nodes' bandwidth evenly.",
+		homes);
+}
+
+const struct rule threads_apart_rule = {
+	"threads_apart", SEVERITY_WARNING, TABLE_SERVICES,	     apart_harm,
+	describe_apart,	 .is_state = true, .is_sampled = has_sample,
+};
+
+static double spread_harm(const struct subject *subject)
+{
+	return harm_if(subject, PLACED_SPREAD);
+}
+
+static void describe_spread(const struct subject *subject, struct finding *finding)
+{
+	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
+	const struct service *service = assessment.service;
+	const struct node *node = assessment.fitting_node;
+	struct idset used = placement_main_nodes(&assessment.data), target = {};
+	char *homes AUTO_FREE = nodes_words(&assessment.homes);
+	char *places AUTO_FREE = nodes_words(&used);
+
+	finding->text = xasprintf(
+		"%s would fit in node %d, with %s and %.1f CPUs' worth of work. But it is not "
+		"pinned: it runs on %s and has its memory on %s, so about %s of its accesses are "
+		"remote.",
+		subject->who, node->id, BYTES(service->memory.bytes),
+		(double)assessment.load / FULL_LOAD, homes, places,
+		PERCENT(service_remote_bytes(service), service->memory.bytes));
+	qualify(&assessment, finding);
+	finding->advice = xasprintf(
+		"On one node it has only that node's CPUs and bandwidth, so give each busy service "
+		"a different one, and look again after each move.%s To keep it there:",
+		migration_caveat(&assessment));
+	idset_add(&target, node->id);
+	add_pinning(node, service->allowed_cpus, finding);
+	add_migration(&assessment, &target, node->id, finding);
+}
+
+const struct rule spread_over_nodes_rule = {
+	"spread_over_nodes", SEVERITY_WARNING, TABLE_SERVICES,		 spread_harm,
+	describe_spread,     .is_state = true, .is_sampled = has_sample,
+};

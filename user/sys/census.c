@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "sys/census.h"
+
+#include "sys/mappings.h"
+#include "sys/service_parts.h"
+#include "util/file.h"
+
+/* The watch does not look again at what it has only just seen, and must not forget that. */
+#define JUST_SEEN_NS NS_PER_S
+
+void policies_from_numa_maps(void *context, int pid, size_t count, const uint64_t *addresses,
+			     char **policies)
+{
+	char *text AUTO_FREE = file_read("/proc/%d/numa_maps", pid);
+	struct mappings mappings CLEANUP(mappings_free) = {};
+
+	(void)context;
+	if (!text || mappings_parse_numa_maps(&mappings, text))
+		return;
+	for (size_t i = 0; i < count; i++)
+		for (size_t m = 0; !policies[i] && m < mappings.count; m++)
+			if (mappings.items[m].start == addresses[i])
+				policies[i] = xstrdup(mappings.items[m].policy);
+}
+
+void census_take(struct census *census)
+{
+	struct roster *roster = &census->roster;
+	int64_t start_ns = now_ns();
+
+	roster_free(roster);
+	roster_read(roster, census->host);
+	for (size_t i = 0; i < roster->nr_members; i++) {
+		struct member *member = &roster->members[i];
+
+		member->is_target = !census->is_target ||
+				    census->is_target(census->context, member->pid, member->cgroup);
+	}
+	roster_form_teams(roster, census->smallest_bytes);
+	for (size_t t = 0; t < roster->nr_teams; t++)
+		for (size_t i = 0; i < roster->teams[t].count; i++)
+			thread_watch_look(&census->watch, roster->teams[t].members[i]->pid,
+					  census->host);
+	thread_watch_forget(&census->watch, start_ns - JUST_SEEN_NS);
+}
+
+void census_watch(struct census *census)
+{
+	thread_watch_follow(&census->watch, census->host);
+}
+
+static int by_number(const void *a, const void *b)
+{
+	return COMPARE(*(const int *)a, *(const int *)b);
+}
+
+static int by_place(const void *a, const void *b)
+{
+	const struct thread_group *first = a, *second = b;
+
+	return strcmp(first->allowed_nodes, second->allowed_nodes) ?:
+		       COMPARE(first->node, second->node);
+}
+
+static void read_threads(struct service *service, struct census *census, const struct team *team)
+{
+	struct idset cpus = {};
+
+	for (size_t i = 0; i < team->count; i++) {
+		int pid = team->members[i]->pid;
+
+		*APPEND(service->pids, service->nr_pids) = pid;
+		service->swap_bytes += team->members[i]->swap_bytes;
+		thread_watch_look(&census->watch, pid, census->host);
+		thread_watch_report(&census->watch, pid, &service->threads, &service->nr_threads,
+				    &cpus);
+	}
+	sort(service->pids, service->nr_pids, sizeof(int), by_number);
+	sort(service->threads, service->nr_threads, sizeof(*service->threads), by_place);
+	service->allowed_cpus = idset_format(&cpus);
+}
+
+/* A process that is exiting or has freed its memory meanwhile has shown only what it had left. */
+static bool has_shrunk(const struct member *before, const struct host *host)
+{
+	struct member now CLEANUP(member_free) = {};
+
+	return member_read(&now, before->pid, host) || now.start_ticks != before->start_ticks ||
+	       member_bytes(&now) < member_bytes(before) / 10 * 9;
+}
+
+int census_sample(struct census *census, size_t index, struct service *service)
+{
+	const struct team *team = &census->roster.teams[index];
+
+	*service = (struct service){};
+	read_threads(service, census, team);
+	service_read_name(service, &census->roster, team);
+	service_read_cpuset(service, team->largest->live_tid);
+	service_read_memory(service, census, team);
+	if (service->nr_threads &&
+	    (service_is_known(service) || !has_shrunk(team->largest, census->host)))
+		return 0;
+	service_free(service);
+	return -ESRCH;
+}
+
+void census_free(struct census *census)
+{
+	roster_free(&census->roster);
+	thread_watch_free(&census->watch);
+}

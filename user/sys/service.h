@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A service is what an administrator places as one thing: a process tree that shares memory, or
+ * a unit or container. This is one sample of it, as plain data. sys/census.h takes such samples.
+ */
+#pragma once
+
+#include "sys/host.h"
+#include "sys/placement.h"
+
+/* CPU time is given as a load, in thousandths of one CPU. */
+#define FULL_LOAD 1000
+
+enum mapping_kind {
+	MAPPING_ANONYMOUS,
+	MAPPING_HEAP,
+	MAPPING_SHARED, /* tmpfs, System V, memfd and shared anonymous memory */
+	MAPPING_HUGETLB,
+	MAPPING_FILE,
+	MAPPING_CODE,
+	NR_MAPPING_KINDS,
+};
+extern const char *const mapping_kind_names[];
+
+/* One large mapping, or all the smaller ones of a kind together. */
+struct service_mapping {
+	enum mapping_kind kind;
+	char *path; /* NULL if it has none, and for several together */
+	int count; /* how many mappings this stands for */
+	/* A process that has the mapping, and where. Of several, these describe the largest. */
+	int pid;
+	int64_t start, length;
+	char *policy; /* in the words of numa_maps, such as "interleave:0-1"; NULL if not known */
+	struct placement memory;
+	/* Its bytes, each weighted by the share of its users' CPU time that is on other nodes. */
+	int64_t remote_bytes;
+};
+
+/* The threads that may run on the same nodes, as far as they ran on one of those. */
+struct thread_group {
+	char *allowed_nodes; /* a list such as "0-1" */
+	int node;
+	int threads; /* how many were last seen here */
+	int load; /* over the last few seconds */
+};
+
+/* The machine code of the program, or of a large library. */
+struct service_code {
+	char *path;
+	bool is_program;
+	bool serves_others; /* another service runs it too, and may run where it is cached */
+	struct placement memory;
+};
+
+/* The service's own cpuset, or one above it that names memory nodes. */
+struct cpuset_limit {
+	char *folder, *nodes;
+};
+
+/* All strings and lists are on the heap, and belong to the service. Strings are not escaped. */
+struct service {
+	char *name; /* "mariadbd in db.service", or enough of a command line to tell it apart */
+	char *unit; /* the unit or container, or else the path of the cgroup; never a PID */
+	int pid; /* of the process that it is named after */
+	int *pids; /* of all, in rising order */
+	size_t nr_pids;
+
+	/* Each page counts once. What is resident but was not found is in unplaced_bytes. */
+	struct placement memory;
+	int64_t swap_bytes;
+	int64_t fresh_bytes; /* what a trace saw it grow by on remote nodes in the last minute */
+	int64_t samples; /* the pages that the estimate rests on */
+	char *problem; /* why some of the memory could not be looked at, or NULL */
+	struct service_mapping *mappings; /* the largest first; they add up to @memory */
+	size_t nr_mappings;
+	struct service_code *code;
+	size_t nr_code;
+
+	struct thread_group *threads;
+	size_t nr_threads;
+	char *allowed_cpus; /* where any of its threads may run */
+
+	/* What its cpuset allows; NULL if it has none. */
+	char *cpuset_cpus, *cpuset_nodes;
+	bool cpuset_is_v1;
+	struct cpuset_limit *limits; /* the outermost first, and its own last */
+	size_t nr_limits;
+};
+
+/* A copy on the heap, to be released with service_free() and then free(). */
+struct service *service_copy(const struct service *service);
+void service_free(struct service *service);
+
+bool service_has_pid(const struct service *service, int pid);
+/* Its resident size, whether or not all of that was found. */
+int64_t service_bytes(const struct service *service);
+/* Whether enough of the memory was found for its shares by node to be trusted. */
+bool service_is_known(const struct service *service);
+/*
+ * Over memory.bytes, this is the expected share of remote accesses: what it would be if the
+ * threads used all of their memory alike. UNKNOWN unless service_is_known().
+ */
+int64_t service_remote_bytes(const struct service *service);
+
+int64_t threads_load(const struct thread_group *groups, size_t count);
+bool threads_are_idle(const struct thread_group *groups, size_t count);
+/*
+ * The share of the threads' CPU time that is on @node, from 0 to 1. Threads that hardly ran are
+ * taken to use all of the nodes that they are allowed alike.
+ */
+double threads_share_on(const struct thread_group *groups, size_t count, int node);

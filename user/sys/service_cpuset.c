@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What a service's cpuset allows, and the folders in which that is set. */
+#include "sys/service_parts.h"
+
+#include <mntent.h>
+
+#include "sys/cgroup.h"
+#include "sys/unit.h"
+#include "util/file.h"
+
+static char *v1_mount(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+	char *folder = NULL;
+
+	if (!mounts)
+		return NULL;
+	while (!folder && (mount = getmntent(mounts)))
+		if (!strcmp(mount->mnt_type, "cgroup") && hasmntopt(mount, "cpuset"))
+			folder = xstrdup(mount->mnt_dir);
+	endmntent(mounts);
+	return folder;
+}
+
+/* Keep the text of the file in *@list, if there is such a file. */
+static void read_list(char **list, const char *folder, const char *name)
+{
+	char *text = file_read("%s/%s", folder, name);
+
+	if (!text)
+		return;
+	free(*list);
+	*list = text;
+}
+
+static void read_level(struct service *service, const char *folder)
+{
+	char *nodes = file_read("%s/cpuset.mems", folder);
+	bool is_v1 = service->cpuset_is_v1;
+
+	read_list(&service->cpuset_cpus, folder,
+		  is_v1 ? "cpuset.effective_cpus" : "cpuset.cpus.effective");
+	read_list(&service->cpuset_nodes, folder,
+		  is_v1 ? "cpuset.effective_mems" : "cpuset.mems.effective");
+	if (!nodes)
+		return;
+	/* A cpuset that names no nodes is listed only if it is the service's own. */
+	if (service->nr_limits && !*service->limits[service->nr_limits - 1].nodes) {
+		service->nr_limits--;
+		free(service->limits[service->nr_limits].folder);
+		free(service->limits[service->nr_limits].nodes);
+	}
+	*APPEND(service->limits, service->nr_limits) =
+		(struct cpuset_limit){ xstrdup(folder), nodes };
+}
+
+void service_read_cpuset(struct service *service, int pid)
+{
+	char *text AUTO_FREE = file_read("/proc/%d/cgroup", pid);
+	char *path AUTO_FREE = cgroup_path_in(text, "cpuset"), *mount AUTO_FREE = NULL;
+
+	service->cpuset_is_v1 = path;
+	path = path ?: cgroup_path_in(text, "");
+	/* The root allows everything, and a cgroup outside our namespace has no folder here. */
+	if (!path || !strcmp(path, "/") || !strncmp(path, "/..", 3))
+		return;
+	mount = service->cpuset_is_v1 ? v1_mount() : cgroup_mount();
+	for (const char *end = path; mount && *end;) {
+		char *folder AUTO_FREE = NULL;
+
+		end = strchrnul(end + 1, '/');
+		folder = xasprintf("%s%.*s", mount, (int)(end - path), path);
+		read_level(service, folder);
+	}
+}

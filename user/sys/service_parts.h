@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The steps of census_sample(), each of which fills some members of the service. */
+#pragma once
+
+#include "sys/census.h"
+
+/* Its name and its unit. */
+void service_read_name(struct service *service, const struct roster *roster,
+		       const struct team *team);
+
+/* Its memory, mappings and code. The threads must have been filled in. */
+void service_read_memory(struct service *service, const struct census *census,
+			 const struct team *team);
+
+/* The cpuset of process @pid. */
+void service_read_cpuset(struct service *service, int pid);
+
+/*
+ * The program and those of its arguments that tell it from @others, on the heap. Each command
+ * line has its words on lines of their own. Arguments that may be secrets are left out.
+ */
+char *telling_words(const char *command_line, char *const *others, size_t nr_others);

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The address spaces of a service's processes, taken as one. What several of them map is one
+ * area, so its pages count once, whichever of the processes have touched them.
+ */
+#pragma once
+
+#include "sys/members.h"
+#include "sys/service.h"
+
+#define MAX_VIEWS 16
+
+/* A process whose mappings are in the space. */
+struct tenant {
+	const struct member *member;
+	int pagemap_fd; /* -1 if it may not be read */
+	bool has_parent_here; /* it is a fork of another process of the service */
+};
+
+/* Where one tenant has an area. */
+struct view {
+	size_t tenant;
+	uint64_t start;
+};
+
+struct area {
+	enum mapping_kind kind;
+	const char *path;
+	uint64_t device, inode, offset, pages;
+	bool is_common; /* all who map it see the same pages */
+	struct view *views; /* the tenant with the most shared memory first */
+	size_t nr_views;
+	int fd; /* of shared memory, for the pages that no tenant maps; otherwise -1 */
+	struct placement found; /* the sampler's estimate */
+};
+
+struct space {
+	struct tenant *tenants;
+	size_t nr_tenants;
+	struct area *areas;
+	size_t nr_areas;
+	int64_t page_bytes;
+	int64_t expected_bytes; /* by the kernel's counters; a page shared by a fork is in it twice
+				 */
+	int64_t unread_bytes; /* private memory of processes that are not tenants */
+	int err; /* why some process could not be read, or 0 */
+	bool can_scan; /* the kernel can skip to the next page that is present */
+	bool hides_marked_pages;
+	char **texts; /* what the paths point into */
+	size_t nr_texts;
+};
+
+/* With @whole_pools, shared memory includes the pages that none of the processes has touched. */
+void space_open(struct space *space, const struct team *team, bool whole_pools);
+void space_close(struct space *space);
+
+/* What a probe can find besides a node. */
+enum {
+	PAGE_ABSENT = -1,
+	PAGE_UNPLACED = -2, /* present, on a node that the kernel does not tell */
+	PAGE_REPEATED = -3, /* a fork's page that it still shares, and that counts for its parent */
+	PAGE_SWAPPED = -4, /* of shared memory, which no process's own counter of swap includes */
+};
+
+struct probe {
+	struct area *area;
+	uint64_t page;
+	int node;
+};
+
+/* Set the node of each probe. */
+void space_locate(const struct space *space, struct probe *probes, size_t count);
+
+/* Whether space_next_page() works with this kernel and these permissions. */
+bool space_try_scan(const struct space *space);
+/* The area's first page from @from on that is present, or @end if none before that is. */
+uint64_t space_next_page(const struct space *space, const struct area *area, uint64_t from,
+			 uint64_t end);
