@@ -59,6 +59,9 @@ enum reclaim_action { ACTION_DROPPED, ACTION_WRITTEN, ACTION_SWAPPED };
 enum file_event { FILE_LOADED, FILE_EVICTED, FILE_REFAULTED };
 enum scheduler_event { SCHEDULER_MOVE, SCHEDULER_SWAP, SCHEDULER_STICK };
 
+/* No series of a scope. flag: remote; id: the mapping's start; the row is ROW_NAMED and the PID. */
+#define SERIES_MAPPING_FAULTS 62
+
 enum remote_reason {
 	REASON_UNKNOWN,
 	REASON_POLICY,

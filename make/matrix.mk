@@ -6,6 +6,8 @@
 MATRIX_X86 ?= 5.10 6.1 6.12 6.18 7.3
 MATRIX_ARM ?= 6.12-arm64 6.12-arm64-16k
 TIERS ?= central normal slow
+# This kernel has no BPF, so it runs only the tests that name it. It is built when first booted.
+MATRIX_BUILT ?= $(if $(filter slow,$(TIERS)),idle-pages)
 
 POSTGRES = $(if $(filter slow,$(TIERS)),POSTGRES_BIN=$$(scripts/unpack-packages \
 	postgresql-15 postgresql-client-15)/usr/lib/postgresql/15/bin)
@@ -14,11 +16,11 @@ matrix_run = $(POSTGRES) scripts/selftest --build $(1) $(TIERS:%=--tier %) $(2:%
 matrix_logs = $(2:%=$(1)/logs/%-central_test.tap)
 
 matrix: ## the selftests on every kernel, and on arm64 (TIERS=central for the short form)
-	$(Q)scripts/setup build guest test matrix $(if $(filter slow,$(TIERS)),databases)
+	$(Q)scripts/setup build guest test matrix $(if $(filter slow,$(TIERS)),databases kernel)
 	$(Q)$(REMAKE) O=$(O)/static STATIC=1 KERNELS='$(MATRIX_X86)' selftests
 	$(Q)$(REMAKE) O=$(O)/arm64 CROSS=arm64 KERNELS= selftests
 	$(Q)status=0; \
-	$(call matrix_run,$(O)/static,$(MATRIX_X86)) || status=1; \
+	$(call matrix_run,$(O)/static,$(MATRIX_X86) $(MATRIX_BUILT)) || status=1; \
 	$(call matrix_run,$(O)/arm64,$(MATRIX_ARM)) || status=1; \
 	$(if $(TESTS),:,scripts/feature-table) $(call matrix_logs,$(O)/static,$(MATRIX_X86)) \
 		$(call matrix_logs,$(O)/arm64,$(MATRIX_ARM)); \

@@ -36,7 +36,7 @@ SCENARIO(wrong_usage_exits_2)
 
 SCENARIO(what_is_not_there_is_named)
 {
-	expect_refusal(_metadata, 1, "no process 99999", "numatrace -p 1 99999");
+	expect_refusal(_metadata, 1, "no process 99998, 99999", "numatrace -p 99998 99999");
 	expect_refusal(_metadata, 1, "no cgroup", "numatrace --cgroup nowhere");
 	expect_refusal(_metadata, 127, "not found", "numatrace -- no-such-program");
 	expect_refusal(_metadata, 126, "Permission denied", "numatrace -- /etc/passwd");
@@ -47,6 +47,15 @@ SCENARIO(what_is_not_there_is_named)
 	expect_refusal(_metadata, 1, "/nowhere/x: No such file", "numatrace --record /nowhere/x");
 	expect_refusal(_metadata, 1, "Not a directory", "numatrace --record /etc/passwd");
 	expect_refusal(_metadata, 1, "No space left", "numatrace -o /dev/full -- echo ran");
+}
+
+SCENARIO(a_pid_that_has_exited_is_only_a_note_while_others_remain)
+{
+	struct traced traced = trace_run("-d 200ms -p 99999 %d", getpid());
+
+	EXPECT_EQ(0, traced.tracer.status);
+	EXPECT_CONTAINS(traced.tracer.err, "no process 99999: going on");
+	EXPECT_NE(NULL, first_where(traced.summary, "processes", "pid=%d", getpid()));
 }
 
 SCENARIO(no_privilege_keeps_the_old_recording)

@@ -160,7 +160,7 @@ TEST(threads_are_counted_where_they_run)
 	EXPECT_STREQ("[0, 1]", json_dumps(json_at(report, "processes.0.allowed_cpu_nodes"), 0));
 }
 
-TEST(cgroup_says_what_it_counts_twice)
+TEST(cgroup_counts_what_a_fork_shares_once)
 {
 	json_t *report;
 	pid_t twin;
@@ -180,8 +180,8 @@ TEST(cgroup_says_what_it_counts_twice)
 	EXPECT_GE(on_node(json_at(report, "process_sum"), 1, "anon_bytes"), 32 * MIB);
 	EXPECT_GE(number_at(report, "process_sum.repeated_bytes_at_most"), 16 * MIB);
 	EXPECT_WITHIN(sum_where(report, "cgroup.anon", "bytes", "node=1"), 16 * MIB, 25);
-	EXPECT_CONTAINS(unwrapped(must(FROM_OUTSIDE "--cgroup /sys/fs/cgroup/db")),
-			"is shared memory counted again");
+	EXPECT_LT(sum_where(report, "services.0.memory", "bytes", "node=1"), 24 * MIB);
+	EXPECT_CONTAINS(unwrapped(must(FROM_OUTSIDE "--cgroup /sys/fs/cgroup/db")), "counts once");
 	kill(twin, SIGKILL);
 }
 

@@ -10,7 +10,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import Trouble, cache, tools
+from . import Trouble, cache, source, tools
 from .archive import Archive
 
 SUITES = {
@@ -44,8 +44,8 @@ def debian_name(name: str) -> tuple[str, str]:
     flavour = flavour or HOST_ARCH
     if series not in SUITES or flavour not in FLAVOURS:
         raise Trouble(
-            f"no kernel '{name}': give a build tree, 'host', or one of {', '.join(SUITES)}, "
-            f"optionally followed by -{', -'.join(FLAVOURS)}"
+            f"no kernel '{name}': give a build tree, 'host', 'idle-pages', or one of "
+            f"{', '.join(SUITES)}, optionally followed by -{', -'.join(FLAVOURS)}"
         )
     return series, flavour
 
@@ -156,6 +156,8 @@ def _index_modules(tree: Path) -> Path | None:
 def find(name: str) -> Kernel:
     if name == "host":
         return _host()
+    if name in source.CONFIGS:
+        return _build_tree(source.built(name))
     if "/" in name or name == ".":
         return _build_tree(Path(name).resolve())
     return _debian(name)

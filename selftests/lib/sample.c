@@ -77,8 +77,9 @@ static struct service *make_service(int nodes)
 {
 	struct share share = { NODE_ID(nodes - 1), 64 * MIB };
 	struct placement memory = { &share, 1, share.bytes };
-	struct service_mapping mapping = { MAPPING_SHARED, HOSTILE_NAME, 1,	  7, 4096, GIB,
-					   HOSTILE_NAME,   memory,	 48 * MIB };
+	struct mapping_use use = { memory, 40 * MIB, 3, 4 };
+	struct service_mapping mapping = { MAPPING_SHARED, HOSTILE_NAME, 1,	   7,  4096, GIB,
+					   HOSTILE_NAME,   memory,	 48 * MIB, use };
 
 	return service_copy(
 		&(struct service){ HOSTILE_NAME,
@@ -100,7 +101,15 @@ static struct service *make_service(int nodes)
 				   "0",
 				   false,
 				   &(struct cpuset_limit){ HOSTILE_NAME, "0" },
-				   1 });
+				   1,
+				   .use = { USE_KNOWN,
+					    NULL,
+					    HOSTILE_NAME,
+					    NS_PER_S,
+					    1000,
+					    900,
+					    use,
+					    { 8, 4, UNKNOWN, 1 } } });
 }
 
 /* One row in each table, with every field that the table has. */

@@ -40,6 +40,13 @@ class Usage(unittest.TestCase):
             self.assertEqual(done.stderr.count("\n"), 1, words)
             self.assertIn(remedy, done.stderr)
 
+    def test_a_pid_that_has_exited_is_a_note_while_others_remain(self) -> None:
+        command = [os.environ["NUMATRACE"], "where", "-p", "2147483647", str(os.getpid())]
+        done = subprocess.run(command, capture_output=True, text=True)
+        self.assertEqual((done.returncode, done.stderr.count("\n")), (0, 1))
+        self.assertIn("no process 2147483647: going on", done.stderr)
+        self.assertIn(f"({os.getpid()})", done.stdout)
+
     def test_a_full_disk_is_a_failure(self) -> None:
         with open("/dev/full", "w") as full:
             for options in ([], ["-j"]):

@@ -60,6 +60,12 @@ static void add_service(const struct rule *rule)
 
 	row_rename(story.next.tables[TABLE_SERVICES].items, "culprit");
 	story_mapping(service, "default", is_local || roams ? 30000 : 0, is_local ? 0 : 30000);
+	if (rule == &remote_access_rule) {
+		service->use.state = USE_KNOWN;
+		placement_add(&service->use.all.hot, 1, GIB);
+		placement_add(&service->mappings->use.hot, 1, GIB);
+		service->use.all.remote_bytes = service->mappings->use.remote_bytes = GIB;
+	}
 	if (rule == &cpuset_apart_rule)
 		story_cpuset(service, "/cgroup");
 	if (rule == &cpus_span_nodes_rule)

@@ -133,5 +133,6 @@ void collector_stop(struct collector *collector)
 			collector->sources[i]->stop(collector->sources[i]);
 	interval_free(&collector->next);
 	host_free(&collector->shared.now);
+	fault_counts_free(&collector->shared.faults);
 	*collector = (struct collector){};
 }

@@ -4,9 +4,11 @@
 
 #include "collect/freshness.h"
 #include "collect/source.h"
+#include "collect/use_meter.h"
 #include "sys/census.h"
 #include "sys/cgroup.h"
 #include "sys/process.h"
+#include "sys/watch.h"
 
 #define USUAL_GAP_NS (10 * NS_PER_S)
 /* On a machine with very many processes the gap grows, so that this takes 1% of one CPU, ... */
@@ -24,6 +26,7 @@ struct services_source {
 	char *cgroup_mount;
 	struct census census;
 	struct freshness freshness;
+	struct use_meter *meter; /* NULL without --hot */
 	size_t next; /* the first service that the present round has not sampled */
 	int64_t round_ns, cost_ns; /* when that round began, and the time spent since */
 };
@@ -51,7 +54,17 @@ static void read_policies(void *context, int pid, size_t count, const uint64_t *
 		follower->read_policies(follower, pid, count, addresses, policies);
 }
 
-static void sample_next(struct services_source *self, struct interval *interval)
+static void measure_use(struct services_source *self, uint64_t id, struct service *service,
+			struct interval *interval, bool is_last)
+{
+	struct fault_counts *faults = self->shared->counts_faults ? &self->shared->faults : NULL;
+	int64_t left_out = use_meter_measure(self->meter, id, service, faults, is_last);
+
+	if (left_out)
+		interval_lose(interval, "thread_counter_readings", left_out);
+}
+
+static void sample_next(struct services_source *self, struct interval *interval, bool is_last)
 {
 	size_t index = self->next++;
 	uint64_t id = OWN_ROW(self->census.roster.teams[index].id);
@@ -63,6 +76,8 @@ static void sample_next(struct services_source *self, struct interval *interval)
 		return;
 	}
 	service->fresh_bytes = freshness_of(&self->freshness, index);
+	if (self->meter)
+		measure_use(self, id, service, interval, is_last);
 	row = rows_get(&interval->tables[TABLE_SERVICES], id);
 	row->pid = service->pid;
 	row_rename(row, service->name);
@@ -87,6 +102,8 @@ static int read_services(struct source *source, struct interval *interval, bool 
 
 	if (!self->shared->header->has_table[TABLE_SERVICES])
 		return 0;
+	if (self->meter)
+		use_meter_collect(self->meter);
 	freshness_note(&self->freshness, interval);
 	if (is_last || is_round_due(self, interval->time_ns)) {
 		census_take(&self->census);
@@ -99,10 +116,13 @@ static int read_services(struct source *source, struct interval *interval, bool 
 		census_watch(&self->census);
 	}
 	while (self->next < roster->nr_teams) {
-		sample_next(self, interval);
+		sample_next(self, interval, is_last);
 		if (!is_last && now_ns() - start_ns > LONGEST_TURN_NS)
 			break;
 	}
+	if (self->meter && !is_last)
+		use_meter_go_on(self->meter);
+	fault_counts_expire(&self->shared->faults);
 	self->cost_ns += now_ns() - start_ns;
 	return 0;
 }
@@ -111,6 +131,8 @@ static void stop_services(struct source *source)
 {
 	struct services_source *self = (struct services_source *)source;
 
+	if (self->meter)
+		use_meter_stop(self->meter);
 	census_free(&self->census);
 	freshness_free(&self->freshness);
 	free(self->cgroup_mount);
@@ -136,6 +158,10 @@ struct source *services_source_start(struct collection *collection, struct sourc
 		.is_target = is_target,
 		.read_policies = read_policies,
 		.context = self,
+		.keeps_pages = collection->request->hot,
 	};
+	damon_clear_leftovers();
+	if (collection->request->hot)
+		self->meter = use_meter_start();
 	return &self->source;
 }

@@ -2,6 +2,7 @@
 /* A source measures one part of a trace. At each read, every source adds to the same interval. */
 #pragma once
 
+#include "collect/fault_counts.h"
 #include "collect/target.h"
 #include "model/interval.h"
 
@@ -12,6 +13,9 @@ struct collection {
 	struct header *header; /* a source notes here what it cannot measure */
 	struct host now; /* the nodes and settings, as of the last cut */
 	int64_t start_ns; /* the now_ns() that the trace's times count from; 0 before that */
+	/* Hint faults by mapping, from the source that counts them to that of the services. */
+	bool counts_faults;
+	struct fault_counts faults;
 };
 
 /* A source embeds this as its first member. Only @read and @stop are required. */

@@ -13,19 +13,25 @@
 static int resolve_pids(struct target *target, const struct trace_request *request)
 {
 	struct process first = {}, process;
+	int *gone AUTO_FREE = NULL;
+	size_t nr_gone = 0;
 
 	for (size_t i = 0; i < request->nr_pids; i++) {
 		bool listed = false;
 
-		if (process_read(&process, request->pids[i]))
-			return fail(STATUS_FAILED, "there is no process %d: check the PID with ps",
-				    request->pids[i]);
+		if (process_read(&process, request->pids[i])) {
+			*APPEND(gone, nr_gone) = request->pids[i];
+			continue;
+		}
+		if (!target->nr_pids)
+			first = process;
 		for (size_t known = 0; known < target->nr_pids; known++)
 			listed |= target->pids[known] == process.pid;
 		if (!listed)
 			*APPEND(target->pids, target->nr_pids) = process.pid;
 	}
-	process_read(&first, target->pids[0]);
+	if (process_report_gone(gone, nr_gone, target->nr_pids))
+		return STATUS_FAILED;
 	target->title = xasprintf("%s (%d)", first.comm, first.pid);
 	if (target->nr_pids > 1)
 		text_append(&target->title, " and %zu more", target->nr_pids - 1);

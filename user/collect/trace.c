@@ -8,6 +8,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "sys/watch.h"
+
 #define READ_EVERY_NS NS_PER_S /* the kernel's tables hold about this much */
 #define CHECK_TARGETS_NS (100 * NS_PER_MS)
 #define COMMAND_GRACE_NS NS_PER_S /* Ctrl-C reaches the command too: let it end first */
@@ -19,7 +21,7 @@ int trace_prepare(struct trace *trace, const struct trace_request *request)
 }
 
 /* This comes after the fork, so that a command inherits none of it. */
-static int catch_signals(void)
+static int catch_signals(bool is_hot)
 {
 	sigset_t signals;
 
@@ -27,6 +29,9 @@ static int catch_signals(void)
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&signals);
+	/* DAMON would outlive us, so with --hot every fatal signal ends the trace in good order. */
+	if (is_hot)
+		signals = watch_fatal_signals();
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGCHLD);
@@ -53,7 +58,7 @@ int trace_start(struct trace *trace)
 	const struct trace_request *request = trace->request;
 	int64_t start_ns;
 
-	trace->signal_fd = catch_signals();
+	trace->signal_fd = catch_signals(request->hot);
 	if (trace->signal_fd < 0)
 		return fail(STATUS_FAILED, "cannot catch signals: %m");
 	if (collector_start(&trace->collector, request, &trace->target, &trace->header))

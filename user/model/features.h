@@ -41,6 +41,7 @@
 	X(HUGE_MIGRATION, "huge_migration", "moved huge pages apart from new ones", \
 	  MIGRATION_CALLS, false) \
 	X(HINT_FAULTS, "hint_faults", "the balancer's hint faults", TASKS, true) \
+	X(MAPPING_FAULTS, "mapping_faults", "hint faults by mapping, for --hot", TASKS, false) \
 	X(SCHEDULER, "scheduler", "tasks moved by the balancer", TASKS, false) \
 	X(CPU_TIME, "cpu_time", "CPU time on each node", TASKS, true) \
 	X(RESIDENCY, "residency", "where memory already is", TASKS, true) \

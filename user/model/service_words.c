@@ -43,11 +43,27 @@ char *mapping_words(const struct service_mapping *mapping)
 	return xstrdup(kind[0]);
 }
 
+/* What --hot makes of the headline's figure. */
+static void add_use(const struct service *service, char **text)
+{
+	const struct service_use *use = &service->use;
+	struct share most = placement_largest(&use->all.hot);
+
+	if (use->state == USE_KNOWN)
+		text_append(text, " That goes by the %s in use, of which %s is on node %d.",
+			    BYTES(use->all.hot.bytes), PERCENT(most.bytes, use->all.hot.bytes),
+			    most.node);
+	else if (use->state != USE_NOT_ASKED)
+		text_append(text, " Which of it is in use is not known%s.",
+			    use->state == USE_PENDING ? " yet" : "");
+}
+
 char *service_headline(const struct service *service, const struct host *host)
 {
 	struct share most = placement_largest(&service->memory);
 	const char *policy = service->nr_mappings ? service->mappings->policy : NULL;
-	char *homes AUTO_FREE = NULL;
+	struct fraction remote = service_remote_accesses(service);
+	char *homes AUTO_FREE = NULL, *text;
 	struct idset nodes = {};
 
 	if (!service_is_known(service))
@@ -58,13 +74,14 @@ char *service_headline(const struct service *service, const struct host *host)
 		    MENTIONED_SHARE)
 			idset_add(&nodes, node->id);
 	homes = idset_count(&nodes) ? nodes_words(&nodes) : xstrdup("many nodes");
-	return xasprintf(
+	text = xasprintf(
 		HEADLINE "%s for %s (%d), which %s on %s and has %s of its %s on node %d%s.",
-		PERCENT(service_remote_bytes(service), service->memory.bytes), service->name,
-		service->pid,
+		PERCENT(remote.part, remote.whole), service->name, service->pid,
 		threads_are_idle(service->threads, service->nr_threads) ? "is idle, may run" :
 									  "runs",
 		homes, PERCENT(most.bytes, service->memory.bytes), BYTES(service->memory.bytes),
 		most.node,
 		policy && strstr(policy, "interleave") ? ", interleaved by its policy" : "");
+	add_use(service, &text);
+	return text;
 }

@@ -73,6 +73,30 @@ static const struct field limit_fields[] = {
 	FIELD(struct cpuset_limit, nodes, "nodes", TEXT),
 	{},
 };
+
+static const struct field hot_fields[] = {
+	FIELD(struct mapping_use, remote_bytes, "remote_bytes", NUMBER, .max = MAX_PART_BYTES),
+	FIELD(struct mapping_use, hot.unplaced_bytes, "unwatched_bytes", NUMBER),
+	FIELD(struct mapping_use, local_faults, "local_hint_faults", NUMBER_OR_NULL),
+	FIELD(struct mapping_use, remote_faults, "remote_hint_faults", NUMBER_OR_NULL),
+	{},
+};
+
+#define EVENT(event, name) \
+	FIELD(struct service_use, events[CPU_EVENT_##event], name, NUMBER_OR_NULL, .max = INT64_MAX)
+static const struct field use_fields[] = {
+	FIELD(struct service_use, state, "state", NAME, use_state_names),
+	FIELD(struct service_use, problem, "problem", TEXT_OR_NULL),
+	FIELD(struct service_use, method, "method", TEXT_OR_NULL),
+	FIELD(struct service_use, watch_ns, "watch_ns", NUMBER),
+	FIELD(struct service_use, samples, "samples", NUMBER),
+	FIELD(struct service_use, hot_samples, "hot_samples", NUMBER),
+	EVENT(CYCLES, "cycles"),
+	EVENT(INSTRUCTIONS, "instructions"),
+	EVENT(NODE_LOADS, "node_loads"),
+	EVENT(NODE_LOAD_MISSES, "node_load_misses"),
+	{},
+};
 /* clang-format on */
 
 /* Add an object with these fields to the list, and return it. */
@@ -114,9 +138,26 @@ static json_t *cpuset_to_json(const struct service *service)
 	return object;
 }
 
+static json_t *hot_to_json(const struct mapping_use *use)
+{
+	json_t *object = add_fields(json_object(), hot_fields, use);
+
+	add_memory(object, &use->hot);
+	return object;
+}
+
+static void add_use(json_t *object, const struct service *service)
+{
+	json_t *mappings = json_object_get(object, "mappings");
+
+	SET(object, "hot", add_fields(hot_to_json(&service->use.all), use_fields, &service->use));
+	for (size_t i = 0; i < service->nr_mappings; i++)
+		SET(json_array_get(mappings, i), "hot", hot_to_json(&service->mappings[i].use));
+}
+
 json_t *add_service(json_t *object, const struct service *service)
 {
-	int64_t remote = service_remote_bytes(service);
+	struct fraction remote = service_remote_accesses(service);
 	json_t *list;
 
 	add_fields(object, service_fields, service);
@@ -124,9 +165,9 @@ json_t *add_service(json_t *object, const struct service *service)
 	for (size_t i = 0; i < MIN(service->nr_pids, (size_t)MAX_ENTRIES); i++)
 		json_array_append_new(list, json_integer(service->pids[i]));
 	SET(object, "remote_percent",
-	    remote < 0 ?
+	    remote.part < 0 ?
 		    json_null() :
-		    json_integer(lround(100 * (double)remote / (double)service->memory.bytes)));
+		    json_integer(lround(100 * (double)remote.part / (double)remote.whole)));
 	add_memory(object, &service->memory);
 	list = new_list(object, "mappings");
 	for (size_t i = 0; i < service->nr_mappings; i++)
@@ -139,6 +180,8 @@ json_t *add_service(json_t *object, const struct service *service)
 	for (size_t i = 0; i < MIN(service->nr_threads, MAX_PARTS); i++)
 		append(list, thread_fields, &service->threads[i]);
 	SET(object, "cpuset", cpuset_to_json(service));
+	if (service->use.state != USE_NOT_ASKED)
+		add_use(object, service);
 	return object;
 }
 
@@ -160,10 +203,26 @@ static void read_cpuset(struct reader *reader, const json_t *object, struct serv
 			    APPEND(service->limits, service->nr_limits));
 }
 
+/* Returns the member "hot" of @owner, or NULL if it has none. */
+static const json_t *read_hot(struct reader *reader, const json_t *owner, struct mapping_use *use)
+{
+	const json_t *object;
+
+	if (!has_field(owner, "hot"))
+		return NULL;
+	object = read_object(reader, owner, "hot", SIZE_MAX);
+	read_fields(reader, object, hot_fields, use);
+	read_memory(reader, object, &use->hot);
+	return object;
+}
+
 struct service *read_service(struct reader *reader, const json_t *object)
 {
 	struct service *service = xcalloc(1, sizeof(*service));
+	const json_t *hot = read_hot(reader, object, &service->use.all);
 
+	if (hot)
+		read_fields(reader, hot, use_fields, &service->use);
 	read_fields(reader, object, service_fields, service);
 	entries_for_each(pid, reader, object, "pids", MAX_ENTRIES)
 		*APPEND(service->pids, service->nr_pids) =
@@ -174,6 +233,7 @@ struct service *read_service(struct reader *reader, const json_t *object)
 
 		read_fields(reader, entry, mapping_fields, mapping);
 		read_memory(reader, entry, &mapping->memory);
+		read_hot(reader, entry, &mapping->use);
 	}
 	entries_for_each(entry, reader, object, "code", MAX_MAPPINGS) {
 		struct service_code *code = APPEND(service->code, service->nr_code);

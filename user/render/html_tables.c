@@ -67,16 +67,16 @@ static void print_services(FILE *out, const struct rows *rows)
 	      out);
 	for (size_t i = 0; i < MIN(rows->count, TOP_ROWS); i++) {
 		const struct service *service = rows->items[i].service;
+		struct fraction remote;
 
 		if (!service)
 			continue;
+		remote = service_remote_accesses(service);
 		fputs("<tr>", out);
 		html_element(out, NAME, "%s (%d)", service->name, service->pid);
 		cell(out, BYTES(service_bytes(service)));
 		cell(out, BYTES(service->swap_bytes));
-		cell(out, service_is_known(service) ?
-				  PERCENT(service_remote_bytes(service), service->memory.bytes) :
-				  "unknown");
+		cell(out, remote.part >= 0 ? PERCENT(remote.part, remote.whole) : "unknown");
 	}
 	end_rows(out, rows);
 }

@@ -44,14 +44,14 @@ static struct unit *unit_for(struct unit **units, size_t *count, const struct se
 
 static void add_service(struct unit *unit, const struct service *service)
 {
-	int64_t remote = service_remote_bytes(service);
+	struct fraction remote = service_remote_accesses(service);
 
 	unit->bytes = figure_sum(unit->bytes, service_bytes(service));
 	unit->swap_bytes = figure_sum(unit->swap_bytes, service->swap_bytes);
-	if (remote >= 0)
+	if (remote.part >= 0)
 		unit->remote_billionths =
 			MAX(unit->remote_billionths,
-			    (int64_t)((double)remote / (double)service->memory.bytes * NS_PER_S));
+			    (int64_t)((double)remote.part / (double)remote.whole * NS_PER_S));
 }
 
 static int largest_first(const void *a, const void *b)

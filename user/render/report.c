@@ -161,6 +161,8 @@ static void print_losses(const struct window *window, FILE *out)
 		{ "bulk_pages_at_most", "kernel pages at most were allocated in batches, unseen" },
 		{ "unfinished_stalls", "stalls had not ended with the trace, and are not counted" },
 		{ "residency_samples", "looks at a process's memory lacked CAP_SYS_PTRACE" },
+		{ "mapping_faults", "hint faults are in no service's figures: too many mappings" },
+		{ "thread_counter_readings", "times, a thread was left out of the CPU's counters" },
 		{ "episodes",
 		  "lesser episodes are not listed; report --since and --until can show them" },
 		{ "setting_changes", "more changes of settings are not listed" },
@@ -210,6 +212,7 @@ void report_print(const struct window *window, const struct findings *findings, 
 	print_all_clear(window, findings, out);
 	findings_print(findings, out);
 	report_services(window, out);
+	report_use(window, out);
 	report_placement(window, out);
 	report_stalls(window, out);
 	report_migration(window, out);

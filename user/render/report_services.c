@@ -74,6 +74,11 @@ static bool is_fresh(const struct service *service)
 	return service->fresh_bytes;
 }
 
+static bool is_pending(const struct service *service)
+{
+	return service->use.state == USE_PENDING;
+}
+
 /* "a (1), b (2), c (3) and 4 more", on the heap; NULL if the test holds for none. */
 static char *name_those(const struct window *window, bool (*test)(const struct service *service))
 {
@@ -91,6 +96,7 @@ void services_add_blind_spots(const struct window *window, char **text)
 {
 	char *unknown AUTO_FREE = name_those(window, is_unknown);
 	char *fresh AUTO_FREE = name_those(window, is_fresh);
+	char *pending AUTO_FREE = name_those(window, is_pending);
 
 	if (window->header->host.nr_nodes < 2)
 		return;
@@ -98,6 +104,8 @@ void services_add_blind_spots(const struct window *window, char **text)
 		text_append(text, " Not known: where the memory of %s is.", unknown);
 	if (fresh)
 		text_append(text, " Too new to judge: the remote memory of %s.", fresh);
+	if (pending)
+		text_append(text, " Not judged until its use has been measured: %s.", pending);
 }
 
 static void add_nodes(struct table *table, const struct service *service, const struct host *host)
@@ -154,14 +162,12 @@ static void add_service(struct table *table, const struct service *service, cons
 	add_mappings(table, service);
 }
 
-void report_services(const struct window *window, FILE *out)
+void report_service_tables(const struct window *window, FILE *out)
 {
 	const struct header *header = window->header;
 	struct table table = TABLE("lr");
 	size_t count = 0;
 
-	if (!header->has_table[TABLE_SERVICES] || header->host.nr_nodes < 2)
-		return;
 	table_row(&table, "SERVICE (ESTIMATE)\tMEMORY\tSHARE\tCPU TIME\tREMOTE");
 	services_for_each(row, window) if (count++ < REPORT_ROWS)
 		add_service(&table, row->service, &header->host);
@@ -173,6 +179,13 @@ void report_services(const struct window *window, FILE *out)
 	services_for_each(row, window) if (row->service->problem && count++ < REPORT_ROWS)
 		text_wrap(out, 0, "Not judged: %s (%d), because %s.", row->name, row->pid,
 			  row->service->problem);
+}
+
+void report_services(const struct window *window, FILE *out)
+{
+	if (!window->header->has_table[TABLE_SERVICES] || window->header->host.nr_nodes < 2)
+		return;
+	report_service_tables(window, out);
 	if (!window->sum.tables[TABLE_SERVICES].count)
 		fputc('\n', out);
 	text_wrap(out, 0, "Services with less than %s are not looked at.",

@@ -16,5 +16,9 @@ void services_add_blind_spots(const struct window *window, char **text);
 
 /* The tables of the text report. */
 void report_services(const struct window *window, FILE *out);
+/* The same for a caller that has looked at services of any size, on any number of nodes. */
+void report_service_tables(const struct window *window, FILE *out);
+/* What --hot measured. It prints nothing for services that were sampled without it. */
+void report_use(const struct window *window, FILE *out);
 
 void metrics_of_services(FILE *out, const struct window *window);

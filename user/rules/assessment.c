@@ -83,15 +83,26 @@ static void assess_threads(struct assessment *assessment)
 	assessment->roams = roaming_load * 2 > assessment->load;
 }
 
+const struct placement *judged_memory(const struct service *service,
+				      const struct service_mapping *mapping)
+{
+	return service->use.state == USE_KNOWN ? &mapping->use.hot : &mapping->memory;
+}
+
 static void assess_memory(struct assessment *assessment)
 {
-	for (size_t i = 0; i < assessment->service->nr_mappings; i++) {
-		const struct service_mapping *mapping = &assessment->service->mappings[i];
+	const struct service *service = assessment->service;
+	bool by_use = service->use.state == USE_KNOWN;
+
+	assessment->bytes = by_use ? service->use.all.hot.bytes : service->memory.bytes;
+	for (size_t i = 0; i < service->nr_mappings; i++) {
+		const struct service_mapping *mapping = &service->mappings[i];
 
 		if (mapping->kind == MAPPING_CODE || is_interleaved(mapping, &assessment->homes))
 			continue;
-		placement_add_all(&assessment->data, &mapping->memory);
-		assessment->remote_bytes += mapping->remote_bytes;
+		placement_add_all(&assessment->data, judged_memory(service, mapping));
+		assessment->remote_bytes +=
+			by_use ? mapping->use.remote_bytes : mapping->remote_bytes;
 	}
 	assessment->away_bytes = placement_outside(&assessment->data, &assessment->homes);
 }
@@ -109,8 +120,7 @@ static bool is_cpuset_apart(const struct assessment *assessment)
 /* What the trace has just seen being placed remotely is told by the findings on allocations. */
 static bool is_settled_share(const struct assessment *assessment, int64_t bytes, int percent)
 {
-	return is_share(bytes - assessment->service->fresh_bytes, assessment->service->memory.bytes,
-			percent);
+	return is_share(bytes - assessment->service->fresh_bytes, assessment->bytes, percent);
 }
 
 static const struct thread_group *find_starved(const struct assessment *assessment)
@@ -194,12 +204,14 @@ static enum placing choose_placing(struct assessment *assessment)
 	if (!service_is_known(service) || service->memory.bytes < RESIDENT_BYTES ||
 	    !have_memory(assessment->host, &assessment->homes))
 		return PLACED_WELL;
+	if (service->use.state == USE_PENDING)
+		return PLACED_UNJUDGED;
 	/* Threads that roam are on one node only by chance, so the cure is to pin them. */
 	if (is_spread(assessment) &&
 	    !is_share(assessment->away_bytes, assessment->data.bytes, ONE_NODE_PERCENT))
 		return PLACED_SPREAD;
 	if (is_settled_share(assessment, assessment->away_bytes, RESIDENT_REMOTE_PERCENT))
-		return PLACED_REMOTE;
+		return service->use.state == USE_KNOWN ? PLACED_REMOTE_IN_USE : PLACED_REMOTE;
 	assessment->starved = find_starved(assessment);
 	if (assessment->starved)
 		return PLACED_APART_FOR_SOME;

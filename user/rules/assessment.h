@@ -7,8 +7,10 @@
 /* These exclude each other, so that one misplacement makes one finding. */
 enum placing {
 	PLACED_WELL, /* or too small to matter, or not known */
+	PLACED_UNJUDGED, /* until --hot has watched it */
 	PLACED_APART_BY_CPUSET,
 	PLACED_REMOTE,
+	PLACED_REMOTE_IN_USE,
 	PLACED_APART_FOR_SOME,
 	PLACED_SPREAD,
 };
@@ -22,6 +24,8 @@ struct assessment {
 	struct idset homes; /* the nodes that its threads run on */
 	int64_t load;
 	bool roams; /* most of its CPU time is that of threads which may change nodes */
+	/* Where its use is known, the figures below count only the memory that is in use. */
+	int64_t bytes;
 	/* Its data. That leaves out code, and memory that is interleaved on purpose. */
 	struct placement data;
 	int64_t remote_bytes; /* of the data, as in struct service_mapping */
@@ -35,6 +39,10 @@ static inline bool has_sample(const struct row *row)
 {
 	return row->service;
 }
+
+/* The memory of a mapping that is judged: what is in use if that is known, or else all of it. */
+const struct placement *judged_memory(const struct service *service,
+				      const struct service_mapping *mapping);
 
 struct assessment assess(const struct subject *subject);
 void assessment_free(struct assessment *assessment);

@@ -61,8 +61,8 @@ extern const struct rule reclaim_instead_of_remote_rule, reclaim_futile_rule, re
 extern const struct rule bound_oom_rule, bound_reclaim_rule, thp_reclaim_rule, memcg_limit_rule,
 	machine_full_rule, cache_turnover_rule, memory_stalls_rule;
 extern const struct rule swapped_with_room_rule, evicted_by_neighbour_rule;
-extern const struct rule cpuset_apart_rule, resident_remote_rule, threads_apart_rule,
-	spread_over_nodes_rule, cpus_span_nodes_rule, remote_executable_rule;
+extern const struct rule cpuset_apart_rule, remote_access_rule, resident_remote_rule,
+	threads_apart_rule, spread_over_nodes_rule, cpus_span_nodes_rule, remote_executable_rule;
 extern const struct rule process_remote_rule, process_spans_nodes_rule, balancing_cost_rule,
 	balancing_burst_rule, remote_by_policy_rule, memoryless_node_rule;
 

@@ -9,6 +9,7 @@ const struct rule *const rules[] = {
 	&swapped_with_room_rule,
 	&evicted_by_neighbour_rule,
 	&cpuset_apart_rule,
+	&remote_access_rule,
 	&resident_remote_rule,
 	&process_remote_rule,
 	&threads_apart_rule,

@@ -19,11 +19,13 @@ static double harm_if(const struct subject *subject, enum placing placing)
 static int64_t part_at_fault(const struct assessment *assessment,
 			     const struct service_mapping *mapping)
 {
+	const struct placement *memory = judged_memory(assessment->service, mapping);
+
 	if (mapping->kind == MAPPING_CODE || is_interleaved(mapping, &assessment->homes))
 		return 0;
-	if (assessment->placing == PLACED_REMOTE)
-		return placement_outside(&mapping->memory, &assessment->homes);
-	return mapping->memory.bytes;
+	if (assessment->placing == PLACED_REMOTE || assessment->placing == PLACED_REMOTE_IN_USE)
+		return placement_outside(memory, &assessment->homes);
+	return memory->bytes;
 }
 
 static const struct service_mapping *worst_mapping(const struct assessment *assessment)
@@ -69,6 +71,8 @@ static bool balancer_can_mend(const struct assessment *assessment,
 
 static bool is_slight(const struct assessment *assessment)
 {
+	if (assessment->service->use.state == USE_KNOWN)
+		return assessment->remote_bytes < COSTLY_HOT_BYTES;
 	host_for_each_node(node, assessment->host)
 		if (idset_has(&assessment->homes, node->id) &&
 		    (double)assessment->remote_bytes >= HARMFUL.share * (double)node->total_bytes)
@@ -148,6 +152,10 @@ static void add_pinning(const struct node *node, const char *allowed, struct fin
 static int destination(const struct assessment *assessment, const struct idset *allowed)
 {
 	const struct service *service = assessment->service;
+	/* The cure moves what is idle too. */
+	int64_t bytes = service->use.state == USE_KNOWN ?
+				placement_outside(&service->memory, &assessment->homes) :
+				assessment->away_bytes;
 	double best_share = 0;
 	int best = UNKNOWN;
 
@@ -155,7 +163,7 @@ static int destination(const struct assessment *assessment, const struct idset *
 		double share = threads_share_on(service->threads, service->nr_threads, node);
 
 		if (share > best_share && idset_has(allowed, node) &&
-		    has_room(assessment, node, assessment->away_bytes)) {
+		    has_room(assessment, node, bytes)) {
 			best = node;
 			best_share = share;
 		}
@@ -163,9 +171,27 @@ static int destination(const struct assessment *assessment, const struct idset *
 	return best;
 }
 
+/* @there has the most of the memory in use. */
+static void advise_without_room(const struct assessment *assessment, const struct node *there,
+				struct finding *finding)
+{
+	char *cpus AUTO_FREE = there ? cpus_on(there, assessment->service->cpuset_cpus) : NULL;
+
+	finding->advice = xstrdup("There is no room for that memory beside its threads.");
+	if (!cpus || !*cpus ||
+	    !is_share(placement_on(&assessment->data, there->id), assessment->data.bytes,
+		      UNEVEN_PERCENT)) {
+		text_append(&finding->advice, " Free some there, or shrink the service.");
+		return;
+	}
+	text_append(&finding->advice,
+		    " Move them to the memory that they use, whose CPUs they then share:");
+	add_pinning(there, assessment->service->cpuset_cpus, finding);
+}
+
 /*
- * Which pages are in use is not known here. Moving memory to the threads makes no access remote,
- * whereas moving the threads could take them away from the few pages that they do use.
+ * Moving memory to the threads makes no access remote. Moving the threads could take them away
+ * from the few pages that they do use, so that is advised only where the use is known.
  */
 static void advise_on_remote(const struct assessment *assessment, struct finding *finding)
 {
@@ -182,6 +208,14 @@ static void advise_on_remote(const struct assessment *assessment, struct finding
 		finding->advice = xstrdup("Its cpuset allows no memory where its threads run. Move "
 					  "them to the memory, whose CPUs they then share:");
 		add_pinning(there, service->cpuset_cpus, finding);
+	} else if (node == UNKNOWN && service->use.state == USE_KNOWN) {
+		advise_without_room(assessment, there, finding);
+	} else if (service->use.state != USE_NOT_ASKED && node != UNKNOWN) {
+		finding->advice =
+			xasprintf("Moving the memory stalls it briefly, and cannot make an "
+				  "access remote.%s To move it:",
+				  migration_caveat(assessment));
+		add_migration(assessment, &assessment->homes, node, finding);
 	} else if (node == UNKNOWN) {
 		finding->advice = xstrdup(
 			"There is no room for that memory beside its threads. Moving the threads "
@@ -224,6 +258,47 @@ const struct rule resident_remote_rule = {
 	describe_remote,   .is_state = true, .is_sampled = has_sample,
 };
 
+static double access_harm(const struct subject *subject)
+{
+	return harm_if(subject, PLACED_REMOTE_IN_USE);
+}
+
+static void describe_access(const struct subject *subject, struct finding *finding)
+{
+	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
+	const struct service *service = assessment.service;
+	struct idset used = placement_nodes(&assessment.data);
+	struct idset away = nodes_outside(&used, &assessment.homes);
+	char *homes AUTO_FREE = nodes_words(&assessment.homes);
+	char *others AUTO_FREE = nodes_words(&away);
+
+	finding->text = xasprintf(
+		"%s runs on %s and uses %s of its %s, but %s of what it uses is on %s (an "
+		"estimate from %lld pages).",
+		subject->who, homes, BYTES(assessment.bytes), BYTES(service->memory.bytes),
+		PERCENT(assessment.away_bytes, assessment.bytes), others,
+		(long long)service->use.samples);
+	add_breakdown(&assessment, &finding->text);
+	qualify(&assessment, finding);
+	advise_on_remote(&assessment, finding);
+}
+
+/* The measurement settles what resident_remote could only suspect. */
+static bool always(const struct subject *subject, const struct subject *lesser)
+{
+	(void)subject;
+	(void)lesser;
+	return true;
+}
+
+const struct rule remote_access_rule = {
+	"remote_access",	  SEVERITY_WARNING,
+	TABLE_SERVICES,		  access_harm,
+	describe_access,	  .is_state = true,
+	.is_sampled = has_sample, .replaces = { &resident_remote_rule },
+	.explains = always,	  .stands_in = true,
+};
+
 static double apart_harm(const struct subject *subject)
 {
 	return harm_if(subject, PLACED_APART_FOR_SOME);
@@ -234,18 +309,20 @@ static void describe_apart(const struct subject *subject, struct finding *findin
 	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
 	const struct service *service = assessment.service;
 	const struct thread_group *starved = assessment.starved;
+	bool by_use = service->use.state == USE_KNOWN;
+	const struct placement *memory = by_use ? &service->use.all.hot : &service->memory;
 	char *homes AUTO_FREE = idset_format(&assessment.homes), *pinned AUTO_FREE = NULL;
 	struct idset allowed;
 
 	idset_parse_list(&allowed, starved->allowed_nodes);
 	pinned = nodes_words(&allowed);
 	finding->text = xasprintf(
-		"%s has %d thread%s pinned to %s, with %s of its CPU time, but %s of its %s is "
+		"%s has %d thread%s pinned to %s, with %s of its CPU time, but %s of its %s%s is "
 		"elsewhere, mostly on node %d. That happens when one thread touches it all first.",
 		subject->who, starved->threads, PLURAL(starved->threads), pinned,
 		PERCENT(starved->load, assessment.load),
-		PERCENT(placement_outside(&service->memory, &allowed), service->memory.bytes),
-		BYTES(service->memory.bytes), placement_largest(&assessment.data).node);
+		PERCENT(placement_outside(memory, &allowed), memory->bytes), BYTES(memory->bytes),
+		by_use ? " in use" : "", placement_largest(&assessment.data).node);
 	qualify(&assessment, finding);
 	finding->advice = xasprintf(
 		"Let each worker initialise the memory that it uses. If they all use all of it, "
@@ -269,6 +346,7 @@ static void describe_spread(const struct subject *subject, struct finding *findi
 	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
 	const struct service *service = assessment.service;
 	const struct node *node = assessment.fitting_node;
+	struct fraction remote = service_remote_accesses(service);
 	struct idset used = placement_main_nodes(&assessment.data), target = {};
 	char *homes AUTO_FREE = nodes_words(&assessment.homes);
 	char *places AUTO_FREE = nodes_words(&used);
@@ -279,7 +357,7 @@ static void describe_spread(const struct subject *subject, struct finding *findi
 		"remote.",
 		subject->who, node->id, BYTES(service->memory.bytes),
 		(double)assessment.load / FULL_LOAD, homes, places,
-		PERCENT(service_remote_bytes(service), service->memory.bytes));
+		PERCENT(remote.part, remote.whole));
 	qualify(&assessment, finding);
 	finding->advice = xasprintf(
 		"On one node it has only that node's CPUs and bandwidth, so give each busy service "

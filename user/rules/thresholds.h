@@ -73,6 +73,8 @@ struct share_of_node {
 /* A smaller service's placement is not judged. */
 #define RESIDENT_BYTES (32 * MIB)
 #define RESIDENT_REMOTE_PERCENT 40
+/* Less remote memory in use than this can stay in the CPU's caches. */
+#define COSTLY_HOT_BYTES (8 * MIB)
 /* It "runs on" a node that gets this share of (its CPU time / the number of nodes). */
 #define RUNS_ON_PERCENT 20
 /* A busy service takes a tenth of a CPU. */

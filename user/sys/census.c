@@ -15,12 +15,8 @@ void policies_from_numa_maps(void *context, int pid, size_t count, const uint64_
 	struct mappings mappings CLEANUP(mappings_free) = {};
 
 	(void)context;
-	if (!text || mappings_parse_numa_maps(&mappings, text))
-		return;
-	for (size_t i = 0; i < count; i++)
-		for (size_t m = 0; !policies[i] && m < mappings.count; m++)
-			if (mappings.items[m].start == addresses[i])
-				policies[i] = xstrdup(mappings.items[m].policy);
+	if (text && !mappings_parse_numa_maps(&mappings, text))
+		mappings_find_policies(&mappings, count, addresses, policies);
 }
 
 void census_take(struct census *census)

@@ -36,6 +36,7 @@ struct census {
 	bool (*is_target)(void *context, int pid, const char *cgroup);
 	policy_reader *read_policies; /* NULL leaves the policies unknown */
 	void *context;
+	bool keeps_pages; /* each mapping then lists its sampled pages */
 
 	struct roster roster; /* roster.nr_teams is the number of services, the largest first */
 	struct thread_watch watch;

@@ -194,6 +194,15 @@ void mappings_add_maps(struct mappings *mappings, const char *text)
 	}
 }
 
+void mappings_find_policies(const struct mappings *mappings, size_t count,
+			    const uint64_t *addresses, char **policies)
+{
+	for (size_t i = 0; i < count; i++)
+		for (size_t m = 0; !policies[i] && m < mappings->count; m++)
+			if (mappings->items[m].start == addresses[i])
+				policies[i] = xstrdup(mappings->items[m].policy);
+}
+
 static int largest_first(const void *a, const void *b)
 {
 	const struct mapping *first = a, *second = b;

@@ -43,6 +43,9 @@ struct mappings {
 /* Returns -EBADMSG, and leaves @mappings empty, if a line is not understood. */
 int mappings_parse_numa_maps(struct mappings *mappings, const char *text);
 void mappings_add_maps(struct mappings *mappings, const char *text);
+/* Set each of @policies to a copy of that of the mapping which starts at the same of @addresses. */
+void mappings_find_policies(const struct mappings *mappings, size_t count,
+			    const uint64_t *addresses, char **policies);
 /* Sort by resident bytes instead, and drop all but the first @count. */
 void mappings_keep_largest(struct mappings *mappings, size_t count);
 void mappings_free(struct mappings *mappings);

@@ -6,7 +6,10 @@
 #include <unistd.h>
 
 #include "util/file.h"
+#include "util/text.h"
 #include "util/units.h"
+
+#define MOST_NAMED_PIDS 5
 
 int64_t stat_field(const char *stat, int field)
 {
@@ -73,4 +76,20 @@ bool process_view_is_ours(void)
 
 	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
 	       strtol(self, NULL, 10) == getpid();
+}
+
+int process_report_gone(const int *pids, size_t count, bool others_remain)
+{
+	char *list AUTO_FREE = NULL;
+
+	if (!count)
+		return 0;
+	for (size_t i = 0; i < MIN(count, MOST_NAMED_PIDS); i++)
+		text_join(&list, ", ", "%d", pids[i]);
+	if (count > MOST_NAMED_PIDS)
+		text_append(&list, " and %zu more", count - MOST_NAMED_PIDS);
+	if (!others_remain)
+		return fail(-ESRCH, "there is no process %s: check the PID with ps", list);
+	complain("there is no process %s: going on with the rest", list);
+	return 0;
 }

@@ -37,3 +37,9 @@ int64_t stat_field(const char *stat, int field);
 
 /* Whether /proc shows our own PID namespace. */
 bool process_view_is_ours(void);
+
+/*
+ * Say in one line which of the PIDs that the user gave do not exist. A server's workers come and
+ * go, so that is only a note while @others_remain. Otherwise this returns -ESRCH.
+ */
+int process_report_gone(const int *pids, size_t count, bool others_remain);

@@ -202,6 +202,10 @@ struct estimate sample_space(struct space *space)
 			placement_add(&probes[i].area->found, probes[i].node, bytes_each);
 		else if (probes[i].node == PAGE_SWAPPED)
 			estimate.swapped_bytes += bytes_each;
+		if (probes[i].node >= 0 && space->keeps_pages)
+			*APPEND(probes[i].area->sampled, probes[i].area->nr_sampled) =
+				(struct sampled_page){ probes[i].pid, probes[i].node,
+						       probes[i].address, bytes_each };
 	}
 	return estimate;
 }

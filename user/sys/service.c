@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/service.h"
 
+#include <sys/param.h>
+
 /* With fewer pages, or with more of the memory missing, a share could be off by over 5 points. */
 #define FEWEST_SAMPLES 400
 #define MOST_UNPLACED_PERCENT 10
@@ -9,6 +11,7 @@
 
 const char *const mapping_kind_names[] = { "anonymous", "heap", "shared", "hugetlb",
 					   "file",	"code", NULL };
+const char *const use_state_names[] = { "not_asked", "pending", "unknown", "known", NULL };
 
 /* Each of these replaces what a shallow copy shares with its original by a copy of its own. */
 static void own_text(char **text)
@@ -42,12 +45,18 @@ struct service *service_copy(const struct service *service)
 	own_text(&copy->cpuset_cpus);
 	own_text(&copy->cpuset_nodes);
 	own_placement(&copy->memory);
+	own_text(&copy->use.problem);
+	own_text(&copy->use.method);
+	own_placement(&copy->use.all.hot);
 	OWN_ARRAY(copy->pids, copy->nr_pids);
 	OWN_ARRAY(copy->mappings, copy->nr_mappings);
 	for (size_t i = 0; i < copy->nr_mappings; i++) {
 		own_text(&copy->mappings[i].path);
 		own_text(&copy->mappings[i].policy);
 		own_placement(&copy->mappings[i].memory);
+		own_placement(&copy->mappings[i].use.hot);
+		copy->mappings[i].pages = NULL;
+		copy->mappings[i].nr_pages = 0;
 	}
 	OWN_ARRAY(copy->code, copy->nr_code);
 	for (size_t i = 0; i < copy->nr_code; i++) {
@@ -71,6 +80,8 @@ void service_free(struct service *service)
 		free(service->mappings[i].path);
 		free(service->mappings[i].policy);
 		placement_free(&service->mappings[i].memory);
+		placement_free(&service->mappings[i].use.hot);
+		free(service->mappings[i].pages);
 	}
 	for (size_t i = 0; i < service->nr_code; i++) {
 		free(service->code[i].path);
@@ -94,6 +105,9 @@ void service_free(struct service *service)
 	free(service->cpuset_nodes);
 	free(service->limits);
 	placement_free(&service->memory);
+	free(service->use.problem);
+	free(service->use.method);
+	placement_free(&service->use.all.hot);
 	*service = (struct service){};
 }
 
@@ -130,6 +144,15 @@ int64_t service_remote_bytes(const struct service *service)
 	for (size_t i = 0; i < service->nr_mappings; i++)
 		bytes += service->mappings[i].remote_bytes;
 	return bytes < service->memory.bytes ? bytes : service->memory.bytes;
+}
+
+struct fraction service_remote_accesses(const struct service *service)
+{
+	const struct mapping_use *use = &service->use.all;
+
+	if (service->use.state != USE_KNOWN || !use->hot.bytes || !service_is_known(service))
+		return (struct fraction){ service_remote_bytes(service), service->memory.bytes };
+	return (struct fraction){ MIN(use->remote_bytes, use->hot.bytes), use->hot.bytes };
 }
 
 int64_t threads_load(const struct thread_group *groups, size_t count)

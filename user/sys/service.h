@@ -6,7 +6,7 @@
 #pragma once
 
 #include "sys/host.h"
-#include "sys/placement.h"
+#include "sys/use.h"
 
 /* CPU time is given as a load, in thousandths of one CPU. */
 #define FULL_LOAD 1000
@@ -34,6 +34,10 @@ struct service_mapping {
 	struct placement memory;
 	/* Its bytes, each weighted by the share of its users' CPU time that is on other nodes. */
 	int64_t remote_bytes;
+	struct mapping_use use;
+	/* The pages that were sampled, if the census keeps them. A copy has none. */
+	struct sampled_page *pages;
+	size_t nr_pages;
 };
 
 /* The threads that may run on the same nodes, as far as they ran on one of those. */
@@ -85,6 +89,8 @@ struct service {
 	bool cpuset_is_v1;
 	struct cpuset_limit *limits; /* the outermost first, and its own last */
 	size_t nr_limits;
+
+	struct service_use use;
 };
 
 /* A copy on the heap, to be released with service_free() and then free(). */
@@ -101,6 +107,12 @@ bool service_is_known(const struct service *service);
  * threads used all of their memory alike. UNKNOWN unless service_is_known().
  */
 int64_t service_remote_bytes(const struct service *service);
+
+/* The headline figure: that share, or with --hot the same for the memory that is in use. */
+struct fraction {
+	int64_t part, whole; /* the part is UNKNOWN unless service_is_known() */
+};
+struct fraction service_remote_accesses(const struct service *service);
 
 int64_t threads_load(const struct thread_group *groups, size_t count);
 bool threads_are_idle(const struct thread_group *groups, size_t count);

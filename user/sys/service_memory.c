@@ -28,8 +28,8 @@ static int64_t remote_bytes(const struct placement *memory, const struct thread_
 	return (int64_t)MAX(bytes, 0);
 }
 
-static int64_t remote_bytes_of(const struct area *area, int pid, const struct service *service,
-			       const struct thread_watch *watch)
+static void add_area(struct service_mapping *mapping, const struct area *area, int pid,
+		     const struct service *service, const struct thread_watch *watch)
 {
 	struct service own CLEANUP(service_free) = {};
 	const struct service *users = service;
@@ -40,7 +40,16 @@ static int64_t remote_bytes_of(const struct area *area, int pid, const struct se
 	/* A busy process is taken to be the one user of its private memory. */
 	if (!threads_are_idle(own.threads, own.nr_threads))
 		users = &own;
-	return remote_bytes(&area->found, users->threads, users->nr_threads);
+	mapping->count++;
+	placement_add_all(&mapping->memory, &area->found);
+	mapping->remote_bytes += remote_bytes(&area->found, users->threads, users->nr_threads);
+	for (size_t i = 0; i < area->nr_sampled; i++) {
+		struct sampled_page page = area->sampled[i];
+		double near = threads_share_on(users->threads, users->nr_threads, page.node);
+
+		page.remote_bytes = (int64_t)((double)page.bytes * MAX(1 - near, 0));
+		*APPEND(mapping->pages, mapping->nr_pages) = page;
+	}
 }
 
 static int most_found_first(const void *a, const void *b)
@@ -93,9 +102,7 @@ static void add_mappings(struct service *service, struct space *space,
 		} else {
 			mapping = &service->mappings[rest[area->kind] - 1];
 		}
-		mapping->count++;
-		placement_add_all(&mapping->memory, &area->found);
-		mapping->remote_bytes += remote_bytes_of(area, pid, service, watch);
+		add_area(mapping, area, pid, service, watch);
 	}
 	sort(service->mappings, service->nr_mappings, sizeof(*service->mappings), largest_first);
 }
@@ -194,6 +201,7 @@ void service_read_memory(struct service *service, const struct census *census,
 	struct space space;
 
 	space_open(&space, team, true);
+	space.keeps_pages = census->keeps_pages;
 	estimate = sample_space(&space);
 	add_mappings(service, &space, &census->watch);
 	add_code(service, &space, census, team);

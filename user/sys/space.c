@@ -272,6 +272,7 @@ void space_close(struct space *space)
 			close(space->areas[i].fd);
 		free(space->areas[i].views);
 		placement_free(&space->areas[i].found);
+		free(space->areas[i].sampled);
 	}
 	for (size_t i = 0; i < space->nr_texts; i++)
 		free(space->texts[i]);

@@ -32,6 +32,8 @@ struct area {
 	size_t nr_views;
 	int fd; /* of shared memory, for the pages that no tenant maps; otherwise -1 */
 	struct placement found; /* the sampler's estimate */
+	struct sampled_page *sampled; /* the pages behind it, if the space keeps them */
+	size_t nr_sampled;
 };
 
 struct space {
@@ -46,6 +48,7 @@ struct space {
 	int err; /* why some process could not be read, or 0 */
 	bool can_scan; /* the kernel can skip to the next page that is present */
 	bool hides_marked_pages;
+	bool keeps_pages;
 	char **texts; /* what the paths point into */
 	size_t nr_texts;
 };
@@ -66,6 +69,8 @@ struct probe {
 	struct area *area;
 	uint64_t page;
 	int node;
+	int pid; /* the tenant that has the page at @address, or 0 */
+	uint64_t address;
 };
 
 /* Set the node of each probe. */

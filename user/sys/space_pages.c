@@ -110,9 +110,12 @@ static size_t locate_run(const struct space *space, struct probe *probes, size_t
 	}
 	if (!tenant || pages_query_nodes(tenant->member->live_tid, nr_asked, addresses, statuses))
 		return taken;
-	for (size_t i = 0; i < nr_asked; i++)
+	for (size_t i = 0; i < nr_asked; i++) {
 		asked[i]->node =
 			interpret(space, tenant, asked[i]->area, addresses[i], statuses[i], cache);
+		asked[i]->pid = asked[i]->node >= 0 ? tenant->member->live_tid : 0;
+		asked[i]->address = (uintptr_t)addresses[i];
+	}
 	return taken;
 }
 

@@ -78,6 +78,8 @@ static const struct command_option options[] = {
 	  .choices = grouping_names, .refusal = "--by takes process, thread or cgroup, not '%s'" },
 	{ "files", 0, NULL, "name the files whose cache was loaded or evicted",
 	  .flag = &request.files },
+	{ "hot", 0, NULL, "measure which memory is in use, and read CPU counters",
+	  .flag = &request.hot },
 	{ "stalls-only", 0, NULL, "no hook on the allocator's fast path",
 	  .flag = &request.stalls_only },
 	{ "json", 'j', NULL, "print JSON instead of text", .flag = &request.json },

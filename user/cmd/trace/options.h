@@ -16,7 +16,7 @@ struct trace_options {
 	bool print_stalls;
 	int64_t min_stall_ns;
 	enum grouping by;
-	bool files;
+	bool files, hot;
 	bool stalls_only;
 	bool json;
 	const char *recording; /* -o */

@@ -50,6 +50,7 @@ int trace_run(const struct trace_options *options)
 		.period_ns = options->interval_ns,
 		.by = options->by,
 		.files = options->files,
+		.hot = options->hot,
 		.stalls_only = options->stalls_only,
 		.on_stall = options->print_stalls ? outputs_stall : NULL,
 		.context = &outputs,

@@ -4,13 +4,15 @@
 #include <limits.h>
 
 #include "cmd/command.h"
+#include "rules/services.h"
 #include "rules/topology.h"
+#include "sys/watch.h"
 
 static struct {
 	struct pid_list pids;
 	const char *cgroup;
 	int64_t nr_mappings;
-	bool json;
+	bool hot, json;
 } request = { .nr_mappings = 5 };
 
 static int take_cgroup(char *path)
@@ -28,6 +30,8 @@ static const struct command_option options[] = {
 	{ "mappings", 0, "N", "list this many of a process's largest mappings (5)",
 	  .number = &request.nr_mappings, .most = INT_MAX,
 	  .refusal = "--mappings takes a count, not '%s'" },
+	{ "hot", 0, NULL, "also measure which memory is in use (takes seconds)",
+	  .flag = &request.hot },
 	JSON_OPTION(&request.json),
 	{},
 };
@@ -35,15 +39,18 @@ static const struct command_option options[] = {
 /* This goes on after a failure, so that whatever can be read is still shown. */
 static int gather(struct snapshot *snapshot, char **paths)
 {
-	int err = 0;
+	int err;
 
 	host_read(&snapshot->host, "");
 	if (!snapshot->host.nr_nodes)
 		return fail(-ENODEV, "/sys shows no node: mount it, or use a kernel with NUMA");
-	for (size_t i = 0; i < request.pids.count; i++)
-		err = snapshot_add_process(snapshot, request.pids.pids[i]) ?: err;
+	err = snapshot_add_processes(snapshot, request.pids.pids, request.pids.count);
 	if (request.cgroup)
 		err = snapshot_add_cgroup(snapshot, request.cgroup) ?: err;
+	if (snapshot->nr_processes)
+		snapshot_add_services(snapshot, request.hot);
+	for (size_t i = 0; i < snapshot->nr_processes; i++)
+		mappings_keep_largest(&snapshot->processes[i].mappings, request.nr_mappings);
 	if (*paths)
 		err = snapshot_add_files(snapshot, paths) ?: err;
 	return err;
@@ -51,14 +58,18 @@ static int gather(struct snapshot *snapshot, char **paths)
 
 static int run_where(int count, char **paths)
 {
-	struct snapshot snapshot = { .nr_largest_mappings = request.nr_mappings };
+	struct snapshot snapshot = {};
 	struct findings findings = {};
 	int err;
 
 	if (!request.pids.count && !request.cgroup && !count)
 		return fail(STATUS_USAGE,
 			    "where needs -p PID, --cgroup PATH or a file: see --help");
+	if (request.hot && !request.pids.count && !request.cgroup)
+		return fail(STATUS_USAGE, "--hot watches processes: add -p PID or --cgroup PATH");
+	damon_clear_leftovers();
 	err = gather(&snapshot, paths);
+	service_findings(&snapshot.host, snapshot.services, snapshot.nr_services, &findings);
 	find_remote_executables(&snapshot, &findings);
 	if (snapshot.nr_processes || snapshot.files.count > snapshot.files.nr_refused)
 		find_hidden_numa(&snapshot.host, &findings);
@@ -76,7 +87,8 @@ const struct command where_command = {
 	.summary = "where memory and page cache are now",
 	.usage = "Usage: numatrace where [OPTIONS] [-p PID...] [--cgroup PATH] [FILE|FOLDER...]\n"
 		 "\n"
-		 "Show on which nodes the memory of processes and the cache of files are now.\n"
+		 "Show on which nodes the memory of processes and the cache of files are now,\n"
+		 "and judge how near each service's memory is to its threads.\n"
 		 "Looking loads and moves no page. Your own processes and files need no root.\n",
 	.examples = "Examples:\n"
 		    "  sudo numatrace where -p $(pidof mysqld)\n"

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/where/snapshot.h"
 
+#include "record/service.h"
+
 static const char *const kind_names[NR_MEMORY_KINDS] = {
 	[MEMORY_ANON] = "anon_bytes",
 	[MEMORY_FILE] = "file_bytes",
@@ -56,6 +58,7 @@ static json_t *process_to_json(const struct resident *process, const struct host
 				resident_threads_on(process, host->nodes[i].id));
 	for (size_t i = 0; i < process->mappings.count; i++)
 		json_array_append_new(mappings, mapping_to_json(&process->mappings.items[i], host));
+	json_put_figure(object, "swap_bytes", process->swap_bytes);
 	json_object_set_new(object, "allowed_cpu_nodes", json_idset(&process->cpu_nodes));
 	json_object_set_new(object, "allowed_memory_nodes", json_idset(&process->memory_nodes));
 	return object;
@@ -88,6 +91,15 @@ static json_t *file_to_json(const struct cached_file *file, const struct host *h
 	return object;
 }
 
+static json_t *services_to_json(const struct snapshot *snapshot)
+{
+	json_t *services = json_array();
+
+	for (size_t i = 0; i < snapshot->nr_services; i++)
+		json_array_append_new(services, add_service(json_object(), &snapshot->services[i]));
+	return services;
+}
+
 json_t *snapshot_to_json(const struct snapshot *snapshot, const struct findings *findings)
 {
 	json_t *processes = json_array(), *files = json_array(), *refused = json_array();
@@ -110,6 +122,7 @@ json_t *snapshot_to_json(const struct snapshot *snapshot, const struct findings 
 	json_object_set_new(
 		object, "file_sum",
 		json_pack("{s:o}", "nodes", placement_to_json(&snapshot->files.cached, host)));
+	json_object_set_new(object, "services", services_to_json(snapshot));
 	json_object_set_new(object, "cgroup", cgroup_to_json(snapshot));
 	json_object_set_new(object, "findings", findings_to_json(findings));
 	return object;

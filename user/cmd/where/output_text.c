@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include "cmd/where/snapshot.h"
+#include "render/services.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -69,30 +70,43 @@ static void print_process_answer(const struct resident *process, FILE *out)
 	char *may_run AUTO_FREE = idset_format(&process->cpu_nodes);
 
 	if (process->nr_threads)
-		text_wrap(out, 0,
-			  "%s (%d) has %s in memory%s. Its %zu thread%s last ran on node%s %s, and "
-			  "may run on node%s %s.",
-			  process->comm, process->pid, BYTES(process->memory.all.bytes), shares,
-			  process->nr_threads, PLURAL(process->nr_threads),
-			  PLURAL(idset_count(&process->running_nodes)), ran,
-			  PLURAL(idset_count(&process->cpu_nodes)), may_run);
+		text_wrap(
+			out, 0,
+			"%s (%d) has %s in memory%s%s. Its %zu thread%s last ran on node%s %s, and "
+			"may run on node%s %s.",
+			process->comm, process->pid, BYTES(process->memory.all.bytes), shares,
+			process->swap_bytes > 0 ?
+				PHRASE(", and %s in swap", BYTES(process->swap_bytes)) :
+				"",
+			process->nr_threads, PLURAL(process->nr_threads),
+			PLURAL(idset_count(&process->running_nodes)), ran,
+			PLURAL(idset_count(&process->cpu_nodes)), may_run);
 	else
 		text_wrap(out, 0, "%s (%d) has no memory: it is a kernel thread, or has ended.",
 			  process->comm, process->pid);
 }
 
+/* The sum of the processes would count a shared page once for each, so this adds up services. */
 static void print_sum_answer(const struct snapshot *snapshot, FILE *out)
 {
-	char *shares AUTO_FREE = describe(&snapshot->memory.all, false);
+	struct placement memory CLEANUP(placement_free) = {};
+	char *shares AUTO_FREE = NULL;
+	size_t nr_processes = 0;
+	int64_t swap_bytes = 0;
 
-	text_wrap(out, 0, "%zu processes have %s in memory%s.", snapshot->nr_processes,
-		  BYTES(snapshot->memory.all.bytes), shares);
-	if (snapshot->repeated_bytes)
-		text_wrap(
-			out, 0,
-			"A page counts once for each process that maps it, so up to %s of that sum "
-			"is shared memory counted again.",
-			BYTES(snapshot->repeated_bytes));
+	for (size_t i = 0; i < snapshot->nr_services; i++) {
+		placement_add_all(&memory, &snapshot->services[i].memory);
+		nr_processes += snapshot->services[i].nr_pids;
+		swap_bytes += snapshot->services[i].swap_bytes;
+	}
+	shares = describe(&memory, false);
+	text_wrap(out, 0,
+		  "%zu service%s of %zu process%s %s about %s in memory%s%s. A page that the "
+		  "processes of a service share counts once.",
+		  snapshot->nr_services, PLURAL(snapshot->nr_services), nr_processes,
+		  nr_processes == 1 ? "" : "es", snapshot->nr_services == 1 ? "has" : "have",
+		  BYTES(memory.bytes + memory.unplaced_bytes), shares,
+		  swap_bytes ? PHRASE(", and %s in swap", BYTES(swap_bytes)) : "");
 }
 
 static void print_cgroup_answer(const struct snapshot *snapshot, FILE *out)
@@ -125,18 +139,16 @@ static void print_files_answer(const struct cached_files *files, FILE *out)
 			  files->nr_refused);
 }
 
-static void print_kinds(const struct host *host, const struct memory *memory,
-			const struct resident *processes, size_t nr_processes, FILE *out)
+static void print_kinds(const struct host *host, const struct resident *process, FILE *out)
 {
+	const struct memory *memory = &process->memory;
 	struct table table = TABLE("lr");
 
 	table_row(&table, "NODE\tANON\tFILE\tSHARED\tHUGE\tTOTAL\tSHARE\tTHREADS");
 	host_for_each_node(node, host) {
 		int64_t bytes = placement_on(&memory->all, node->id);
-		int threads = 0;
+		int threads = resident_threads_on(process, node->id);
 
-		for (size_t i = 0; i < nr_processes; i++)
-			threads += resident_threads_on(&processes[i], node->id);
 		if (!bytes && !threads && host->nr_nodes > MOST_NODE_COLUMNS)
 			continue;
 		TABLE_ROW(&table, FIGURE(node->id));
@@ -185,13 +197,13 @@ static void print_process_rows(const struct snapshot *snapshot, FILE *out)
 	}
 	fputc('\n', out);
 	table_print(&table, out);
+	if (snapshot->repeated_bytes)
+		text_wrap(out, 0, "A shared page is in the row of each process that maps it.");
 }
 
 static void print_processes(const struct snapshot *snapshot, FILE *out)
 {
 	if (snapshot->nr_processes > MOST_DETAILED_PROCESSES) {
-		print_kinds(&snapshot->host, &snapshot->memory, snapshot->processes,
-			    snapshot->nr_processes, out);
 		print_process_rows(snapshot, out);
 		return;
 	}
@@ -203,7 +215,7 @@ static void print_processes(const struct snapshot *snapshot, FILE *out)
 			print_process_answer(process, out);
 		}
 		if (process->nr_threads)
-			print_kinds(&snapshot->host, &process->memory, process, 1, out);
+			print_kinds(&snapshot->host, process, out);
 		print_mappings(&snapshot->host, &process->mappings, out);
 	}
 }
@@ -234,10 +246,18 @@ static void print_files(const struct host *host, const struct cached_files *file
 void snapshot_print(const struct snapshot *snapshot, const struct findings *findings, FILE *out)
 {
 	bool has_files = snapshot->files.count > snapshot->files.nr_refused;
+	struct header header;
+	struct window window = snapshot_window(snapshot, &header);
+	char *headline AUTO_FREE = services_headline(&window, findings);
 
+	if (headline) {
+		services_add_blind_spots(&window, &headline);
+		text_wrap(out, 0, "%s", headline);
+		fputc('\n', out);
+	}
 	if (snapshot->nr_processes == 1)
 		print_process_answer(snapshot->processes, out);
-	else if (snapshot->nr_processes)
+	else if (snapshot->nr_services)
 		print_sum_answer(snapshot, out);
 	if (snapshot->nr_processes && snapshot->nr_unreadable)
 		text_wrap(out, 0, "That leaves out %zu that could not be read.",
@@ -247,6 +267,11 @@ void snapshot_print(const struct snapshot *snapshot, const struct findings *find
 	if (has_files || (snapshot->files.was_read && !snapshot->files.count))
 		print_files_answer(&snapshot->files, out);
 	findings_print(findings, out);
+	/* The tables of one process tell the same exactly. */
+	if (snapshot->nr_services > 1 || (snapshot->nr_services && snapshot->services->nr_pids > 1))
+		report_service_tables(&window, out);
+	report_use(&window, out);
+	interval_free(&window.sum);
 	print_processes(snapshot, out);
 	if (has_files)
 		print_files(&snapshot->host, &snapshot->files, out);

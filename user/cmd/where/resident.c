@@ -41,6 +41,7 @@ static bool read_thread(struct resident *resident, const char *task, const struc
 		if (idset_count_common(&node->cpus, &cpus))
 			idset_add(&resident->cpu_nodes, node->id);
 	resident->memory_nodes = status_list(status, "\nMems_allowed_list:");
+	resident->swap_bytes = field_number(strchr(status, '\n'), "VmSwap");
 	*APPEND(resident->thread_nodes, resident->nr_threads) = last_node;
 	idset_add(&resident->running_nodes, last_node);
 	return true;
@@ -190,8 +191,7 @@ static int read_mappings(struct mappings *mappings, const char *task)
 	return *maps ? 0 : -ESRCH;
 }
 
-int resident_read(struct resident *resident, int pid, const struct host *host,
-		  size_t nr_largest_mappings)
+int resident_read(struct resident *resident, int pid, const struct host *host)
 {
 	char *task AUTO_FREE = NULL;
 	int err = 0;
@@ -206,7 +206,6 @@ int resident_read(struct resident *resident, int pid, const struct host *host,
 	if (task && !err) {
 		count_memory(resident, task);
 		find_code(resident, task);
-		mappings_keep_largest(&resident->mappings, nr_largest_mappings);
 	}
 	if (err)
 		resident_free(resident);

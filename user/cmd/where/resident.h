@@ -29,8 +29,9 @@ struct resident {
 	int pid;
 	char *comm;
 	struct memory memory;
+	int64_t swap_bytes; /* of its private memory */
 	int64_t shareable_bytes; /* in mappings that other processes map too, or can */
-	struct mappings mappings; /* the largest first */
+	struct mappings mappings; /* by address, until mappings_keep_largest() */
 	struct code *code;
 	size_t nr_code;
 
@@ -42,8 +43,7 @@ struct resident {
 };
 
 /* Returns a negative errno on failure, -ESRCH for a process that is gone. */
-int resident_read(struct resident *resident, int pid, const struct host *host,
-		  size_t nr_largest_mappings);
+int resident_read(struct resident *resident, int pid, const struct host *host);
 void resident_free(struct resident *resident);
 
 int resident_threads_on(const struct resident *resident, int node);

@@ -1,30 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/where/snapshot.h"
 
+#include "rules/thresholds.h"
+#include "util/text.h"
 #include "util/units.h"
 
-/* Less code than this stays in a core's own caches, wherever it came from. */
-#define COSTLY_BYTES (256 * KIB)
 #define DELETED " (deleted)"
-
-/* Quote @path for a shell, since the advice is meant to be pasted into one. */
-static char *quoted(const char *path)
-{
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				    "0123456789/._+-";
-	char *word = xcalloc(4 * strlen(path) + 3, 1), *out = word;
-
-	if (!path[strspn(path, plain)])
-		return memcpy(word, path, strlen(path) + 1);
-	for (*out++ = '\''; *path; path++)
-		out = *path == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, path, 1);
-	*out = '\'';
-	return word;
-}
 
 static char *advise(const struct code *code, const char *home, bool is_bound)
 {
-	char *word AUTO_FREE = quoted(code->path);
+	char *word AUTO_FREE = text_quoted(code->path);
 
 	if (!is_bound)
 		return xstrdup("The process is not bound, so the scheduler may yet move it. To "
@@ -46,7 +31,7 @@ static void add_finding(const struct resident *process, const struct code *code,
 	int64_t remote = placement_outside(&code->cached, home);
 	struct idset nodes = placement_nodes(&code->cached), away = {};
 	char *home_text AUTO_FREE = idset_format(home), *away_text AUTO_FREE = NULL, *text;
-	bool is_costly = remote >= COSTLY_BYTES;
+	bool is_costly = remote >= COSTLY_CODE_BYTES;
 	struct finding *finding = NULL;
 
 	idset_for_each(node, &nodes)
@@ -71,14 +56,26 @@ static void add_finding(const struct resident *process, const struct code *code,
 	finding_add_pid(finding, process->pid);
 }
 
-static void judge(const struct resident *process, const struct host *host,
-		  struct findings *findings)
+/* One copy of a file cannot be near two services that are placed apart. */
+static bool serves_others(const struct service *service, const struct code *code)
+{
+	for (size_t i = 0; service && i < service->nr_code; i++)
+		if (!strcmp(service->code[i].path, code->path))
+			return service->code[i].serves_others;
+	return false;
+}
+
+static void judge(const struct resident *process, const struct service *service,
+		  const struct host *host, struct findings *findings)
 {
 	bool is_bound = false, has_memory = false;
 	struct idset home;
 
 	host_for_each_node(node, host)
 		is_bound |= idset_count(&node->cpus) && !idset_has(&process->cpu_nodes, node->id);
+	if (is_bound && service &&
+	    threads_load(service->threads, service->nr_threads) >= BUSY_SERVICE_LOAD)
+		return;
 	home = is_bound ? process->cpu_nodes : process->running_nodes;
 	host_for_each_node(node, host)
 		has_memory |= idset_has(&home, node->id) && node->total_bytes > 0;
@@ -87,14 +84,32 @@ static void judge(const struct resident *process, const struct host *host,
 		const struct code *code = &process->code[i];
 		int64_t remote = placement_outside(&code->cached, &home);
 
-		if (remote > code->cached.bytes / 2 &&
-		    (remote >= COSTLY_BYTES || (is_bound && code->is_program)))
+		if (remote > code->cached.bytes / 2 && !serves_others(service, code) &&
+		    (remote >= COSTLY_CODE_BYTES || (is_bound && code->is_program)))
 			add_finding(process, code, &home, is_bound, findings);
 	}
 }
 
+static const struct service *service_of(const struct snapshot *snapshot, int pid)
+{
+	for (size_t i = 0; i < snapshot->nr_services; i++)
+		if (service_has_pid(&snapshot->services[i], pid))
+			return &snapshot->services[i];
+	return NULL;
+}
+
 void find_remote_executables(const struct snapshot *snapshot, struct findings *findings)
 {
-	for (size_t i = 0; i < snapshot->nr_processes; i++)
-		judge(&snapshot->processes[i], &snapshot->host, findings);
+	size_t nr_service_findings = findings->count;
+
+	for (size_t i = 0; i < snapshot->nr_processes; i++) {
+		const struct resident *process = &snapshot->processes[i];
+		bool has_finding = false;
+
+		for (size_t f = 0; f < nr_service_findings; f++)
+			has_finding |= pids_have(&findings->items[f].pids, process->pid);
+		if (!has_finding)
+			judge(process, service_of(snapshot, process->pid), &snapshot->host,
+			      findings);
+	}
 }

@@ -27,7 +27,7 @@ static int add_process(struct snapshot *snapshot, int pid, bool was_named)
 	for (size_t i = 0; i < snapshot->nr_processes; i++)
 		if (snapshot->processes[i].pid == pid)
 			return 0;
-	err = resident_read(&resident, pid, &snapshot->host, snapshot->nr_largest_mappings);
+	err = resident_read(&resident, pid, &snapshot->host);
 	if (err)
 		return err;
 	/* Leave out kernel threads unless they were asked for: the root cgroup has hundreds. */
@@ -51,19 +51,27 @@ static int unreadable(struct snapshot *snapshot, int pid, int err)
 	*APPEND(snapshot->unreadable_pids, snapshot->nr_unreadable) = pid;
 	if (snapshot->nr_unreadable > MOST_COMPLAINTS)
 		return err;
-	if (err == -ESRCH)
-		return fail(err, "there is no process %d", pid);
 	if (err == -EACCES || err == -EPERM)
 		return fail(err, "may not read the memory map of process %d: %s", pid,
 			    geteuid() ? "use sudo" : "a security policy forbids it even to root");
 	return fail(err, "cannot read the numa_maps of process %d: %s", pid, strerror(-err));
 }
 
-int snapshot_add_process(struct snapshot *snapshot, int pid)
+int snapshot_add_processes(struct snapshot *snapshot, const int *pids, size_t count)
 {
-	int process = process_of(pid), err = add_process(snapshot, process, true);
+	int *gone AUTO_FREE = NULL;
+	size_t nr_gone = 0;
+	int result = 0;
 
-	return err ? unreadable(snapshot, process, err) : 0;
+	for (size_t i = 0; i < count; i++) {
+		int process = process_of(pids[i]), err = add_process(snapshot, process, true);
+
+		if (err == -ESRCH)
+			*APPEND(gone, nr_gone) = process;
+		else if (err)
+			result = unreadable(snapshot, process, err);
+	}
+	return process_report_gone(gone, nr_gone, nr_gone < count) ?: result;
 }
 
 static int add_members(struct snapshot *snapshot, const char *folder)
@@ -147,6 +155,9 @@ void snapshot_free(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->nr_processes; i++)
 		resident_free(&snapshot->processes[i]);
 	free(snapshot->processes);
+	for (size_t i = 0; i < snapshot->nr_services; i++)
+		service_free(&snapshot->services[i]);
+	free(snapshot->services);
 	free(snapshot->unreadable_pids);
 	memory_free(&snapshot->memory);
 	free(snapshot->cgroup);

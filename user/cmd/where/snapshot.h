@@ -4,7 +4,9 @@
 
 #include "cmd/where/resident.h"
 #include "model/finding.h"
+#include "model/interval.h"
 #include "sys/file_nodes.h"
+#include "sys/service.h"
 
 struct cached_file {
 	char *path;
@@ -32,7 +34,6 @@ void cached_files_free(struct cached_files *files);
 
 struct snapshot {
 	struct host host;
-	size_t nr_largest_mappings; /* how many to keep of each process */
 
 	struct resident *processes;
 	size_t nr_processes;
@@ -42,6 +43,10 @@ struct snapshot {
 	struct memory memory;
 	int64_t repeated_bytes; /* at most this much of the sum is such repeats */
 
+	/* The services that those processes belong to, the largest first. */
+	struct service *services;
+	size_t nr_services;
+
 	char *cgroup; /* its folder, or NULL */
 	/* What is charged to it, each page once; empty without the memory controller. */
 	struct placement cgroup_anon, cgroup_cache;
@@ -50,13 +55,22 @@ struct snapshot {
 };
 
 /* These complain, and return a negative errno, about what they cannot read. */
-int snapshot_add_process(struct snapshot *snapshot, int pid);
+int snapshot_add_processes(struct snapshot *snapshot, const int *pids, size_t count);
 int snapshot_add_cgroup(struct snapshot *snapshot, const char *path);
 int snapshot_add_files(struct snapshot *snapshot, char *const *paths);
 
+/* Call this once the processes have been added. With @hot, it takes some seconds. */
+void snapshot_add_services(struct snapshot *snapshot, bool hot);
+
+/* The services as the table of a window, which the trace's renderers take. It borrows @header. */
+struct window snapshot_window(const struct snapshot *snapshot, struct header *header);
+
 void snapshot_free(struct snapshot *snapshot);
 
-/* Adds a remote_executable for each such file, with all the processes that it slows alike. */
+/*
+ * Adds a remote_executable for each such file, with all the processes that it slows alike. This is
+ * for the idle and the unbound, which a trace passes over. Call it after service_findings().
+ */
 void find_remote_executables(const struct snapshot *snapshot, struct findings *findings);
 
 void snapshot_print(const struct snapshot *snapshot, const struct findings *findings, FILE *out);

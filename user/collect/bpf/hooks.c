@@ -65,6 +65,7 @@ const struct hook hooks[] = {
 				FUNCTION("page_moved", "migrate_page_states", 2) } },
 	{ FEATURE_MIGRATION_OWNER, { FUNCTION("page_remapped", "remove_migration_pte", 4) } },
 	{ FEATURE_HINT_FAULTS, { FUNCTION("hint_fault", "task_numa_fault", 4) } },
+	{ FEATURE_MAPPING_FAULTS, { FUNCTION("mapping_faulted", "mpol_misplaced", 3) } },
 
 	{ FEATURE_SCHEDULER, { TRACEPOINT("task_moved", "sched_move_numa") } },
 	{ FEATURE_SCHEDULER, { TRACEPOINT("tasks_swapped", "sched_swap_numa") } },

@@ -55,6 +55,8 @@ static struct bpf_program *program_for(const struct loader *loader, const struct
 
 	if (!features->ways[index] || !feature_on(features, feature))
 		return NULL;
+	if (feature == FEATURE_MAPPING_FAULTS && !features->is_hot)
+		return NULL;
 	if (hooks_attempts(features) ? feature == FEATURE_ALLOCATIONS :
 				       feature == FEATURE_WANTED_NODE || feature == FEATURE_SKIPS)
 		return NULL;

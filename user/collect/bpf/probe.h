@@ -15,6 +15,7 @@ struct features {
 	bool has_mapping_tree; /* a red-black tree, which a program can search by itself */
 	bool iterates_one_task; /* an iterator need not visit all tasks */
 	bool early_lru_gen;
+	bool is_hot; /* the trace has --hot */
 	struct config config; /* the part that depends on the kernel */
 };
 

@@ -11,6 +11,7 @@
 #include "collect/bpf/events.h"
 #include "collect/bpf/ledger.h"
 #include "collect/bpf/loader.h"
+#include "collect/bpf/mapping_faults.h"
 #include "collect/bpf/policies.h"
 #include "collect/bpf/publish.h"
 #include "collect/bpf/targets.h"
@@ -61,6 +62,7 @@ static int choose_features(struct bpf_source *self, const struct kernel_types *t
 	config->grouping = request->by;
 	config->follows_cgroups = config->target == TARGET_CGROUP || request->by == BY_CGROUP;
 	config->files = request->files;
+	self->features.is_hot = request->hot;
 	config->stall_events = request->on_stall != NULL;
 	config->min_stall_ns = request->min_stall_ns;
 	host_for_each_node(node, &self->shared->now)
@@ -160,6 +162,9 @@ static int read_counters(struct source *source, struct interval *interval, bool 
 	err = drain_take(&self->drain, &batch);
 	if (setting_number(&self->shared->now.settings, SETTING_ZONE_RECLAIM_MODE) <= 0)
 		drop_unexplained_skips(&batch);
+	if (self->shared->counts_faults)
+		interval_lose(interval, "mapping_faults",
+			      take_mapping_faults(&batch, &self->shared->faults));
 	ledger_enter(&self->ledger, &batch, interval);
 	batch_free(&batch);
 	read_losses(self, interval);
@@ -238,6 +243,8 @@ struct source *bpf_source_start(struct collection *collection)
 		.has_target = has_target,
 		.read_policies = read_policies,
 	};
+	collection->counts_faults =
+		collection->request->hot && feature_on(&self->features, FEATURE_MAPPING_FAULTS);
 	collection->header->early_lru_gen = self->features.early_lru_gen;
 	list_unavailable(self);
 	return &self->source;

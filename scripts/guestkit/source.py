@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Build a small x86 kernel from Debian's source package, for what Debian's builds leave out."""
+
+import os
+import shutil
+import zlib
+from pathlib import Path
+
+from . import Trouble, cache, say, tools
+
+TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
+SCRIPTS = Path(__file__).resolve().parent.parent
+# The kernels that can be built, each with what it adds to "make tinyconfig".
+CONFIGS = {"idle-pages": (SCRIPTS / "small-kernel.config", SCRIPTS / "idle-pages.config")}
+# What is kept of a build tree: enough for it to be booted like any other.
+KEPT = (".config", "arch/x86/boot/bzImage", "include/config/kernel.release")
+
+
+def _make(tree: Path, *arguments: str) -> None:
+    # The variables of a calling make, like O, mean something else to kbuild.
+    clean = ["-i", f"PATH={os.environ['PATH']}"]
+    tools.run("env", *clean, tools.find("make"), "-s", *arguments, cwd=tree)
+
+
+def _build(name: str, into: Path) -> None:
+    if not TARBALL.exists() or not shutil.which("flex"):
+        raise Trouble(f"the kernel '{name}' is built here: run scripts/setup test kernel")
+    say(f"Building the kernel '{name}' into {cache.root()}, which takes some minutes")
+    tree = into / "source"
+    tree.mkdir()
+    tools.run("tar", "-xf", TARBALL, "-C", tree, "--strip-components=1")
+    _make(tree, "tinyconfig")
+    tools.run("sh", "scripts/kconfig/merge_config.sh", "-m", ".config", *CONFIGS[name], cwd=tree)
+    _make(tree, "olddefconfig")
+    _make(tree, f"-j{len(os.sched_getaffinity(0))}", "bzImage")
+    for path in KEPT:
+        (into / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(tree / path, into / path)
+    shutil.rmtree(tree)
+
+
+def built(name: str) -> Path:
+    """Return the folder of the kernel. Its name follows the options, so a change builds anew."""
+    lines = [line for path in CONFIGS[name] for line in path.read_text().splitlines()]
+    options = zlib.crc32(" ".join(line for line in lines if "CONFIG_" in line).encode())
+    return cache.entry(f"kernel-{name}-{options:08x}", lambda into: _build(name, into))

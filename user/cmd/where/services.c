@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Sample the services of the processes that were named, as a trace does. */
+#include "cmd/where/snapshot.h"
+
+#include <unistd.h>
+
+#include "collect/use_meter.h"
+#include "sys/census.h"
+
+/* The threads are looked at a few times, to learn which of them are busy and where. */
+#define LOOKS 3
+#define LOOK_GAP_US 100000
+
+static bool is_named(void *context, int pid, const char *cgroup)
+{
+	const struct snapshot *snapshot = context;
+
+	(void)cgroup;
+	for (size_t i = 0; i < snapshot->nr_processes; i++)
+		if (snapshot->processes[i].pid == pid)
+			return true;
+	return false;
+}
+
+/* Reading numa_maps can take seconds, so use what has been read of it where that is enough. */
+static void read_policies(void *context, int pid, size_t count, const uint64_t *addresses,
+			  char **policies)
+{
+	const struct snapshot *snapshot = context;
+
+	for (size_t i = 0; i < snapshot->nr_processes; i++) {
+		if (snapshot->processes[i].pid == pid) {
+			mappings_find_policies(&snapshot->processes[i].mappings, count, addresses,
+					       policies);
+			return;
+		}
+	}
+	policies_from_numa_maps(NULL, pid, count, addresses, policies);
+}
+
+/* A watch takes seconds, which the many small services of a cgroup are not worth. */
+static bool is_worth_a_watch(const struct census *census, size_t index)
+{
+	return !index || census->roster.teams[index].bytes >= LARGE_PROCESS_BYTES;
+}
+
+static void watch_use(struct census *census, struct use_meter *meter)
+{
+	for (size_t i = 0; i < census->roster.nr_teams && is_worth_a_watch(census, i); i++) {
+		struct service service CLEANUP(service_free) = {};
+
+		if (!census_sample(census, i, &service))
+			use_meter_measure(meter, census->roster.teams[i].id, &service, NULL, false);
+	}
+	use_meter_watch_all(meter);
+}
+
+void snapshot_add_services(struct snapshot *snapshot, bool hot)
+{
+	struct census census = {
+		.host = &snapshot->host,
+		.is_target = is_named,
+		.read_policies = read_policies,
+		.context = snapshot,
+		.keeps_pages = hot,
+	};
+	struct use_meter *meter = hot ? use_meter_start() : NULL;
+
+	census_take(&census);
+	if (meter)
+		watch_use(&census, meter);
+	for (int look = 0; look < LOOKS; look++) {
+		usleep(LOOK_GAP_US);
+		census_watch(&census);
+	}
+	for (size_t i = 0; i < census.roster.nr_teams; i++) {
+		struct service service;
+
+		if (census_sample(&census, i, &service))
+			continue;
+		if (meter && is_worth_a_watch(&census, i))
+			use_meter_measure(meter, census.roster.teams[i].id, &service, NULL, true);
+		*APPEND(snapshot->services, snapshot->nr_services) = service;
+	}
+	if (meter)
+		use_meter_stop(meter);
+	census_free(&census);
+}
+
+struct window snapshot_window(const struct snapshot *snapshot, struct header *header)
+{
+	struct window window;
+
+	*header = (struct header){ snapshot->host, .has_table[TABLE_SERVICES] = true };
+	window = window_open(header);
+	for (size_t i = 0; i < snapshot->nr_services; i++) {
+		struct row *row = rows_get(&window.sum.tables[TABLE_SERVICES], OWN_ROW(i + 1));
+
+		row->service = service_copy(&snapshot->services[i]);
+		row->pid = row->service->pid;
+		row_rename(row, row->service->name);
+	}
+	return window;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Watch some physical pages for a while, and learn which of them any process touched. The kernel
+ * has two ways to tell, and both work by clearing the accessed bits of the page tables.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "util/base.h"
+
+struct watch {
+	const uint64_t *frames; /* ascending, each once, and as frame_tracked_as() gives them */
+	size_t count;
+	int64_t duration_ns;
+	int cancel_fd; /* the watch ends with -ECANCELED as soon as this is readable */
+
+	bool *touched; /* the caller's array, with a place for each frame */
+	int64_t kernel_cpu_ns; /* what a thread of the kernel spent on the watch */
+};
+
+struct watcher {
+	const char *name; /* as the JSON has it */
+	const char *file; /* the kernel has this way if it has this file */
+	/* Blocks for the watch's duration. Returns a negative errno, -EBUSY if another has it. */
+	int (*watch)(struct watch *watch);
+};
+
+extern const struct watcher idle_pages_watcher, damon_watcher;
+
+/* Returns NULL, with the reason in @why_not, if this kernel or this user has no way to watch. */
+const struct watcher *watcher_find(const char **why_not);
+
+/* Why a watch failed, in words. */
+const char *watch_error(int err);
+
+/* Wait for @ns. Returns -ECANCELED if @cancel_fd is readable before then. */
+int watch_sleep(int cancel_fd, int64_t ns);
+
+/*
+ * A page that stays in a TLB does not get its accessed bit set again. A CPU without tags for
+ * address spaces empties its TLB when it runs another process, so this runs on each CPU in turn.
+ * That matters under QEMU, whose TLB grows until it holds all that a process uses.
+ */
+void watch_empty_tlbs(void);
+
+/* The signals that would end this program in the middle of a watch, unless they are blocked. */
+sigset_t watch_fatal_signals(void);
+
+/* Stop and remove what a killed numatrace has left in DAMON. Anything else there is left alone. */
+void damon_clear_leftovers(void);
