@@ -141,6 +141,7 @@ SCENARIO(a_busy_service_that_would_fit_one_node_is_spread)
 	struct traced traced = trace_of(server);
 
 	EXPECT_STREQ("spread_over_nodes", traced.warnings);
+	EXPECT_GE(number_at(service_with(&traced, server.pid), "running_ns"), 100 * NS_PER_MS);
 	expect_cure_to_work(_metadata, traced, "spread_over_nodes", server);
 }
 
@@ -162,6 +163,26 @@ SCENARIO(a_pool_that_four_processes_share_counts_once)
 	expect_one_pool(_metadata, warm("cpus=1 shared=64M cpus=0 unmap sharers=3 wait"), "shared");
 	set_file(NODE1_HUGE_PAGES, "32");
 	expect_one_pool(_metadata, warm("cpus=1 hugetlb=64M cpus=0 sharers=3 wait"), "hugetlb");
+	set_file(NODE1_HUGE_PAGES, "0");
+}
+
+SCENARIO(huge_pages_that_nobody_has_mapped_are_found_and_holes_stay_holes)
+{
+	struct child server;
+	struct traced traced;
+
+	set_file(NODE1_HUGE_PAGES, "48");
+	if (run("load hugetlb=2M unmap").status) {
+		set_file(NODE1_HUGE_PAGES, "0");
+		SKIP(return, "MADV_DONTNEED cannot unmap hugetlb pages");
+	}
+	server = warm("cpus=1 hugetlb=96M punch=32M unmap cpus=0 shared=1M touch=16M wait");
+	traced = trace_of(server);
+	EXPECT_STREQ("resident_remote", traced.warnings);
+	EXPECT_WITHIN(sum_where(service_with(&traced, server.pid), "memory", "bytes", "node=1"),
+		      64 * MIB, 5);
+	EXPECT_EQ(16, file_read_field("HugePages_Free", "/proc/meminfo"));
+	child_stop(&server, SIGKILL);
 	set_file(NODE1_HUGE_PAGES, "0");
 }
 

@@ -46,14 +46,39 @@ TEST(only_a_policy_that_took_effect_excuses_a_spread)
 	EXPECT_STREQ("/resident_remote", verdict());
 }
 
-TEST(a_spread_service_must_be_busy_and_fit_and_the_balancer_makes_it_info)
+static const char *verdict_with_balancer(int load, int64_t mib_on_each, int running_s)
+{
+	struct service *service = begin("0-1", load, load);
+
+	story_mapping(service, "default", mib_on_each, mib_on_each);
+	service->running_ns = running_s * NS_PER_S;
+	story_set(SETTING_NUMA_BALANCING, "1");
+	return verdict();
+}
+
+TEST(the_balancer_excuses_a_service_only_until_it_has_had_time)
+{
+	EXPECT_STREQ("/spread_over_nodes", verdict_with_balancer(900, 1000, 100));
+	EXPECT_STREQ("spread_over_nodes/", verdict_with_balancer(900, 1000, 130));
+	EXPECT_CONTAINS(story.judge.findings.items->text, "has not mended");
+	EXPECT_STREQ("/spread_over_nodes", verdict_with_balancer(900, 16000, 130));
+	EXPECT_STREQ("spread_over_nodes/", verdict_with_balancer(900, 16000, 160));
+}
+
+TEST(growth_does_not_hide_what_was_remote_before)
+{
+	struct service *service = begin("0", 900, 0);
+
+	story_mapping(service, "default", 100, 8000);
+	service->fresh_bytes = 6000 * MIB;
+	EXPECT_STREQ("resident_remote/", verdict());
+}
+
+TEST(a_spread_service_must_be_busy_and_fit)
 {
 	story_mapping(begin("0-1", 900, 900), "default", 4000, 5000);
 	ASSERT_STREQ("spread_over_nodes/", verdict());
 	EXPECT_STREQ("taskset -apc 16-31,48-63 10", first_command());
-	story_mapping(begin("0-1", 900, 900), "default", 4000, 5000);
-	story_set(SETTING_NUMA_BALANCING, "1");
-	EXPECT_STREQ("/spread_over_nodes", verdict());
 	story_mapping(begin("0-1", 5, 5), "default", 4000, 5000);
 	EXPECT_STREQ("/", verdict());
 	story_mapping(begin("0-1", 25000, 25000), "default", 4000, 5000);
@@ -79,9 +104,21 @@ TEST(memory_that_was_not_found_or_has_only_just_been_placed_is_not_judged)
 	EXPECT_EQ(UNKNOWN, service_remote_bytes(service));
 	EXPECT_STREQ("/", verdict());
 	service = begin("0", 900, 0);
-	story_mapping(service, "default", 0, 8000);
+	story_mapping(service, "default", 1000, 7100);
 	service->fresh_bytes = 7000 * MIB;
 	EXPECT_STREQ("/", verdict());
+}
+
+TEST(a_sample_that_found_too_little_does_not_end_a_warning)
+{
+	struct service *service;
+
+	story_mapping(begin("0", 900, 0), "default", 0, 8000);
+	story_pass(1);
+	service = story_service(10, "0", 900, 0);
+	story_mapping(service, "default", 0, 6000);
+	service->memory.unplaced_bytes = 2 * GIB;
+	EXPECT_STREQ("resident_remote/", verdict());
 }
 
 TEST(the_cure_for_a_cpuset_is_quoted_and_whole)

@@ -326,6 +326,8 @@ static void do_step(const char *verb, const char *value)
 		check(!pthread_create(&(pthread_t){ 0 }, NULL, churn, NULL), verb);
 	else if (IS("unmap"))
 		check(!madvise(memory, memory_size, MADV_DONTNEED), verb);
+	else if (IS("punch"))
+		check(!madvise(memory, size_of(value), MADV_REMOVE), verb);
 	else if (IS("swap"))
 		check(!madvise(memory, size_of(value), MADV_PAGEOUT), verb);
 	else if (IS("again"))

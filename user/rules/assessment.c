@@ -120,7 +120,13 @@ static bool is_cpuset_apart(const struct assessment *assessment)
 /* What the trace has just seen being placed remotely is told by the findings on allocations. */
 static bool is_settled_share(const struct assessment *assessment, int64_t bytes, int percent)
 {
-	return is_share(bytes - assessment->service->fresh_bytes, assessment->bytes, percent);
+	const struct service *service = assessment->service;
+	int64_t fresh = service->fresh_bytes;
+
+	if (service->memory.bytes - fresh < RESIDENT_BYTES || bytes <= fresh)
+		return false;
+	/* The rest is judged as if it were all, so that growth cannot hide an old fault. */
+	return is_share(bytes - fresh, assessment->bytes - fresh, percent);
 }
 
 static const struct thread_group *find_starved(const struct assessment *assessment)

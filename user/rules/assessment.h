@@ -40,6 +40,12 @@ static inline bool has_sample(const struct row *row)
 	return row->service;
 }
 
+/* A sample that found too little neither starts nor ends a finding. */
+static inline bool has_known_sample(const struct row *row)
+{
+	return row->service && service_is_known(row->service);
+}
+
 /* The memory of a mapping that is judged: what is in use if that is known, or else all of it. */
 const struct placement *judged_memory(const struct service *service,
 				      const struct service_mapping *mapping);

@@ -92,6 +92,11 @@ static void describe_code(const struct subject *subject, struct finding *finding
 }
 
 const struct rule remote_executable_rule = {
-	"remote_executable", SEVERITY_WARNING, TABLE_SERVICES,		 code_harm,
-	describe_code,	     .is_state = true, .is_sampled = has_sample,
+	"remote_executable",
+	SEVERITY_WARNING,
+	TABLE_SERVICES,
+	code_harm,
+	describe_code,
+	.is_state = true,
+	.is_sampled = has_known_sample,
 };

@@ -66,7 +66,14 @@ static bool balancer_can_mend(const struct assessment *assessment,
 
 	/* The mode's other bit is for memory tiers. */
 	return mode > 0 && mode & 1 && assessment->roams && worst->kind != MAPPING_HUGETLB &&
-	       !has_own_policy(worst);
+	       worst->kind != MAPPING_FILE && !has_own_policy(worst);
+}
+
+/* The balancer works only while the service runs, so age alone says nothing. */
+static bool balancer_has_had_time(const struct service *service)
+{
+	return service->running_ns >=
+	       SETTLING_CPU_NS + service->memory.bytes / GIB * SETTLING_NS_PER_GIB;
 }
 
 static bool is_slight(const struct assessment *assessment)
@@ -84,23 +91,30 @@ static bool is_slight(const struct assessment *assessment)
 static void qualify(const struct assessment *assessment, struct finding *finding)
 {
 	const struct service_mapping *worst = worst_mapping(assessment);
+	bool is_balanced = balancer_can_mend(assessment, worst);
 	const char *doubt = NULL;
 
 	name_service(finding, assessment->service);
 	if (has_own_policy(worst))
 		text_append(&finding->text, " Its memory policy is %s, which new pages follow too.",
 			    worst->policy);
-	if (balancer_can_mend(assessment, worst))
-		doubt = "Automatic NUMA balancing is on, and may yet bring them together.";
+	if (is_balanced && !balancer_has_had_time(assessment->service))
+		doubt = "It has not yet run for long, so automatic NUMA balancing may still mend that.";
+	else if (is_balanced && assessment->load < BUSY_SERVICE_LOAD)
+		doubt = "It is nearly idle, and automatic NUMA balancing works only while it runs.";
 	else if (!worst->policy && !is_share(placement_largest(&worst->memory).bytes,
 					     worst->memory.bytes, UNEVEN_PERCENT))
 		doubt = "Its memory policy could not be read, so it may be interleaved on purpose.";
 	else if (is_slight(assessment))
 		doubt = "That is little memory for this machine.";
-	if (!doubt)
-		return;
-	text_append(&finding->text, " %s", doubt);
-	finding->severity = SEVERITY_INFO;
+	if (doubt) {
+		text_append(&finding->text, " %s", doubt);
+		finding->severity = SEVERITY_INFO;
+	} else if (is_balanced) {
+		text_append(
+			&finding->text,
+			" It has run for long, and automatic NUMA balancing has not mended that.");
+	}
 }
 
 static void add_migration(const struct assessment *assessment, const struct idset *staying,
@@ -243,19 +257,26 @@ static void describe_remote(const struct subject *subject, struct finding *findi
 	struct idset away = nodes_outside(&used, &assessment.homes);
 	char *homes AUTO_FREE = nodes_words(&assessment.homes);
 	char *others AUTO_FREE = nodes_words(&away);
+	/* This includes the code on those nodes, as the size and the headline do. */
+	int64_t outside = service->memory.bytes - placement_outside(&service->memory, &away);
 
-	finding->text = xasprintf(
-		"%s runs on %s, but %s of its %s is on %s (an estimate from %lld pages).",
-		subject->who, homes, PERCENT(assessment.away_bytes, service->memory.bytes),
-		BYTES(service->memory.bytes), others, (long long)service->samples);
+	finding->text =
+		xasprintf("%s runs on %s, but %s of its %s is on %s (an estimate from %lld pages).",
+			  subject->who, homes, PERCENT(outside, service->memory.bytes),
+			  BYTES(service->memory.bytes), others, (long long)service->samples);
 	add_breakdown(&assessment, &finding->text);
 	qualify(&assessment, finding);
 	advise_on_remote(&assessment, finding);
 }
 
 const struct rule resident_remote_rule = {
-	"resident_remote", SEVERITY_WARNING, TABLE_SERVICES,	       remote_harm,
-	describe_remote,   .is_state = true, .is_sampled = has_sample,
+	"resident_remote",
+	SEVERITY_WARNING,
+	TABLE_SERVICES,
+	remote_harm,
+	describe_remote,
+	.is_state = true,
+	.is_sampled = has_known_sample,
 };
 
 static double access_harm(const struct subject *subject)
@@ -292,11 +313,16 @@ static bool always(const struct subject *subject, const struct subject *lesser)
 }
 
 const struct rule remote_access_rule = {
-	"remote_access",	  SEVERITY_WARNING,
-	TABLE_SERVICES,		  access_harm,
-	describe_access,	  .is_state = true,
-	.is_sampled = has_sample, .replaces = { &resident_remote_rule },
-	.explains = always,	  .stands_in = true,
+	"remote_access",
+	SEVERITY_WARNING,
+	TABLE_SERVICES,
+	access_harm,
+	describe_access,
+	.is_state = true,
+	.is_sampled = has_known_sample,
+	.replaces = { &resident_remote_rule },
+	.explains = always,
+	.stands_in = true,
 };
 
 static double apart_harm(const struct subject *subject)
@@ -332,8 +358,13 @@ static void describe_apart(const struct subject *subject, struct finding *findin
 }
 
 const struct rule threads_apart_rule = {
-	"threads_apart", SEVERITY_WARNING, TABLE_SERVICES,	     apart_harm,
-	describe_apart,	 .is_state = true, .is_sampled = has_sample,
+	"threads_apart",
+	SEVERITY_WARNING,
+	TABLE_SERVICES,
+	apart_harm,
+	describe_apart,
+	.is_state = true,
+	.is_sampled = has_known_sample,
 };
 
 static double spread_harm(const struct subject *subject)
@@ -369,6 +400,11 @@ static void describe_spread(const struct subject *subject, struct finding *findi
 }
 
 const struct rule spread_over_nodes_rule = {
-	"spread_over_nodes", SEVERITY_WARNING, TABLE_SERVICES,		 spread_harm,
-	describe_spread,     .is_state = true, .is_sampled = has_sample,
+	"spread_over_nodes",
+	SEVERITY_WARNING,
+	TABLE_SERVICES,
+	spread_harm,
+	describe_spread,
+	.is_state = true,
+	.is_sampled = has_known_sample,
 };

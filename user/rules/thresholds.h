@@ -89,6 +89,14 @@ struct share_of_node {
 /* A node could take a service if it has this share of the memory to move, and of its CPU time. */
 #define ROOM_PERCENT 110
 #define FITTING_CPU_PERCENT 90
+/*
+ * The running time for which remote memory is only info, if the balancer may yet cure it. A page
+ * moves when two passes have found it remote, and at its slowest the balancer makes one pass in
+ * 60 s of a thread's CPU time. It never scans over 2.5 GiB a second, so a large service gets
+ * longer.
+ */
+#define SETTLING_CPU_NS (120 * NS_PER_S)
+#define SETTLING_NS_PER_GIB NS_PER_S
 /* Less code than this stays in a core's own caches, wherever it came from. */
 #define COSTLY_CODE_BYTES (256 * KIB)
 
@@ -97,7 +105,5 @@ struct share_of_node {
 /* A process "allocates little" below this share of its size. */
 #define RESIDENT_ALLOCATED_PERCENT 25
 #define CPU_SAMPLES 10
-/* The CPU time for which remote memory is only info, if the balancer may yet cure it. */
-#define SETTLING_CPU_NS (120 * NS_PER_S)
 /* Memory looks interleaved if each node that has a part has this much of an even share. */
 #define INTERLEAVED_PERCENT 75

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/census.h"
 
+#include <sys/param.h>
+
 #include "sys/mappings.h"
+#include "sys/process.h"
 #include "sys/service_parts.h"
 #include "util/file.h"
 
@@ -76,6 +79,15 @@ static void read_threads(struct service *service, struct census *census, const s
 	service->allowed_cpus = idset_format(&cpus);
 }
 
+static int64_t running_ns(const struct team *team)
+{
+	int64_t used_ticks = 0;
+
+	for (size_t i = 0; i < team->count; i++)
+		used_ticks += team->members[i]->used_ticks;
+	return MIN(ticks_to_ns(used_ticks), process_age_ns(team->members[0]->start_ticks));
+}
+
 /* A process that is exiting or has freed its memory meanwhile has shown only what it had left. */
 static bool has_shrunk(const struct member *before, const struct host *host)
 {
@@ -91,6 +103,7 @@ int census_sample(struct census *census, size_t index, struct service *service)
 
 	*service = (struct service){};
 	read_threads(service, census, team);
+	service->running_ns = running_ns(team);
 	service_read_name(service, &census->roster, team);
 	service_read_cpuset(service, team->largest->live_tid);
 	service_read_memory(service, census, team);

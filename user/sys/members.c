@@ -103,6 +103,12 @@ int member_read(struct member *member, int pid, const struct host *host)
 	read_cgroup(member);
 	if (member->shared_bytes || member->hugetlb_bytes)
 		read_pool(member);
+	member->used_ticks =
+		stat_field(stat, STAT_USER_TICKS) + stat_field(stat, STAT_SYSTEM_TICKS);
+	/* A server may do all its work in short-lived children, one for each connection. */
+	if (member->pool.length)
+		member->used_ticks += stat_field(stat, STAT_CHILDREN_USER_TICKS) +
+				      stat_field(stat, STAT_CHILDREN_SYSTEM_TICKS);
 	return 0;
 }
 

@@ -17,6 +17,7 @@ struct member {
 	int live_tid; /* the PID, unless that thread has ended before the others */
 	char comm[64];
 	int64_t start_ticks;
+	int64_t used_ticks; /* its CPU time, with that of ended children if it has a pool */
 	int64_t stack_address; /* a fork has its parent's until it runs another program */
 	bool is_fork, is_target;
 	int64_t anon_bytes, file_bytes, shared_bytes, hugetlb_bytes, swap_bytes;

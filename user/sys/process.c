@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "util/file.h"
@@ -26,6 +27,19 @@ int64_t process_stat_field(const char *task_folder, int field)
 	char *stat AUTO_FREE = file_read("%s/stat", task_folder);
 
 	return stat_field(stat, field);
+}
+
+int64_t ticks_to_ns(int64_t ticks)
+{
+	return ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+int64_t process_age_ns(int64_t start_ticks)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec - ticks_to_ns(start_ticks);
 }
 
 static bool is_exiting(int pid)

@@ -9,6 +9,8 @@ enum {
 	STAT_FLAGS = 9,
 	STAT_USER_TICKS = 14,
 	STAT_SYSTEM_TICKS = 15,
+	STAT_CHILDREN_USER_TICKS = 16,
+	STAT_CHILDREN_SYSTEM_TICKS = 17,
 	STAT_START_TICKS = 22,
 	STAT_STACK_ADDRESS = 28,
 	STAT_LAST_CPU = 39,
@@ -34,6 +36,9 @@ struct process *process_list(size_t *count);
 int64_t process_stat_field(const char *task_folder, int field);
 /* The same from the text of that file, which may be NULL. */
 int64_t stat_field(const char *stat, int field);
+/* That file gives times in ticks. */
+int64_t ticks_to_ns(int64_t ticks);
+int64_t process_age_ns(int64_t start_ticks);
 
 /* Whether /proc shows our own PID namespace. */
 bool process_view_is_ours(void);

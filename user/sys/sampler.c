@@ -197,6 +197,12 @@ struct estimate sample_space(struct space *space)
 		bytes_each = expected / hits;
 	else if (seen_bytes < expected)
 		estimate.missing_bytes = expected - seen_bytes;
+	/* A server's short-lived workers come and go while it is sampled. */
+	if (estimate.missing_bytes && space->nr_tenants > 1) {
+		int64_t departed_bytes = space_departed_bytes(space);
+
+		estimate.missing_bytes = MAX(estimate.missing_bytes - departed_bytes, 0);
+	}
 	for (size_t i = 0; i < count; i++) {
 		if (probes[i].node >= 0 || probes[i].node == PAGE_UNPLACED)
 			placement_add(&probes[i].area->found, probes[i].node, bytes_each);

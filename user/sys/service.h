@@ -83,6 +83,7 @@ struct service {
 	struct thread_group *threads;
 	size_t nr_threads;
 	char *allowed_cpus; /* where any of its threads may run */
+	int64_t running_ns; /* its CPU time since it started, but no more than its age */
 
 	/* What its cpuset allows; NULL if it has none. */
 	char *cpuset_cpus, *cpuset_nodes;

@@ -191,10 +191,9 @@ static int64_t open_pool(const struct space *space, struct area *area)
 
 	if (stat(path, &status) || !S_ISREG(status.st_mode))
 		return 0;
-	/* Touching a page of hugetlbfs that is not there would allocate it. */
-	if (area->kind == MAPPING_SHARED)
-		area->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (area->fd >= 0 && file_nodes_check(area->fd, status.st_size)) {
+	area->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (area->fd >= 0 && area->kind == MAPPING_SHARED &&
+	    file_nodes_check(area->fd, status.st_size)) {
 		close(area->fd);
 		area->fd = -1;
 	}
@@ -260,6 +259,16 @@ void space_open(struct space *space, const struct team *team, bool whole_pools)
 	/* The kernels that hide marked pages from move_pages() are all older than the scan. */
 	space->hides_marked_pages =
 		!space->can_scan && file_read_number("/proc/sys/kernel/numa_balancing") > 0;
+}
+
+int64_t space_departed_bytes(const struct space *space)
+{
+	int64_t bytes = 0;
+
+	for (size_t i = 0; i < space->nr_tenants; i++)
+		if (pages_query_nodes(space->tenants[i].member->live_tid, 0, NULL, NULL))
+			bytes += space->tenants[i].member->anon_bytes;
+	return bytes;
 }
 
 void space_close(struct space *space)

@@ -55,6 +55,8 @@ struct space {
 
 /* With @whole_pools, shared memory includes the pages that none of the processes has touched. */
 void space_open(struct space *space, const struct team *team, bool whole_pools);
+/* The part of expected_bytes that belonged to processes which have ended since. */
+int64_t space_departed_bytes(const struct space *space);
 void space_close(struct space *space);
 
 /* What a probe can find besides a node. */

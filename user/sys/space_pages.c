@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "sys/file_nodes.h"
+#include "sys/huge_pool.h"
 #include "sys/pages.h"
 #include "util/file.h"
 
@@ -129,6 +130,10 @@ static int locate_in_pool(const struct space *space, const struct probe *probe)
 	int64_t offset = pool_offset(space, probe->area, probe->page);
 	int node;
 
+	if (probe->area->kind == MAPPING_HUGETLB) {
+		node = huge_pool_node(probe->area->fd, offset);
+		return node >= 0 ? node : probe->node;
+	}
 	if (lseek(probe->area->fd, offset, SEEK_DATA) != offset)
 		return PAGE_ABSENT;
 	node = file_nodes_of_page(probe->area->fd, offset);

@@ -4,8 +4,6 @@
 #include <math.h>
 #include <sched.h>
 #include <sys/param.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "sys/process.h"
 #include "util/file.h"
@@ -39,18 +37,9 @@ struct watched_process {
 	size_t count;
 };
 
-static double seconds_of(int64_t ticks)
-{
-	return (double)ticks / (double)sysconf(_SC_CLK_TCK);
-}
-
 static double age_s(const struct watched_thread *thread)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / NS_PER_S -
-	       seconds_of(thread->start_ticks);
+	return (double)process_age_ns(thread->start_ticks) / NS_PER_S;
 }
 
 static void add_stint(struct watched_thread *thread, int node, double seconds)
@@ -124,7 +113,7 @@ static void account(struct watched_thread *thread, const struct watched_process 
 			carry_over(thread, before, nodes, exp2(-passed_s / HALF_LIFE_S));
 	}
 	thread->span_s += process->count ? passed_s : MAX(age_s(thread), SHORTEST_SPAN_S);
-	add_stint(thread, thread->node, seconds_of(ticks));
+	add_stint(thread, thread->node, (double)ticks_to_ns(ticks) / NS_PER_S);
 }
 
 static void free_threads(struct watched_process *process)
