@@ -8,7 +8,7 @@
 #include "sys/census.h"
 
 /* The kernel does not wait for the lock of an address space that is being changed. */
-#define TRIES 5
+#define TRIES 20
 #define PAUSE_US 1000
 
 _Static_assert(POLICY_QUESTIONS >= MAX_POLICY_QUESTIONS, "raise POLICY_QUESTIONS");
