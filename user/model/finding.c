@@ -39,16 +39,18 @@ void finding_add_pid(struct finding *finding, int pid)
 	pids_add(&finding->pids, pid);
 }
 
-void finding_add_command(struct finding *finding, const char *format, ...)
+void finding_add_command(struct finding *finding, const char *command)
 {
-	va_list args;
-	char *command;
-
-	va_start(args, format);
-	command = xvasprintf(format, args);
-	va_end(args);
 	text_append(&finding->advice, "%s%s", finding->commands.count ? "; " : " ", command);
-	*APPEND(finding->commands.items, finding->commands.count) = command;
+	*APPEND(finding->commands.items, finding->commands.count) = xstrdup(command);
+}
+
+void commands_free(struct commands *commands)
+{
+	for (size_t i = 0; i < commands->count; i++)
+		free(commands->items[i]);
+	free(commands->items);
+	*commands = (struct commands){};
 }
 
 const struct finding *findings_find(const struct findings *findings, const char *id)
@@ -80,9 +82,7 @@ void finding_free(struct finding *finding)
 {
 	for (size_t i = 0; i < finding->nr_episodes; i++)
 		free(finding->episodes[i].text);
-	for (size_t i = 0; i < finding->commands.count; i++)
-		free(finding->commands.items[i]);
-	free(finding->commands.items);
+	commands_free(&finding->commands);
 	free(finding->episodes);
 	free(finding->id);
 	free(finding->pids.items);
@@ -123,8 +123,7 @@ static void print_other_episodes(const struct finding *finding, int64_t origin, 
 			  (long long)left_out, left_out == 1 ? "" : "s");
 }
 
-/* A command is never wrapped, so that it can be pasted. */
-static void print_advice(const struct finding *finding, FILE *out)
+int finding_prose_length(const struct finding *finding)
 {
 	const struct commands *commands = &finding->commands;
 	char *tail AUTO_FREE = xstrdup("");
@@ -134,12 +133,23 @@ static void print_advice(const struct finding *finding, FILE *out)
 		text_append(&tail, "%s%s", i ? "; " : " ", commands->items[i]);
 	if (length >= strlen(tail) && !strcmp(finding->advice + length - strlen(tail), tail))
 		length -= strlen(tail);
-	text_wrap(out, 2, "%.*s", (int)length, finding->advice);
+	return (int)length;
+}
+
+/* A command is never wrapped, so that it can be pasted. */
+void commands_print(const struct commands *commands, const char *indent, FILE *out)
+{
 	for (size_t i = 0; i < commands->count; i++) {
 		char *command AUTO_FREE = text_escaped(commands->items[i]);
 
-		fprintf(out, COMMAND_INDENT "%s\n", command);
+		fprintf(out, "%s%s\n", indent, command);
 	}
+}
+
+void finding_print_advice(const struct finding *finding, FILE *out)
+{
+	text_wrap(out, 2, "%.*s", finding_prose_length(finding), finding->advice);
+	commands_print(&finding->commands, COMMAND_INDENT, out);
 }
 
 static void print_finding(const struct finding *finding, int64_t origin, FILE *out)
@@ -151,7 +161,7 @@ static void print_finding(const struct finding *finding, int64_t origin, FILE *o
 		text_wrap(out, 0, "From %s:", CLOCK_SPAN(origin, worst->start_ns, worst->end_ns));
 	text_wrap(out, 0, "%s [%s: %s]", finding->text, severity_names[finding->severity],
 		  finding->id);
-	print_advice(finding, out);
+	finding_print_advice(finding, out);
 	if (worst)
 		print_other_episodes(finding, origin, out);
 }
@@ -164,7 +174,7 @@ void findings_print(const struct findings *findings, FILE *out)
 				print_finding(&findings->items[i], findings->origin_unix_ns, out);
 }
 
-static json_t *pids_to_json(const struct pids *pids)
+json_t *pids_to_json(const struct pids *pids)
 {
 	json_t *array = json_array();
 
@@ -189,7 +199,7 @@ static json_t *episodes_to_json(const struct finding *finding)
 	return array;
 }
 
-static json_t *commands_to_json(const struct commands *commands)
+json_t *commands_to_json(const struct commands *commands)
 {
 	json_t *array = json_array();
 
@@ -205,7 +215,7 @@ json_t *finding_to_json(const struct finding *finding)
 			  severity_names[finding->severity], "pids", pids_to_json(&finding->pids),
 			  "text", json_text(finding->text), "advice", json_text(finding->advice));
 
-	if (finding->commands.count)
+	if (!finding->predates_commands)
 		json_object_set_new(object, "commands", commands_to_json(&finding->commands));
 	if (finding->is_timed) {
 		json_object_set_new(object, "caused_by", pids_to_json(&finding->caused_by));

@@ -37,6 +37,7 @@ struct finding {
 	char *text; /* the figures and the cause; of a trace, those of the worst episode */
 	char *advice; /* what to change, and the trade-off; it ends with the commands */
 	struct commands commands;
+	bool predates_commands; /* it was recorded by a release that had them only in the advice */
 
 	/* The rest is known only for the findings of a trace that was judged over time. */
 	bool is_timed;
@@ -63,13 +64,20 @@ struct finding_state {
 
 void pids_add(struct pids *pids, int pid);
 bool pids_have(const struct pids *pids, int pid);
+json_t *pids_to_json(const struct pids *pids);
+
+void commands_print(const struct commands *commands, const char *indent, FILE *out);
+json_t *commands_to_json(const struct commands *commands);
+void commands_free(struct commands *commands);
 
 /* Takes over @text and @advice, which are on the heap. */
 struct finding *findings_add(struct findings *findings, const char *id, enum severity severity,
 			     char *text, char *advice);
 void finding_add_pid(struct finding *finding, int pid);
 /* Add a command, to the list and to the end of the advice, which must have been set. */
-void finding_add_command(struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
+void finding_add_command(struct finding *finding, const char *command);
+/* How much of the advice comes before its commands. */
+int finding_prose_length(const struct finding *finding);
 const struct finding *findings_find(const struct findings *findings, const char *id);
 /* NULL if it has no episode. */
 const struct episode *finding_worst_episode(const struct finding *finding);
@@ -78,5 +86,6 @@ void findings_free(struct findings *findings);
 
 /* Warnings first, each kind in the order of the list. */
 void findings_print(const struct findings *findings, FILE *out);
+void finding_print_advice(const struct finding *finding, FILE *out);
 json_t *finding_to_json(const struct finding *finding);
 json_t *findings_to_json(const struct findings *findings);

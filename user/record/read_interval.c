@@ -138,7 +138,8 @@ static void read_findings(struct reader *reader, struct findings *findings, cons
 						       read_text(reader, entry, "advice"));
 
 		read_pids(reader, entry, "pids", &finding->pids);
-		if (has_field(entry, "commands"))
+		finding->predates_commands = !has_field(entry, "commands");
+		if (!finding->predates_commands)
 			read_commands(reader, entry, &finding->commands);
 		/* The first release's findings have no times. */
 		if (has_field(entry, "episodes"))

@@ -182,7 +182,7 @@ static void print_own_findings(const struct comparison *comparison, FILE *out)
 			continue;
 		fputc('\n', out);
 		text_wrap(out, 0, "Only in %s: %s", RUN_LETTER(run), made[run]->text);
-		text_wrap(out, 2, "%s", made[run]->advice);
+		finding_print_advice(made[run], out);
 	}
 }
 

@@ -68,7 +68,9 @@ static void print_finding(FILE *out, const struct finding *finding, int64_t orig
 		html_element(out, "p class=note", "From %s",
 			     CLOCK_SPAN(origin_unix_ns, worst->start_ns, worst->end_ns));
 	html_element(out, "p", "%s", finding->text);
-	html_element(out, "p", "%s", finding->advice);
+	html_element(out, "p", "%.*s", finding_prose_length(finding), finding->advice);
+	for (size_t i = 0; i < finding->commands.count; i++)
+		html_element(out, "pre", "%s", finding->commands.items[i]);
 	fputs("<p class=note>", out);
 	html_text(out, "%s: %s", severity, finding->id);
 	for (size_t i = 0; i < finding->pids.count && i < MAX_PIDS_SHOWN; i++)

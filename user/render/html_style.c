@@ -10,6 +10,7 @@ const char html_style[] =
 	"h3{font-size:15px;margin:0 0 6px}\n"
 	"h1,h3,p,.name{overflow-wrap:anywhere}\n"
 	"p{margin:6px 0}\n"
+	"pre{margin:4px 0;padding:4px 8px;background:#fff;overflow-x:auto}\n"
 	".note,footer{color:#5a6575;font-size:13px}\n"
 	"footer{margin-top:30px}\n"
 	".answer{font-size:17px;margin-top:16px}\n"

@@ -254,8 +254,8 @@ void add_command_for_each(struct finding *finding, const char *before, const cha
 	for (size_t i = 0; i < finding->pids.count; i++)
 		text_join(&pids, " ", "%d", finding->pids.items[i]);
 	if (finding->pids.count == 1)
-		finding_add_command(finding, "%s %s%s%s", before, pids, space, after);
+		finding_add_command(finding, xasprintf("%s %s%s%s", before, pids, space, after));
 	else if (pids)
-		finding_add_command(finding, "for pid in %s; do %s $pid%s%s; done", pids, before,
-				    space, after);
+		finding_add_command(finding, xasprintf("for pid in %s; do %s $pid%s%s; done", pids,
+						       before, space, after));
 }

@@ -78,11 +78,12 @@ static void describe_balancing(const struct subject *subject, struct finding *fi
 		returned ? PHRASE(" At least %s went back to where it had been.", BYTES(returned)) :
 			   "");
 	finding->advice = xasprintf(
-		"%s the memory yourself (numactl --interleave or --cpunodebind) and sysctl "
-		"kernel.numa_balancing=0. Misplaced memory then stays misplaced.",
+		"%s the services yourself, as \"numatrace plan\" shows, and then set "
+		"kernel.numa_balancing to 0.",
 		finding->severity == SEVERITY_WARNING ?
 			"Place" :
 			"Bursts like this are normal. If they go on, or their pauses hurt, place");
+	cure_withheld(finding, "any service that is misplaced would then stay so");
 }
 
 const struct rule balancing_cost_rule = {

@@ -6,7 +6,6 @@
 #include "rules/rule.h"
 
 #define SWAPPED_WITH_ROOM PATTERN(SERIES_SWAPPED_OUT, .cause = ROOM_ALLOWED)
-#define ANY_PRESSURE PATTERN(SERIES_PRESSURE)
 
 /* Why reclaim ran for the cause. */
 enum mechanism {
@@ -57,37 +56,35 @@ static bool is_own_doing(const struct row *row)
 }
 
 /* The cure is always for the cause, which need not be the victim. */
-static char *advise(const struct subject *subject, enum mechanism mechanism)
+static void advise(const struct subject *subject, enum mechanism mechanism, struct finding *finding)
 {
 	const char *cause = is_own_doing(subject->row) ? NULL : subject->row->cause_name;
 
-	switch (mechanism) {
-	case BY_POLICY:
-	case BY_CPUSET:
-		return xasprintf("%s%s", cause ? PHRASE("The change is for %s. ", cause) : "",
-				 unbind_advice(mechanism == BY_CPUSET));
-	case BY_MODE:
-		return xstrdup(subject->row->path ?
-				       MODE_ADVICE :
-				       "Node reclaim did it. To use remote memory instead of "
-				       "swap: sysctl vm.zone_reclaim_mode=0");
-	case BY_HUGE_PAGES:
-		return xstrdup(HUGE_PAGE_ADVICE);
-	case BY_LIMIT:
-		return xstrdup(LIMIT_ADVICE);
-	case BY_BOOST:
-		return xstrdup("To stop kswapd evicting for that, at the cost of fewer huge pages: "
-			       "sysctl vm.watermark_boost_factor=0");
-	default:
+	if (mechanism == BY_POLICY || mechanism == BY_CPUSET) {
+		finding->advice = cause ? xasprintf("The change is for %s.", cause) : NULL;
+		advise_on_binding(finding, mechanism == BY_CPUSET);
+	} else if (mechanism == BY_MODE) {
+		finding->advice = subject->row->path ? NULL : xstrdup("Node reclaim did it.");
+		cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
+	} else if (mechanism == BY_HUGE_PAGES) {
+		advise_on_huge_pages(finding, &subject->window->settings);
+	} else if (mechanism == BY_LIMIT) {
+		advise_on_limit(finding);
+	} else if (mechanism == BY_BOOST) {
+		cure_by_setting(finding, CURE_NO_BOOST);
+	} else if (!cause || *cause == '(') {
 		/* A name in brackets, such as "(interrupts)", is no process. */
-		if (!cause || *cause == '(')
-			return xstrdup(
-				"Something kept that node short, perhaps before the trace began. "
-				"Interleaving the large processes spreads the load.");
-		return xasprintf(
+		finding->advice =
+			xstrdup("Something kept that node short, perhaps before the trace "
+				"began. \"numatrace plan\" shows whether the large services "
+				"can be laid out better.");
+		cure_withheld(finding, "the cause is not known");
+	} else {
+		finding->advice = xasprintf(
 			"Give %s a memory limit of its own (MemoryHigh= in systemd), so that it "
 			"reuses its own memory and may run slower; or add memory.",
 			cause);
+		cure_withheld(finding, "too low a limit would stall it");
 	}
 }
 
@@ -160,7 +157,7 @@ static void describe_swap(const struct subject *subject, struct finding *finding
 		text_append(&finding->text, ". Swapping it back in took %s.", STALL_PHRASE(back));
 	else
 		text_append(&finding->text, ". None of it was read back at the time.");
-	finding->advice = advise(subject, mechanism);
+	advise(subject, mechanism, finding);
 }
 
 /* Swapping is the whole story unless much cache was lost beside it. */
@@ -263,7 +260,7 @@ static void describe_neighbour(const struct subject *subject, struct finding *fi
 					xasprintf("%s evicted cache; %s read %s of it again.",
 						  subject->cause, subject->who, BYTES(again));
 	add_mechanism(subject, mechanism, &finding->text);
-	finding->advice = advise(subject, mechanism);
+	advise(subject, mechanism, finding);
 }
 
 /* A few pages that were read again must not hide a large eviction, or a server's own thrashing. */

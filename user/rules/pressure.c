@@ -5,7 +5,6 @@
 #include "rules/rule.h"
 
 #define PRESSURE(room, ...) PATTERN(SERIES_PRESSURE, .cause = (room), .flag = false, __VA_ARGS__)
-#define ANY_PRESSURE PATTERN(SERIES_PRESSURE)
 
 /* The stalls among the pressure that matches, which leaves out kswapd's wake-ups. */
 static struct figures stalls_in(const struct scope *scope, struct key pattern)
@@ -46,13 +45,34 @@ static void add_kills(const struct subject *subject, struct finding *finding)
 		finding_add_pid(finding, sum->oom_kills[i].victim_pid);
 }
 
-const char *unbind_advice(bool by_cpuset)
+void advise_on_binding(struct finding *finding, bool by_cpuset)
 {
-	return by_cpuset ?
-		       "Add nodes to the cgroup's cpuset.mems (AllowedMemoryNodes= in systemd), "
-		       "and accept some slower, remote memory; or make the process fit its nodes." :
-		       "Use numactl --preferred or --interleave instead of --membind, and accept "
-		       "some slower, remote memory; or make the process fit its nodes.";
+	text_join(&finding->advice, " ",
+		  "%s, and accept some slower, remote memory; or make the process fit its nodes.",
+		  by_cpuset ?
+			  "Add nodes to the cgroup's cpuset.mems (AllowedMemoryNodes= in systemd)" :
+			  "Use numactl --preferred or --interleave instead of --membind");
+	cure_withheld(finding,
+		      by_cpuset ? "the cpuset may be what keeps it out of a neighbour's memory" :
+				  "only a restart can change a process's memory policy");
+}
+
+void advise_on_limit(struct finding *finding)
+{
+	text_join(&finding->advice, " ",
+		  "To give it room, raise memory.max or memory.high (MemoryMax= in systemd), which "
+		  "leaves less for other cgroups, or shrink the workload.");
+	cure_withheld(finding, "a trace cannot tell how much it should have");
+}
+
+void advise_on_huge_pages(struct finding *finding, const struct settings *settings)
+{
+	const char *defrag = settings->values[SETTING_THP_DEFRAG];
+
+	if (!strcmp(defrag, "defer") || !strcmp(defrag, "never"))
+		cure_withheld(finding, PHRASE("transparent_hugepage/defrag is %s already", defrag));
+	else
+		cure_by_setting(finding, CURE_DEFER_HUGE_PAGES);
 }
 
 static bool is_bound_kill(const struct oom_kill *kill)
@@ -82,7 +102,7 @@ static void describe_bound_kill(const struct subject *subject, struct finding *f
 			  kill->comm, kill->pid, by_cpuset ? "cpuset" : "memory policy",
 			  kill->other_node, BYTES(kill->other_free_bytes));
 	add_kills(subject, finding);
-	finding->advice = xstrdup(unbind_advice(by_cpuset));
+	advise_on_binding(finding, by_cpuset);
 }
 
 static int64_t no_evidence(const struct scope *scope)
@@ -137,7 +157,7 @@ static void describe_bound(const struct subject *subject, struct finding *findin
 			  stalls.count ? PHRASE("The wait was %s.", STALL_PHRASE(stalls)) :
 					 "kswapd did it all, so nobody waited.");
 	add_what_was_read_again(subject, &finding->text);
-	finding->advice = xstrdup(unbind_advice(by_cpuset));
+	advise_on_binding(finding, by_cpuset);
 }
 
 const struct rule bound_reclaim_rule = {
@@ -191,7 +211,7 @@ static void describe_huge(const struct subject *subject, struct finding *finding
 		xasprintf("To get huge pages, %s waited for compaction and reclaim: %s.%s",
 			  subject->who, STALL_PHRASE(stalls),
 			  stalls.bytes ? PHRASE(" That freed %s.", BYTES(stalls.bytes)) : "");
-	finding->advice = xstrdup(HUGE_PAGE_ADVICE);
+	advise_on_huge_pages(finding, &subject->window->settings);
 }
 
 const struct rule thp_reclaim_rule = {
@@ -236,8 +256,8 @@ static void describe_limit(const struct subject *subject, struct finding *findin
 	if (stalls.bytes)
 		add_what_was_read_again(subject, &finding->text);
 	text_append(&finding->text, " This is not a NUMA problem.");
-	finding->advice =
-		xstrdup("Nothing to change if the limit is meant to hold it back. " LIMIT_ADVICE);
+	finding->advice = xstrdup("Nothing to change if the limit is meant to hold it back.");
+	advise_on_limit(finding);
 }
 
 const struct rule memcg_limit_rule = {
@@ -297,7 +317,7 @@ static void describe_full(const struct subject *subject, struct finding *finding
 	text_append(&finding->text, " This is not a NUMA problem.");
 	if (finding->severity == SEVERITY_WARNING)
 		finding->advice = xstrdup(
-			"No placement will help: add memory, or shrink the largest processes.");
+			"No command or placement will help: add memory, or shrink the largest processes.");
 	else if (SUM(subject->scope, SERIES_REFAULTS).bytes ||
 		 subject->window->sum.tables[TABLE_DISPLACED].count)
 		finding->advice =

@@ -2,8 +2,8 @@
 /* A rule makes one finding of a trace. It is a pure function of a window. */
 #pragma once
 
-#include "model/finding.h"
 #include "model/interval.h"
+#include "rules/cures.h"
 #include "rules/thresholds.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -91,15 +91,13 @@ static inline bool is_share(int64_t part, int64_t whole, int percent)
 /* Add a sentence on what was read again of the cache that the subject evicted. */
 void add_what_was_read_again(const struct subject *subject, char **text);
 
-const char *unbind_advice(bool by_cpuset);
-#define MODE_ADVICE \
-	"To keep the cache and accept slower, remote memory: sysctl vm.zone_reclaim_mode=0"
-#define HUGE_PAGE_ADVICE                                                         \
-	"To take small pages rather than wait, at the cost of more TLB misses: " \
-	"echo defer > /sys/kernel/mm/transparent_hugepage/defrag"
-#define LIMIT_ADVICE                                                                                             \
-	"To give it room, raise memory.max or memory.high (MemoryMax= in systemd), which leaves less for other " \
-	"cgroups, or shrink the workload."
+/* Add the advice for a task that a binding or a cgroup's limit held back. */
+void advise_on_binding(struct finding *finding, bool by_cpuset);
+void advise_on_limit(struct finding *finding);
+/* The same for waits for huge pages, given the settings at the time. */
+void advise_on_huge_pages(struct finding *finding, const struct settings *settings);
+
+#define ANY_PRESSURE PATTERN(SERIES_PRESSURE)
 
 /* Phrases, each valid until the end of the block. */
 

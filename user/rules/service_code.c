@@ -70,9 +70,10 @@ static void advise(const struct service_code *code, const struct idset *nodes,
 		"Binding a process does not move cached pages. Stop all that use the file, evict "
 		"it and read it again on the right node, in the service's container if it has one, "
 		"and start. Its users on other nodes then pay instead:");
-	finding_add_command(finding, "sync %s", word);
-	finding_add_command(finding, "dd if=%s iflag=nocache count=0", word);
-	finding_add_command(finding, "numactl --membind=%s cat %s >/dev/null", list, word);
+	finding_add_command(finding, xasprintf("sync %s", word));
+	finding_add_command(finding, xasprintf("dd if=%s iflag=nocache count=0", word));
+	finding_add_command(finding,
+			    xasprintf("numactl --membind=%s cat %s >/dev/null", list, word));
 }
 
 static void describe_code(const struct subject *subject, struct finding *finding)

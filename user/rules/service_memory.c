@@ -234,7 +234,8 @@ static void advise_on_remote(const struct assessment *assessment, struct finding
 		finding->advice = xstrdup(
 			"There is no room for that memory beside its threads. Moving the threads "
 			"helps only if the remote memory is what they use, so measure that first:");
-		finding_add_command(finding, "numatrace --hot -d 30 -p %d", service->pid);
+		finding_add_command(finding,
+				    xasprintf("numatrace --hot -d 30 -p %d", service->pid));
 	} else {
 		finding->advice = xasprintf(
 			"Remote memory that is not in use costs nothing; --hot measures that.%s "

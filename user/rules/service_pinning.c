@@ -18,7 +18,7 @@ static void add_write(struct finding *finding, const char *value, const char *fo
 	char *path AUTO_FREE = xasprintf("%s/%s", folder, name);
 	char *word AUTO_FREE = text_quoted(path);
 
-	finding_add_command(finding, "echo %s > %s", value, word);
+	finding_add_command(finding, xasprintf("echo %s > %s", value, word));
 }
 
 /* A cpuset can have only the nodes that those above it have, so these are widened first. */

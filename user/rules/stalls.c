@@ -41,16 +41,17 @@ static void describe_thrashing(const struct subject *subject, struct finding *fi
 				  BYTES(SUM(subject->scope, SERIES_REFAULTS).bytes));
 	finding->advice = xstrdup("It was evicted earlier; a recording of that time shows why. "
 				  "If it goes on, the data in use does not fit in the cache.");
+	cure_withheld(finding, "the cause is not known");
 }
 
 static void describe_stalls(const struct subject *subject, struct finding *finding)
 {
 	static const char *const words[NR_STALLS][2] = {
-		[STALL_NODE_RECLAIM] = { "node reclaim", MODE_ADVICE },
+		[STALL_NODE_RECLAIM] = { "node reclaim" },
 		[STALL_DIRECT_RECLAIM] = { "direct reclaim",
 					   "kswapd did not keep up. Raising vm.watermark_scale_factor wakes it "
 					   "earlier, and leaves less memory for cache." },
-		[STALL_MEMCG_RECLAIM] = { "reclaim at a cgroup's limit", LIMIT_ADVICE },
+		[STALL_MEMCG_RECLAIM] = { "reclaim at a cgroup's limit" },
 		[STALL_COMPACTION] = { "compaction",
 				       "The kernel needed large blocks, and free memory was fragmented. Raising "
 				       "vm.compaction_proactiveness does that work in the background instead." },
@@ -69,7 +70,14 @@ static void describe_stalls(const struct subject *subject, struct finding *findi
 	}
 	finding->text = xasprintf("%s waited for %s: %s.", subject->who, words[most->key.kind][0],
 				  STALL_PHRASE(most->figures));
-	finding->advice = xstrdup(words[most->key.kind][1]);
+	if (most->key.kind == STALL_NODE_RECLAIM) {
+		cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
+	} else if (most->key.kind == STALL_MEMCG_RECLAIM) {
+		advise_on_limit(finding);
+	} else {
+		finding->advice = xstrdup(words[most->key.kind][1]);
+		cure_withheld(finding, "only trying can show the right value");
+	}
 }
 
 const struct rule memory_stalls_rule = {

@@ -95,10 +95,11 @@ static void describe_futile(const struct subject *subject, struct finding *findi
 		mode ? PHRASE("With multi-generational LRU on, zone_reclaim_mode=%lld frees no cache.",
 			      (long long)mode) :
 		       "The node holds little that this mode may reclaim.");
-	finding->advice = xasprintf("To stop the useless passes: sysctl vm.zone_reclaim_mode=0%s",
-				    mode ? ". To get local memory at the cost of cache instead: "
-					   "echo n > /sys/kernel/mm/lru_gen/enabled" :
-					   ". The pages are remote either way.");
+	finding->advice =
+		xstrdup(mode ? "Writing n to /sys/kernel/mm/lru_gen/enabled would get local memory "
+			       "at the cost of cache. As it is, the pages are remote either way." :
+			       "The pages are remote either way.");
+	cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
 }
 
 const struct rule reclaim_futile_rule = {
@@ -147,7 +148,7 @@ static void describe_reclaim(const struct subject *subject, struct finding *find
 			"",
 		subject->who, STALL_PHRASE(passes));
 	add_what_was_read_again(subject, &finding->text);
-	finding->advice = xstrdup(MODE_ADVICE);
+	cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
 }
 
 const struct rule reclaim_instead_of_remote_rule = {
@@ -197,6 +198,7 @@ static void describe_skipped(const struct subject *subject, struct finding *find
 				  subject->who, BYTES(most->figures.bytes), most->key.node,
 				  causes[most->key.cause][0]);
 	finding->advice = xstrdup(causes[most->key.cause][1]);
+	cure_withheld(finding, "remote memory is often the lesser cost");
 }
 
 const struct rule reclaim_skipped_rule = {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/doctor/checkup.h"
 
+#include "rules/cures.h"
 #include "rules/topology.h"
 #include "util/units.h"
 
@@ -70,9 +71,10 @@ static void find_reclaim_mode(const struct checkup *checkup, struct findings *fi
 {
 	int64_t mode = setting_number(&checkup->host.settings, SETTING_ZONE_RECLAIM_MODE);
 	bool is_sure = checkup->mode_is_blocked != UNKNOWN;
+	struct finding *finding = NULL;
 
 	if (checkup->mode_is_blocked)
-		findings_add(
+		finding = findings_add(
 			findings, "reclaim_mode_ineffective",
 			is_sure ? SEVERITY_WARNING : SEVERITY_INFO,
 			xasprintf(
@@ -83,18 +85,18 @@ static void find_reclaim_mode(const struct checkup *checkup, struct findings *fi
 					"" :
 					"If this kernel's memory management is that of 6.3 or later, ",
 				(int)mode),
-			xstrdup("To stop the passes: sysctl vm.zone_reclaim_mode=0. To really prefer local "
-				"memory, at the price of cache and stalls: mode 7, which may also swap, "
-				"or write n to /sys/kernel/mm/lru_gen/enabled."));
+			xstrdup("To really prefer local memory, at the price of cache and stalls, take "
+				"mode 7, which may also swap, or write n to /sys/kernel/mm/lru_gen/enabled."));
 	else if (mode > 0)
-		findings_add(
+		finding = findings_add(
 			findings, "reclaim_mode_on", SEVERITY_INFO,
 			xasprintf("With zone_reclaim_mode=%d a full node evicts its cache, while "
 				  "the allocating task waits, before another node is used.",
 				  (int)mode),
 			xstrdup("That suits jobs that each fit a node, and hurts databases and file "
-				"servers. A trace shows the cost; sysctl vm.zone_reclaim_mode=0 "
-				"keeps the cache and accepts remote memory."));
+				"servers. A trace shows the cost."));
+	if (finding)
+		cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
 }
 
 static bool is_nearly_full(const struct node *node, const struct reserves *reserves)
@@ -125,9 +127,8 @@ static void add_imbalance(const struct checkup *checkup, const struct node *full
 			  "has %s free. New memory for its tasks goes remote, or forces reclaim.",
 			  full->id, BYTES(full->free_bytes), BYTES(full->total_bytes),
 			  BYTES(full->cache_bytes), empty->id, BYTES(empty->free_bytes)),
-		xstrdup("\"numatrace where\" shows whose memory it is. Move some work to the empty "
-			"node, or start what is larger than a node with numactl --interleave=all, "
-			"which makes part of its memory remote."));
+		xstrdup("\"numatrace where\" shows whose memory it is, and \"numatrace plan\" gives the "
+			"commands if a service should move to the empty node or be interleaved."));
 }
 
 static void find_imbalance(const struct checkup *checkup, struct findings *findings)
