@@ -20,7 +20,7 @@ ifeq ($(SANITIZE),1)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
-LIBRARIES := libbpf jansson numa libzstd zlib
+LIBRARIES := libbpf jansson numa libzstd zlib ncursesw
 INCLUDES := -D_GNU_SOURCE -DNUMATRACE_VERSION='"$(VERSION)"' -iquote user -iquote . -isystem $(O)/include
 # A new warning in a newer compiler should not stop a user's build, so warnings are errors only
 # with WERROR=1, which "make lint" sets.

@@ -16,7 +16,9 @@
 
 int trace_prepare(struct trace *trace, const struct trace_request *request)
 {
-	*trace = (struct trace){ .request = request, .signal_fd = -1, .exit_status = UNKNOWN };
+	*trace = (struct trace){
+		.request = request, .signal_fd = -1, .stop_fd = -1, .exit_status = UNKNOWN
+	};
 	return target_resolve(&trace->target, request);
 }
 
@@ -58,9 +60,11 @@ int trace_start(struct trace *trace)
 	const struct trace_request *request = trace->request;
 	int64_t start_ns;
 
-	trace->signal_fd = catch_signals(request->hot);
-	if (trace->signal_fd < 0)
-		return fail(STATUS_FAILED, "cannot catch signals: %m");
+	if (trace->stop_fd < 0) {
+		trace->signal_fd = catch_signals(request->hot);
+		if (trace->signal_fd < 0)
+			return fail(STATUS_FAILED, "cannot catch signals: %m");
+	}
 	if (collector_start(&trace->collector, request, &trace->target, &trace->header))
 		return STATUS_FAILED;
 	start_ns = trace->collector.shared.start_ns;
@@ -110,7 +114,9 @@ static bool is_over(struct trace *trace)
 static void wait_until(struct trace *trace, int64_t time_ns)
 {
 	struct source *source = trace->collector.sources[0];
-	struct pollfd fds[] = { { trace->signal_fd, POLLIN }, { source->fd, POLLIN } };
+	struct pollfd fds[] = { { trace->signal_fd, POLLIN },
+				{ source->fd, POLLIN },
+				{ trace->stop_fd, POLLIN } };
 	int64_t left_ns = MIN(time_ns, trace->end_ns) - now_ns();
 
 	if (trace->target.nr_pids)
@@ -120,6 +126,8 @@ static void wait_until(struct trace *trace, int64_t time_ns)
 		take_signals(trace);
 	if (fds[1].revents)
 		source->poll(source, &trace->collector.next);
+	if (fds[2].revents)
+		trace->must_end = true;
 }
 
 static void finish(struct trace *trace)

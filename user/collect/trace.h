@@ -14,6 +14,11 @@ struct trace {
 	struct header header;
 	struct collector collector;
 	int signal_fd;
+	/*
+	 * A caller that handles signals itself sets this before trace_start(). The trace then
+	 * leaves signals alone, and ends once this descriptor can be read.
+	 */
+	int stop_fd;
 	int64_t end_ns, period_end_ns; /* as now_ns() gives them */
 	bool told_of_descendants;
 	bool must_end; /* the caller may set this */

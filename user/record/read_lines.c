@@ -144,7 +144,7 @@ void read_lines(struct replay *replay, FILE *in, bool wants_summary)
 		replay_begin_file(&reader, replay);
 	}
 	json_decref(line);
-	while (!recording->problem && !*reader.problem) {
+	while (!recording->problem && !*reader.problem && !replay_must_stop(replay)) {
 		line = reader_next(&reader);
 		if (in_header && line)
 			replay_begin_lines(replay, line);

@@ -87,5 +87,6 @@ void replay_begin_lines(struct replay *replay, const json_t *first);
 /* A time of the present file as one of the result, and whether such a time is in the span. */
 int64_t replay_shifted(const struct replay *replay, int64_t time_ns);
 bool replay_covers(const struct replay *replay, int64_t time_ns);
+bool replay_must_stop(const struct replay *replay);
 /* Add replay->next to the recording if it is in the span, and empty it. */
 void replay_add_next(struct replay *replay);

@@ -59,6 +59,11 @@ bool replay_covers(const struct replay *replay, int64_t time_ns)
 	return time_ns >= replay->since_ns && time_ns <= replay->until_ns;
 }
 
+bool replay_must_stop(const struct replay *replay)
+{
+	return replay->must_stop && replay->must_stop(replay->context);
+}
+
 void replay_add_next(struct replay *replay)
 {
 	struct recording *recording = replay->recording;
@@ -209,7 +214,8 @@ int replay_folder(struct replay *replay, const char *path)
 		folder_narrow(&folder, replay->origin_unix_ns + MAX(replay->since_ns, 0),
 			      replay->origin_unix_ns + MIN(MAX(replay->until_ns, 0), MAX_FIGURE));
 	}
-	for (size_t i = 0; i < folder.count && !recording->problem; i++)
+	for (size_t i = 0; i < folder.count && !recording->problem && !replay_must_stop(replay);
+	     i++)
 		read_segment(replay, &folder, &folder.segments[i]);
 	folder_free(&folder);
 	if (!replay->is_folder)

@@ -12,6 +12,8 @@ struct replay {
 	/* If set, this is called for each interval, after it has been added to the window. */
 	void (*on_interval)(void *context, const struct interval *interval);
 	void *context;
+	/* If set, this is asked before each line. Once it says yes, the input counts as ended. */
+	bool (*must_stop)(void *context);
 
 	bool is_folder;
 	int64_t origin_unix_ns; /* the clock time of 0 in the result */

@@ -72,7 +72,7 @@ static void print_title(const struct window *window, FILE *out)
 }
 
 /* "No warning" is a claim, and holds only for what was looked at. */
-static void add_blind_spots(const struct header *header, char **text)
+void report_add_blind_spots(const struct header *header, char **text)
 {
 	static const char *const subjects[NR_FEATURES] = {
 		[FEATURE_ALLOCATIONS] = "where allocations landed",
@@ -139,7 +139,7 @@ static void print_all_clear(const struct window *window, const struct findings *
 			    DURATION(stalled_ns));
 	if (read_again > 0)
 		text_append(&text, " %s of evicted cache was read again.", BYTES(read_again));
-	add_blind_spots(window->header, &text);
+	report_add_blind_spots(window->header, &text);
 	services_add_blind_spots(window, &text);
 	fputc('\n', out);
 	text_wrap(out, 0, "No warning.%s", text ?: "");

@@ -52,6 +52,16 @@ const struct finding_state *judge_states(struct judge *judge)
 	return judge->states;
 }
 
+void judge_active(const struct judge *judge, struct findings *findings)
+{
+	tracks_for_each(track, judge)
+		if (track->is_announced)
+			*APPEND(findings->items, findings->count) = track_describe(track);
+	find_hidden_numa(&judge->whole->header->host, findings);
+	findings_rank(findings);
+	findings->origin_unix_ns = judge->whole->header->started_unix_ns;
+}
+
 static bool names_process(const struct track *track, int pid)
 {
 	const struct interval *sum = &track->window.sum;

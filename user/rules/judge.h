@@ -23,6 +23,9 @@ struct judge {
 /* Which findings hold at this moment. */
 const struct finding_state *judge_states(struct judge *judge);
 
+/* Add those findings themselves, as they stand now and the worst first. */
+void judge_active(const struct judge *judge, struct findings *findings);
+
 /* Judge the interval that has just been added to the whole window. This fits a replay's hook. */
 void judge_add(void *judge, const struct interval *interval);
 

@@ -1,0 +1,414 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0-only
+"""numatrace top over recordings, in a real pseudo-terminal."""
+
+import datetime
+import gzip
+import os
+import re
+import signal
+import subprocess
+import sys
+import termios
+from pathlib import Path
+
+import tap
+from emulator import TERM_WITH_SECOND_SCREEN, Terminal
+from recordings import FIXTURES, NUMATRACE, SECOND, Case, dump, fixture, sample, story
+
+START = "2021-03-04 02:12Z"
+INCIDENT = dict.fromkeys(range(65, 70), ("backup", 257))
+MIB = 1 << 20
+HOUR, DAY = 3600, 86400
+UP, DOWN, RIGHT, LEFT, HOME, END = "\33[A", "\33[B", "\33[C", "\33[D", "\33[1~", "\33[4~"
+ENTER, BACK, PAGE_DOWN = "\r", "\x7f", "\33[6~"
+SECOND_SCREEN, FIRST_SCREEN = b"\33[?1049h", b"\33[?1049l"
+MODEL = sample(intervals=1)[1]["services"][0]
+
+
+def service(pid, name, mib, load=500, path=None):
+    """It runs on node 0, and has this many MiB on each node."""
+    memory = [{"node": node, "bytes": size * MIB} for node, size in mib.items()]
+    remote = sum(share["bytes"] for share in memory if share["node"])
+    mapping = {key: value for key, value in MODEL["mappings"][0].items() if key != "hot"}
+    mapping |= {"pid": pid, "path": path, "policy": "default"}
+    return {key: value for key, value in MODEL.items() if key != "hot"} | {
+        "pid": pid,
+        "pids": [pid],
+        "row": f"{pid << 2:x}",
+        "name": name,
+        "unit": name,
+        "memory": memory,
+        "mappings": [mapping | {"memory": memory, "remote_bytes": remote}],
+        "code": [],
+        "cpuset": None,
+        "threads": [{"allowed_nodes": "0", "node": 0, "count": 3, "millicpus": load}],
+    }
+
+
+def with_services(*services, nodes=2, seconds=3):
+    """A quiet recording whose first interval has these. Its nodes are numbered 0, 2, 4..."""
+    header, interval = sample(nodes, 1)[:2]
+    lines = story(START, range(seconds))
+    lines[0] |= {"nodes": header["nodes"], "target": "machine", "title": "The whole machine"}
+    for line in lines[1:]:
+        line["nodes"] = interval["nodes"]
+    lines[1]["services"] = list(services)
+    return lines
+
+
+THREE = (
+    service(11, "orders", {0: 300, 2: 100}, load=250),
+    service(12, "billing", {2: 200}, load=900, path="/dev/shm/pool"),
+    service(13, "search", {0: 100}, load=2000),
+)
+
+
+class TopCase(Case):
+    def save(self, lines):
+        path = self.folder / "run.jsonl"
+        path.write_bytes(dump(lines))
+        return path
+
+    def start(self, *command, **how):
+        terminal = Terminal(command, cwd=self.folder, **how)
+        self.addCleanup(terminal.close)
+        return terminal
+
+    def top(self, recording, *options, **how):
+        path = self.save(recording) if isinstance(recording, list) else recording
+        terminal = self.start(NUMATRACE, "top", path, *options, **how)
+        terminal.see("PAUSED", "? help")
+        return terminal
+
+    def step(self, terminal, keys, *texts, without=()):
+        terminal.press(keys)
+        terminal.see(*texts, without=("READING", *without))
+
+    def assert_restored(self, terminal):
+        self.assertEqual(terminal.modes(), terminal.first_modes)
+        self.assertFalse(terminal.screen.cursor.hidden)
+        self.assertGreater(*map(terminal.output.rfind, (FIRST_SCREEN, SECOND_SCREEN)))
+
+
+class Figures(TopCase):
+    def test_services_and_nodes(self):
+        self.top(with_services(*THREE)).see(
+            "2021-03-04 02:12:01 UTC",
+            "0 1 1.0G 512M 256M 0 0 0 #####=====..........",
+            "2 1 1.0G 341M 256M 0 0 0",
+            "11 orders 0.25 100% . 400M 75% 25% 25% 0",
+            "12 billing 0.90 100% . 200M . 100% 100% 0",
+            "warning resident_remote",
+        )
+
+    def test_rates_are_those_of_the_recording(self):
+        second = fixture("stalls-only")[2]
+        seconds = second["duration_ns"] / SECOND
+        evicted = second["totals"]["reclaimed"][0]["bytes"] / seconds / MIB
+        stalled = second["totals"]["stalls"]["node_reclaim"]["ns"] / seconds / 1e6
+        terminal = self.top(FIXTURES / "stalls-only.jsonl")
+        self.step(terminal, RIGHT, f"82M {evicted:.0f}M 343 ?", f"stall {stalled:.0f} ms/s")
+        terminal.see("FOREIGN/s", "alloc ?/s")
+
+    def test_stalls_go_to_their_service_or_get_a_line(self):
+        lines = story(START, range(2), {0: ("worker", 21), 1: ("backup", 99)})
+        lines[1]["services"] = [service(11, "db", {0: 64}) | {"pids": [11, 21]}]
+        terminal = self.top(lines)
+        terminal.see("11 db 0.50 100% . 64M 100% . 0% 200 ms", "1 listed")
+        self.step(terminal, ENTER, "node_reclaim 100 200 ms 10 ms")
+        self.step(terminal, BACK + RIGHT, "64M 100% . 0% 0 99 backup", "? ? ? 200 ms")
+
+    def test_what_is_unknown_says_so(self):
+        unseen = service(11, "db", {0: 64}) | {"samples": 3, "problem": "it may not be read"}
+        terminal = self.top(with_services(unseen))
+        terminal.see("64M ? ? 0", "No warning. Not known: where the memory of db (11) is.")
+        self.step(terminal, ENTER, "accesses: unknown, because it may not be read")
+
+    def test_losses_are_told(self):
+        self.top(sample()).see("Lost so far: 2 counts")
+
+    def test_a_service_that_is_no_longer_sampled_goes(self):
+        lines = with_services(*THREE, seconds=5)
+        lines[3]["services"] = [THREE[0]]
+        terminal = self.top(lines)
+        self.step(terminal, RIGHT, "02:12:02", "13 search", "1 s old")
+        self.step(terminal, END, "END", "11 orders", without=["search"])
+
+    def test_first_release(self):
+        for path in sorted(FIXTURES.glob("*.jsonl")):
+            terminal = self.top(path)
+            terminal.see("This recording has no services", "(all targets)")
+            summary = fixture(path.stem)[-1]
+            ids = [finding["id"] for finding in summary["findings"]]
+            self.step(terminal, END, "SUMMARY", f"{len(summary['processes'])} listed", *ids)
+            self.step(terminal, LEFT, "PAUSED", "(all targets)")
+
+
+class Keys(TopCase):
+    def assert_order(self, terminal, keys, heading, *pids):
+        terminal.press(keys)
+        terminal.see(heading)
+        terminal.wait(lambda: re.findall(r"\b(1[123]) [a-z]+ \d", terminal.words) == list(pids))
+
+    def test_sorting(self):
+        terminal = self.top(with_services(*THREE))
+        self.assert_order(terminal, "", "by memory", "11", "12", "13")
+        self.assert_order(terminal, "s", "by remote", "12", "11", "13")
+        self.assert_order(terminal, "r", "by remote, rev", "13", "11", "12")
+        self.assert_order(terminal, "rsss", "by name", "12", "11", "13")
+        self.assert_order(terminal, "s", "by CPU", "13", "12", "11")
+
+    def test_the_selection_follows_its_service_which_opens(self):
+        terminal = self.top(with_services(*THREE))
+        self.step(terminal, DOWN + DOWN + UP + "s" + ENTER, "billing (12)", "2 0% 200 MiB 100%")
+        terminal.see("200M 100% 2:100% shared memory /dev/shm/pool", "3 0.90 0 0 A recording has")
+        self.step(terminal, "\33", "by remote")
+        self.step(terminal, "?", "KEYS FOR A RECORDING", "lines 1-22")
+        self.step(terminal, PAGE_DOWN, "cut to fit")
+
+    def test_a_finding_is_that_of_the_report(self):
+        lines = with_services(*THREE)
+        (finding,) = self.report_json(lines)["findings"]
+        terminal = self.top(lines, env={"TERM": TERM_WITH_SECOND_SCREEN})
+        self.step(terminal, "\t" + ENTER, finding["text"], finding["advice"][:40])
+        for command in finding["commands"]:
+            terminal.wait(lambda whole=command: whole in map(str.strip, terminal.lines))
+        terminal.press("p")
+        self.assertEqual(terminal.finish(), 0)
+        printed = terminal.output.rpartition(FIRST_SCREEN)[2].decode()
+        self.assertIn(f" {finding['commands'][0]}\r\n", printed)
+
+    def test_a_key_that_terminfo_lacks_does_nothing(self):
+        terminal = self.top(story(START, range(100)))
+        self.step(terminal, "\33[1;5G" + RIGHT, "02:12:02")
+
+
+class Stepping(TopCase):
+    def write_segment(self, seconds, incidents=None):
+        header, *lines = story(START, seconds, incidents)
+        start = datetime.datetime.fromisoformat(START) + datetime.timedelta(seconds=seconds[0])
+        path = self.folder / f"kept/numatrace-{start:%Y%m%dT%H%M%S}.000000000Z.jsonl"
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(dump([header | {"segment": True}, *lines]))
+        return path
+
+    def test_findings_are_those_of_the_moment(self):
+        path = self.folder / "run.jsonl.gz"
+        path.write_bytes(gzip.compress(dump(story(START, range(900), INCIDENT))))
+        terminal = self.top(path)
+        self.step(terminal, LEFT + RIGHT * 3, "02:12:04", "No warning")
+        self.step(terminal, "f", "02:13:06", "reclaim_instead_of_remote since Mar 4 02:13:05")
+        self.step(terminal, LEFT, "02:13:05 UTC", "No warning")
+        self.step(terminal, RIGHT, "02:13:06", "1 warning")
+        self.step(terminal, "\t" + ENTER, "From 2021")
+        self.step(terminal, ">", "02:14:06", "does not hold at this time")
+        self.step(terminal, BACK + "f", "END 2021-03-04 02:27:00", "No warning")
+        # That is further back than the frames that are kept.
+        self.step(terminal, "<" * 13 + LEFT * 50, "02:13:10", "1 warning")
+        self.step(terminal, HOME, "02:12:01")
+
+    def test_play_and_pause(self):
+        terminal = self.top(story(START, range(3)))
+        self.step(terminal, " ", "END 2021-03-04 02:12:03")
+        terminal = self.top(story(START, range(500)))
+        self.step(terminal, " ", "PLAYING", without=["02:12:01"])
+        self.step(terminal, " ", "PAUSED")
+
+    def test_a_span_knows_what_came_before(self):
+        lines = story(START, range(200), INCIDENT)
+        terminal = self.top(lines, "--since", "02:13:15", "--until", "100s")
+        terminal.see("02:13:16", "since Mar 4 02:13:05")
+        self.step(terminal, LEFT + RIGHT, "02:13:17")
+        self.step(terminal, END, "END 2021-03-04 02:13:40")
+
+    def test_a_week_with_gaps(self):
+        for day in range(7):
+            incident = dict.fromkeys(range(3 * DAY + 5, 3 * DAY + 9), ("backup", 257))
+            self.write_segment(range(day * DAY, day * DAY + 20), incident)
+        terminal = self.top(self.folder / "kept")
+        self.step(terminal, END, "END 2021-03-10 02:12:20")
+        self.step(terminal, LEFT * 20, "2021-03-09 02:12:20")
+        self.step(terminal, "[", "2021-03-08 02:12:20")
+        self.step(terminal, "]", "2021-03-09 02:12:01")
+        self.step(terminal, HOME + "f", "2021-03-07 02:12:06", "backup (257)")
+        self.write_segment(range(8 * DAY, 8 * DAY + 5))
+        self.step(terminal, END, "END 2021-03-12 02:12:05")
+        for path in sorted((self.folder / "kept").iterdir())[:2]:
+            path.unlink()
+        self.step(terminal, HOME, "2021-03-06 02:12:01")
+        terminal = self.top(self.folder / "kept", "--since", "2021-03-07 02:12:10")
+        terminal.see("2021-03-07 02:12:11", "backup (257)")
+
+    def test_a_jump_in_a_folder_reads_only_what_is_near(self):
+        for hour in range(6):
+            path = self.write_segment(range(hour * HOUR, hour * HOUR + 10))
+            if hour == 2:
+                path.write_text("damaged\n")
+        terminal = self.top(self.folder / "kept")
+        self.step(terminal, END, "END 2021-03-04 07:12:10", without=["The recording"])
+
+    def test_memory_is_bounded(self):
+        def peak_kib(seconds):
+            lines = with_services(seconds=seconds)
+            for line in lines[1::30]:
+                line["services"] = [service(100 + n, f"db{n}", {0: 64}) for n in range(10)]
+            terminal = self.top(lines, env={"ASAN_OPTIONS": "quarantine_size_mb=0"})
+            self.step(terminal, END, "END")
+            status = Path(f"/proc/{terminal.process.pid}/status").read_text()
+            return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+        self.assertLess(peak_kib(4000), peak_kib(1000) * 1.25)
+
+    def test_damage_ends_the_recording_there(self):
+        path = self.save(story(START, range(5)))
+        path.write_bytes(path.read_bytes() + b"damaged\n")
+        terminal = self.top(path, env={"TERM": TERM_WITH_SECOND_SCREEN})
+        self.step(terminal, END, "END 2021-03-04 02:12:05", "cannot be read at line 7")
+        terminal.press("q")
+        self.assertEqual(terminal.finish(), 1)
+        self.assert_restored(terminal)
+        self.assertIn(b"line 7", terminal.output.rpartition(FIRST_SCREEN)[2])
+
+    def test_a_message_goes_to_its_line_and_is_repeated_at_the_end(self):
+        self.write_segment(range(5))
+        path = self.write_segment(range(5, 10))
+        path.unlink()
+        path.symlink_to(path.name)
+        terminal = self.top(self.folder / "kept", env={"TERM": TERM_WITH_SECOND_SCREEN})
+        self.step(terminal, END, "END 2021-03-04 02:12:05", "cannot be opened")
+        self.assertTrue(terminal.lines[0].startswith("numatrace replay"))
+        self.step(terminal, "m", "numatrace: cannot open", "levels of symbolic links")
+        terminal.press("q")
+        self.assertEqual(terminal.finish(), 1)
+        self.assertIn(b"symbolic links", terminal.output.rpartition(FIRST_SCREEN)[2])
+
+
+class Sizes(TopCase):
+    def crowd(self, nodes):
+        spread = {2 * node: 8 + node for node in range(nodes)}
+        services = [service(100 + n, f"db{n}", spread | {2: 300 - n}) for n in range(20)]
+        return with_services(*services, nodes=nodes)
+
+    def test_sixteen_nodes_fit_80_by_24(self):
+        terminal = self.top(self.crowd(16))
+        for node in range(16):
+            terminal.see(f" {2 * node} {round(1024 / (node + 2))}M 256M 0 0")
+        terminal.see("1-4 of 20, by memory", "FINDINGS 1-4 of 20 20 warnings", "2:56% +15")
+        self.step(terminal, DOWN * 19, "17-20 of 20, by", "119 db19")
+        self.step(terminal, ENTER, "db19 (119)", "30 0% 23 MiB")
+        self.step(terminal, BACK + DOWN * 20, "FINDINGS 17-20 of 20")
+
+    def test_more_nodes_than_fit_are_counted(self):
+        terminal = self.top(self.crowd(40))
+        terminal.see("24 of 40 nodes do not fit: n shows all.")
+        self.step(terminal, "n" + PAGE_DOWN, "78 1 1.0G 25M 256M")
+
+    def test_every_page_survives_resizing(self):
+        terminal = self.top(self.crowd(16))
+        for keys in ("", ENTER, "?", "n", "m", BACK + "\t" + ENTER):
+            terminal.press(keys)
+            for columns, rows in ((1, 1), (200, 60), (2, 50), (66, 12), (40, 5), (81, 13)):
+                terminal.screen.reset()
+                terminal.resize(columns, rows)
+                if columns >= 66:
+                    terminal.wait(lambda right=columns: len(terminal.lines[0]) == right)
+                    terminal.wait(lambda: terminal.lines[-1].startswith("? help"))
+                else:
+                    terminal.see("Too small: top needs 66x12." if columns == 40 else "")
+        terminal.press("q")
+        self.assertEqual(terminal.finish(), 0)
+
+
+class Names(TopCase):
+    def test_names_and_paths_are_text(self):
+        names = [
+            "a\33]0;owned\7\33[2J",
+            "数据库服务器" * 5,
+            "e\u0301\u202e\x9b1m%s%n",
+            "\U0001fae8\u2764",
+        ]
+        services = [service(11 + n, name, {0: 64}, path=name) for n, name in enumerate(names)]
+        for locale, wide in (("C.UTF-8", "数据库"), ("C", "??????")):
+            terminal = self.top(with_services(*services), env={"LC_ALL": locale})
+            terminal.see("a\\x1b]0;owned", wide)
+            for row in range(9, 13):
+                cells = [terminal.screen.buffer[row][x].data for x in range(35, 39)]
+                self.assertEqual("".join(cells), "0.50", terminal.lines[row])
+            self.step(terminal, ENTER, "shared memory a\\x1b]0;owned\\x07\\x1b[2J")
+            self.assertEqual(terminal.screen.title, "")
+            self.assertNotIn("\u202e".encode(), terminal.output)
+
+    def test_a_long_name_keeps_its_end(self):
+        name = "mariadbd --no-defaults --datadir=/var/lib/mysql2"
+        self.top(with_services(service(11, name, {0: 64}))).see("mariadbd --n~r/lib/mysql2")
+
+
+class TheTerminal(TopCase):
+    def test_it_is_restored(self):
+        for end in ("q", "\3", "\x1c", signal.SIGTERM, signal.SIGHUP):
+            terminal = self.top(FIXTURES / "mode1.jsonl", env={"TERM": TERM_WITH_SECOND_SCREEN})
+            self.assertFalse(terminal.modes()[3] & termios.ECHO)
+            if isinstance(end, str):
+                terminal.press(end)
+            else:
+                terminal.process.send_signal(end)
+            self.assertEqual(terminal.finish(), 0, end)
+            self.assert_restored(terminal)
+
+    def test_it_goes_away(self):
+        command = ["env", "--ignore-signal=HUP", NUMATRACE, "top", FIXTURES / "mode1.jsonl"]
+        terminal = self.start(*command)
+        terminal.see("PAUSED")
+        os.close(terminal.master)
+        terminal.master = None
+        self.assertIn(terminal.process.wait(120), (0, 1))
+
+    def test_ctrl_z_and_fg(self):
+        # dash does not repair the terminal's modes after a job, as other shells do.
+        terminal = self.start("dash", "-i", env={"TERM": TERM_WITH_SECOND_SCREEN, "ENV": ""})
+        terminal.press(f"{NUMATRACE} top {self.save(story(START, range(9)))}\n")
+        terminal.see("PAUSED", "? help")
+        self.step(terminal, "\x1a", "Stopped")
+        self.assert_restored(terminal)
+        terminal.screen.reset()
+        self.step(terminal, "fg\n", "PAUSED", "? help")
+        self.step(terminal, ".", "02:12:02")
+        self.step(terminal, "\x1a", "Stopped")
+        terminal.press("kill %1; bg; while kill -0 %1; do jobs; sleep 0.1; done; exit 7\n")
+        self.assertEqual(terminal.finish(), 7)
+        self.assert_restored(terminal)
+
+    def test_ordinary_terminals(self):
+        for name in ("xterm", "xterm-256color", "tmux-256color", "vt100", "vt220", "rxvt"):
+            terminal = self.start(NUMATRACE, "top", FIXTURES / "mode1.jsonl", env={"TERM": name})
+            terminal.see("PAUSED", "RECLAIM/s")
+            terminal.press("q")
+            self.assertEqual(terminal.finish(), 0, name)
+
+    def assert_one_line(self, words, cause, status=1, **how):
+        terminal = self.start(NUMATRACE, "top", *words, **how)
+        self.assertEqual(terminal.finish(), status, cause)
+        self.assertRegex(terminal.output.decode(), rf"\Anumatrace: [^\n\33]*{cause}[^\n\33]*\n\Z")
+
+    def test_refusals(self):
+        path = FIXTURES / "mode1.jsonl"
+        self.assert_one_line([path], "does not know TERM=nosuch", env={"TERM": "nosuch"})
+        self.assert_one_line([], "cannot move the cursor", env={"TERM": "dumb"})
+        self.assert_one_line([], "TERM is not set", env={"TERM": ""})
+        self.assert_one_line(["missing"], "cannot open missing")
+        self.assert_one_line([__file__], "is no recording")
+        self.assert_one_line([self.folder], "without segments")
+        self.assert_one_line([self.save(story(START, []))], "holds no interval")
+        self.assert_one_line([path, "--since", "1h"], "nothing in that span")
+        self.assert_one_line([path, "--since", "2s", "--until", "1s"], "must come after", 2)
+        self.assert_one_line(["-"], "as a file first", 2)
+        self.assert_one_line([path, "--hot"], "only --since and --until", 2)
+        self.assert_one_line(["--since", "1s"], "need a recording", 2)
+        done = subprocess.run([NUMATRACE, "top", path], capture_output=True, text=True)
+        self.assertEqual((done.returncode, done.stdout, done.stderr.count("\n")), (1, "", 1))
+        self.assertIn("needs a terminal", done.stderr)
+
+
+if __name__ == "__main__":
+    sys.exit(tap.main())

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/top/frame.h"
+
+#include "render/report.h"
+#include "util/text.h"
+#include "util/units.h"
+
+struct frame *frame_get(struct frame *frame)
+{
+	if (frame)
+		frame->users++;
+	return frame;
+}
+
+void frame_put(struct frame *frame)
+{
+	if (!frame || --frame->users)
+		return;
+	for (size_t i = 0; i < frame->nr_entries; i++)
+		entry_free(&frame->entries[i]);
+	for (size_t i = 0; i < frame->nr_notes; i++)
+		free(frame->notes[i]);
+	findings_free(&frame->findings);
+	free(frame->entries);
+	free(frame->nodes);
+	free(frame->notes);
+	free(frame->blind_spots);
+	free(frame->title);
+	free(frame);
+}
+
+static void note_episode(void *context, const struct finding *finding, bool starts, int64_t time_ns)
+{
+	struct framer *framer = context;
+
+	(void)finding;
+	(void)time_ns;
+	framer->has_new_finding |= starts;
+}
+
+void framer_open(struct framer *framer, const struct window *whole, bool is_live)
+{
+	*framer = (struct framer){ .judge = { whole, note_episode, framer }, .is_live = is_live };
+}
+
+/*
+ * Nothing says that a service has ended, except that a round of samples leaves it out. A round
+ * can take several intervals. It is over when one has no sample, or repeats a service.
+ */
+static void follow_rounds(struct framer *framer, const struct interval *interval)
+{
+	const struct rows *sampled = &interval->tables[TABLE_SERVICES];
+	bool is_over = !sampled->count;
+
+	rows_for_each(row, sampled)
+		is_over |= rows_find(&framer->round, row->id) != NULL;
+	if (is_over && framer->round.count) {
+		framer->whole_round_ns = framer->round_ns;
+		rows_free(&framer->round);
+	}
+	if (!framer->round.count)
+		framer->round_ns = interval->time_ns;
+	rows_for_each(row, sampled)
+		if (framer->round.count < MAX_ROWS)
+			rows_get(&framer->round, row->id);
+}
+
+void framer_add(struct framer *framer, const struct interval *interval)
+{
+	judge_add(&framer->judge, interval);
+	window_add(&framer->period, interval);
+	follow_rounds(framer, interval);
+}
+
+void framer_next_period(struct framer *framer)
+{
+	interval_free(&framer->period.sum);
+	framer->has_new_finding = false;
+}
+
+void framer_close(struct framer *framer)
+{
+	interval_free(&framer->period.sum);
+	rows_free(&framer->round);
+	judge_free(&framer->judge);
+}
+
+static const struct node_sample *sample_of(const struct interval *sum, int node)
+{
+	for (size_t i = 0; i < sum->nr_nodes; i++)
+		if (sum->nodes[i].node == node)
+			return &sum->nodes[i];
+	return NULL;
+}
+
+static int64_t reclaimed_on(const struct header *header, const struct scope *totals, int node)
+{
+	if (measured_evictions(header, totals) < 0)
+		return UNKNOWN;
+	return SUM(totals, SERIES_RECLAIMED, .flag = ACTION_DROPPED, .node = node).bytes +
+	       SUM(totals, SERIES_RECLAIMED, .flag = ACTION_SWAPPED, .node = node).bytes;
+}
+
+static int64_t allocated_on(const struct header *header, const struct scope *totals, int node)
+{
+	if (!is_measured(header, PATTERN(SERIES_ALLOCATIONS)))
+		return UNKNOWN;
+	return SUM(totals, SERIES_ALLOCATIONS, .kind = KIND_USER, .node = node).bytes +
+	       SUM(totals, SERIES_ALLOCATIONS, .kind = KIND_KERNEL, .node = node).bytes;
+}
+
+static void add_nodes(struct frame *frame, const struct framer *framer, const struct header *header)
+{
+	const struct interval *period = &framer->period.sum, *whole = &framer->judge.whole->sum;
+	const struct scope *totals = &period->totals;
+	int64_t ns = period->duration_ns;
+
+	frame->counts_foreign =
+		header->lacks[FEATURE_WANTED_NODE] || !is_measured(header, PATTERN(SERIES_SPILLS));
+	host_for_each_node(node, &header->host) {
+		const struct node_sample *level = sample_of(whole, node->id);
+		const struct node_sample *growth = sample_of(period, node->id);
+		int64_t spilled = SUM(totals, SERIES_SPILLS, .peer = node->id).bytes;
+
+		if (frame->counts_foreign)
+			spilled = growth ? growth->foreign : UNKNOWN;
+		*APPEND(frame->nodes, frame->nr_nodes) = (struct frame_node){
+			.id = node->id,
+			.cpus = node->cpus_unknown ? UNKNOWN : idset_count(&node->cpus),
+			.total_bytes = node->total_bytes,
+			.free_bytes = level ? level->free_bytes : node->free_bytes,
+			.cache_bytes = level ? level->cache_bytes : node->cache_bytes,
+			.allocation_rate = rate_of(allocated_on(header, totals, node->id), ns),
+			.reclaim_rate = rate_of(reclaimed_on(header, totals, node->id), ns),
+			.spill_rate = rate_of(spilled, ns),
+		};
+	}
+}
+
+static void add_note(struct frame *frame, const char *text)
+{
+	*APPEND(frame->notes, frame->nr_notes) = xstrdup(text);
+}
+
+static void note_losses(struct frame *frame, const struct interval *whole)
+{
+	char *list AUTO_FREE = NULL;
+
+	/* The bound on batches is there in nearly every trace, and says nothing of a fault. */
+	for (size_t i = 0; i < whole->nr_lost; i++)
+		if (whole->lost[i].count > 0 &&
+		    strcmp(whole->lost[i].what, "bulk_pages_at_most") != 0)
+			text_join(&list, ", ", "%s %s", FIGURE(whole->lost[i].count),
+				  whole->lost[i].what);
+	if (list)
+		*APPEND(frame->notes, frame->nr_notes) =
+			xasprintf("Figures may be too low. Lost so far: %s.", list);
+}
+
+static void add_notes(struct frame *frame, const struct framer *framer, const struct header *header)
+{
+	int64_t unplaced = SUM(&framer->period.sum.totals, SERIES_SPILLS, .peer = NO_NODE).bytes;
+
+	note_losses(frame, &framer->judge.whole->sum);
+	if (frame->is_summary)
+		add_note(frame,
+			 "This recording has no services. These are its processes, on average.");
+	else if (header->rows_only_at_end)
+		add_note(frame, "This recording has no services, and has processes only in its "
+				"summary.");
+	else if (!frame->has_services)
+		add_note(frame, "This trace has no table of services, so these are processes.");
+	if (header->target != TARGET_MACHINE)
+		add_note(frame, "Allocation, reclaim and SPILL count only the targets.");
+	if (unplaced && !frame->counts_foreign)
+		add_note(frame,
+			 PHRASE("%s spilled from a node that is not known.", BYTES(unplaced)));
+}
+
+static struct frame *make_frame(const struct framer *framer, const struct header *header,
+				bool is_summary)
+{
+	const struct window *whole = framer->judge.whole;
+	const struct scope *totals = &framer->period.sum.totals;
+	bool sees_allocations = is_measured(header, PATTERN(SERIES_OUTCOMES));
+	int64_t ns = framer->period.sum.duration_ns;
+	struct frame *frame = xcalloc(1, sizeof(*frame));
+
+	*frame = (struct frame){
+		.users = 1,
+		.origin_unix_ns = whole->header->started_unix_ns,
+		.time_ns = whole->sum.time_ns,
+		.duration_ns = ns,
+		.judged_from_ns = UNKNOWN,
+		.title = xstrdup(header->title ?: "A trace"),
+		.settings = whole->settings,
+		.is_summary = is_summary,
+		.has_services = header->has_table[TABLE_SERVICES],
+		.has_new_finding = framer->has_new_finding,
+		.allocation_rate =
+			sees_allocations ? rate_of(scope_allocated_bytes(totals), ns) : UNKNOWN,
+		.remote_rate = sees_allocations ? rate_of(scope_remote_bytes(totals), ns) : UNKNOWN,
+		.stall_rate = rate_of(MEASURED(header, totals, SERIES_STALLS).ns, ns),
+	};
+	report_add_blind_spots(header, &frame->blind_spots);
+	if (header->rows_only_at_end && !is_summary && !header->lacks[FEATURE_RESIDENCY])
+		text_append(&frame->blind_spots, " Not recorded here: where memory already is.");
+	add_nodes(frame, framer, header);
+	frame_add_entries(frame, framer, header);
+	add_notes(frame, framer, header);
+	return frame;
+}
+
+struct frame *framer_frame(const struct framer *framer, const struct header *header)
+{
+	struct frame *frame = make_frame(framer, header, false);
+
+	judge_active(&framer->judge, &frame->findings);
+	return frame;
+}
+
+struct frame *frame_of_summary(const struct window *whole, struct findings *findings)
+{
+	const struct framer framer = { .judge = { whole }, .period = *whole };
+	struct frame *frame = make_frame(&framer, whole->header, true);
+
+	SWAP(frame->findings, *findings);
+	frame->has_new_finding = frame->findings.count;
+	return frame;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* From a view to the lines of a screen. Nothing here reads a clock, a file or a terminal. */
+#pragma once
+
+#include "cmd/top/canvas.h"
+#include "cmd/top/view.h"
+
+/* Of the view, this changes only what is about scrolling. */
+struct canvas layout(struct view *view, int width, int height);
+
+/* The rest is for the layout's own files. */
+
+/* overview.c: exactly @height lines. Returns how many entries have room. */
+int layout_overview(struct canvas *canvas, const struct view *view, int height);
+
+/* layout_nodes.c: at most @height lines, and never fewer than 2. */
+void layout_nodes(struct canvas *canvas, const struct frame *frame, int height);
+
+/* layout_entries.c: two lines of heading, and @count entries from @first on. */
+void layout_entries(struct canvas *canvas, const struct view *view, int first, int count);
+/* "0:60% 3:38% +2", on the heap: as many nodes as fit @width, the largest share first. */
+char *shares_text(const struct placement *placement, int width);
+const char *load_text(char *out, int64_t load);
+#define LOAD(load) load_text((char[PHRASE_SIZE]){ 0 }, load)
+
+/* These are as long as they need to be. */
+void layout_entry_page(struct canvas *canvas, const struct view *view);
+void layout_finding_page(struct canvas *canvas, const struct view *view);
+void layout_notes_page(struct canvas *canvas, const struct view *view);
+void layout_help_page(struct canvas *canvas, const struct view *view);
+
+/* pages.c: the view's open finding, as a report prints it. */
+void print_open_finding(const struct view *view, FILE *out);

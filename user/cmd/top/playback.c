@@ -1,0 +1,345 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The feed of a recording. A recording can only be read forwards, in passes. A pass keeps its
+ * latest frames, and rests in the replay's hook until a move needs a later one. A move to an
+ * earlier frame starts a new pass: in a file from its start, and in a folder shortly before.
+ */
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "cmd/top/feed.h"
+#include "cmd/top/history.h"
+#include "record/folder.h"
+#include "record/input.h"
+#include "record/replay.h"
+#include "rules/thresholds.h"
+
+/* In a folder, this much is judged before the first frame, so that its findings have begun. */
+#define LEAD_IN_NS (3 * BALANCING_PERIOD_NS)
+/* A pass also makes the frames of this long before its goal, for the steps back that follow. */
+#define LOOK_BACK_NS (120 * NS_PER_S)
+
+struct goal {
+	enum { FIRST_FROM, LAST_UNTIL, NEXT_FINDING } kind;
+	int64_t position_ns;
+	int passes; /* that were started for it */
+	bool is_near; /* it is not worth a new pass to skip ahead to it */
+};
+
+struct playback {
+	struct feed *feed;
+	const char *path;
+	bool is_folder;
+	struct moment since, until;
+	int64_t first_ns, until_ns; /* the span, as positions */
+	struct goal goal;
+	struct news news;
+
+	/* The rest belongs to the present pass. */
+	struct recording recording;
+	struct replay replay;
+	struct framer framer;
+	struct history history;
+	int64_t judged_from_ns;
+	bool is_stopped, is_read_out;
+};
+
+static bool must_stop(void *context)
+{
+	const struct playback *self = context;
+
+	return self->is_stopped || self->feed->must_stop;
+}
+
+static int read_recording(struct playback *self, struct moment since, struct moment until,
+			  void (*on_interval)(void *context, const struct interval *interval))
+{
+	FILE *in;
+	int err;
+
+	self->replay =
+		(struct replay){ &self->recording, since, until, on_interval, self, must_stop };
+	self->recording = (struct recording){};
+	self->is_stopped = false;
+	if (self->is_folder)
+		return replay_folder(&self->replay, self->path);
+	in = input_open(self->path);
+	if (!in)
+		return -EIO;
+	err = replay_file(&self->replay, in, self->path);
+	fclose(in);
+	return err;
+}
+
+/* A folder's times count from its oldest segment, which the recorder may delete at any time. */
+static int64_t position_of(const struct playback *self, int64_t time_ns)
+{
+	return MAX(self->replay.origin_unix_ns, 0) + time_ns;
+}
+
+static void note_span(void *context, const struct interval *interval)
+{
+	struct playback *self = context;
+	int64_t until_ns = self->replay.until_ns;
+
+	self->first_ns = MIN(self->first_ns, position_of(self, interval->time_ns));
+	self->until_ns = until_ns > INT64_MAX / 2 ? INT64_MAX : position_of(self, until_ns);
+	/* Only the end of a file shows whether a time of day comes twice in it. */
+	self->is_stopped = self->is_folder || (self->since.kind != MOMENT_TIME_OF_DAY &&
+					       self->until.kind != MOMENT_TIME_OF_DAY);
+}
+
+/* Find the span as report does, and refuse what report would. Returns an exit status. */
+static int find_span(struct playback *self)
+{
+	int err;
+
+	self->first_ns = INT64_MAX;
+	err = read_recording(self, self->since, self->until, note_span);
+	if (self->feed->must_stop)
+		err = 0;
+	else if (self->recording.problem)
+		complain("%s %s", self->path, self->recording.problem);
+	else if (err == -ERANGE)
+		complain("--until must come after --since");
+	else if (!err && self->first_ns == INT64_MAX)
+		err = fail(-ENODATA, "%s holds no interval to step through", self->path);
+	recording_free(&self->recording);
+	if (err == -ERANGE)
+		return STATUS_USAGE;
+	return err ? STATUS_FAILED : STATUS_DONE;
+}
+
+/* Where a pass for the goal should arrive. The end of a folder is in its newest segment. */
+static int64_t destination(const struct playback *self)
+{
+	int64_t position_ns = MIN(self->goal.position_ns, self->until_ns);
+	struct folder folder;
+
+	if (!folder_list(&folder, self->path) && folder.count)
+		position_ns = MIN(position_ns, folder.segments[folder.count - 1].start_unix_ns);
+	folder_free(&folder);
+	return position_ns;
+}
+
+static struct frame *frame_for_goal(const struct playback *self)
+{
+	const struct history *history = &self->history;
+	const struct goal *goal = &self->goal;
+	struct frame *last = history_last(history), *frame = NULL;
+
+	if (!last)
+		return NULL;
+	if (goal->kind != LAST_UNTIL && goal->position_ns >= history->from_ns)
+		frame = history_first_from(history, goal->position_ns, goal->kind == NEXT_FINDING);
+	if (goal->kind == LAST_UNTIL &&
+	    (self->is_read_out || last->position_ns >= goal->position_ns))
+		frame = history_last_until(history, goal->position_ns);
+	if (frame)
+		return frame;
+	if (goal->position_ns < history->frames[0]->position_ns && goal->kind == LAST_UNTIL)
+		return history->from_ns == INT64_MIN ? history->frames[0] : NULL;
+	return self->is_read_out && goal->position_ns >= history->from_ns ? last : NULL;
+}
+
+/* Whether reading on cannot reach the goal, or would take much longer than a new pass. */
+static bool needs_new_pass(struct playback *self)
+{
+	const struct history *history = &self->history;
+	struct goal *goal = &self->goal;
+	const struct frame *last = history_last(history);
+
+	if (self->is_read_out || goal->position_ns < history->from_ns)
+		return true;
+	if (goal->kind == LAST_UNTIL && last && goal->position_ns < history->frames[0]->position_ns)
+		return true;
+	if (!self->is_folder || goal->passes || goal->is_near || !last)
+		return false;
+	goal->is_near = destination(self) <= last->position_ns + 2 * LEAD_IN_NS;
+	return !goal->is_near;
+}
+
+static struct goal goal_of(const struct playback *self, struct move move)
+{
+	int64_t here_ns = self->news.frame->position_ns;
+
+	if (move.kind == MOVE_TO_START)
+		return (struct goal){ FIRST_FROM, self->first_ns };
+	if (move.kind == MOVE_TO_END)
+		return (struct goal){ LAST_UNTIL, INT64_MAX };
+	if (move.kind == MOVE_TO_FINDING)
+		return (struct goal){ NEXT_FINDING, here_ns + 1 };
+	/* Intervals are never quite a second long, and a minute should still be sixty of them. */
+	if (llabs(move.ns) > NS_PER_S)
+		move.ns += move.ns > 0 ? -NS_PER_S / 2 : NS_PER_S / 2;
+	return (struct goal){ move.ns > 0 ? FIRST_FROM : LAST_UNTIL, here_ns + move.ns };
+}
+
+static void show(struct playback *self, struct frame *frame)
+{
+	frame_get(frame);
+	frame_put(self->news.frame);
+	self->news.frame = frame;
+	self->news.is_at_end = self->is_read_out && frame == history_last(&self->history);
+	feed_publish(self->feed, &self->news);
+}
+
+static void take_move(struct playback *self, struct move move)
+{
+	self->goal = goal_of(self, move);
+	self->news.moves_done++;
+	/* A folder may have grown since its end was read. */
+	if (move.kind == MOVE_TO_END && self->is_folder && self->is_read_out)
+		self->is_stopped = true;
+}
+
+/* Answer moves for as long as the history can. */
+static void serve(struct playback *self)
+{
+	struct frame *frame;
+	struct move move;
+
+	while (!must_stop(self) && (frame = frame_for_goal(self))) {
+		show(self, frame);
+		if (feed_next_move(self->feed, &move, true))
+			take_move(self, move);
+	}
+	if (must_stop(self) || needs_new_pass(self)) {
+		self->is_stopped = true;
+		return;
+	}
+	if (self->goal.kind != NEXT_FINDING || !self->history.count)
+		return;
+	/* A search can be long. It shows how far it has got, and any move ends it there. */
+	frame = history_last(&self->history);
+	if (frame->position_ns < self->goal.position_ns)
+		return;
+	self->goal.position_ns = frame->position_ns + 1;
+	self->news.moves_done--;
+	show(self, frame);
+	self->news.moves_done++;
+	if (feed_next_move(self->feed, &move, false)) {
+		take_move(self, move);
+		self->is_stopped = self->goal.position_ns < self->history.from_ns;
+	}
+}
+
+static void keep(struct playback *self, struct frame *frame)
+{
+	const struct frame *last = history_last(&self->history);
+
+	/* A summary, and events after the last interval, take no time. They still are a step. */
+	frame->position_ns = position_of(self, frame->time_ns);
+	if (last)
+		frame->position_ns = MAX(frame->position_ns, last->position_ns + 1);
+	frame->judged_from_ns = self->judged_from_ns;
+	history_add(&self->history, frame);
+}
+
+static void take_interval(void *context, const struct interval *interval)
+{
+	struct playback *self = context;
+	int64_t position_ns = position_of(self, interval->time_ns);
+
+	if (must_stop(self))
+		return;
+	if (position_ns - interval->duration_ns / 2 > self->until_ns) {
+		self->is_read_out = self->is_stopped = true;
+		return;
+	}
+	/* A lasting state shows only at its next sample, which may be this much later. */
+	if (self->judged_from_ns == UNKNOWN && self->replay.since_ns > 0)
+		self->judged_from_ns = self->replay.since_ns + UNSAMPLED_NS;
+	framer_add(&self->framer, interval);
+	if (position_ns >= MAX(self->first_ns, self->history.from_ns)) {
+		keep(self, framer_frame(&self->framer, self->replay.header));
+		serve(self);
+	}
+	framer_next_period(&self->framer);
+}
+
+/* Each further pass for a goal looks further back, to get across a time without recording. */
+static int64_t start_of_pass(const struct playback *self)
+{
+	int64_t from_ns = self->is_folder ? destination(self) : INT64_MIN;
+
+	if (from_ns <= self->first_ns ||
+	    (from_ns - self->first_ns) >> MIN(2 * self->goal.passes, 62) <= LOOK_BACK_NS)
+		return INT64_MIN;
+	return from_ns - (LOOK_BACK_NS << 2 * self->goal.passes);
+}
+
+/* Returns false if even a pass over the whole span had no frame, because it has been deleted. */
+static bool run_pass(struct playback *self)
+{
+	struct recording *recording = &self->recording;
+	int64_t from_ns = start_of_pass(self);
+	struct moment since = {};
+
+	if (self->is_folder)
+		since = (struct moment){ MOMENT_DATE, MAX(from_ns, self->first_ns) - LEAD_IN_NS,
+					 true };
+	self->goal.passes++;
+	self->is_read_out = false;
+	self->judged_from_ns = UNKNOWN;
+	history_reset(&self->history, from_ns);
+	framer_open(&self->framer, &recording->window, false);
+	read_recording(self, since, (struct moment){}, take_interval);
+	framer_close(&self->framer);
+	if (!must_stop(self)) {
+		self->is_read_out = true;
+		/* A pass that found no frame is tried again from further back. */
+		if (recording->problem && (self->history.count || from_ns == INT64_MIN))
+			snprintf(self->news.problem, sizeof(self->news.problem), "%s",
+				 recording->problem);
+		else if (recording->header.rows_only_at_end && recording->has_summary &&
+			 !self->since.kind && !self->until.kind)
+			keep(self, frame_of_summary(&recording->window, &recording->findings));
+	}
+	recording_free(recording);
+	if (!self->is_read_out)
+		return true;
+	self->is_stopped = false;
+	serve(self);
+	return self->history.count || from_ns != INT64_MIN;
+}
+
+static void *play(void *context)
+{
+	struct playback *self = context;
+	struct feed *feed = self->feed;
+	bool has_frames = true;
+
+	feed->status = find_span(self);
+	self->goal = (struct goal){ FIRST_FROM, self->first_ns };
+	while (!feed->status && !feed->must_stop && has_frames)
+		has_frames = run_pass(self);
+	if (*self->news.problem || !has_frames)
+		feed->status = fail(STATUS_FAILED, "%s %s", self->path,
+				    *self->news.problem ? self->news.problem :
+							  "no longer holds that span");
+	feed_publish(feed, &(struct news){});
+	frame_put(self->news.frame);
+	history_reset(&self->history, 0);
+	free(self);
+	return NULL;
+}
+
+int feed_start_playback(struct feed *feed, const char *path, struct moment since,
+			struct moment until)
+{
+	struct playback *self;
+	struct stat status = {};
+
+	if (strcmp(path, "-") != 0 && stat(path, &status))
+		return fail(STATUS_FAILED, "cannot open %s: %m", path);
+	if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+		return fail(STATUS_USAGE,
+			    "top cannot step back in %s: save the recording as a file first", path);
+	self = xcalloc(1, sizeof(*self));
+	*self = (struct playback){ feed, path, S_ISDIR(status.st_mode), since, until };
+	if (!feed_start(feed, play, self))
+		return 0;
+	free(self);
+	return STATUS_FAILED;
+}
