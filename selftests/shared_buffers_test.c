@@ -6,10 +6,20 @@
 #include "lib/scenario.h"
 #include "lib/services.h"
 
-#define NODE1_HUGE_PAGES "/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages"
-#define BUFFERS_BYTES (64 * MIB)
+#define NODE1 "/sys/devices/system/node/node1/"
+#define NODE1_HUGE_PAGES NODE1 "hugepages/hugepages-2048kB/nr_hugepages"
 
-static void expect_one_finding(struct __test_metadata *_metadata, int pid, const char *kind)
+/* The kernel's own count of the shared memory and the hugetlb pages that are in use on node 1. */
+static int64_t pools_on_node1(void)
+{
+	int64_t huge_pages = file_read_field("HugePages_Total", NODE1 "meminfo") -
+			     file_read_field("HugePages_Free", NODE1 "meminfo");
+
+	return file_read_field("Shmem", NODE1 "meminfo") + huge_pages * 2 * MIB;
+}
+
+static void expect_one_finding(struct __test_metadata *_metadata, int pid, const char *kind,
+			       int64_t other_pools)
 {
 	struct traced traced = trace_run("-d 3s -p $(pidof postgres)");
 	json_t *service = service_with(&traced, pid);
@@ -18,14 +28,15 @@ static void expect_one_finding(struct __test_metadata *_metadata, int pid, const
 	EXPECT_EQ(1, json_array_size(json_at(traced.summary, "findings")));
 	EXPECT_STREQ("resident_remote/", findings_naming(&traced, pid));
 	EXPECT_STREQ(kind, string_at(service, "mappings.0.kind"));
-	/* The segment also has the locks and the log's buffers. */
-	EXPECT_WITHIN(sum_where(service, "mappings.0.memory", "bytes", "node=1"), BUFFERS_BYTES,
-		      25);
+	EXPECT_WITHIN(sum_where(service, "mappings.0.memory", "bytes", "node=1"),
+		      pools_on_node1() - other_pools, 10);
+	EXPECT_LE(number_at(service, "unplaced_bytes"), service_memory(service) / 20);
 }
 
 static void check_server(struct __test_metadata *_metadata, const char *huge_pages,
 			 const char *kind)
 {
+	int64_t other_pools = pools_on_node1();
 	struct child server = child_start("exec taskset -c 1 database.sh postgres-serve "
 					  "-c shared_buffers=64MB -c huge_pages=%s",
 					  huge_pages);
@@ -37,15 +48,17 @@ static void check_server(struct __test_metadata *_metadata, const char *huge_pag
 	     "select repeat('x', 1000) from generate_series(1, 60000)\"",
 	     server.pid, huge_pages, huge_pages);
 	must("for pid in $(pidof postgres); do taskset -apc 0 $pid; done; true");
-	client = child_start("exec database.sh psql -c \"select 'connected'\" -f -");
-	child_await(&client, "connected");
-	expect_one_finding(_metadata, server.pid, kind);
-	child_finish(&client);
+	/* What so many backends inherit must not be missed, or the server would not be judged. */
+	must("printf '%%s\\n' '\\sleep 600 s' >/tmp/idle.sql");
+	client = child_start("exec database.sh pgbench -n -c 20 -T 600 -P 1 -f /tmp/idle.sql");
+	child_await(&client, "progress");
+	expect_one_finding(_metadata, server.pid, kind, other_pools);
+	child_stop(&client, SIGTERM);
 
 	must("echo 'select count(*) from wide_%s' >/tmp/count.sql", huge_pages);
 	client = child_start("exec database.sh pgbench -n -c 2 -T 600 -P 1 -f /tmp/count.sql");
 	child_await(&client, "progress");
-	expect_one_finding(_metadata, server.pid, kind);
+	expect_one_finding(_metadata, server.pid, kind, other_pools);
 	child_stop(&client, SIGTERM);
 	child_stop(&server, SIGINT);
 }

@@ -111,9 +111,8 @@ static void qualify(const struct assessment *assessment, struct finding *finding
 		text_append(&finding->text, " %s", doubt);
 		finding->severity = SEVERITY_INFO;
 	} else if (is_balanced) {
-		text_append(
-			&finding->text,
-			" It has run for long, and automatic NUMA balancing has not mended that.");
+		text_append(&finding->text,
+			    " Automatic NUMA balancing is on, but has not mended that.");
 	}
 }
 

@@ -78,11 +78,27 @@ static enum mapping_kind kind_of(const struct maps_line *line, const struct devi
 	return MAPPING_FILE;
 }
 
+/*
+ * The loader relocates the start of a file's data, and then makes it read-only. It looks like the
+ * file's own pages, which all processes share, but each has a copy that counts as its own.
+ */
+static void find_relocated_data(struct space *space, const struct maps_line *data)
+{
+	struct area *before = space->nr_areas ? &space->areas[space->nr_areas - 1] : NULL;
+
+	if (before && before->kind == MAPPING_FILE && before->is_common &&
+	    before->inode == data->inode && !strcmp(data->access, "rw-p") &&
+	    before->views->tenant == space->nr_tenants - 1 && space_starts_with_copy(space, before))
+		before->is_common = false;
+}
+
 static void add_area(struct space *space, const struct maps_line *line,
 		     const struct devices *devices)
 {
-	struct area *area = APPEND(space->areas, space->nr_areas);
+	struct area *area;
 
+	find_relocated_data(space, line);
+	area = APPEND(space->areas, space->nr_areas);
 	*area = (struct area){
 		.kind = kind_of(line, devices),
 		.path = line->device ? line->name : NULL,

@@ -78,6 +78,9 @@ struct probe {
 /* Set the node of each probe. */
 void space_locate(const struct space *space, struct probe *probes, size_t count);
 
+/* Whether the first page of an area of a file is its tenant's private copy. */
+bool space_starts_with_copy(const struct space *space, const struct area *area);
+
 /* Whether space_next_page() works with this kernel and these permissions. */
 bool space_try_scan(const struct space *space);
 /* The area's first page from @from on that is present, or @end if none before that is. */

@@ -14,6 +14,7 @@
 #define BATCH 256
 
 #define PAGEMAP_PRESENT (1ULL << 63)
+#define PAGEMAP_FILE (1ULL << 61)
 #define PAGEMAP_EXCLUSIVE (1ULL << 56)
 #define PAGEMAP_FRAME ((1ULL << 55) - 1)
 
@@ -44,6 +45,14 @@ static uint64_t pagemap_entry(const struct space *space, const struct tenant *te
 
 	return pread(tenant->pagemap_fd, &entry, sizeof(entry), offset) == sizeof(entry) ? entry :
 											   0;
+}
+
+bool space_starts_with_copy(const struct space *space, const struct area *area)
+{
+	uint64_t entry = pagemap_entry(space, &space->tenants[area->views->tenant],
+				       (void *)area->views->start);
+
+	return entry & PAGEMAP_PRESENT && !(entry & PAGEMAP_FILE);
 }
 
 static int node_of_frame(const struct space *space, uint64_t frame, struct block_cache *cache)
