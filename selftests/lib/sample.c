@@ -97,6 +97,7 @@ static struct service *make_service(int nodes)
 				   &(struct thread_group){ "0", NODE_ID(0), 2, 500 },
 				   1,
 				   "0",
+				   .peak_load = 500,
 				   .running_ns = NS_PER_S,
 				   .cpuset_cpus = "0",
 				   "0",

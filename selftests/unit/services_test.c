@@ -65,6 +65,20 @@ TEST(the_balancer_excuses_a_service_only_until_it_has_had_time)
 	EXPECT_STREQ("spread_over_nodes/", verdict_with_balancer(900, 16000, 160));
 }
 
+TEST(a_service_fits_a_node_only_with_cpus_to_spare_and_not_just_in_a_lull)
+{
+	struct service *service;
+
+	story_mapping(begin("0-1", 12000, 12000), "default", 4000, 5000);
+	EXPECT_STREQ("spread_over_nodes/", verdict());
+	story_mapping(begin("0-1", 16000, 16000), "default", 4000, 5000);
+	EXPECT_STREQ("/", verdict());
+	service = begin("0-1", 900, 900);
+	story_mapping(service, "default", 4000, 5000);
+	service->peak_load = 40000;
+	EXPECT_STREQ("/", verdict());
+}
+
 TEST(growth_does_not_hide_what_was_remote_before)
 {
 	struct service *service = begin("0", 900, 0);

@@ -25,6 +25,7 @@ static const struct field service_fields[] = {
 	FIELD(struct service, samples, "samples", NUMBER, .max = INT_MAX),
 	FIELD(struct service, problem, "problem", TEXT_OR_NULL),
 	FIELD(struct service, allowed_cpus, "allowed_cpus", TEXT),
+	FIELD(struct service, peak_load, "peak_millicpus", NUMBER),
 	FIELD(struct service, running_ns, "running_ns", NUMBER),
 	{},
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "rules/assessment.h"
 
+#include <sys/param.h>
+
 static struct idset parsed(const char *list)
 {
 	struct idset ids;
@@ -152,6 +154,15 @@ static const struct thread_group *find_starved(const struct assessment *assessme
 	return is_share(starved_load, assessment->load, STARVED_LOAD_PERCENT) ? busiest : NULL;
 }
 
+/* A lull is no reason to confine a service, so this goes by the most that it has lately taken. */
+static bool has_cpus_for(const struct assessment *assessment, int64_t cpus)
+{
+	int64_t load = MAX(assessment->load, assessment->service->peak_load);
+
+	return cpus &&
+	       (load <= ONE_THREAD_LOAD || is_share(cpus * FULL_LOAD, load, FITTING_CPU_PERCENT));
+}
+
 /* The node with most of the service's data among those that could hold all of the service. */
 static const struct node *find_fitting_node(const struct assessment *assessment)
 {
@@ -161,9 +172,8 @@ static const struct node *find_fitting_node(const struct assessment *assessment)
 
 	host_for_each_node(node, assessment->host) {
 		int64_t here = placement_on(&service->memory, node->id);
-		int64_t capacity = (int64_t)idset_count_common(&cpus, &node->cpus) * FULL_LOAD;
 
-		if (!is_share(capacity, assessment->load, FITTING_CPU_PERCENT) ||
+		if (!has_cpus_for(assessment, idset_count_common(&cpus, &node->cpus)) ||
 		    (service->cpuset_nodes && !idset_has(&nodes, node->id)) ||
 		    !has_room(assessment, node->id, service_bytes(service) - here))
 			continue;

@@ -88,7 +88,9 @@ struct share_of_node {
 #define SPREAD_REMOTE_PERCENT 30
 /* A node could take a service if it has this share of the memory to move, and of its CPU time. */
 #define ROOM_PERCENT 110
-#define FITTING_CPU_PERCENT 90
+#define FITTING_CPU_PERCENT 125
+/* One busy thread and its idle fellows need no CPU to spare. */
+#define ONE_THREAD_LOAD 1100
 /*
  * The running time for which remote memory is only info, if the balancer may yet cure it. A page
  * moves when two passes have found it remote, and at its slowest the balancer makes one pass in

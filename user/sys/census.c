@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/census.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "sys/mappings.h"
@@ -10,6 +11,7 @@
 
 /* The watch does not look again at what it has only just seen, and must not forget that. */
 #define JUST_SEEN_NS NS_PER_S
+#define PEAK_HALF_LIFE_NS (600 * NS_PER_S)
 
 void policies_from_numa_maps(void *context, int pid, size_t count, const uint64_t *addresses,
 			     char **policies)
@@ -22,9 +24,36 @@ void policies_from_numa_maps(void *context, int pid, size_t count, const uint64_
 		mappings_find_policies(&mappings, count, addresses, policies);
 }
 
+/* Put the peaks of the last roster's @count teams in the order of the new one's. */
+static void carry_peaks(struct census *census, size_t count)
+{
+	struct load_peak *before AUTO_FREE = census->peaks;
+
+	census->peaks = xcalloc(census->roster.nr_teams + 1, sizeof(*before));
+	for (size_t t = 0; t < census->roster.nr_teams; t++) {
+		census->peaks[t].team = census->roster.teams[t].id;
+		for (size_t i = 0; i < count; i++)
+			if (before[i].team == census->peaks[t].team)
+				census->peaks[t] = before[i];
+	}
+}
+
+static int raise_peak(struct load_peak *peak, int load)
+{
+	int64_t time_ns = now_ns();
+	double kept = exp2(-(double)(time_ns - peak->time_ns) / PEAK_HALF_LIFE_NS);
+	int faded = (int)(peak->load * kept);
+
+	if (load < faded)
+		return faded;
+	*peak = (struct load_peak){ peak->team, time_ns, load };
+	return load;
+}
+
 void census_take(struct census *census)
 {
 	struct roster *roster = &census->roster;
+	size_t nr_peaks = roster->nr_teams;
 	int64_t start_ns = now_ns();
 
 	roster_free(roster);
@@ -36,6 +65,7 @@ void census_take(struct census *census)
 				    census->is_target(census->context, member->pid, member->cgroup);
 	}
 	roster_form_teams(roster, census->smallest_bytes);
+	carry_peaks(census, nr_peaks);
 	for (size_t t = 0; t < roster->nr_teams; t++)
 		for (size_t i = 0; i < roster->teams[t].count; i++)
 			thread_watch_look(&census->watch, roster->teams[t].members[i]->pid,
@@ -103,6 +133,8 @@ int census_sample(struct census *census, size_t index, struct service *service)
 
 	*service = (struct service){};
 	read_threads(service, census, team);
+	service->peak_load = raise_peak(&census->peaks[index],
+					(int)threads_load(service->threads, service->nr_threads));
 	service->running_ns = running_ns(team);
 	service_read_name(service, &census->roster, team);
 	service_read_cpuset(service, team->largest->live_tid);
@@ -118,4 +150,6 @@ void census_free(struct census *census)
 {
 	roster_free(&census->roster);
 	thread_watch_free(&census->watch);
+	free(census->peaks);
+	census->peaks = NULL;
 }

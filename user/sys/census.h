@@ -25,6 +25,12 @@ typedef void policy_reader(void *context, int pid, size_t count, const uint64_t 
 /* This one reads numa_maps, which walks all of the process's page tables. A trace must not. */
 policy_reader policies_from_numa_maps;
 
+struct load_peak {
+	uint64_t team;
+	int64_t time_ns;
+	int load;
+};
+
 struct census {
 	/* The caller sets these, and zeroes the rest. */
 	const struct host *host;
@@ -40,6 +46,7 @@ struct census {
 
 	struct roster roster; /* roster.nr_teams is the number of services, the largest first */
 	struct thread_watch watch;
+	struct load_peak *peaks; /* one for each of the roster's teams */
 };
 
 /* Find the services, and note their threads' CPU time. */

@@ -83,6 +83,7 @@ struct service {
 	struct thread_group *threads;
 	size_t nr_threads;
 	char *allowed_cpus; /* where any of its threads may run */
+	int peak_load; /* the highest in its samples so far, which counts half after ten minutes */
 	int64_t running_ns; /* its CPU time since it started, but no more than its age */
 
 	/* What its cpuset allows; NULL if it has none. */
