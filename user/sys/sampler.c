@@ -187,15 +187,18 @@ struct estimate sample_space(struct space *space)
 	size_t count;
 	struct probe *probes AUTO_FREE = probe_enough(space, &ranges, expected_pages, &count);
 	struct estimate estimate = { count_samples(probes, count) };
+	bool agrees;
 
 	free(ranges.items);
 	for (size_t i = 0; i < count; i++)
 		hits += probes[i].node != PAGE_ABSENT;
 	bytes_each = count ? (int64_t)(ranges.pages * space->page_bytes / count) : 0;
 	seen_bytes = hits * bytes_each;
-	if (hits && llabs(seen_bytes - expected) <= expected / 100 * CHANCE_PERCENT)
+	agrees = hits && llabs(seen_bytes - expected) <= expected / 100 * CHANCE_PERCENT;
+	/* The counters of several processes do not say what they share, so they correct nothing. */
+	if (agrees && space->nr_tenants == 1)
 		bytes_each = expected / hits;
-	else if (seen_bytes < expected)
+	if (!agrees && seen_bytes < expected)
 		estimate.missing_bytes = expected - seen_bytes;
 	/* A server's short-lived workers come and go while it is sampled. */
 	if (estimate.missing_bytes && space->nr_tenants > 1) {
