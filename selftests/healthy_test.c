@@ -8,17 +8,26 @@
 // guest: --memory 640M --cpus 2
 #include "lib/scenario.h"
 
-#define LOAD_S "300"
+/* The traces start a little after the load. */
+#define LOAD_S "320"
 
-/* Trace the server as an operator would, and the machine as the service does, during @load. */
+/*
+ * Trace the server as an operator would, and the machine as the service does, once the load has
+ * printed @ready. Under a lighter load, the server would fit one node, and be told so.
+ */
 static void expect_no_warning(struct __test_metadata *_metadata, const char *server,
-			      const char *load)
+			      const char *command, const char *ready)
 {
-	struct traced traces[] = { trace_start("-p $(pidof %s)", server),
-				   trace_start("--stalls-only") };
 	int64_t hint_faults = vmstat("numa_hint_faults");
+	struct child load = child_start("%s", command);
+	struct traced traces[2];
 
-	fputs(must("%s", load), stderr);
+	child_await(&load, ready);
+	traces[0] = trace_start("-p $(pidof %s)", server);
+	traces[1] = trace_start("--stalls-only");
+	child_finish(&load);
+	fputs(load.out, stderr);
+	EXPECT_EQ(0, load.status);
 	for (size_t i = 0; i < ARRAY_SIZE(traces); i++) {
 		trace_stop(&traces[i]);
 		EXPECT_STREQ("", traces[i].warnings);
@@ -39,7 +48,8 @@ TEST(mariadb)
 		SKIP(return, "MariaDB or sysbench is not installed");
 	server = child_start("exec database.sh mariadb-serve");
 	must("database.sh mariadb-await %d && database.sh mariadb-fill 16000", server.pid);
-	expect_no_warning(_metadata, "mariadbd", "database.sh mariadb-load " LOAD_S);
+	expect_no_warning(_metadata, "mariadbd", "database.sh mariadb-load " LOAD_S,
+			  "Threads started");
 	must("database.sh mariadb-stop");
 	child_finish(&server);
 }
@@ -53,7 +63,8 @@ TEST(postgresql)
 		SKIP(return, "PostgreSQL is not installed");
 	server = child_start("exec database.sh postgres-serve");
 	must("database.sh postgres-await %d && database.sh pgbench -i -s 5 -I dtGp", server.pid);
-	expect_no_warning(_metadata, "postgres", "database.sh pgbench -n -c 4 -j 2 -T " LOAD_S);
+	expect_no_warning(_metadata, "postgres", "database.sh pgbench -n -c 4 -j 2 -P 5 -T " LOAD_S,
+			  "progress");
 	child_stop(&server, SIGINT);
 }
 
