@@ -14,17 +14,6 @@ static struct traced trace_of(struct child child)
 	return trace_run("-d 1500ms -p %d", child.pid);
 }
 
-static void expect_cure_to_work(struct __test_metadata *_metadata, struct traced before,
-				const char *id, struct child child)
-{
-	struct traced after;
-
-	paste_commands(finding_of(&before, id));
-	after = trace_of(child);
-	EXPECT_STREQ("", after.warnings);
-	EXPECT_LE(number_at(service_with(&after, child.pid), "remote_percent"), 10);
-}
-
 SCENARIO(a_server_that_allocates_all_the_time_is_still_judged)
 {
 	struct child server = warm("cpus=1 touch=96M cpus=0 each=2M churn busy");
@@ -40,7 +29,6 @@ SCENARIO(a_server_that_allocates_all_the_time_is_still_judged)
 	EXPECT_GE(number_at(service, "remote_percent"), 90);
 	EXPECT_LE(points_off_numa_maps(service, server.pid), 5);
 	EXPECT_CONTAINS(traced.tracer.out, "\n\nExpected remote accesses: ");
-	expect_cure_to_work(_metadata, traced, "resident_remote", server);
 }
 
 SCENARIO(workers_on_two_nodes_after_one_thread_touched_it_all)
@@ -76,7 +64,7 @@ SCENARIO(memory_in_the_middle_of_a_terabyte_is_found)
 		100 * MIB, 8);
 }
 
-SCENARIO(a_cpuset_apart_is_named_and_its_cure_works_below_a_narrow_parent)
+SCENARIO(a_cpuset_apart_is_named_and_counts_as_one_service)
 {
 	char *enter;
 	struct child server;
@@ -97,7 +85,6 @@ SCENARIO(a_cpuset_apart_is_named_and_its_cure_works_below_a_narrow_parent)
 	EXPECT_WITHIN(service_memory(service_with(&traced, server.pid)), 65 * MIB, 10);
 	EXPECT_CONTAINS(file_read("/tmp/services.prom"),
 			"numatrace_service_resident_bytes{service=\"db.service\"} ");
-	expect_cure_to_work(_metadata, traced, "cpuset_apart", server);
 }
 
 SCENARIO(where_use_is_unknown_the_threads_are_not_moved)
@@ -142,7 +129,6 @@ SCENARIO(a_busy_service_that_would_fit_one_node_is_spread)
 
 	EXPECT_STREQ("spread_over_nodes", traced.warnings);
 	EXPECT_GE(number_at(service_with(&traced, server.pid), "running_ns"), 100 * NS_PER_MS);
-	expect_cure_to_work(_metadata, traced, "spread_over_nodes", server);
 }
 
 static void expect_one_pool(struct __test_metadata *_metadata, struct child server,

@@ -9,7 +9,7 @@
 
 #include "lib/child.h"
 #include "lib/guest_only.h"
-#include "lib/query.h"
+#include "lib/services.h"
 #include "lib/terminal.h"
 #include "util/file.h"
 
@@ -265,7 +265,7 @@ static json_t *look_at_bound(const char *user, const char *program, int node)
 TEST(program_cached_on_another_node_is_called_out_and_the_cure_works)
 {
 	const char *program = "/scratch/it's large";
-	char *advice, *command;
+	struct child idle;
 	json_t *report;
 
 	NEEDS_GUEST();
@@ -287,9 +287,11 @@ TEST(program_cached_on_another_node_is_called_out_and_the_cure_works)
 	 */
 	EXPECT_NE(NULL, first_where(look_at_bound(AS_NOBODY, program, 0), "findings",
 				    "id=remote_executable"));
-	advice = strdupa(string_at(report, "findings.0.advice"));
-	while (strsep(&advice, "\"") && (command = strsep(&advice, "\"")))
-		must("%s", command);
+	idle = child_start("exec numactl -N 0 \"%s\"", program);
+	child_await(&idle, "ready");
+	paste_commands(
+		json_at(last_json_line(must("numatrace where -j -p %d", idle.pid)), "findings.0"));
+	child_finish(&idle);
 	EXPECT_EQ(0, json_array_size(json_at(look_at_bound("", program, 0), "findings")));
 }
 

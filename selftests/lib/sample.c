@@ -78,31 +78,39 @@ static struct service *make_service(int nodes)
 	struct share share = { NODE_ID(nodes - 1), 64 * MIB };
 	struct placement memory = { &share, 1, share.bytes };
 	struct mapping_use use = { memory, 40 * MIB, 3, 4 };
-	struct service_mapping mapping = { MAPPING_SHARED, HOSTILE_NAME, 1,	   7,  4096, GIB,
-					   HOSTILE_NAME,   memory,	 48 * MIB, use };
+	struct thread_group threads = { "0", NODE_ID(0), 2, 500 };
+	struct service_mapping mapping = { MAPPING_SHARED, HOSTILE_NAME, 1,	   7,	4096, GIB,
+					   HOSTILE_NAME,   memory,	 48 * MIB, MIB, use };
+	struct service_code code = { HOSTILE_NAME, true, "8:1", .memory = memory };
 
 	return service_copy(
-		&(struct service){ HOSTILE_NAME,
-				   HOSTILE_NAME,
-				   7,
-				   (int[]){ 7 },
+		&(struct service){ .name = HOSTILE_NAME,
+				   .unit = HOSTILE_NAME,
+				   .pid = 7,
+				   .pids = (int[]){ 7 },
 				   1,
-				   memory,
+				   .leaders = (int[]){ 7 },
+				   1,
+				   .start_ticks = 99,
+				   .cgroup = HOSTILE_NAME,
+				   .memory = memory,
 				   .swap_bytes = MIB,
 				   .samples = 1500,
 				   .mappings = &mapping,
 				   1,
-				   &(struct service_code){ HOSTILE_NAME, true, false, memory },
+				   .code = &code,
 				   1,
-				   &(struct thread_group){ "0", NODE_ID(0), 2, 500 },
+				   .threads = &threads,
 				   1,
-				   "0",
+				   .allowed_cpus = "0",
+				   .neighbours = &threads,
+				   1,
+				   .neighbour_cpus = "1",
 				   .peak_load = 500,
 				   .running_ns = NS_PER_S,
 				   .cpuset_cpus = "0",
-				   "0",
-				   false,
-				   &(struct cpuset_limit){ HOSTILE_NAME, "0" },
+				   .cpuset_nodes = "0",
+				   .limits = &(struct cpuset_limit){ HOSTILE_NAME, "0" },
 				   1,
 				   .use = { USE_KNOWN,
 					    NULL,

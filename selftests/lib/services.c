@@ -82,11 +82,31 @@ char *findings_naming(const struct traced *traced, int pid)
 	return ids;
 }
 
+int percent_on(int pid, int node)
+{
+	struct mappings mappings;
+
+	if (mappings_parse_numa_maps(&mappings, file_read("/proc/%d/numa_maps", pid)))
+		die("cannot read the numa_maps of process %d", pid);
+	mappings_keep_largest(&mappings, 1);
+	return (int)(100 * placement_on(&mappings.items->resident, node) /
+		     mappings.items->resident.bytes);
+}
+
+char *affinity_of(int pid)
+{
+	return must(
+		"sed -n 's/^Cpus_allowed_list:.//p' /proc/%d/task/*/status | sort -u | xargs | tr -d '\\n'",
+		pid);
+}
+
 void paste_commands(json_t *finding)
 {
 	json_t *command;
 	size_t i;
 
+	if (!json_array_size(json_at(finding, "commands")))
+		die("there is no command: %s", json_dumps(finding, 0));
 	json_array_foreach(json_at(finding, "commands"), i, command)
 		must("set -e; %s", json_string_value(command));
 }

@@ -14,6 +14,11 @@ int64_t service_memory(json_t *service);
 /* The largest difference, in points, between a service's share of a node and numa_maps's. */
 int points_off_numa_maps(json_t *service, int pid);
 
+/* The share of a process's largest mapping that is on @node, by numa_maps. */
+int percent_on(int pid, int node);
+/* The different affinities of its threads, separated by spaces. */
+char *affinity_of(int pid);
+
 /* The ids of the findings that name this process, as "WARNINGS/INFOS". */
 char *findings_naming(const struct traced *traced, int pid);
 

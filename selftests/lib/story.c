@@ -18,7 +18,10 @@ void story_begin(int nodes, int64_t node_bytes)
 	for (int id = 0; id < nodes; id++) {
 		struct node *node = APPEND(host->nodes, host->nr_nodes);
 
-		*node = (struct node){ .id = id, .total_bytes = node_bytes };
+		*node = (struct node){ id, .distances = xcalloc(nodes, sizeof(int)),
+				       .total_bytes = node_bytes };
+		for (int to = 0; to < nodes; to++)
+			node->distances[to] = to == id ? 10 : 20;
 		for (int cpu = 0; cpu < 32; cpu++)
 			idset_add(&node->cpus, (cpu / 16 * nodes + id) * 16 + cpu % 16);
 	}

@@ -253,8 +253,8 @@ TEST(resident_memory_is_remote_unless_interleaved_growing_or_used_from_there)
 	story_resident(13, 250, 750);
 	EXPECT_STREQ("resident_remote/", judge());
 	ASSERT_EQ(1, FIRST.pids.count);
-	EXPECT_CONTAINS(FIRST.advice, "taskset -apc 16-31,48-63 13");
-	EXPECT_CONTAINS(FIRST.advice, "migratepages 13 1 0");
+	EXPECT_EQ(13, FIRST.pids.items[0]);
+	EXPECT_EQ(0, FIRST.commands.count);
 }
 
 TEST(an_unpinned_process_is_left_to_the_balancer_for_a_while)
@@ -285,7 +285,7 @@ TEST(pinning_to_the_first_32_cpus_spans_both_nodes)
 	story_process(12)->allowed_cpus = xstrdup("0-39");
 	story_process(13)->allowed_cpus = xstrdup("0-31");
 	EXPECT_STREQ("cpus_span_nodes/", judge());
-	EXPECT_CONTAINS(FIRST.advice, "taskset -apc 0-15,32-47 13");
+	EXPECT_CONTAINS(FIRST.text, "(13) is pinned to CPUs 0-31");
 }
 
 static const char *judge_balancing(int64_t scan_ms, int64_t returned_mib)

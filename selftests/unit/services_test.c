@@ -31,7 +31,7 @@ TEST(remote_memory_is_moved_only_where_there_is_room)
 	EXPECT_STREQ("migratepages 10 1 0", first_command());
 	story_mapping(begin("0", 900, 0), "default", 2000, 60000);
 	ASSERT_STREQ("resident_remote/", verdict());
-	EXPECT_CONTAINS(first_command(), "--hot");
+	EXPECT_STREQ("taskset -apc 16-31,48-63 10", first_command());
 }
 
 TEST(only_a_policy_that_took_effect_excuses_a_spread)
@@ -142,7 +142,67 @@ TEST(the_cure_for_a_cpuset_is_quoted_and_whole)
 	story_mapping(service, "default", 0, 8000);
 	story_cpuset(service, "/cg/it's here");
 	ASSERT_STREQ("cpuset_apart/", verdict());
-	EXPECT_STREQ("echo 0 > '/cg/it'\\''s here/cpuset.mems'", first_command());
+	EXPECT_STREQ("echo 0-1 > '/cg/it'\\''s here/cpuset.mems'", first_command());
+}
+
+static const char *crowd(int64_t running_s, int load, int load_on_1)
+{
+	story_begin(2, 64 * GIB);
+	for (int pid = 10; pid < 12; pid++) {
+		struct service *service = story_service(pid, "0", load, 0);
+
+		story_mapping(service, "default", 1000LL * pid, 0);
+		service->running_ns = running_s * NS_PER_S;
+	}
+	story_mapping(story_service(12, "1", 0, load_on_1), "default", 0, 1000);
+	return verdict();
+}
+
+TEST(a_crowd_is_one_finding_if_it_fills_its_cpus_while_a_node_is_idle)
+{
+	ASSERT_STREQ("node_crowded/", crowd(600, 15000, 10));
+	EXPECT_EQ(2, story.judge.findings.items->pids.count);
+	EXPECT_STREQ("taskset -apc 16-31,48-63 10", first_command());
+	EXPECT_STREQ("/node_crowded", crowd(10, 15000, 10));
+	EXPECT_STREQ("/", crowd(600, 9000, 10));
+	EXPECT_STREQ("/", crowd(600, 15000, 9000));
+}
+
+TEST(the_cures_of_several_services_do_not_choose_the_same_node)
+{
+	story_begin(2, 64 * GIB);
+	for (int pid = 10; pid < 12; pid++)
+		story_mapping(story_service(pid, "0-1", 4000, 4000), "default", 5000, 4000);
+	ASSERT_STREQ("spread_over_nodes/", verdict());
+	ASSERT_EQ(2, story.judge.findings.count);
+	EXPECT_NE(0, strncmp(first_command(), story.judge.findings.items[1].commands.items[0], 20));
+}
+
+TEST(one_file_gets_one_cure_and_each_of_its_users_a_finding)
+{
+	story_begin(3, 64 * GIB);
+	for (int node = 0; node < 2; node++) {
+		struct service *service =
+			story_service(10 + node, node ? "1" : "0", node ? 0 : 500, node ? 900 : 0);
+
+		story_mapping(service, "default", node ? 0 : 1000, node ? 1000 : 0);
+		*APPEND(service->code, service->nr_code) =
+			(struct service_code){ xstrdup("/bin/db"), true, xstrdup("8:1"), true };
+		placement_add(&service->code->memory, 2, 20 * MIB);
+	}
+	ASSERT_STREQ("remote_executable/", verdict());
+	ASSERT_EQ(2, story.judge.findings.count);
+	EXPECT_CONTAINS(story.judge.findings.items[0].advice, "a file is cached in only one place");
+	EXPECT_CONTAINS(story.judge.findings.items[1].advice, " move -p 11 --code --to 1");
+}
+
+TEST(a_service_that_has_ended_keeps_its_warning_and_gets_no_command)
+{
+	story_mapping(begin("0", 900, 0), "default", 0, 8000);
+	story_pass(1);
+	story_service(10, "0", 900, 0)->is_gone = true;
+	ASSERT_STREQ("resident_remote/", verdict());
+	EXPECT_EQ(0, story.judge.findings.items->commands.count);
 }
 
 static const char *label(const char *path)

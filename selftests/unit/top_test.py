@@ -41,7 +41,9 @@ def service(pid, name, mib, load=500, path=None):
         "memory": memory,
         "mappings": [mapping | {"memory": memory, "remote_bytes": remote}],
         "code": [],
+        "leaders": [pid],
         "cpuset": None,
+        "neighbours": [{"allowed_nodes": "2", "node": 2, "count": 1, "millicpus": 500}],
         "threads": [{"allowed_nodes": "0", "node": 0, "count": 3, "millicpus": load}],
     }
 
@@ -128,9 +130,9 @@ class Figures(TopCase):
     def test_losses_are_told(self):
         self.top(sample()).see("Lost so far: 2 counts")
 
-    def test_a_service_that_is_no_longer_sampled_goes(self):
+    def test_a_service_that_has_ended_goes(self):
         lines = with_services(*THREE, seconds=5)
-        lines[3]["services"] = [THREE[0]]
+        lines[3]["services"] = [THREE[0], THREE[2] | {"gone": True}]
         terminal = self.top(lines)
         self.step(terminal, RIGHT, "02:12:02", "13 search", "1 s old")
         self.step(terminal, END, "END", "11 orders", without=["search"])

@@ -47,6 +47,18 @@ static void add_wait(struct key key, int64_t ms)
 }
 
 /* A service that is placed as @rule warns of. */
+static void add_crowd(void)
+{
+	for (int pid = CULPRIT; pid <= CULPRIT + 1; pid++) {
+		struct service *service = story_service(pid, "0", 15000, 0);
+
+		story_mapping(service, "default", 30000, 0);
+		free(service->name);
+		service->name = xstrdup("culprit");
+		service->running_ns = 3600 * NS_PER_S;
+	}
+}
+
 static void add_service(const struct rule *rule)
 {
 	bool roams = rule == &spread_over_nodes_rule || rule == &cpus_span_nodes_rule;
@@ -72,6 +84,7 @@ static void add_service(const struct rule *rule)
 		strcpy(service->allowed_cpus, "0-31");
 	if (rule == &remote_executable_rule) {
 		APPEND(service->code, service->nr_code)->path = xstrdup("/bin/db");
+		service->code->file = xstrdup("8:1");
 		placement_add(&service->code->memory, 1, 20 * MIB);
 	}
 }
@@ -80,7 +93,9 @@ static void add_service(const struct rule *rule)
 static bool add_incident(const struct rule *rule, int second)
 {
 	row_rename(story_process(CULPRIT), "culprit");
-	if (rule->table == TABLE_SERVICES) {
+	if (rule == &node_crowded_rule) {
+		add_crowd();
+	} else if (rule->table == TABLE_SERVICES) {
 		add_service(rule);
 	} else if (rule == &bound_oom_rule) {
 		if (!second)
@@ -173,6 +188,12 @@ TEST(each_incident_is_found_and_the_background_makes_no_warning)
 		if (rules[turn] != &cache_turnover_rule)
 			EXPECT_TRUE(is_found(rules[turn], (turn + 1LL) * APART_S))
 		TH_LOG("missed %s", rules[turn]->id);
+	}
+	for (size_t i = 0; i < story.judge.findings.count; i++) {
+		const struct finding *finding = &story.judge.findings.items[i];
+
+		if (finding->severity == SEVERITY_WARNING && !finding->commands.count)
+			EXPECT_CONTAINS(finding->advice, "No command");
 	}
 	/* Each warning is thus accounted for by an incident, and none by the background. */
 	for (const struct finding_state *state = story.judge.states; state->id; state++) {

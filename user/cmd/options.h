@@ -2,7 +2,7 @@
 /* A subcommand's options as one table, from which parsing, --help and completion all follow. */
 #pragma once
 
-#include "util/base.h"
+#include "util/clock.h"
 
 struct pid_list {
 	int *pids;
@@ -28,6 +28,7 @@ struct command_option {
 	int64_t *number, *size_bytes, *duration_ns;
 	unsigned int *choice; /* gets the value's index in @choices, so it can point to an enum */
 	struct pid_list *pids;
+	struct moment *moment;
 	int (*take)(char *value); /* for anything else; complains and returns nonzero to refuse */
 
 	int64_t least, most; /* the range of a number, size or duration; a @most of 0 is no limit */
@@ -39,6 +40,11 @@ struct command_option {
 
 // clang-format off
 #define JSON_OPTION(json) { "json", 'j', NULL, "print JSON", .flag = (json) }
+#define SPAN_OPTIONS(since, until)						\
+	{ "since", 0, "TIME", "start at an offset (15s) or a clock time (02:10)",	\
+	  .moment = (since) },								\
+	{ "until", 0, "TIME", "end there; a date may come first: '2026-12-25 02:20'",	\
+	  .moment = (until) }
 // clang-format on
 
 /*

@@ -27,6 +27,7 @@ struct services_source {
 	struct census census;
 	struct freshness freshness;
 	struct use_meter *meter; /* NULL without --hot */
+	struct rows latest; /* the last sample of each service that is still there */
 	size_t next; /* the first service that the present round has not sampled */
 	int64_t round_ns, cost_ns; /* when that round began, and the time spent since */
 };
@@ -82,6 +83,35 @@ static void sample_next(struct services_source *self, struct interval *interval,
 	row->pid = service->pid;
 	row_rename(row, service->name);
 	row->service = service;
+	rows_advance(&self->latest, &(struct rows){ row, 1 }, interval->time_ns);
+}
+
+static bool has_team(const struct roster *roster, uint64_t row_id)
+{
+	for (size_t i = 0; i < roster->nr_teams; i++)
+		if (OWN_ROW(roster->teams[i].id) == row_id)
+			return true;
+	return false;
+}
+
+/* Without this, a reader could not tell a service that has ended from one that is yet to come. */
+static void report_the_gone(struct services_source *self, struct interval *interval)
+{
+	size_t kept = 0;
+
+	rows_for_each(row, &self->latest) {
+		if (has_team(&self->census.roster, row->id)) {
+			self->latest.items[kept++] = *row;
+			continue;
+		}
+		if (row->service) {
+			row->service->is_gone = true;
+			rows_advance(&interval->tables[TABLE_SERVICES], &(struct rows){ row, 1 },
+				     interval->time_ns);
+		}
+		row_free(row);
+	}
+	self->latest.count = kept;
 }
 
 /* The gaps start short, so that a brief trace and a brief process are both sampled. */
@@ -107,6 +137,7 @@ static int read_services(struct source *source, struct interval *interval, bool 
 	freshness_note(&self->freshness, interval);
 	if (is_last || is_round_due(self, interval->time_ns)) {
 		census_take(&self->census);
+		report_the_gone(self, interval);
 		freshness_round(&self->freshness, roster, interval->time_ns);
 		self->round_ns = interval->time_ns;
 		self->cost_ns = 0;
@@ -134,6 +165,7 @@ static void stop_services(struct source *source)
 	if (self->meter)
 		use_meter_stop(self->meter);
 	census_free(&self->census);
+	rows_free(&self->latest);
 	freshness_free(&self->freshness);
 	free(self->cgroup_mount);
 	free(self);

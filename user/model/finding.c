@@ -45,6 +45,15 @@ void finding_add_command(struct finding *finding, const char *command)
 	*APPEND(finding->commands.items, finding->commands.count) = xstrdup(command);
 }
 
+void commands_add(struct commands *commands, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	*APPEND(commands->items, commands->count) = xvasprintf(format, args);
+	va_end(args);
+}
+
 void commands_free(struct commands *commands)
 {
 	for (size_t i = 0; i < commands->count; i++)

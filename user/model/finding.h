@@ -66,6 +66,7 @@ void pids_add(struct pids *pids, int pid);
 bool pids_have(const struct pids *pids, int pid);
 json_t *pids_to_json(const struct pids *pids);
 
+void commands_add(struct commands *commands, const char *format, ...) PRINTF_LIKE(2);
 void commands_print(const struct commands *commands, const char *indent, FILE *out);
 json_t *commands_to_json(const struct commands *commands);
 void commands_free(struct commands *commands);

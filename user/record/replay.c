@@ -2,8 +2,10 @@
 /* Adding up the intervals of a span, from one file or from the segments of a folder. */
 #include <errno.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "record/folder.h"
+#include "record/input.h"
 #include "record/reader.h"
 #include "record/span.h"
 
@@ -224,6 +226,31 @@ int replay_folder(struct replay *replay, const char *path)
 	else if (!replay->nr_files && !recording->problem && !span_is_backwards(replay))
 		recording->problem = xstrdup("holds no recording yet: its segments are empty");
 	return finish(replay);
+}
+
+int replay_path(struct replay *replay, const char *path)
+{
+	bool is_stdin = !strcmp(path, "-");
+	struct stat status;
+	FILE *in;
+	int err;
+
+	if (!is_stdin && !stat(path, &status) && S_ISDIR(status.st_mode))
+		return replay_folder(replay, path);
+	in = input_open(path);
+	if (!in)
+		return -EIO;
+	err = replay_file(replay, in, is_stdin ? "standard input" : path);
+	fclose(in);
+	return err;
+}
+
+void replay_complain(const struct replay *replay, int err)
+{
+	if (replay->recording->problem)
+		complain("%s %s", replay->recording->name, replay->recording->problem);
+	else if (err == -ERANGE)
+		complain("--until must come after --since");
 }
 
 void recording_free(struct recording *recording)

@@ -35,5 +35,9 @@ struct replay {
 int replay_file(struct replay *replay, FILE *in, const char *name);
 /* Read the segments of a --record folder that overlap the span, as one recording. */
 int replay_folder(struct replay *replay, const char *path);
+/* Read a file, a folder, or for "-" standard input. This complains if a file cannot be opened. */
+int replay_path(struct replay *replay, const char *path);
+/* Print what is wrong with the recording or the span, if anything. @err is the replay's result. */
+void replay_complain(const struct replay *replay, int err);
 
 void recording_free(struct recording *recording);

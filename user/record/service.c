@@ -26,6 +26,11 @@ static const struct field service_fields[] = {
 	FIELD(struct service, problem, "problem", TEXT_OR_NULL),
 	FIELD(struct service, allowed_cpus, "allowed_cpus", TEXT),
 	FIELD(struct service, peak_load, "peak_millicpus", NUMBER),
+	FIELD(struct service, pins_threads, "pins_threads", FLAG),
+	FIELD(struct service, neighbour_cpus, "neighbour_cpus", TEXT_OR_NULL),
+	FIELD(struct service, cgroup, "cgroup", TEXT_OR_NULL),
+	FIELD(struct service, start_ticks, "start_ticks", NUMBER),
+	FIELD(struct service, is_gone, "gone", FLAG),
 	FIELD(struct service, running_ns, "running_ns", NUMBER),
 	{},
 };
@@ -44,6 +49,7 @@ static const struct field mapping_fields[] = {
 	FIELD(struct service_mapping, start, "start", NUMBER),
 	FIELD(struct service_mapping, length, "length", NUMBER),
 	FIELD(struct service_mapping, policy, "policy", TEXT_OR_NULL),
+	FIELD(struct service_mapping, common_bytes, "common_bytes", NUMBER, .max = MAX_PART_BYTES),
 	FIELD(struct service_mapping, remote_bytes, "remote_bytes", NUMBER, .max = MAX_PART_BYTES),
 	{},
 };
@@ -51,6 +57,8 @@ static const struct field mapping_fields[] = {
 static const struct field code_fields[] = {
 	FIELD(struct service_code, path, "path", TEXT),
 	FIELD(struct service_code, is_program, "program", FLAG),
+	FIELD(struct service_code, file, "file", TEXT),
+	FIELD(struct service_code, is_common, "common", FLAG),
 	FIELD(struct service_code, serves_others, "serves_others", FLAG),
 	{},
 };
@@ -127,6 +135,23 @@ static void add_memory(json_t *object, const struct placement *memory)
 		append(list, share_fields, &(struct share){ node, placement_on(memory, node) });
 }
 
+static void add_pid_list(json_t *object, const char *name, const int *pids, size_t count)
+{
+	json_t *list = new_list(object, name);
+
+	for (size_t i = 0; i < MIN(count, (size_t)MAX_ENTRIES); i++)
+		json_array_append_new(list, json_integer(pids[i]));
+}
+
+static void add_threads(json_t *object, const char *name, const struct thread_group *groups,
+			size_t count)
+{
+	json_t *list = new_list(object, name);
+
+	for (size_t i = 0; i < MIN(count, MAX_PARTS); i++)
+		append(list, thread_fields, &groups[i]);
+}
+
 static json_t *cpuset_to_json(const struct service *service)
 {
 	json_t *object, *limits;
@@ -163,9 +188,8 @@ json_t *add_service(json_t *object, const struct service *service)
 	json_t *list;
 
 	add_fields(object, service_fields, service);
-	list = new_list(object, "pids");
-	for (size_t i = 0; i < MIN(service->nr_pids, (size_t)MAX_ENTRIES); i++)
-		json_array_append_new(list, json_integer(service->pids[i]));
+	add_pid_list(object, "pids", service->pids, service->nr_pids);
+	add_pid_list(object, "leaders", service->leaders, service->nr_leaders);
 	SET(object, "remote_percent",
 	    remote.part < 0 ?
 		    json_null() :
@@ -178,9 +202,8 @@ json_t *add_service(json_t *object, const struct service *service)
 	list = new_list(object, "code");
 	for (size_t i = 0; i < service->nr_code; i++)
 		add_memory(append(list, code_fields, &service->code[i]), &service->code[i].memory);
-	list = new_list(object, "threads");
-	for (size_t i = 0; i < MIN(service->nr_threads, MAX_PARTS); i++)
-		append(list, thread_fields, &service->threads[i]);
+	add_threads(object, "threads", service->threads, service->nr_threads);
+	add_threads(object, "neighbours", service->neighbours, service->nr_neighbours);
 	SET(object, "cpuset", cpuset_to_json(service));
 	if (service->use.state != USE_NOT_ASKED)
 		add_use(object, service);
@@ -229,6 +252,9 @@ struct service *read_service(struct reader *reader, const json_t *object)
 	entries_for_each(pid, reader, object, "pids", MAX_ENTRIES)
 		*APPEND(service->pids, service->nr_pids) =
 			(int)read_value(reader, pid, "pids", INT_MAX);
+	entries_for_each(pid, reader, object, "leaders", MAX_ENTRIES)
+		*APPEND(service->leaders, service->nr_leaders) =
+			(int)read_value(reader, pid, "leaders", INT_MAX);
 	read_memory(reader, object, &service->memory);
 	entries_for_each(entry, reader, object, "mappings", MAX_MAPPINGS) {
 		struct service_mapping *mapping = APPEND(service->mappings, service->nr_mappings);
@@ -246,6 +272,9 @@ struct service *read_service(struct reader *reader, const json_t *object)
 	entries_for_each(entry, reader, object, "threads", MAX_PARTS)
 		read_fields(reader, entry, thread_fields,
 			    APPEND(service->threads, service->nr_threads));
+	entries_for_each(entry, reader, object, "neighbours", MAX_PARTS)
+		read_fields(reader, entry, thread_fields,
+			    APPEND(service->neighbours, service->nr_neighbours));
 	if (has_field(object, "cpuset"))
 		read_cpuset(reader, read_object(reader, object, "cpuset", SIZE_MAX), service);
 	return service;

@@ -69,7 +69,7 @@ void metrics_of_services(FILE *out, const struct window *window)
 	if (!window->header->has_table[TABLE_SERVICES])
 		return;
 	rows_for_each(row, &window->sum.tables[TABLE_SERVICES])
-		if (row->service &&
+		if (row->service && !row->service->is_gone &&
 		    (!row->sampled_ns || window->sum.time_ns - row->sampled_ns <= STALE_NS))
 			add_service(unit_for(&units, &count, row->service), row->service);
 	sort(units, count, sizeof(*units), largest_first);

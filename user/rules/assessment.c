@@ -3,29 +3,11 @@
 
 #include <sys/param.h>
 
-static struct idset parsed(const char *list)
-{
-	struct idset ids;
-
-	idset_parse_list(&ids, list ?: "");
-	return ids;
-}
-
 struct idset nodes_of_cpu_list(const struct host *host, const char *cpus)
 {
-	struct idset ids = parsed(cpus);
+	struct idset ids = idset_of_list(cpus);
 
 	return host_nodes_of_cpus(host, &ids);
-}
-
-struct idset nodes_outside(const struct idset *nodes, const struct idset *others)
-{
-	struct idset outside = {};
-
-	idset_for_each(node, nodes)
-		if (!idset_has(others, node))
-			idset_add(&outside, node);
-	return outside;
 }
 
 bool have_memory(const struct host *host, const struct idset *nodes)
@@ -36,7 +18,7 @@ bool have_memory(const struct host *host, const struct idset *nodes)
 	return false;
 }
 
-bool has_room(const struct assessment *assessment, int node, int64_t bytes)
+static bool has_room(const struct assessment *assessment, int node, int64_t bytes)
 {
 	const struct interval *now = &assessment->window->sum;
 
@@ -60,7 +42,7 @@ bool is_interleaved(const struct service_mapping *mapping, const struct idset *h
 
 	if (!has_own_policy(mapping) || !strstr(mapping->policy, "interleave"))
 		return false;
-	nodes = parsed(strchr(mapping->policy, ':') + 1);
+	nodes = idset_of_list(strchr(mapping->policy, ':') + 1);
 	return idset_count_common(&nodes, homes) &&
 	       !is_share(placement_largest(memory).bytes, memory->bytes, ONE_NODE_PERCENT);
 }
@@ -76,7 +58,7 @@ static void assess_threads(struct assessment *assessment)
 		    RUNS_ON_PERCENT)
 			idset_add(&assessment->homes, node->id);
 	for (size_t i = 0; i < service->nr_threads; i++) {
-		struct idset allowed = parsed(service->threads[i].allowed_nodes);
+		struct idset allowed = idset_of_list(service->threads[i].allowed_nodes);
 
 		if (idset_count(&allowed) > 1)
 			roaming_load += service->threads[i].load;
@@ -109,14 +91,13 @@ static void assess_memory(struct assessment *assessment)
 	assessment->away_bytes = placement_outside(&assessment->data, &assessment->homes);
 }
 
-static bool is_cpuset_apart(const struct assessment *assessment)
+bool is_cpuset_apart(const struct host *host, const struct service *service)
 {
-	const struct service *service = assessment->service;
-	struct idset cpu_nodes = nodes_of_cpu_list(assessment->host, service->cpuset_cpus);
-	struct idset memory_nodes = parsed(service->cpuset_nodes);
+	struct idset cpu_nodes = nodes_of_cpu_list(host, service->cpuset_cpus);
+	struct idset memory_nodes = idset_of_list(service->cpuset_nodes);
 
 	return idset_count(&memory_nodes) && !idset_count_common(&cpu_nodes, &memory_nodes) &&
-	       have_memory(assessment->host, &cpu_nodes);
+	       have_memory(host, &cpu_nodes);
 }
 
 /* What the trace has just seen being placed remotely is told by the findings on allocations. */
@@ -141,7 +122,7 @@ static const struct thread_group *find_starved(const struct assessment *assessme
 		return NULL;
 	for (size_t i = 0; i < service->nr_threads; i++) {
 		const struct thread_group *group = &service->threads[i];
-		struct idset allowed = parsed(group->allowed_nodes);
+		struct idset allowed = idset_of_list(group->allowed_nodes);
 
 		if (!have_memory(assessment->host, &allowed) ||
 		    !is_settled_share(assessment, placement_outside(&assessment->data, &allowed),
@@ -155,10 +136,9 @@ static const struct thread_group *find_starved(const struct assessment *assessme
 }
 
 /* A lull is no reason to confine a service, so this goes by the most that it has lately taken. */
-static bool has_cpus_for(const struct assessment *assessment, int64_t cpus)
+bool has_cpus_for(const struct service *service, int64_t load, int64_t cpus)
 {
-	int64_t load = MAX(assessment->load, assessment->service->peak_load);
-
+	load = MAX(load, service->peak_load);
 	return cpus &&
 	       (load <= ONE_THREAD_LOAD || is_share(cpus * FULL_LOAD, load, FITTING_CPU_PERCENT));
 }
@@ -167,13 +147,15 @@ static bool has_cpus_for(const struct assessment *assessment, int64_t cpus)
 static const struct node *find_fitting_node(const struct assessment *assessment)
 {
 	const struct service *service = assessment->service;
-	struct idset cpus = parsed(service->allowed_cpus), nodes = parsed(service->cpuset_nodes);
+	struct idset cpus = idset_of_list(service->allowed_cpus),
+		     nodes = idset_of_list(service->cpuset_nodes);
 	const struct node *best = NULL;
 
 	host_for_each_node(node, assessment->host) {
 		int64_t here = placement_on(&service->memory, node->id);
 
-		if (!has_cpus_for(assessment, idset_count_common(&cpus, &node->cpus)) ||
+		if (!has_cpus_for(service, assessment->load,
+				  idset_count_common(&cpus, &node->cpus)) ||
 		    (service->cpuset_nodes && !idset_has(&nodes, node->id)) ||
 		    !has_room(assessment, node->id, service_bytes(service) - here))
 			continue;
@@ -198,13 +180,12 @@ static bool is_spread_by_policy(const struct service *service)
 static bool is_spread(struct assessment *assessment)
 {
 	const struct service *service = assessment->service;
-	struct idset cpus = parsed(service->allowed_cpus);
+	struct idset cpus = idset_of_list(service->allowed_cpus);
 
 	/* Pinning that spans nodes for no reason is cpus_span_nodes. */
 	if (!assessment->roams || assessment->load < BUSY_SERVICE_LOAD ||
 	    !is_settled_share(assessment, assessment->remote_bytes, SPREAD_REMOTE_PERCENT) ||
-	    is_spread_by_policy(service) ||
-	    node_for_pinning(assessment->host, &cpus, &service->memory))
+	    is_spread_by_policy(service) || host_could_gather(assessment->host, &cpus))
 		return false;
 	assessment->fitting_node = find_fitting_node(assessment);
 	return assessment->fitting_node;
@@ -215,7 +196,7 @@ static enum placing choose_placing(struct assessment *assessment)
 	const struct service *service = assessment->service;
 
 	/* A cpuset says where the memory must be, so this needs no sample of it. */
-	if (is_cpuset_apart(assessment))
+	if (is_cpuset_apart(assessment->host, service))
 		return PLACED_APART_BY_CPUSET;
 	if (!service_is_known(service) || service->memory.bytes < RESIDENT_BYTES ||
 	    !have_memory(assessment->host, &assessment->homes))
@@ -245,6 +226,15 @@ struct assessment assess(const struct subject *subject)
 	return assessment;
 }
 
+enum placing placing_of(const struct window *window, const struct service *service)
+{
+	struct row row = { .service = (struct service *)service };
+	struct assessment assessment CLEANUP(assessment_free) =
+		assess(&(struct subject){ window, &row.scope, .row = &row });
+
+	return assessment.placing;
+}
+
 void assessment_free(struct assessment *assessment)
 {
 	placement_free(&assessment->data);
@@ -254,18 +244,4 @@ void name_service(struct finding *finding, const struct service *service)
 {
 	for (size_t i = 0; i < service->nr_pids; i++)
 		finding_add_pid(finding, service->pids[i]);
-}
-
-void add_command_for_each(struct finding *finding, const char *before, const char *after)
-{
-	const char *space = *after ? " " : "";
-	char *pids AUTO_FREE = NULL;
-
-	for (size_t i = 0; i < finding->pids.count; i++)
-		text_join(&pids, " ", "%d", finding->pids.items[i]);
-	if (finding->pids.count == 1)
-		finding_add_command(finding, xasprintf("%s %s%s%s", before, pids, space, after));
-	else if (pids)
-		finding_add_command(finding, xasprintf("for pid in %s; do %s $pid%s%s; done", pids,
-						       before, space, after));
 }

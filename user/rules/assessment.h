@@ -37,13 +37,13 @@ struct assessment {
 
 static inline bool has_sample(const struct row *row)
 {
-	return row->service;
+	return row->service && !row->service->is_gone;
 }
 
 /* A sample that found too little neither starts nor ends a finding. */
 static inline bool has_known_sample(const struct row *row)
 {
-	return row->service && service_is_known(row->service);
+	return has_sample(row) && service_is_known(row->service);
 }
 
 /* The memory of a mapping that is judged: what is in use if that is known, or else all of it. */
@@ -57,22 +57,28 @@ bool is_interleaved(const struct service_mapping *mapping, const struct idset *h
 /* Whether a policy other than the default says where the mapping's pages go. */
 bool has_own_policy(const struct service_mapping *mapping);
 
-/* Whether the node can take @bytes more, if need be in place of its page cache. */
-bool has_room(const struct assessment *assessment, int node, int64_t bytes);
+/* Whether a service with this load could be confined to so many CPUs. */
+bool has_cpus_for(const struct service *service, int64_t load, int64_t cpus);
 bool have_memory(const struct host *host, const struct idset *nodes);
 /* The nodes of a list of CPUs, which may be NULL. */
 struct idset nodes_of_cpu_list(const struct host *host, const char *cpus);
-/* The members of @nodes that are not among @others. */
-struct idset nodes_outside(const struct idset *nodes, const struct idset *others);
 
-/* The node that has room for as many CPUs as @cpus, if those lie on several; otherwise NULL. */
-const struct node *node_for_pinning(const struct host *host, const struct idset *cpus,
-				    const struct placement *memory);
-/* Set the text and the advice of cpus_span_nodes. */
-void describe_pinning(struct finding *finding, const char *who, const struct idset *cpus,
-		      const struct node *node);
+bool spans_nodes_needlessly(const struct host *host, const struct service *service);
+bool is_cpuset_apart(const struct host *host, const struct service *service);
+/* Set the text of cpus_span_nodes. */
+void describe_pinning(struct finding *finding, const char *who, const struct idset *cpus);
 
 /* Add every process of the service to the finding. */
 void name_service(struct finding *finding, const struct service *service);
-/* Add the command "BEFORE PID AFTER", for each of the finding's processes. */
-void add_command_for_each(struct finding *finding, const char *before, const char *after);
+/* The verdict on one of the window's services. */
+enum placing placing_of(const struct window *window, const struct service *service);
+/* Whether it is well placed, but shares full CPUs with its like while a node is idle. */
+bool is_crowded(const struct window *window, const struct service *service);
+
+/* A rule's advise(), with the commands that a plan has for the finding's services. */
+void advise_on_placing(const struct subject *subject, struct finding *finding);
+/* Add to *@text what the commands for an occupant that moves will do. */
+void describe_move(const struct plan *plan, const struct occupant *occupant, char **text);
+/* Advise on a file of the service's code that should be cached on one of @nodes. */
+void advise_on_code(const struct window *machine, const struct service *service, const char *path,
+		    const struct idset *nodes, struct finding *finding);

@@ -3,13 +3,18 @@
 
 #include "util/text.h"
 
+#define MODE_OFF "sysctl vm.zone_reclaim_mode=0"
+
 void cure_by_setting(struct finding *finding, enum setting_cure cure)
 {
 	static const struct {
 		const char *purpose, *command;
 	} cures[] = {
-		[CURE_NO_NODE_RECLAIM] = { "To use slower, remote memory rather than reclaim:",
-					   "sysctl vm.zone_reclaim_mode=0" },
+		[CURE_KEEP_CACHE] = { "To keep the cache and accept slower, remote memory:",
+				      MODE_OFF },
+		[CURE_STOP_PASSES] = { "To stop the useless passes:", MODE_OFF },
+		[CURE_STOP_SWAPPING] = { "Node reclaim did it. To use remote memory instead of swap:",
+					 MODE_OFF },
 		[CURE_DEFER_HUGE_PAGES] = { "To take small pages rather than wait, at the cost of "
 					    "more TLB misses:",
 					    "echo defer > /sys/kernel/mm/transparent_hugepage/defrag" },
@@ -25,4 +30,113 @@ void cure_by_setting(struct finding *finding, enum setting_cure cure)
 void cure_withheld(struct finding *finding, const char *reason)
 {
 	text_join(&finding->advice, " ", "No command is given, because %s.", reason);
+}
+
+/* A byte that is shown escaped would name another folder when it is pasted. */
+bool can_widen_cpuset(const struct service *service)
+{
+	for (size_t i = 0; i < service->nr_limits; i++) {
+		char *shown AUTO_FREE = text_escaped(service->limits[i].folder);
+
+		if (strcmp(shown, service->limits[i].folder) != 0)
+			return false;
+	}
+	return service->nr_limits;
+}
+
+/*
+ * A cpuset can have only the nodes that those above it have, so these are widened first. None is
+ * narrowed, because the kernel would then drag along what the service shares with others.
+ */
+static void widen_cpuset(struct commands *commands, const struct service *service,
+			 const struct idset *nodes)
+{
+	for (size_t i = 0; i < service->nr_limits; i++) {
+		char *path AUTO_FREE = xasprintf("%s/cpuset.mems", service->limits[i].folder);
+		char *word AUTO_FREE = text_quoted(path), *list AUTO_FREE = NULL;
+		struct idset wanted = idset_of_list(service->limits[i].nodes);
+
+		/* One that names no nodes has those of its parent. */
+		if (!idset_count(&wanted) || idset_is_within(nodes, &wanted))
+			continue;
+		idset_add_all(&wanted, nodes);
+		list = idset_format(&wanted);
+		commands_add(commands, "echo %s > %s", list, word);
+	}
+}
+
+/* "numatrace move -p 12,34", on the heap. This program is named as the user named it. */
+static char *move_command(const struct service *service)
+{
+	char *path AUTO_FREE = realpath("/proc/self/exe", NULL), *pids AUTO_FREE = NULL;
+	char *program AUTO_FREE =
+		text_quoted(path && strchr(program_invocation_name, '/') ? path : "numatrace");
+
+	for (size_t i = 0; i < service->nr_leaders; i++)
+		text_join(&pids, ",", "%d", service->leaders[i]);
+	return xasprintf("%s move -p %s", program, pids ?: PHRASE("%d", service->pid));
+}
+
+/* migratepages takes all that one process has mapped, whoever else has, and nothing more. */
+static bool migratepages_will_do(const struct service *service)
+{
+	int64_t trouble = 0;
+
+	for (size_t i = 0; i < service->nr_code; i++)
+		if (service->code[i].is_common)
+			return false;
+	for (size_t i = 0; i < service->nr_mappings; i++) {
+		const struct service_mapping *mapping = &service->mappings[i];
+
+		if (mapping->kind == MAPPING_SHARED || mapping->kind == MAPPING_HUGETLB ||
+		    policy_holds_memory(mapping->policy))
+			trouble += mapping->memory.bytes;
+		else if (mapping->kind != MAPPING_CODE)
+			trouble += mapping->common_bytes;
+	}
+	return service->nr_pids == 1 && trouble <= service->memory.bytes / 20;
+}
+
+static char *other_nodes_with_memory(const struct host *host, const struct idset *nodes)
+{
+	struct idset others = {};
+
+	host_for_each_node(node, host)
+		if (node->total_bytes && !idset_has(nodes, node->id))
+			idset_add(&others, node->id);
+	return idset_format(&others);
+}
+
+void cure_by_plan(struct commands *commands, const struct plan *plan,
+		  const struct occupant *occupant)
+{
+	const struct service *service = occupant->service;
+	const struct choice *choice = choice_of(occupant);
+	struct idset nodes = plan_nodes(plan, choice->sites);
+	char *to AUTO_FREE = idset_format(&nodes), *cpus AUTO_FREE = idset_format(&occupant->cpus);
+	char *from AUTO_FREE = other_nodes_with_memory(plan->host, &nodes);
+	char *move AUTO_FREE = move_command(service);
+
+	if (!occupant->chosen)
+		return;
+	widen_cpuset(commands, service, &nodes);
+	/* The threads go first, so that what they allocate meanwhile is in the right place. */
+	if (choice->pins && service->nr_pids > 1) {
+		commands_add(commands, "%s --cpus %s --to %s", move, cpus, to);
+		return;
+	}
+	if (choice->pins)
+		commands_add(commands, "taskset -apc %s %d", cpus, service->pid);
+	if (idset_count(&nodes) > 1 || !migratepages_will_do(service))
+		commands_add(commands, "%s --to %s", move, to);
+	else if (*from && service->nr_mappings)
+		commands_add(commands, "migratepages %d %s %s", service->pid, from, to);
+}
+
+void cure_by_moving_code(struct finding *finding, const struct service *service, int node)
+{
+	char *move AUTO_FREE = move_command(service);
+	char *command AUTO_FREE = xasprintf("%s --code --to %d", move, node);
+
+	finding_add_command(finding, command);
 }

@@ -6,11 +6,28 @@
 #pragma once
 
 #include "model/finding.h"
+#include "rules/plan/plan.h"
 
-enum setting_cure { CURE_NO_NODE_RECLAIM, CURE_DEFER_HUGE_PAGES, CURE_NO_BOOST };
+enum setting_cure {
+	CURE_KEEP_CACHE,
+	CURE_STOP_PASSES,
+	CURE_STOP_SWAPPING,
+	CURE_DEFER_HUGE_PAGES,
+	CURE_NO_BOOST
+};
 
 /* Add what the change of a setting costs to the finding's advice, and then its command. */
 void cure_by_setting(struct finding *finding, enum setting_cure cure);
 
 /* Add to the advice why no command is safe: "No command is given, because REASON." */
 void cure_withheld(struct finding *finding, const char *reason);
+
+/* Whether the folders of the service's cpuset can be named in a command. */
+bool can_widen_cpuset(const struct service *service);
+
+/* Add the commands that carry out what the plan has chosen for one service, if anything. */
+void cure_by_plan(struct commands *commands, const struct plan *plan,
+		  const struct occupant *occupant);
+
+/* Add the command that moves the cached code of the service's program and libraries. */
+void cure_by_moving_code(struct finding *finding, const struct service *service, int node);

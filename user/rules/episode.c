@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From a track to its episode, and from episodes to a bounded list of findings. */
 #include <math.h>
+#include <sys/param.h>
 
 #include "rules/track.h"
 
@@ -57,27 +58,75 @@ static void capitalise_sentences(char *text)
 			*at = 'T';
 }
 
-struct finding track_describe(const struct track *track)
+static struct finding describe(const struct track *track, struct subject subject, double harm)
 {
-	const struct rule *rule = track->rule;
-	struct finding finding = { xstrdup(rule->id), track->severity, .is_timed = true,
-				   .cause = xstrdup(track->cause),
-				   .stands_for = track->stands_for };
-	struct subject subject = track_subject(track);
+	struct finding finding = { xstrdup(track->rule->id), track->rule->severity };
 	const struct row *most = name_processes(track, &finding);
 	char *who AUTO_FREE = name_them(most->name, most->pid, finding.pids.count);
 	char *cause AUTO_FREE =
 		name_them(most->cause_name, most->cause_pid, finding.caused_by.count);
-	double harm = rule->harm(&subject) * (rule->is_state ? STATE_RANK : 1);
 
 	subject.row = most;
 	subject.who = who;
 	subject.cause = most->cause_name ? cause : NULL;
-	rule->describe(&subject, &finding);
+	track->rule->describe(&subject, &finding);
 	capitalise_sentences(finding.text);
 	*APPEND(finding.episodes, finding.nr_episodes) =
-		(struct episode){ track->start_ns, track->end_ns,
-				  llround(fmin(fmax(harm, 1), 0x1p50)), xstrdup(finding.text) };
+		(struct episode){ .harm = llround(fmin(fmax(harm, 1), 0x1p50)),
+				  .text = xstrdup(finding.text) };
+	return finding;
+}
+
+void track_note_state(struct track *track, struct subject subject, double harm)
+{
+	finding_free(&track->latest);
+	track->latest = describe(track, subject, harm * STATE_RANK);
+}
+
+static void add_pids(struct pids *pids, const struct pids *more)
+{
+	for (size_t i = 0; i < more->count && pids->count < MAX_PIDS; i++)
+		pids_add(pids, more->items[i]);
+}
+
+static struct finding tell_state(struct judge *judge, const struct track *track)
+{
+	const struct finding *latest = &track->latest;
+	struct finding finding = { xstrdup(latest->id), MIN(latest->severity, track->severity),
+				   .text = xstrdup(latest->text),
+				   .advice = xstrdup(latest->advice ?: "") };
+	struct subject subject = track_subject(track);
+
+	for (size_t i = 0; i < latest->pids.count; i++)
+		*APPEND(finding.pids.items, finding.pids.count) = latest->pids.items[i];
+	*APPEND(finding.episodes, finding.nr_episodes) =
+		(struct episode){ .harm = latest->episodes->harm, .text = xstrdup(latest->text) };
+	subject.machine = judge->whole;
+	subject.plan = &judge->plan;
+	if (track->rule->advise && track->stage == TRACK_OPEN) {
+		track->rule->advise(&subject, &finding);
+	} else if (track->has_lost_its_service && track->rule->advise) {
+		text_join(&finding.advice, " ",
+			  "Start it with its CPUs and its memory on the same node.");
+		cure_withheld(&finding, "it has ended since");
+	} else if (track->rule->advise) {
+		cure_withheld(&finding, "that was over before the end of the trace");
+	}
+	return finding;
+}
+
+struct finding track_describe(struct judge *judge, const struct track *track)
+{
+	struct subject subject = track_subject(track);
+	struct finding finding = track->rule->is_state ?
+					 tell_state(judge, track) :
+					 describe(track, subject, track->rule->harm(&subject));
+
+	finding.is_timed = true;
+	finding.cause = xstrdup(track->cause);
+	finding.stands_for = track->stands_for;
+	finding.episodes->start_ns = track->start_ns;
+	finding.episodes->end_ns = track->end_ns;
 	return finding;
 }
 
@@ -123,12 +172,6 @@ static void drop_least_episode(struct finding *finding)
 	finding->unlisted_episodes++;
 }
 
-static void add_pids(struct pids *pids, const struct pids *more)
-{
-	for (size_t i = 0; i < more->count && pids->count < MAX_PIDS; i++)
-		pids_add(pids, more->items[i]);
-}
-
 /* Move the one episode of @more into @finding, which takes its words if it is the worst. */
 static void join(struct finding *finding, struct finding *more)
 {
@@ -149,13 +192,17 @@ static void join(struct finding *finding, struct finding *more)
 void track_file(struct judge *judge, const struct track *track)
 {
 	struct findings *findings = &judge->findings;
-	struct finding more = track_describe(track), *least;
+	struct finding more = track_describe(judge, track), *least;
 
 	for (size_t i = 0; i < findings->count; i++) {
 		struct finding *finding = &findings->items[i];
 
 		if (finding->severity == more.severity && !strcmp(finding->id, more.id) &&
-		    !strcmp(finding->cause, more.cause) && !strcmp(finding->advice, more.advice)) {
+		    !strcmp(finding->cause, more.cause) &&
+		    (track->rule->is_state || !strcmp(finding->advice, more.advice))) {
+			/* The cure of a state is that for its latest episode. */
+			SWAP(finding->advice, more.advice);
+			SWAP(finding->commands, more.commands);
 			join(finding, &more);
 			return;
 		}

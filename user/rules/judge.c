@@ -52,11 +52,11 @@ const struct finding_state *judge_states(struct judge *judge)
 	return judge->states;
 }
 
-void judge_active(const struct judge *judge, struct findings *findings)
+void judge_active(struct judge *judge, struct findings *findings)
 {
 	tracks_for_each(track, judge)
 		if (track->is_announced)
-			*APPEND(findings->items, findings->count) = track_describe(track);
+			*APPEND(findings->items, findings->count) = track_describe(judge, track);
 	find_hidden_numa(&judge->whole->header->host, findings);
 	findings_rank(findings);
 	findings->origin_unix_ns = judge->whole->header->started_unix_ns;
@@ -144,7 +144,7 @@ static void find_replacement(struct judge *judge, struct track *lesser)
 
 static void announce(struct judge *judge, struct track *track, bool starts)
 {
-	struct finding finding = track_describe(track);
+	struct finding finding = track_describe(judge, track);
 	struct finding_state *state = state_of(judge, track->rule->id);
 
 	if (starts) {
@@ -160,17 +160,9 @@ static void announce(struct judge *judge, struct track *track, bool starts)
 }
 
 /* A rule about a state chooses the severity anew for each sample. */
-static bool has_changed_severity(const struct track *track, int64_t time_ns)
+static bool has_changed_severity(const struct track *track)
 {
-	struct finding finding;
-	bool changed;
-
-	if (!track->rule->is_state || !track->is_announced || track->end_ns != time_ns)
-		return false;
-	finding = track_describe(track);
-	changed = finding.severity != track->announced_as;
-	finding_free(&finding);
-	return changed;
+	return track->rule->is_state && track->latest.severity != track->announced_as;
 }
 
 /* Tell of what has started and ended, and let go of the tracks that nothing more can happen to. */
@@ -185,7 +177,7 @@ static void settle(struct judge *judge, bool is_final)
 	tracks_for_each(track, judge) {
 		bool is_active = track->stage == TRACK_OPEN && !is_replaced(track) && !is_final;
 
-		if (track->is_announced && (!is_active || has_changed_severity(track, time_ns)))
+		if (track->is_announced && (!is_active || has_changed_severity(track)))
 			announce(judge, track, false);
 		if (!track->is_announced && is_active)
 			announce(judge, track, true);
@@ -210,6 +202,8 @@ void judge_add(void *context, const struct interval *interval)
 	struct judge *judge = context;
 
 	judge_states(judge);
+	if (interval->tables[TABLE_SERVICES].count)
+		plan_free(&judge->plan);
 	for (const struct rule *const *rule = rules; *rule; rule++)
 		tracks_follow(judge, *rule, interval);
 	settle(judge, false);
@@ -220,6 +214,7 @@ void judge_finish(struct judge *judge, struct window *whole)
 	const struct header *header = whole->header;
 
 	settle(judge, true);
+	plan_free(&judge->plan);
 	find_hidden_numa(&header->host, &judge->findings);
 	for (size_t i = 0; i < judge->findings.count; i++)
 		judge->findings.items[i].is_timed = true;
@@ -234,6 +229,7 @@ void judge_free(struct judge *judge)
 {
 	tracks_for_each(track, judge)
 		track_free(track);
+	plan_free(&judge->plan);
 	free(judge->tracks);
 	free(judge->states);
 	findings_free(&judge->findings);

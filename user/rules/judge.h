@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/finding.h"
-#include "model/interval.h"
+#include "rules/plan/plan.h"
 
 /* The caller fills in the first members, and leaves the rest 0. */
 struct judge {
@@ -18,13 +18,14 @@ struct judge {
 	int64_t lost_episodes; /* those that found no room among the findings */
 	struct track *tracks;
 	size_t nr_tracks;
+	struct plan plan; /* for the cures as of the last samples, if any needed one */
 };
 
 /* Which findings hold at this moment. */
 const struct finding_state *judge_states(struct judge *judge);
 
 /* Add those findings themselves, as they stand now and the worst first. */
-void judge_active(const struct judge *judge, struct findings *findings);
+void judge_active(struct judge *judge, struct findings *findings);
 
 /* Judge the interval that has just been added to the whole window. This fits a replay's hook. */
 void judge_add(void *judge, const struct interval *interval);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Placement judged by single processes: in a recording that has no table of services, and for the
- * pinning of a process that is too small to be a service.
+ * pinning of a process that was not sampled as a service.
  */
 #include "rules/assessment.h"
+
+#define NO_SAMPLE "its cpuset and its threads were not looked at, as \"numatrace plan -p PID\" does"
 
 static bool allowed_cpus(const struct row *row, struct idset *cpus)
 {
@@ -118,32 +120,24 @@ static void describe_resident(const struct subject *subject, struct finding *fin
 	const struct node *there;
 	struct idset homes;
 	int64_t away;
-	char *list, *cpus;
+	char *list;
 
 	home_nodes(subject, &homes);
 	most = memory_away(subject->so_far, &homes, &away);
 	there = host_node(&subject->window->header->host, most->key.node);
 	list = idset_format(&homes);
-	cpus = idset_format(there ? &there->cpus : &(struct idset){});
 	finding->text = xasprintf(
 		"%s runs on node%s %s, but %s of its %s is already on %snode %d (an estimate "
 		"from %lld pages).",
 		subject->who, PLURAL(idset_count(&homes)), list, PERCENT(away, resident.bytes),
 		BYTES(resident.bytes), away > most->figures.bytes ? "others, mostly " : "",
 		most->key.node, (long long)resident.count);
-	finding->advice = *cpus ? xasprintf("Move the threads: taskset -apc %s %d. Or move", cpus,
-					    subject->row->pid) :
-				  xstrdup("Move");
-	text_append(
-		&finding->advice,
-		" the memory, which stalls it briefly and needs the room: migratepages %d %d %s",
-		subject->row->pid, most->key.node, list);
+	cure_withheld(finding, NO_SAMPLE);
 	if (may_yet_settle(subject, there)) {
 		finding->severity = SEVERITY_INFO;
 		text_append(&finding->text,
 			    " It is not pinned, so NUMA balancing may yet cure that.");
 	}
-	free(cpus);
 	free(list);
 }
 
@@ -153,30 +147,20 @@ const struct rule process_remote_rule = {
 	.is_state = true,      .is_sampled = has_residency,
 };
 
-static const struct node *better_node(const struct subject *subject, struct idset *cpus)
-{
-	struct placement memory CLEANUP(placement_free) = {};
-
-	if (!allowed_cpus(subject->row, cpus))
-		return NULL;
-	scope_for_each(tally, subject->so_far, PATTERN(SERIES_RESIDENT))
-		placement_add(&memory, tally->key.node, tally->figures.bytes);
-	return node_for_pinning(&subject->window->header->host, cpus, &memory);
-}
-
 static double span_harm(const struct subject *subject)
 {
 	struct idset cpus;
 
-	return better_node(subject, &cpus) != NULL;
+	return allowed_cpus(subject->row, &cpus) &&
+	       host_could_gather(&subject->window->header->host, &cpus);
 }
 
 static void describe_span(const struct subject *subject, struct finding *finding)
 {
-	struct idset cpus;
-	const struct node *node = better_node(subject, &cpus);
+	struct idset cpus = idset_of_list(subject->row->allowed_cpus);
 
-	describe_pinning(finding, subject->who, &cpus, node);
+	describe_pinning(finding, subject->who, &cpus);
+	cure_withheld(finding, NO_SAMPLE);
 }
 
 const struct rule process_spans_nodes_rule = {

@@ -64,8 +64,7 @@ static void advise(const struct subject *subject, enum mechanism mechanism, stru
 		finding->advice = cause ? xasprintf("The change is for %s.", cause) : NULL;
 		advise_on_binding(finding, mechanism == BY_CPUSET);
 	} else if (mechanism == BY_MODE) {
-		finding->advice = subject->row->path ? NULL : xstrdup("Node reclaim did it.");
-		cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
+		cure_by_setting(finding, subject->row->path ? CURE_KEEP_CACHE : CURE_STOP_SWAPPING);
 	} else if (mechanism == BY_HUGE_PAGES) {
 		advise_on_huge_pages(finding, &subject->window->settings);
 	} else if (mechanism == BY_LIMIT) {

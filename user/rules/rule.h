@@ -17,6 +17,9 @@ struct subject {
 	const struct scope *everyone;
 	/* For a rule about a state: the row's figures since the trace began. */
 	const struct scope *so_far;
+	/* For a rule about a state: the trace so far, which has all of the services. */
+	const struct window *machine;
+	struct plan *plan; /* for advise(): one plan for all findings, made on first use */
 	int64_t span_ns; /* the time that the thresholds are shares of */
 	bool by_pace; /* ask how fast harm is being done, even if the span is very short */
 
@@ -35,6 +38,9 @@ struct rule {
 	double (*harm)(const struct subject *subject);
 	/* Set the text and the advice. A rule about a state may also lower the severity. */
 	void (*describe)(const struct subject *subject, struct finding *finding);
+
+	/* Add the cure of a state that still holds. This may be costly, and is seldom called. */
+	void (*advise)(const struct subject *subject, struct finding *finding);
 
 	/*
 	 * A rule is either about events or about a state. One about events says how much of them
@@ -62,7 +68,8 @@ extern const struct rule bound_oom_rule, bound_reclaim_rule, thp_reclaim_rule, m
 	machine_full_rule, cache_turnover_rule, memory_stalls_rule;
 extern const struct rule swapped_with_room_rule, evicted_by_neighbour_rule;
 extern const struct rule cpuset_apart_rule, remote_access_rule, resident_remote_rule,
-	threads_apart_rule, spread_over_nodes_rule, cpus_span_nodes_rule, remote_executable_rule;
+	threads_apart_rule, spread_over_nodes_rule, cpus_span_nodes_rule, node_crowded_rule,
+	remote_executable_rule;
 extern const struct rule process_remote_rule, process_spans_nodes_rule, balancing_cost_rule,
 	balancing_burst_rule, remote_by_policy_rule, memoryless_node_rule;
 

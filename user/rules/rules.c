@@ -16,6 +16,7 @@ const struct rule *const rules[] = {
 	&spread_over_nodes_rule,
 	&cpus_span_nodes_rule,
 	&process_spans_nodes_rule,
+	&node_crowded_rule,
 	&remote_executable_rule,
 	&reclaim_instead_of_remote_rule,
 	&reclaim_futile_rule,

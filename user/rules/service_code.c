@@ -3,14 +3,12 @@
 #include "model/service_words.h"
 #include "rules/assessment.h"
 
-#define DELETED " (deleted)"
-
 /* The nodes to which all of its threads are bound; empty if they may run on every node. */
-static struct idset bound_nodes(const struct assessment *assessment)
+static struct idset bound_nodes(const struct host *host, const struct service *service)
 {
-	struct idset nodes = nodes_of_cpu_list(assessment->host, assessment->service->allowed_cpus);
+	struct idset nodes = nodes_of_cpu_list(host, service->allowed_cpus);
 
-	host_for_each_node(node, assessment->host)
+	host_for_each_node(node, host)
 		if (idset_count(&node->cpus) && !idset_has(&nodes, node->id))
 			return nodes;
 	return (struct idset){};
@@ -50,38 +48,85 @@ static bool interleaves(const struct assessment *assessment)
 static double code_harm(const struct subject *subject)
 {
 	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
-	struct idset nodes = bound_nodes(&assessment);
+	struct idset nodes = bound_nodes(assessment.host, assessment.service);
 
 	return assessment.load >= BUSY_SERVICE_LOAD && !assessment.service->fresh_bytes &&
 	       !interleaves(&assessment) && worst_code(&assessment, &nodes);
 }
 
-static void advise(const struct service_code *code, const struct idset *nodes,
-		   struct finding *finding)
+static const char *file_at(const struct service *service, const char *path)
 {
-	char *word AUTO_FREE = text_quoted(code->path), *list AUTO_FREE = idset_format(nodes);
+	for (size_t i = 0; i < service->nr_code; i++)
+		if (!strcmp(service->code[i].path, path))
+			return service->code[i].file;
+	return NULL;
+}
 
-	if (strstr(code->path, DELETED)) {
-		finding->advice = xstrdup("The file has been replaced or removed since. Restart "
-					  "the service, and look again.");
+static bool runs_file(const struct service *service, const char *file)
+{
+	for (size_t i = 0; i < service->nr_code; i++)
+		if (!strcmp(service->code[i].file, file))
+			return true;
+	return false;
+}
+
+/* Of the services that run one file, only the busiest gets to say where it is cached. */
+static const struct service *busiest_user(const struct window *machine, const char *file)
+{
+	size_t count;
+	struct applicant *all AUTO_FREE = applicants_of(machine, &count), *busiest = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		struct idset nodes = bound_nodes(&machine->header->host, all[i].service);
+
+		if (runs_file(all[i].service, file) && idset_count(&nodes) &&
+		    (!busiest || all[i].load > busiest->load))
+			busiest = &all[i];
+	}
+	return busiest ? busiest->service : NULL;
+}
+
+void advise_on_code(const struct window *machine, const struct service *service, const char *path,
+		    const struct idset *nodes, struct finding *finding)
+{
+	const char *file = file_at(service, path);
+	const struct service *first = file ? busiest_user(machine, file) : NULL;
+	const struct node *best = NULL;
+
+	finding->advice = xstrdup("Binding a process does not move cached pages.");
+	if (first && first->pid != service->pid) {
+		text_append(
+			&finding->advice,
+			" %s (%d) runs the same file, and is busier. A copy of its own would let "
+			"each have its code near.",
+			first->name, first->pid);
+		cure_withheld(finding, "a file is cached in only one place");
 		return;
 	}
-	finding->advice = xstrdup(
-		"Binding a process does not move cached pages. Stop all that use the file, evict "
-		"it and read it again on the right node, in the service's container if it has one, "
-		"and start. Its users on other nodes then pay instead:");
-	finding_add_command(finding, xasprintf("sync %s", word));
-	finding_add_command(finding, xasprintf("dd if=%s iflag=nocache count=0", word));
-	finding_add_command(finding,
-			    xasprintf("numactl --membind=%s cat %s >/dev/null", list, word));
+	host_for_each_node(node, &machine->header->host)
+		if (idset_has(nodes, node->id) && node->total_bytes &&
+		    (!best || placement_on(&service->memory, node->id) >
+				      placement_on(&service->memory, best->id)))
+			best = node;
+	text_append(&finding->advice, " This moves them while it runs, until they are evicted:");
+	cure_by_moving_code(finding, service, best ? best->id : idset_next(nodes, -1));
+}
+
+static void advise_on_worst_code(const struct subject *subject, struct finding *finding)
+{
+	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
+	struct idset nodes = bound_nodes(assessment.host, assessment.service);
+
+	advise_on_code(subject->machine, assessment.service, worst_code(&assessment, &nodes)->path,
+		       &nodes, finding);
 }
 
 static void describe_code(const struct subject *subject, struct finding *finding)
 {
 	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
-	struct idset nodes = bound_nodes(&assessment);
+	struct idset nodes = bound_nodes(assessment.host, assessment.service);
 	const struct service_code *code = worst_code(&assessment, &nodes);
-	struct idset used = placement_nodes(&code->memory), away = nodes_outside(&used, &nodes);
+	struct idset used = placement_nodes(&code->memory), away = idset_without(&used, &nodes);
 	char *homes AUTO_FREE = nodes_words(&nodes), *others AUTO_FREE = nodes_words(&away);
 	int64_t remote = placement_outside(&code->memory, &nodes);
 
@@ -89,15 +134,9 @@ static void describe_code(const struct subject *subject, struct finding *finding
 		"%s is bound to %s, but %s of the code of %s (%s) is cached on %s.", subject->who,
 		homes, PERCENT(remote, code->memory.bytes), code->path, BYTES(remote), others);
 	name_service(finding, assessment.service);
-	advise(code, &nodes, finding);
 }
 
 const struct rule remote_executable_rule = {
-	"remote_executable",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	code_harm,
-	describe_code,
-	.is_state = true,
-	.is_sampled = has_known_sample,
+	"remote_executable", SEVERITY_WARNING,	   TABLE_SERVICES,   code_harm,
+	describe_code,	     advise_on_worst_code, .is_state = true, .is_sampled = has_known_sample,
 };

@@ -116,134 +116,6 @@ static void qualify(const struct assessment *assessment, struct finding *finding
 	}
 }
 
-static void add_migration(const struct assessment *assessment, const struct idset *staying,
-			  int node, struct finding *finding)
-{
-	struct idset used = placement_nodes(&assessment->service->memory);
-	struct idset leaving = nodes_outside(&used, staying);
-	char *from AUTO_FREE = idset_format(&leaving);
-	char *nodes AUTO_FREE = xasprintf("%s %d", from, node);
-
-	if (idset_count(&leaving))
-		add_command_for_each(finding, "migratepages", nodes);
-}
-
-static const char *migration_caveat(const struct assessment *assessment)
-{
-	switch (worst_mapping(assessment)->kind) {
-	case MAPPING_HUGETLB:
-		return " Huge pages move only if the node has free ones or can make them.";
-	case MAPPING_SHARED:
-		return " Shared pages that no process has mapped stay until it is restarted.";
-	default:
-		return "";
-	}
-}
-
-/* The CPUs of @node among those in the list, or all of them without a list. */
-static char *cpus_on(const struct node *node, const char *list)
-{
-	struct idset allowed, cpus = {};
-
-	idset_parse_list(&allowed, list ?: "");
-	idset_for_each(cpu, &node->cpus)
-		if (!list || idset_has(&allowed, cpu))
-			idset_add(&cpus, cpu);
-	return idset_format(&cpus);
-}
-
-static void add_pinning(const struct node *node, const char *allowed, struct finding *finding)
-{
-	char *cpus AUTO_FREE = cpus_on(node, allowed);
-	char *taskset AUTO_FREE = xasprintf("taskset -apc %s", cpus);
-
-	if (*cpus)
-		add_command_for_each(finding, taskset, "");
-}
-
-/* The home with the most CPU time among those that may and can take the remote memory. */
-static int destination(const struct assessment *assessment, const struct idset *allowed)
-{
-	const struct service *service = assessment->service;
-	/* The cure moves what is idle too. */
-	int64_t bytes = service->use.state == USE_KNOWN ?
-				placement_outside(&service->memory, &assessment->homes) :
-				assessment->away_bytes;
-	double best_share = 0;
-	int best = UNKNOWN;
-
-	idset_for_each(node, &assessment->homes) {
-		double share = threads_share_on(service->threads, service->nr_threads, node);
-
-		if (share > best_share && idset_has(allowed, node) &&
-		    has_room(assessment, node, bytes)) {
-			best = node;
-			best_share = share;
-		}
-	}
-	return best;
-}
-
-/* @there has the most of the memory in use. */
-static void advise_without_room(const struct assessment *assessment, const struct node *there,
-				struct finding *finding)
-{
-	char *cpus AUTO_FREE = there ? cpus_on(there, assessment->service->cpuset_cpus) : NULL;
-
-	finding->advice = xstrdup("There is no room for that memory beside its threads.");
-	if (!cpus || !*cpus ||
-	    !is_share(placement_on(&assessment->data, there->id), assessment->data.bytes,
-		      UNEVEN_PERCENT)) {
-		text_append(&finding->advice, " Free some there, or shrink the service.");
-		return;
-	}
-	text_append(&finding->advice,
-		    " Move them to the memory that they use, whose CPUs they then share:");
-	add_pinning(there, assessment->service->cpuset_cpus, finding);
-}
-
-/*
- * Moving memory to the threads makes no access remote. Moving the threads could take them away
- * from the few pages that they do use, so that is advised only where the use is known.
- */
-static void advise_on_remote(const struct assessment *assessment, struct finding *finding)
-{
-	const struct service *service = assessment->service;
-	const struct node *there =
-		host_node(assessment->host, placement_largest(&assessment->data).node);
-	struct idset allowed = assessment->homes;
-	int node;
-
-	if (service->cpuset_nodes)
-		idset_parse_list(&allowed, service->cpuset_nodes);
-	node = destination(assessment, &allowed);
-	if (there && !idset_count_common(&allowed, &assessment->homes)) {
-		finding->advice = xstrdup("Its cpuset allows no memory where its threads run. Move "
-					  "them to the memory, whose CPUs they then share:");
-		add_pinning(there, service->cpuset_cpus, finding);
-	} else if (node == UNKNOWN && service->use.state == USE_KNOWN) {
-		advise_without_room(assessment, there, finding);
-	} else if (service->use.state != USE_NOT_ASKED && node != UNKNOWN) {
-		finding->advice =
-			xasprintf("Moving the memory stalls it briefly, and cannot make an "
-				  "access remote.%s To move it:",
-				  migration_caveat(assessment));
-		add_migration(assessment, &assessment->homes, node, finding);
-	} else if (node == UNKNOWN) {
-		finding->advice = xstrdup(
-			"There is no room for that memory beside its threads. Moving the threads "
-			"helps only if the remote memory is what they use, so measure that first:");
-		finding_add_command(finding,
-				    xasprintf("numatrace --hot -d 30 -p %d", service->pid));
-	} else {
-		finding->advice = xasprintf(
-			"Remote memory that is not in use costs nothing; --hot measures that.%s "
-			"Moving the memory stalls it briefly, and cannot make an access remote:",
-			migration_caveat(assessment));
-		add_migration(assessment, &assessment->homes, node, finding);
-	}
-}
-
 static double remote_harm(const struct subject *subject)
 {
 	return harm_if(subject, PLACED_REMOTE);
@@ -254,7 +126,7 @@ static void describe_remote(const struct subject *subject, struct finding *findi
 	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
 	const struct service *service = assessment.service;
 	struct idset used = placement_nodes(&assessment.data);
-	struct idset away = nodes_outside(&used, &assessment.homes);
+	struct idset away = idset_without(&used, &assessment.homes);
 	char *homes AUTO_FREE = nodes_words(&assessment.homes);
 	char *others AUTO_FREE = nodes_words(&away);
 	/* This includes the code on those nodes, as the size and the headline do. */
@@ -266,17 +138,14 @@ static void describe_remote(const struct subject *subject, struct finding *findi
 			  BYTES(service->memory.bytes), others, (long long)service->samples);
 	add_breakdown(&assessment, &finding->text);
 	qualify(&assessment, finding);
-	advise_on_remote(&assessment, finding);
+	if (service->use.state == USE_NOT_ASKED)
+		finding->advice = xstrdup(
+			"Remote memory that is not in use costs nothing; --hot measures that.");
 }
 
 const struct rule resident_remote_rule = {
-	"resident_remote",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	remote_harm,
-	describe_remote,
-	.is_state = true,
-	.is_sampled = has_known_sample,
+	"resident_remote", SEVERITY_WARNING,  TABLE_SERVICES,	remote_harm,
+	describe_remote,   advise_on_placing, .is_state = true, .is_sampled = has_known_sample,
 };
 
 static double access_harm(const struct subject *subject)
@@ -289,7 +158,7 @@ static void describe_access(const struct subject *subject, struct finding *findi
 	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
 	const struct service *service = assessment.service;
 	struct idset used = placement_nodes(&assessment.data);
-	struct idset away = nodes_outside(&used, &assessment.homes);
+	struct idset away = idset_without(&used, &assessment.homes);
 	char *homes AUTO_FREE = nodes_words(&assessment.homes);
 	char *others AUTO_FREE = nodes_words(&away);
 
@@ -301,27 +170,20 @@ static void describe_access(const struct subject *subject, struct finding *findi
 		(long long)service->use.samples);
 	add_breakdown(&assessment, &finding->text);
 	qualify(&assessment, finding);
-	advise_on_remote(&assessment, finding);
 }
 
 /* The measurement settles what resident_remote could only suspect. */
-static bool always(const struct subject *subject, const struct subject *lesser)
-{
-	(void)subject;
-	(void)lesser;
-	return true;
-}
-
 const struct rule remote_access_rule = {
 	"remote_access",
 	SEVERITY_WARNING,
 	TABLE_SERVICES,
 	access_harm,
 	describe_access,
+	advise_on_placing,
 	.is_state = true,
 	.is_sampled = has_known_sample,
 	.replaces = { &resident_remote_rule },
-	.explains = always,
+	.explains = always_explains,
 	.stands_in = true,
 };
 
@@ -355,6 +217,7 @@ static void describe_apart(const struct subject *subject, struct finding *findin
 		"start it with \"numactl --interleave=%s\", which shares out the remote accesses "
 		"and the nodes' bandwidth evenly.",
 		homes);
+	cure_withheld(finding, "only the program knows which thread uses which memory");
 }
 
 const struct rule threads_apart_rule = {
@@ -376,35 +239,22 @@ static void describe_spread(const struct subject *subject, struct finding *findi
 {
 	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
 	const struct service *service = assessment.service;
-	const struct node *node = assessment.fitting_node;
 	struct fraction remote = service_remote_accesses(service);
-	struct idset used = placement_main_nodes(&assessment.data), target = {};
+	struct idset used = placement_main_nodes(&assessment.data);
 	char *homes AUTO_FREE = nodes_words(&assessment.homes);
 	char *places AUTO_FREE = nodes_words(&used);
 
 	finding->text = xasprintf(
-		"%s would fit in node %d, with %s and %.1f CPUs' worth of work. But it is not "
+		"%s would fit in one node, with %s and %.1f CPUs' worth of work. But it is not "
 		"pinned: it runs on %s and has its memory on %s, so about %s of its accesses are "
 		"remote.",
-		subject->who, node->id, BYTES(service->memory.bytes),
-		(double)assessment.load / FULL_LOAD, homes, places,
-		PERCENT(remote.part, remote.whole));
+		subject->who, BYTES(service->memory.bytes), (double)assessment.load / FULL_LOAD,
+		homes, places, PERCENT(remote.part, remote.whole));
 	qualify(&assessment, finding);
-	finding->advice = xasprintf(
-		"On one node it has only that node's CPUs and bandwidth, so give each busy service "
-		"a different one, and look again after each move.%s To keep it there:",
-		migration_caveat(&assessment));
-	idset_add(&target, node->id);
-	add_pinning(node, service->allowed_cpus, finding);
-	add_migration(&assessment, &target, node->id, finding);
+	finding->advice = xstrdup("On one node it has only that node's CPUs and bandwidth.");
 }
 
 const struct rule spread_over_nodes_rule = {
-	"spread_over_nodes",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	spread_harm,
-	describe_spread,
-	.is_state = true,
-	.is_sampled = has_known_sample,
+	"spread_over_nodes", SEVERITY_WARNING,	TABLE_SERVICES,	  spread_harm,
+	describe_spread,     advise_on_placing, .is_state = true, .is_sampled = has_known_sample,
 };

@@ -47,7 +47,8 @@ static void describe_thrashing(const struct subject *subject, struct finding *fi
 static void describe_stalls(const struct subject *subject, struct finding *finding)
 {
 	static const char *const words[NR_STALLS][2] = {
-		[STALL_NODE_RECLAIM] = { "node reclaim" },
+		[STALL_NODE_RECLAIM] = { "node reclaim",
+					 "At vm.zone_reclaim_mode=0, kswapd would do that work in the background." },
 		[STALL_DIRECT_RECLAIM] = { "direct reclaim",
 					   "kswapd did not keep up. Raising vm.watermark_scale_factor wakes it "
 					   "earlier, and leaves less memory for cache." },
@@ -70,9 +71,7 @@ static void describe_stalls(const struct subject *subject, struct finding *findi
 	}
 	finding->text = xasprintf("%s waited for %s: %s.", subject->who, words[most->key.kind][0],
 				  STALL_PHRASE(most->figures));
-	if (most->key.kind == STALL_NODE_RECLAIM) {
-		cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
-	} else if (most->key.kind == STALL_MEMCG_RECLAIM) {
+	if (most->key.kind == STALL_MEMCG_RECLAIM) {
 		advise_on_limit(finding);
 	} else {
 		finding->advice = xstrdup(words[most->key.kind][1]);

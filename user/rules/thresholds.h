@@ -91,6 +91,10 @@ struct share_of_node {
 #define FITTING_CPU_PERCENT 125
 /* One busy thread and its idle fellows need no CPU to spare. */
 #define ONE_THREAD_LOAD 1100
+/* Services that share CPUs wait for them from this share of their time on. */
+#define CROWDED_CPU_PERCENT 85
+/* A node is idle below this share. */
+#define IDLE_CPU_PERCENT 10
 /*
  * The running time for which remote memory is only info, if the balancer may yet cure it. A page
  * moves when two passes have found it remote, and at its slowest the balancer makes one pass in

@@ -6,6 +6,8 @@
 /* A rule follows this many causes apart. Any others are judged together. */
 #define MAX_CAUSES 64
 #define CROWD ""
+/* A state is followed for each row. */
+#define ROW_CAUSE(row) PHRASE("%llx", (unsigned long long)(row)->id)
 
 struct subject track_subject(const struct track *track)
 {
@@ -13,7 +15,6 @@ struct subject track_subject(const struct track *track)
 		.window = &track->window,
 		.scope = &track->window.sum.totals,
 		.everyone = &track->everyone,
-		.so_far = &track->so_far,
 		.row = track->rule->is_state ? track->window.sum.tables[track->rule->table].items :
 					       NULL,
 	};
@@ -33,7 +34,7 @@ void track_free(struct track *track)
 	part_free(&track->part);
 	interval_free(&track->window.sum);
 	scope_free(&track->everyone);
-	scope_free(&track->so_far);
+	finding_free(&track->latest);
 	free(track->cause);
 }
 
@@ -284,14 +285,15 @@ static const struct scope *so_far(const struct judge *judge, enum table_id table
 static void follow_state(struct judge *judge, const struct rule *rule, const struct row *row,
 			 const struct interval *interval)
 {
-	const char *cause = PHRASE("%llx", (unsigned long long)row->id);
+	const char *cause = ROW_CAUSE(row);
 	struct track *track = find_track(judge, rule, cause);
-	struct subject subject = {
-		&(struct window){ judge->whole->header, *interval, judge->whole->settings },
-		&row->scope, .so_far = so_far(judge, rule->table, row), .row = row
-	};
+	struct subject subject = { &(struct window){ judge->whole->header, *interval,
+						     judge->whole->settings },
+				   &row->scope, .so_far = so_far(judge, rule->table, row),
+				   .machine = judge->whole, .row = row };
+	double harm = rule->harm(&subject);
 
-	if (rule->harm(&subject) < 1) {
+	if (harm < 1) {
 		if (track) {
 			track->stage = TRACK_ENDED;
 			if (interval->time_ns - track->start_ns < PASSING_STATE_NS)
@@ -312,8 +314,17 @@ static void follow_state(struct judge *judge, const struct rule *rule, const str
 	window_add(&track->window, &track->part);
 	track->window.settings = judge->whole->settings;
 	part_free(&track->part);
-	scope_free(&track->so_far);
-	scope_merge(&track->so_far, subject.so_far);
+	track_note_state(track, subject, harm);
+}
+
+static void end_state(struct judge *judge, const struct rule *rule, const struct row *row)
+{
+	struct track *track = find_track(judge, rule, ROW_CAUSE(row));
+
+	if (!track)
+		return;
+	track->stage = TRACK_ENDED;
+	track->has_lost_its_service = true;
 }
 
 void tracks_follow(struct judge *judge, const struct rule *rule, const struct interval *interval)
@@ -330,6 +341,8 @@ void tracks_follow(struct judge *judge, const struct rule *rule, const struct in
 		return;
 	}
 	rows_for_each(row, &interval->tables[rule->table])
-		if (!rule->is_sampled || rule->is_sampled(row))
+		if (row->service && row->service->is_gone)
+			end_state(judge, rule, row);
+		else if (!rule->is_sampled || rule->is_sampled(row))
 			follow_state(judge, rule, row, interval);
 }

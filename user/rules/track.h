@@ -23,7 +23,10 @@ struct track {
 	/* The name of its cause, which is empty for the rows that are too small to stand alone. */
 	char *cause;
 	struct window window;
-	struct scope everyone, so_far; /* as in struct subject */
+	struct scope everyone; /* as in struct subject */
+	/* A state is put into words as it is sampled, while the other services are as they were. */
+	struct finding latest;
+	bool has_lost_its_service;
 	int64_t start_ns, end_ns; /* from its first evidence to the last that kept pace */
 	enum severity severity;
 	bool is_announced; /* its start has been told, and its end has not */
@@ -45,7 +48,9 @@ struct subject track_subject(const struct track *track);
 void track_free(struct track *track);
 
 /* episode.c: what the track has to say, as a finding with one episode. */
-struct finding track_describe(const struct track *track);
+struct finding track_describe(struct judge *judge, const struct track *track);
+/* Describe the sample of a state that has just been added to the track. */
+void track_note_state(struct track *track, struct subject subject, double harm);
 /* Add that episode to the judge's findings. */
 void track_file(struct judge *judge, const struct track *track);
 void findings_rank(struct findings *findings);

@@ -99,7 +99,7 @@ static void describe_futile(const struct subject *subject, struct finding *findi
 		xstrdup(mode ? "Writing n to /sys/kernel/mm/lru_gen/enabled would get local memory "
 			       "at the cost of cache. As it is, the pages are remote either way." :
 			       "The pages are remote either way.");
-	cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
+	cure_by_setting(finding, CURE_STOP_PASSES);
 }
 
 const struct rule reclaim_futile_rule = {
@@ -148,7 +148,7 @@ static void describe_reclaim(const struct subject *subject, struct finding *find
 			"",
 		subject->who, STALL_PHRASE(passes));
 	add_what_was_read_again(subject, &finding->text);
-	cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
+	cure_by_setting(finding, CURE_KEEP_CACHE);
 }
 
 const struct rule reclaim_instead_of_remote_rule = {

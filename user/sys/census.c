@@ -9,9 +9,11 @@
 #include "sys/service_parts.h"
 #include "util/file.h"
 
-/* The watch does not look again at what it has only just seen, and must not forget that. */
-#define JUST_SEEN_NS NS_PER_S
 #define PEAK_HALF_LIFE_NS (600 * NS_PER_S)
+/* With no more targets than this, each was asked for by name and is worth a look. */
+#define FEW_TARGETS 16
+/* CPU time comes in ticks, so over less than this it says little. */
+#define SHORTEST_SPAN_NS (500 * NS_PER_MS)
 
 void policies_from_numa_maps(void *context, int pid, size_t count, const uint64_t *addresses,
 			     char **policies)
@@ -50,22 +52,61 @@ static int raise_peak(struct load_peak *peak, int load)
 	return load;
 }
 
+static void set_load(struct member *member, const struct roster *earlier, int64_t passed_ns)
+{
+	const struct member *before = roster_find(earlier, member->pid);
+	int64_t ticks = member->used_ticks;
+
+	member->is_first_seen = !before || before->start_ticks != member->start_ticks;
+	if (member->is_first_seen) {
+		passed_ns = process_age_ns(member->start_ticks);
+	} else if (passed_ns < SHORTEST_SPAN_NS) {
+		member->load = before->load;
+		return;
+	} else {
+		ticks -= before->used_ticks;
+	}
+	member->load = (int)(FULL_LOAD * (double)ticks_to_ns(ticks) /
+			     (double)MAX(passed_ns, SHORTEST_SPAN_NS));
+}
+
+/* Pinning across nodes is a fault at any size, and its cure needs all that a sample knows. */
+static void mark_notable(struct roster *roster, const struct host *host)
+{
+	size_t nr_targets = 0;
+
+	for (size_t i = 0; i < roster->nr_members; i++)
+		nr_targets += roster->members[i].is_target;
+	for (size_t i = 0; i < roster->nr_members; i++) {
+		struct member *member = &roster->members[i];
+		struct idset cpus;
+
+		if (!member->is_target || (member->load < IDLE_LOAD && nr_targets > FEW_TARGETS))
+			continue;
+		cpus = idset_of_list(member->allowed_cpus);
+		member->is_notable = host_could_gather(host, &cpus);
+	}
+}
+
 void census_take(struct census *census)
 {
-	struct roster *roster = &census->roster;
-	size_t nr_peaks = roster->nr_teams;
+	struct roster earlier CLEANUP(roster_free) = census->roster, *roster = &census->roster;
 	int64_t start_ns = now_ns();
 
-	roster_free(roster);
+	file_users_free(&census->file_users);
 	roster_read(roster, census->host);
 	for (size_t i = 0; i < roster->nr_members; i++) {
 		struct member *member = &roster->members[i];
 
 		member->is_target = !census->is_target ||
 				    census->is_target(census->context, member->pid, member->cgroup);
+		set_load(member, &earlier, start_ns - census->taken_ns);
 	}
+	census->taken_ns = start_ns;
+	mark_notable(roster, census->host);
 	roster_form_teams(roster, census->smallest_bytes);
-	carry_peaks(census, nr_peaks);
+	carry_peaks(census, earlier.nr_teams);
+	neighbours_look(&census->neighbours, roster, census->host);
 	for (size_t t = 0; t < roster->nr_teams; t++)
 		for (size_t i = 0; i < roster->teams[t].count; i++)
 			thread_watch_look(&census->watch, roster->teams[t].members[i]->pid,
@@ -107,6 +148,33 @@ static void read_threads(struct service *service, struct census *census, const s
 	sort(service->pids, service->nr_pids, sizeof(int), by_number);
 	sort(service->threads, service->nr_threads, sizeof(*service->threads), by_place);
 	service->allowed_cpus = idset_format(&cpus);
+	for (size_t i = 0; i < team->count; i++)
+		service->pins_threads |= !thread_watch_all_may_use(
+			&census->watch, team->members[i]->pid, service->allowed_cpus);
+}
+
+static void read_leaders(struct service *service, const struct roster *roster,
+			 const struct team *team)
+{
+	for (size_t i = 0; i < team->count; i++) {
+		const struct member *parent = roster_forked_from(roster, team->members[i]);
+
+		if (!parent || !service_has_pid(service, parent->pid))
+			*APPEND(service->leaders, service->nr_leaders) = team->members[i]->pid;
+	}
+}
+
+static void read_neighbours(struct service *service, const struct neighbours *neighbours)
+{
+	for (size_t i = 0; i < neighbours->nr_threads; i++) {
+		struct thread_group group = neighbours->threads[i];
+
+		if (!group.load)
+			continue;
+		group.allowed_nodes = xstrdup(group.allowed_nodes);
+		*APPEND(service->neighbours, service->nr_neighbours) = group;
+	}
+	service->neighbour_cpus = idset_format(&neighbours->cpus);
 }
 
 static int64_t running_ns(const struct team *team)
@@ -136,6 +204,8 @@ int census_sample(struct census *census, size_t index, struct service *service)
 	service->peak_load = raise_peak(&census->peaks[index],
 					(int)threads_load(service->threads, service->nr_threads));
 	service->running_ns = running_ns(team);
+	read_leaders(service, &census->roster, team);
+	read_neighbours(service, &census->neighbours);
 	service_read_name(service, &census->roster, team);
 	service_read_cpuset(service, team->largest->live_tid);
 	service_read_memory(service, census, team);
@@ -152,4 +222,6 @@ void census_free(struct census *census)
 	thread_watch_free(&census->watch);
 	free(census->peaks);
 	census->peaks = NULL;
+	file_users_free(&census->file_users);
+	neighbours_free(&census->neighbours);
 }

@@ -8,9 +8,8 @@
  */
 #pragma once
 
-#include "sys/members.h"
+#include "sys/outsiders.h"
 #include "sys/service.h"
-#include "sys/thread_watch.h"
 
 /* The most addresses that a policy reader is asked about at once. */
 #define MAX_POLICY_QUESTIONS 16
@@ -47,6 +46,9 @@ struct census {
 	struct roster roster; /* roster.nr_teams is the number of services, the largest first */
 	struct thread_watch watch;
 	struct load_peak *peaks; /* one for each of the roster's teams */
+	struct file_users file_users;
+	struct neighbours neighbours;
+	int64_t taken_ns;
 };
 
 /* Find the services, and note their threads' CPU time. */

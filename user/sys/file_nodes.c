@@ -47,7 +47,20 @@ static int touch(void *const *pages, size_t count)
 	return 0;
 }
 
-static int count_mapping(struct placement *cached, char *map, size_t length)
+struct visit {
+	cache_visitor *function;
+	void *context;
+};
+
+static void count_pages(void *cached, int64_t offset, size_t count, void **pages, const int *nodes)
+{
+	(void)offset;
+	(void)pages;
+	for (size_t i = 0; i < count; i++)
+		placement_add(cached, nodes[i], getpagesize());
+}
+
+static int visit_mapping(struct visit visit, int64_t offset, char *map, size_t length)
 {
 	size_t page_bytes = getpagesize(), count = 0;
 	unsigned char resident[WINDOW_PAGES];
@@ -66,8 +79,7 @@ static int count_mapping(struct placement *cached, char *map, size_t length)
 		return err;
 	if (pages_query_nodes(0, count, pages, where))
 		return -ENOSYS;
-	for (size_t i = 0; i < count; i++)
-		placement_add(cached, where[i], (int64_t)page_bytes);
+	visit.function(visit.context, offset, count, pages, where);
 	return 0;
 }
 
@@ -96,8 +108,7 @@ int file_nodes_check(int fd, int64_t size)
 	return err;
 }
 
-static int count_file(struct placement *cached, int fd, int64_t size, int64_t offset,
-		      int64_t length)
+static int visit_file(struct visit visit, int fd, int64_t size, int64_t offset, int64_t length)
 {
 	struct statfs filesystem;
 	int64_t end;
@@ -121,16 +132,16 @@ static int count_file(struct placement *cached, int fd, int64_t size, int64_t of
 
 		if (map == MAP_FAILED)
 			return -errno;
-		err = count_mapping(cached, map, mapped);
+		err = visit_mapping(visit, offset, map, mapped);
 		munmap(map, mapped);
 	}
 	return err;
 }
 
-int file_nodes_read(struct placement *cached, const char *path, int64_t offset, int64_t length)
+int file_nodes_visit(const char *path, int64_t offset, int64_t length, cache_visitor *visit,
+		     void *context)
 {
 	const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
-	struct placement found CLEANUP(placement_free) = {};
 	struct stat status;
 	int fd, err;
 
@@ -144,8 +155,16 @@ int file_nodes_read(struct placement *cached, const char *path, int64_t offset, 
 		fd = open(path, flags);
 	if (fd < 0)
 		return -errno;
-	err = count_file(&found, fd, status.st_size, offset, length);
+	err = visit_file((struct visit){ visit, context }, fd, status.st_size, offset, length);
 	close(fd);
+	return err;
+}
+
+int file_nodes_read(struct placement *cached, const char *path, int64_t offset, int64_t length)
+{
+	struct placement found CLEANUP(placement_free) = {};
+	int err = file_nodes_visit(path, offset, length, count_pages, &found);
+
 	if (!err)
 		placement_add_all(cached, &found);
 	return err;
@@ -159,7 +178,7 @@ int file_nodes_of_page(int fd, int64_t offset)
 
 	if (map == MAP_FAILED)
 		return -errno;
-	err = count_mapping(&cached, map, 1);
+	err = visit_mapping((struct visit){ count_pages, &cached }, offset, map, 1);
 	munmap(map, 1);
 	return err ?: cached.count ? cached.shares[0].node : -ENOENT;
 }

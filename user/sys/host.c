@@ -138,6 +138,7 @@ void host_read(struct host *host, const char *root)
 		.sockets = count_sockets(root),
 		.numa_off = file_has_word(root, "/proc/cmdline", "numa=off"),
 		.is_virtual = is_virtual(root),
+		.isolated_cpus = file_read(CPU_DIR "/isolated", root),
 	};
 	read_nodes(host, root);
 	settings_read(&host->settings, root);
@@ -149,6 +150,7 @@ void host_free(struct host *host)
 		free(node->distances);
 	free(host->nodes);
 	free(host->kernel);
+	free(host->isolated_cpus);
 	*host = (struct host){};
 }
 
@@ -183,6 +185,44 @@ struct idset host_nodes_of_cpus(const struct host *host, const struct idset *cpu
 		if (idset_count_common(&node->cpus, cpus))
 			idset_add(&nodes, node->id);
 	return nodes;
+}
+
+struct idset host_usable_cpus(const struct host *host)
+{
+	struct idset all = {}, isolated = idset_of_list(host->isolated_cpus);
+
+	host_for_each_node(node, host)
+		idset_add_all(&all, &node->cpus);
+	return idset_without(&all, &isolated);
+}
+
+bool host_splits_a_node(const struct host *host, const struct idset *cpus)
+{
+	struct idset usable = host_usable_cpus(host);
+
+	host_for_each_node(node, host) {
+		struct idset here = idset_common(&node->cpus, &usable);
+
+		if (idset_count_common(&here, cpus) && !idset_is_within(&here, cpus))
+			return true;
+	}
+	return false;
+}
+
+bool host_could_gather(const struct host *host, const struct idset *cpus)
+{
+	struct idset usable = host_usable_cpus(host);
+	bool fits = false;
+
+	host_for_each_node(node, host) {
+		int common = idset_count_common(cpus, &node->cpus);
+
+		/* Broken firmware can give every node the same CPUs. */
+		if (common == idset_count(cpus))
+			return false;
+		fits |= common && idset_count_common(&node->cpus, &usable) >= idset_count(cpus);
+	}
+	return fits;
 }
 
 bool host_hides_numa(const struct host *host)

@@ -27,6 +27,7 @@ struct host {
 	int sockets; /* or UNKNOWN */
 	bool numa_off; /* booted with numa=off */
 	bool is_virtual; /* a hypervisor shows itself */
+	char *isolated_cpus; /* a list of those that the scheduler does not use; may be NULL */
 	struct node *nodes; /* in order of id; none on a kernel without NUMA */
 	size_t nr_nodes;
 	struct settings settings;
@@ -49,6 +50,12 @@ int host_distance(const struct host *host, int from_id, int to_id);
 int host_node_of_cpu(const struct host *host, int cpu);
 /* The nodes that have any of @cpus. */
 struct idset host_nodes_of_cpus(const struct host *host, const struct idset *cpus);
+/* All CPUs but the isolated ones. */
+struct idset host_usable_cpus(const struct host *host);
+/* Whether @cpus has some, but not all, of any node's usable CPUs. */
+bool host_splits_a_node(const struct host *host, const struct idset *cpus);
+/* Whether @cpus lie on several nodes, one of which has as many usable CPUs. */
+bool host_could_gather(const struct host *host, const struct idset *cpus);
 
 /* Whether the machine has distances that its kernel cannot see. */
 bool host_hides_numa(const struct host *host);

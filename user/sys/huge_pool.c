@@ -30,6 +30,11 @@ static int node_of_mapping(int guard, void *map, size_t length)
 
 int huge_pool_node(int fd, int64_t offset)
 {
+	return huge_pool_move(fd, offset, UNKNOWN);
+}
+
+int huge_pool_move(int fd, int64_t offset, int to)
+{
 	struct stat status;
 	int guard, node;
 	void *map;
@@ -43,6 +48,10 @@ int huge_pool_node(int fd, int64_t offset)
 		return -errno;
 	guard = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
 	node = guard < 0 ? -errno : node_of_mapping(guard, map, status.st_blksize);
+	if (node >= 0 && to >= 0) {
+		syscall(SYS_move_pages, 0, 1, &map, &to, &node, MPOL_MF_MOVE_ALL);
+		syscall(SYS_get_mempolicy, &node, NULL, 0, map, MPOL_F_NODE | MPOL_F_ADDR);
+	}
 	munmap(map, status.st_blksize);
 	if (guard >= 0)
 		close(guard);

@@ -99,6 +99,7 @@ int member_read(struct member *member, int pid, const struct host *host)
 	member->is_fork = stat_field(stat, STAT_FLAGS) & PF_FORKNOEXEC;
 	sched_getaffinity(member->live_tid, sizeof(cpus), (cpu_set_t *)&cpus);
 	nodes = host_nodes_of_cpus(host, &cpus);
+	member->allowed_cpus = idset_format(&cpus);
 	member->allowed_nodes = idset_format(&nodes);
 	read_cgroup(member);
 	if (member->shared_bytes || member->hugetlb_bytes)
@@ -122,6 +123,7 @@ void member_free(struct member *member)
 {
 	free(member->cgroup);
 	free(member->unit);
+	free(member->allowed_cpus);
 	free(member->allowed_nodes);
 }
 
@@ -144,14 +146,31 @@ void roster_read(struct roster *roster, const struct host *host)
 	sort(roster->members, roster->nr_members, sizeof(member), by_pid);
 }
 
+const struct member *roster_find(const struct roster *roster, int pid)
+{
+	const struct member key = { .pid = pid };
+
+	if (!roster->nr_members)
+		return NULL;
+	return bsearch(&key, roster->members, roster->nr_members, sizeof(key), by_pid);
+}
+
+bool team_has(const struct team *team, const struct member *member)
+{
+	for (size_t i = 0; i < team->count; i++)
+		if (team->members[i] == member)
+			return true;
+	return false;
+}
+
 const struct member *roster_forked_from(const struct roster *roster, const struct member *member)
 {
-	const struct member key = { .pid = member->parent }, *parent;
+	const struct member *parent;
 
 	/* The kernel shows an address of 0 to those who may not look. */
 	if (!member->is_fork || member->stack_address <= 0)
 		return NULL;
-	parent = bsearch(&key, roster->members, roster->nr_members, sizeof(key), by_pid);
+	parent = roster_find(roster, member->parent);
 	return parent && parent->stack_address == member->stack_address &&
 			       parent->start_ticks <= member->start_ticks ?
 		       parent :

@@ -24,7 +24,11 @@ struct member {
 	struct pool_id pool;
 	char *cgroup; /* its path in cgroup v2, or "" */
 	char *unit; /* the path of the unit, container or purpose-made cgroup, or NULL */
-	char *allowed_nodes; /* those of its first thread's CPUs */
+	char *allowed_cpus, *allowed_nodes; /* those of its first thread */
+	/* A census sets these. */
+	int load; /* since the census before, or else over its whole life */
+	bool is_first_seen;
+	bool is_notable; /* its team is kept, however small it is */
 };
 
 struct team {
@@ -51,6 +55,9 @@ void member_free(struct member *member);
 void roster_read(struct roster *roster, const struct host *host);
 /* The parent whose memory @member began with and whose program it still runs, or NULL. */
 const struct member *roster_forked_from(const struct roster *roster, const struct member *member);
+/* NULL if there is none. */
+const struct member *roster_find(const struct roster *roster, int pid);
+bool team_has(const struct team *team, const struct member *member);
 /* Make the teams that have a target and at least @smallest_bytes, the largest first. */
 void roster_form_teams(struct roster *roster, int64_t smallest_bytes);
 void roster_free(struct roster *roster);

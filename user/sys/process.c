@@ -107,3 +107,20 @@ int process_report_gone(const int *pids, size_t count, bool others_remain)
 	complain("there is no process %s: going on with the rest", list);
 	return 0;
 }
+
+int process_keep_living(int *pids, size_t *count)
+{
+	int *gone AUTO_FREE = NULL;
+	size_t nr_gone = 0, kept = 0;
+
+	for (size_t i = 0; i < *count; i++) {
+		struct process process;
+
+		if (process_read(&process, pids[i]))
+			*APPEND(gone, nr_gone) = pids[i];
+		else
+			pids[kept++] = process.pid;
+	}
+	*count = kept;
+	return process_report_gone(gone, nr_gone, kept);
+}

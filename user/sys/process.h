@@ -48,3 +48,6 @@ bool process_view_is_ours(void);
  * go, so that is only a note while @others_remain. Otherwise this returns -ESRCH.
  */
 int process_report_gone(const int *pids, size_t count, bool others_remain);
+/* Do so, and leave in the list only the PIDs of living processes. A thread stands for its process.
+ */
+int process_keep_living(int *pids, size_t *count);

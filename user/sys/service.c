@@ -6,8 +6,6 @@
 /* With fewer pages, or with more of the memory missing, a share could be off by over 5 points. */
 #define FEWEST_SAMPLES 400
 #define MOST_UNPLACED_PERCENT 10
-/* Below this load, where the threads happened to run says little. */
-#define IDLE_LOAD 20
 
 const char *const mapping_kind_names[] = { "anonymous", "heap", "shared", "hugetlb",
 					   "file",	"code", NULL };
@@ -40,6 +38,8 @@ struct service *service_copy(const struct service *service)
 
 	own_text(&copy->name);
 	own_text(&copy->unit);
+	own_text(&copy->cgroup);
+	own_text(&copy->neighbour_cpus);
 	own_text(&copy->problem);
 	own_text(&copy->allowed_cpus);
 	own_text(&copy->cpuset_cpus);
@@ -49,6 +49,7 @@ struct service *service_copy(const struct service *service)
 	own_text(&copy->use.method);
 	own_placement(&copy->use.all.hot);
 	OWN_ARRAY(copy->pids, copy->nr_pids);
+	OWN_ARRAY(copy->leaders, copy->nr_leaders);
 	OWN_ARRAY(copy->mappings, copy->nr_mappings);
 	for (size_t i = 0; i < copy->nr_mappings; i++) {
 		own_text(&copy->mappings[i].path);
@@ -61,11 +62,15 @@ struct service *service_copy(const struct service *service)
 	OWN_ARRAY(copy->code, copy->nr_code);
 	for (size_t i = 0; i < copy->nr_code; i++) {
 		own_text(&copy->code[i].path);
+		own_text(&copy->code[i].file);
 		own_placement(&copy->code[i].memory);
 	}
 	OWN_ARRAY(copy->threads, copy->nr_threads);
 	for (size_t i = 0; i < copy->nr_threads; i++)
 		own_text(&copy->threads[i].allowed_nodes);
+	OWN_ARRAY(copy->neighbours, copy->nr_neighbours);
+	for (size_t i = 0; i < copy->nr_neighbours; i++)
+		own_text(&copy->neighbours[i].allowed_nodes);
 	OWN_ARRAY(copy->limits, copy->nr_limits);
 	for (size_t i = 0; i < copy->nr_limits; i++) {
 		own_text(&copy->limits[i].folder);
@@ -85,10 +90,11 @@ void service_free(struct service *service)
 	}
 	for (size_t i = 0; i < service->nr_code; i++) {
 		free(service->code[i].path);
+		free(service->code[i].file);
 		placement_free(&service->code[i].memory);
 	}
-	for (size_t i = 0; i < service->nr_threads; i++)
-		free(service->threads[i].allowed_nodes);
+	thread_groups_free(service->threads, service->nr_threads);
+	thread_groups_free(service->neighbours, service->nr_neighbours);
 	for (size_t i = 0; i < service->nr_limits; i++) {
 		free(service->limits[i].folder);
 		free(service->limits[i].nodes);
@@ -99,7 +105,9 @@ void service_free(struct service *service)
 	free(service->problem);
 	free(service->mappings);
 	free(service->code);
-	free(service->threads);
+	free(service->leaders);
+	free(service->cgroup);
+	free(service->neighbour_cpus);
 	free(service->allowed_cpus);
 	free(service->cpuset_cpus);
 	free(service->cpuset_nodes);
@@ -109,6 +117,17 @@ void service_free(struct service *service)
 	free(service->use.method);
 	placement_free(&service->use.all.hot);
 	*service = (struct service){};
+}
+
+bool policy_holds_memory(const char *policy)
+{
+	return policy && (strstr(policy, "bind") || strstr(policy, "interleave"));
+}
+
+bool mapping_is_movable(const struct service_mapping *mapping)
+{
+	return mapping->kind != MAPPING_CODE && !policy_holds_memory(mapping->policy) &&
+	       mapping->common_bytes <= mapping->memory.bytes / 2;
 }
 
 bool service_has_pid(const struct service *service, int pid)
@@ -153,6 +172,13 @@ struct fraction service_remote_accesses(const struct service *service)
 	if (service->use.state != USE_KNOWN || !use->hot.bytes || !service_is_known(service))
 		return (struct fraction){ service_remote_bytes(service), service->memory.bytes };
 	return (struct fraction){ MIN(use->remote_bytes, use->hot.bytes), use->hot.bytes };
+}
+
+void thread_groups_free(struct thread_group *groups, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		free(groups[i].allowed_nodes);
+	free(groups);
 }
 
 int64_t threads_load(const struct thread_group *groups, size_t count)

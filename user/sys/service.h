@@ -10,6 +10,8 @@
 
 /* CPU time is given as a load, in thousandths of one CPU. */
 #define FULL_LOAD 1000
+/* Below this load, where the threads happened to run says little. */
+#define IDLE_LOAD 20
 
 enum mapping_kind {
 	MAPPING_ANONYMOUS,
@@ -34,6 +36,7 @@ struct service_mapping {
 	struct placement memory;
 	/* Its bytes, each weighted by the share of its users' CPU time that is on other nodes. */
 	int64_t remote_bytes;
+	int64_t common_bytes; /* the part that large processes outside the service map too */
 	struct mapping_use use;
 	/* The pages that were sampled, if the census keeps them. A copy has none. */
 	struct sampled_page *pages;
@@ -52,7 +55,9 @@ struct thread_group {
 struct service_code {
 	char *path;
 	bool is_program;
-	bool serves_others; /* another service runs it too, and may run where it is cached */
+	char *file; /* "DEVICE:INODE", which tells it from a container's file of the same path */
+	bool is_common; /* a large process outside the service runs it too */
+	bool serves_others; /* such a process may run where it is cached */
 	struct placement memory;
 };
 
@@ -68,6 +73,11 @@ struct service {
 	int pid; /* of the process that it is named after */
 	int *pids; /* of all, in rising order */
 	size_t nr_pids;
+	int *leaders; /* those that are no fork of another */
+	size_t nr_leaders;
+	int64_t start_ticks; /* of @pid, which tell it from a later process with that PID */
+	char *cgroup; /* the path of @pid's; may be NULL */
+	bool is_gone; /* it has ended or changed since, and this repeats its last sample */
 
 	/* Each page counts once. What is resident but was not found is in unplaced_bytes. */
 	struct placement memory;
@@ -84,6 +94,12 @@ struct service {
 	size_t nr_threads;
 	char *allowed_cpus; /* where any of its threads may run */
 	int peak_load; /* the highest in its samples so far, which counts half after ten minutes */
+	bool pins_threads; /* they do not all have the same affinity */
+
+	/* The busy threads that are in no service's sample, as in sys/outsiders.h. */
+	struct thread_group *neighbours;
+	size_t nr_neighbours;
+	char *neighbour_cpus; /* may be NULL */
 	int64_t running_ns; /* its CPU time since it started, but no more than its age */
 
 	/* What its cpuset allows; NULL if it has none. */
@@ -98,6 +114,11 @@ struct service {
 /* A copy on the heap, to be released with service_free() and then free(). */
 struct service *service_copy(const struct service *service);
 void service_free(struct service *service);
+
+/* Whether a policy, which may be NULL, binds or interleaves. numatrace moves no such memory. */
+bool policy_holds_memory(const char *policy);
+/* Whether a move of the service would take the mapping along as its own data. */
+bool mapping_is_movable(const struct service_mapping *mapping);
 
 bool service_has_pid(const struct service *service, int pid);
 /* Its resident size, whether or not all of that was found. */
@@ -116,6 +137,7 @@ struct fraction {
 };
 struct fraction service_remote_accesses(const struct service *service);
 
+void thread_groups_free(struct thread_group *groups, size_t count);
 int64_t threads_load(const struct thread_group *groups, size_t count);
 bool threads_are_idle(const struct thread_group *groups, size_t count);
 /*

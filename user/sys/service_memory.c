@@ -2,9 +2,9 @@
 /* Sample a service's memory, and sum it up by mapping. */
 #include "sys/service_parts.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "sys/sampler.h"
@@ -73,8 +73,16 @@ static const struct member *owner_of(const struct space *space, const struct are
 	return space->tenants[area->views->tenant].member;
 }
 
-static void add_mappings(struct service *service, struct space *space,
-			 const struct thread_watch *watch)
+/* The nodes on which the others that map the area may run. */
+static struct idset other_users(const struct area *area, struct census *census,
+				const struct team *team)
+{
+	return file_users_outside(&census->file_users, &census->roster, team, area->device,
+				  area->inode);
+}
+
+static void add_mappings(struct service *service, struct space *space, struct census *census,
+			 const struct team *team)
 {
 	size_t rest[NR_MAPPING_KINDS] = {}; /* one more than the index of each kind's remainder */
 
@@ -87,6 +95,7 @@ static void add_mappings(struct service *service, struct space *space,
 			i < NAMED_MAPPINGS &&
 			area->found.bytes >= service->memory.bytes / 100 * NAMED_MAPPING_PERCENT;
 		int pid = owner_of(space, area)->pid;
+		struct idset others = other_users(area, census, team);
 		struct service_mapping *mapping;
 
 		if (is_named || !rest[area->kind]) {
@@ -102,7 +111,8 @@ static void add_mappings(struct service *service, struct space *space,
 		} else {
 			mapping = &service->mappings[rest[area->kind] - 1];
 		}
-		add_area(mapping, area, pid, service, watch);
+		add_area(mapping, area, pid, service, &census->watch);
+		mapping->common_bytes += idset_count(&others) ? area->found.bytes : 0;
 	}
 	sort(service->mappings, service->nr_mappings, sizeof(*service->mappings), largest_first);
 }
@@ -128,34 +138,8 @@ static void read_policies_of(struct service *service, const struct member *membe
 		asked[i]->policy = policies[i];
 }
 
-static bool runs_same_program(const struct member *a, const struct member *b)
-{
-	struct stat first, second;
-
-	return !strcmp(a->comm, b->comm) && !stat(PHRASE("/proc/%d/exe", a->live_tid), &first) &&
-	       !stat(PHRASE("/proc/%d/exe", b->live_tid), &second) &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-static bool serves_others(const struct service_code *code, const struct service *service,
-			  const struct member *owner, const struct roster *roster)
-{
-	for (size_t i = 0; i < roster->nr_members; i++) {
-		const struct member *other = &roster->members[i];
-		struct idset nodes;
-
-		if (member_bytes(other) < LARGE_PROCESS_BYTES ||
-		    service_has_pid(service, other->pid) || !runs_same_program(owner, other))
-			continue;
-		idset_parse_list(&nodes, other->allowed_nodes);
-		if (placement_outside(&code->memory, &nodes) < code->memory.bytes)
-			return true;
-	}
-	return false;
-}
-
-static void add_code(struct service *service, const struct space *space,
-		     const struct census *census, const struct team *team)
+static void add_code(struct service *service, const struct space *space, struct census *census,
+		     const struct team *team)
 {
 	char program[PATH_MAX] = "";
 
@@ -166,6 +150,7 @@ static void add_code(struct service *service, const struct space *space,
 		struct area *area = &space->areas[i];
 		bool is_program = area->path && !strcmp(area->path, program);
 		struct service_code *code;
+		struct idset others;
 
 		if (area->kind != MAPPING_CODE ||
 		    (!is_program && area->pages * space->page_bytes < LARGE_LIBRARY_BYTES))
@@ -174,8 +159,11 @@ static void add_code(struct service *service, const struct space *space,
 		code->path = xstrdup(area->path);
 		code->is_program = is_program;
 		sample_area(space, area, &code->memory);
+		others = other_users(area, census, team);
+		code->file = xasprintf("%" PRIu64 ":%" PRIu64, area->device, area->inode);
+		code->is_common = idset_count(&others);
 		code->serves_others =
-			serves_others(code, service, owner_of(space, area), &census->roster);
+			placement_outside(&code->memory, &others) < code->memory.bytes;
 	}
 }
 
@@ -194,8 +182,7 @@ static const char *problem_of(const struct space *space, const struct estimate *
 	return "too few of its pages were found";
 }
 
-void service_read_memory(struct service *service, const struct census *census,
-			 const struct team *team)
+void service_read_memory(struct service *service, struct census *census, const struct team *team)
 {
 	struct estimate estimate;
 	struct space space;
@@ -203,7 +190,7 @@ void service_read_memory(struct service *service, const struct census *census,
 	space_open(&space, team, true);
 	space.keeps_pages = census->keeps_pages;
 	estimate = sample_space(&space);
-	add_mappings(service, &space, &census->watch);
+	add_mappings(service, &space, census, team);
 	add_code(service, &space, census, team);
 	for (size_t i = 0; census->read_policies && i < space.nr_tenants; i++)
 		read_policies_of(service, space.tenants[i].member, census);

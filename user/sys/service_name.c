@@ -88,14 +88,6 @@ static const struct member *namesake_of(const struct team *team)
 	return team->members[i];
 }
 
-static bool is_in_team(const struct team *team, const struct member *member)
-{
-	for (size_t i = 0; i < team->count; i++)
-		if (team->members[i] == member)
-			return true;
-	return false;
-}
-
 /* Other large processes of the same name, in the same unit or like it in none. */
 static char **read_rivals(const struct roster *roster, const struct team *team,
 			  const struct member *named, size_t *count)
@@ -109,7 +101,7 @@ static char **read_rivals(const struct roster *roster, const struct team *team,
 		    !strcmp(other->unit ?: "", named->unit ?: "") &&
 		    !roster_forked_from(roster, other) &&
 		    (member_bytes(other) >= LARGE_PROCESS_BYTES || other->pool.length) &&
-		    !is_in_team(team, other))
+		    !team_has(team, other))
 			*APPEND(lines, *count) = read_command_line(other);
 	}
 	return lines;
@@ -124,6 +116,8 @@ void service_read_name(struct service *service, const struct roster *roster,
 	char **rivals AUTO_FREE = read_rivals(roster, team, named, &nr_rivals);
 
 	service->pid = named->pid;
+	service->start_ticks = named->start_ticks;
+	service->cgroup = xstrdup(named->cgroup);
 	service->unit = named->unit ? unit_label(named->unit) :
 				      xstrdup(*named->cgroup ? named->cgroup : "/");
 	service->name = named->unit && !nr_rivals ? xstrdup(named->comm) :

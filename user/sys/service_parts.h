@@ -9,8 +9,7 @@ void service_read_name(struct service *service, const struct roster *roster,
 		       const struct team *team);
 
 /* Its memory, mappings and code. The threads must have been filled in. */
-void service_read_memory(struct service *service, const struct census *census,
-			 const struct team *team);
+void service_read_memory(struct service *service, struct census *census, const struct team *team);
 
 /* The cpuset of process @pid. */
 void service_read_cpuset(struct service *service, int pid);

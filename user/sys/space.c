@@ -196,13 +196,18 @@ static void merge_common_areas(struct space *space)
 	space->nr_areas = kept;
 }
 
+char *space_file_of(const struct space *space, const struct area *area)
+{
+	return xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+			 space->tenants[area->views->tenant].member->live_tid, area->views->start,
+			 area->views->start + area->pages * space->page_bytes);
+}
+
 /* Returns how much memory the pool holds, or 0 if that is not known. */
 static int64_t open_pool(const struct space *space, struct area *area)
 {
 	int64_t length = (int64_t)area->pages * space->page_bytes;
-	const char *path = PHRASE("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-				  space->tenants[area->views->tenant].member->live_tid,
-				  area->views->start, area->views->start + length);
+	char *path AUTO_FREE = space_file_of(space, area);
 	struct stat status;
 
 	if (stat(path, &status) || !S_ISREG(status.st_mode))

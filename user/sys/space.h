@@ -58,6 +58,8 @@ void space_open(struct space *space, const struct team *team, bool whole_pools);
 /* The part of expected_bytes that belonged to processes which have ended since. */
 int64_t space_departed_bytes(const struct space *space);
 void space_close(struct space *space);
+/* A path to the area's file that holds in any mount namespace, on the heap. */
+char *space_file_of(const struct space *space, const struct area *area);
 
 /* What a probe can find besides a node. */
 enum {

@@ -127,7 +127,7 @@ static void add_team(struct roster *roster, struct seat **seats, size_t count,
 	const struct member *oldest = seats[0]->member;
 	struct team team = { (uint64_t)oldest->start_ticks << PID_BITS | oldest->pid };
 	int64_t common_bytes = 0;
-	bool has_target = false;
+	bool has_target = false, is_notable = false;
 
 	team.largest = oldest;
 	for (size_t i = 0; i < count; i++) {
@@ -135,6 +135,7 @@ static void add_team(struct roster *roster, struct seat **seats, size_t count,
 
 		*APPEND(team.members, team.count) = member;
 		has_target |= member->is_target;
+		is_notable |= member->is_notable;
 		team.bytes += member->anon_bytes + member->swap_bytes;
 		/* A pool can be full of pages that no living process has touched. */
 		common_bytes = MAX(common_bytes, (int64_t)member->pool.length);
@@ -143,7 +144,7 @@ static void add_team(struct roster *roster, struct seat **seats, size_t count,
 			team.largest = member;
 	}
 	team.bytes += common_bytes;
-	if (has_target && team.bytes >= smallest_bytes)
+	if (has_target && (team.bytes >= smallest_bytes || is_notable))
 		*APPEND(roster->teams, roster->nr_teams) = team;
 	else
 		free(team.members);

@@ -251,6 +251,18 @@ void thread_watch_report(const struct thread_watch *watch, int pid, struct threa
 	}
 }
 
+bool thread_watch_all_may_use(const struct thread_watch *watch, int pid, const char *cpus)
+{
+	size_t at = position(watch, pid);
+
+	if (at == watch->count || watch->processes[at].pid != pid)
+		return true;
+	for (size_t i = 0; i < watch->processes[at].count; i++)
+		if (strcmp(watch->processes[at].threads[i].allowed_cpus, cpus) != 0)
+			return false;
+	return true;
+}
+
 void thread_watch_free(struct thread_watch *watch)
 {
 	thread_watch_forget(watch, INT64_MAX);

@@ -7,6 +7,9 @@
 
 #include "sys/service.h"
 
+/* The watch does not look again at what it has only just seen, and must not forget that. */
+#define JUST_SEEN_NS NS_PER_S
+
 struct thread_watch {
 	struct watched_process *processes; /* by PID */
 	size_t count;
@@ -22,4 +25,6 @@ void thread_watch_forget(struct thread_watch *watch, int64_t time_ns);
 /* Add a process's threads to a list of groups, and their affinities to @cpus. */
 void thread_watch_report(const struct thread_watch *watch, int pid, struct thread_group **groups,
 			 size_t *count, struct idset *cpus);
+/* Whether the affinity of each of the process's threads is just this list. */
+bool thread_watch_all_may_use(const struct thread_watch *watch, int pid, const char *cpus);
 void thread_watch_free(struct thread_watch *watch);

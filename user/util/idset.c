@@ -124,3 +124,34 @@ char *idset_format(const struct idset *set)
 	}
 	return text;
 }
+
+struct idset idset_of_list(const char *text)
+{
+	struct idset set;
+
+	idset_parse_list(&set, text ?: "");
+	return set;
+}
+
+struct idset idset_common(const struct idset *a, const struct idset *b)
+{
+	struct idset common;
+
+	for (size_t i = 0; i < ARRAY_SIZE(common.words); i++)
+		common.words[i] = a->words[i] & b->words[i];
+	return common;
+}
+
+struct idset idset_without(const struct idset *set, const struct idset *others)
+{
+	struct idset rest;
+
+	for (size_t i = 0; i < ARRAY_SIZE(rest.words); i++)
+		rest.words[i] = set->words[i] & ~others->words[i];
+	return rest;
+}
+
+bool idset_is_within(const struct idset *set, const struct idset *others)
+{
+	return idset_count_common(set, others) == idset_count(set);
+}

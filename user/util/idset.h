@@ -21,10 +21,15 @@ bool idset_has(const struct idset *set, int id);
 int idset_next(const struct idset *set, int after);
 int idset_count(const struct idset *set);
 int idset_count_common(const struct idset *a, const struct idset *b);
+struct idset idset_common(const struct idset *a, const struct idset *b);
+struct idset idset_without(const struct idset *set, const struct idset *others);
+bool idset_is_within(const struct idset *set, const struct idset *others);
 
 /* Parse "0-3,8" or "ff,0000000f". On bad text, both return -EINVAL and leave @set empty. */
 int idset_parse_list(struct idset *set, const char *text);
 int idset_parse_mask(struct idset *set, const char *text);
+/* The set that a list names; empty for NULL and for bad text. */
+struct idset idset_of_list(const char *text);
 
 /* "0-3,8", on the heap. */
 char *idset_format(const struct idset *set);

@@ -96,7 +96,8 @@ static void find_reclaim_mode(const struct checkup *checkup, struct findings *fi
 			xstrdup("That suits jobs that each fit a node, and hurts databases and file "
 				"servers. A trace shows the cost."));
 	if (finding)
-		cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
+		cure_by_setting(finding,
+				checkup->mode_is_blocked ? CURE_STOP_PASSES : CURE_KEEP_CACHE);
 }
 
 static bool is_nearly_full(const struct node *node, const struct reserves *reserves)

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/command.h"
@@ -20,29 +19,8 @@ static struct {
 	struct moment since, until;
 } request;
 
-static int take_moment(const char *option, const char *text, struct moment *moment)
-{
-	if (!parse_moment(text, moment))
-		return 0;
-	return fail(-EINVAL, "%s: '%s' is no time: write 15s, 02:10 or '2026-12-25 02:10'", option,
-		    text);
-}
-
-static int take_since(char *text)
-{
-	return take_moment("--since", text, &request.since);
-}
-
-static int take_until(char *text)
-{
-	return take_moment("--until", text, &request.until);
-}
-
 static const struct command_option options[] = {
-	{ "since", 0, "TIME", "start at an offset (15s) or a clock time (02:10)",
-	  .take = take_since },
-	{ "until", 0, "TIME", "end there; a date may come first: '2026-12-25 02:20'",
-	  .take = take_until },
+	SPAN_OPTIONS(&request.since, &request.until),
 	{ "html", 0, "OUT", "write one self-contained page instead of text (- for stdout)",
 	  .text = &request.html },
 	JSON_OPTION(&request.json),
@@ -52,22 +30,6 @@ static const struct command_option options[] = {
 static bool is_dash(const char *path)
 {
 	return !strcmp(path, "-");
-}
-
-static int replay_path(struct replay *replay, const char *path)
-{
-	struct stat status;
-	FILE *in;
-	int err;
-
-	if (!is_dash(path) && !stat(path, &status) && S_ISDIR(status.st_mode))
-		return replay_folder(replay, path);
-	in = input_open(path);
-	if (!in)
-		return -EIO;
-	err = replay_file(replay, in, is_dash(path) ? "standard input" : path);
-	fclose(in);
-	return err;
 }
 
 static int load(struct recording *recording, const char *path)
@@ -81,10 +43,7 @@ static int load(struct recording *recording, const char *path)
 		SWAP(recording->findings, judge.findings);
 	}
 	judge_free(&judge);
-	if (recording->problem)
-		complain("%s %s", recording->name, recording->problem);
-	else if (err == -ERANGE)
-		complain("--until must come after --since");
+	replay_complain(&replay, err);
 	return err;
 }
 

@@ -9,24 +9,6 @@ static struct trace_request request;
 static struct pid_list pids;
 static struct moment since, until;
 
-static int take_moment(const char *option, const char *text, struct moment *moment)
-{
-	if (!parse_moment(text, moment))
-		return 0;
-	return fail(-EINVAL, "%s: '%s' is no time: write 15s, 02:10 or '2026-12-25 02:10'", option,
-		    text);
-}
-
-static int take_since(char *text)
-{
-	return take_moment("--since", text, &since);
-}
-
-static int take_until(char *text)
-{
-	return take_moment("--until", text, &until);
-}
-
 static const struct command_option options[] = {
 	{ .help = "Live (without a target, the whole machine):" },
 	{ "pid", 'p', "PID...", "these processes, their threads and their descendants",
@@ -38,10 +20,7 @@ static const struct command_option options[] = {
 	{ "stalls-only", 0, NULL, "no hook on the allocator's fast path",
 	  .flag = &request.stalls_only },
 	{ .help = "\nFor a recording:" },
-	{ "since", 0, "TIME", "start at an offset (15s) or a clock time (02:10)",
-	  .take = take_since },
-	{ "until", 0, "TIME", "end there; a date may come first: '2026-12-25 02:20'",
-	  .take = take_until },
+	SPAN_OPTIONS(&since, &until),
 	{},
 };
 

@@ -49,7 +49,7 @@ static bool has_live_process(const struct service *service)
 
 static bool is_present(const struct framer *framer, const struct row *row)
 {
-	return row->service && row->sampled_ns >= framer->whole_round_ns &&
+	return row->service && !row->service->is_gone &&
 	       framer->judge.whole->sum.time_ns - row->sampled_ns < UNSAMPLED_NS &&
 	       (!framer->is_live || has_live_process(row->service));
 }

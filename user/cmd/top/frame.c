@@ -43,33 +43,10 @@ void framer_open(struct framer *framer, const struct window *whole, bool is_live
 	*framer = (struct framer){ .judge = { whole, note_episode, framer }, .is_live = is_live };
 }
 
-/*
- * Nothing says that a service has ended, except that a round of samples leaves it out. A round
- * can take several intervals. It is over when one has no sample, or repeats a service.
- */
-static void follow_rounds(struct framer *framer, const struct interval *interval)
-{
-	const struct rows *sampled = &interval->tables[TABLE_SERVICES];
-	bool is_over = !sampled->count;
-
-	rows_for_each(row, sampled)
-		is_over |= rows_find(&framer->round, row->id) != NULL;
-	if (is_over && framer->round.count) {
-		framer->whole_round_ns = framer->round_ns;
-		rows_free(&framer->round);
-	}
-	if (!framer->round.count)
-		framer->round_ns = interval->time_ns;
-	rows_for_each(row, sampled)
-		if (framer->round.count < MAX_ROWS)
-			rows_get(&framer->round, row->id);
-}
-
 void framer_add(struct framer *framer, const struct interval *interval)
 {
 	judge_add(&framer->judge, interval);
 	window_add(&framer->period, interval);
-	follow_rounds(framer, interval);
 }
 
 void framer_next_period(struct framer *framer)
@@ -81,7 +58,6 @@ void framer_next_period(struct framer *framer)
 void framer_close(struct framer *framer)
 {
 	interval_free(&framer->period.sum);
-	rows_free(&framer->round);
 	judge_free(&framer->judge);
 }
 
@@ -177,8 +153,7 @@ static void add_notes(struct frame *frame, const struct framer *framer, const st
 			 PHRASE("%s spilled from a node that is not known.", BYTES(unplaced)));
 }
 
-static struct frame *make_frame(const struct framer *framer, const struct header *header,
-				bool is_summary)
+static struct frame *make_frame(struct framer *framer, const struct header *header, bool is_summary)
 {
 	const struct window *whole = framer->judge.whole;
 	const struct scope *totals = &framer->period.sum.totals;
@@ -211,7 +186,7 @@ static struct frame *make_frame(const struct framer *framer, const struct header
 	return frame;
 }
 
-struct frame *framer_frame(const struct framer *framer, const struct header *header)
+struct frame *framer_frame(struct framer *framer, const struct header *header)
 {
 	struct frame *frame = make_frame(framer, header, false);
 
@@ -221,7 +196,7 @@ struct frame *framer_frame(const struct framer *framer, const struct header *hea
 
 struct frame *frame_of_summary(const struct window *whole, struct findings *findings)
 {
-	const struct framer framer = { .judge = { whole }, .period = *whole };
+	struct framer framer = { .judge = { whole }, .period = *whole };
 	struct frame *frame = make_frame(&framer, whole->header, true);
 
 	SWAP(frame->findings, *findings);

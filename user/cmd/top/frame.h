@@ -63,17 +63,13 @@ struct framer {
 	struct window period; /* the intervals since the last frame */
 	bool is_live;
 	bool has_new_finding;
-	/* The services that the present round of samples has had, and when that round began. */
-	struct rows round;
-	int64_t round_ns;
-	int64_t whole_round_ns; /* when the last round that is complete began */
 };
 
 /* The caller adds each interval to @whole, and then calls framer_add(). */
 void framer_open(struct framer *framer, const struct window *whole, bool is_live);
 void framer_add(struct framer *framer, const struct interval *interval);
 /* @header is that of the latest interval. In a folder, it can differ from the first. */
-struct frame *framer_frame(const struct framer *framer, const struct header *header);
+struct frame *framer_frame(struct framer *framer, const struct header *header);
 void framer_next_period(struct framer *framer);
 void framer_close(struct framer *framer);
 

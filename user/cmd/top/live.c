@@ -8,7 +8,7 @@ struct live {
 	struct trace trace;
 };
 
-static void publish(struct live *live, const struct framer *framer)
+static void publish(struct live *live, struct framer *framer)
 {
 	struct news news = { framer_frame(framer, &live->trace.header),
 			     .is_at_end = live->trace.is_over };

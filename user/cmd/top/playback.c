@@ -10,7 +10,6 @@
 #include "cmd/top/feed.h"
 #include "cmd/top/history.h"
 #include "record/folder.h"
-#include "record/input.h"
 #include "record/replay.h"
 #include "rules/thresholds.h"
 
@@ -54,21 +53,11 @@ static bool must_stop(void *context)
 static int read_recording(struct playback *self, struct moment since, struct moment until,
 			  void (*on_interval)(void *context, const struct interval *interval))
 {
-	FILE *in;
-	int err;
-
 	self->replay =
 		(struct replay){ &self->recording, since, until, on_interval, self, must_stop };
 	self->recording = (struct recording){};
 	self->is_stopped = false;
-	if (self->is_folder)
-		return replay_folder(&self->replay, self->path);
-	in = input_open(self->path);
-	if (!in)
-		return -EIO;
-	err = replay_file(&self->replay, in, self->path);
-	fclose(in);
-	return err;
+	return replay_path(&self->replay, self->path);
 }
 
 /* A folder's times count from its oldest segment, which the recorder may delete at any time. */

@@ -60,6 +60,8 @@ static int run_where(int count, char **paths)
 {
 	struct snapshot snapshot = {};
 	struct findings findings = {};
+	struct header header;
+	struct window window;
 	int err;
 
 	if (!request.pids.count && !request.cgroup && !count)
@@ -69,8 +71,10 @@ static int run_where(int count, char **paths)
 		return fail(STATUS_USAGE, "--hot watches processes: add -p PID or --cgroup PATH");
 	damon_clear_leftovers();
 	err = gather(&snapshot, paths);
-	service_findings(&snapshot.host, snapshot.services, snapshot.nr_services, &findings);
-	find_remote_executables(&snapshot, &findings);
+	window = snapshot_window(&snapshot, &header);
+	service_findings(&window, &findings);
+	find_remote_executables(&snapshot, &window, &findings);
+	interval_free(&window.sum);
 	if (snapshot.nr_processes || snapshot.files.count > snapshot.files.nr_refused)
 		find_hidden_numa(&snapshot.host, &findings);
 	if (request.json)

@@ -1,43 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/where/snapshot.h"
 
-#include "rules/thresholds.h"
+#include "rules/assessment.h"
 #include "util/text.h"
 #include "util/units.h"
 
-#define DELETED " (deleted)"
+/* What one process's code is judged against. */
+struct whereabouts {
+	const struct window *window;
+	const struct service *service; /* may be NULL */
+	struct idset home;
+	bool is_bound;
+};
 
-static char *advise(const struct code *code, const char *home, bool is_bound)
+static void advise(const struct code *code, const struct whereabouts *place,
+		   struct finding *finding)
 {
-	char *word AUTO_FREE = text_quoted(code->path);
-
-	if (!is_bound)
-		return xstrdup("The process is not bound, so the scheduler may yet move it. To "
-			       "keep it with its code, start it with numactl --cpunodebind.");
-	if (strstr(code->path, DELETED))
-		return xstrdup("The file has been replaced or removed since. Restart the "
-			       "process, and look again.");
-	return xasprintf(
-		"Binding a process does not move cached pages. Stop all that use the file, "
-		"evict it with \"sync %s; dd if=%s iflag=nocache count=0\", read it again "
-		"with \"numactl --membind=%s cat %s >/dev/null\", and start. Its users on "
-		"other nodes then pay instead, unless they get a copy of their own.",
-		word, word, home, word);
+	if (!place->is_bound)
+		finding->advice =
+			xstrdup("The process is not bound, so the scheduler may yet move it. "
+				"To keep it with its code, start it with numactl --cpunodebind.");
+	else if (place->service)
+		advise_on_code(place->window, place->service, code->path, &place->home, finding);
+	else
+		cure_withheld(finding, "the process has ended since");
 }
 
 static void add_finding(const struct resident *process, const struct code *code,
-			const struct idset *home, bool is_bound, struct findings *findings)
+			const struct whereabouts *place, struct findings *findings)
 {
+	const struct idset *home = &place->home;
+	bool is_bound = place->is_bound;
 	int64_t remote = placement_outside(&code->cached, home);
-	struct idset nodes = placement_nodes(&code->cached), away = {};
-	char *home_text AUTO_FREE = idset_format(home), *away_text AUTO_FREE = NULL, *text;
+	struct idset nodes = placement_nodes(&code->cached), away = idset_without(&nodes, home);
+	char *home_text AUTO_FREE = idset_format(home), *away_text AUTO_FREE = idset_format(&away),
+			*text;
 	bool is_costly = remote >= COSTLY_CODE_BYTES;
 	struct finding *finding = NULL;
 
-	idset_for_each(node, &nodes)
-		if (!idset_has(home, node))
-			idset_add(&away, node);
-	away_text = idset_format(&away);
 	text = xasprintf("%s of the code of %s (%s) is cached on node%s %s, but its threads %s "
 			 "node%s %s.%s",
 			 PERCENT(remote, code->cached.bytes), code->path, BYTES(remote),
@@ -47,12 +47,14 @@ static void add_finding(const struct resident *process, const struct code *code,
 	for (size_t i = 0; i < findings->count; i++)
 		if (!strcmp(findings->items[i].text, text))
 			finding = &findings->items[i];
-	if (finding)
+	if (finding) {
 		free(text);
-	else
+	} else {
 		finding = findings_add(findings, "remote_executable",
 				       is_bound && is_costly ? SEVERITY_WARNING : SEVERITY_INFO,
-				       text, advise(code, home_text, is_bound));
+				       text, NULL);
+		advise(code, place, finding);
+	}
 	finding_add_pid(finding, process->pid);
 }
 
@@ -66,8 +68,9 @@ static bool serves_others(const struct service *service, const struct code *code
 }
 
 static void judge(const struct resident *process, const struct service *service,
-		  const struct host *host, struct findings *findings)
+		  const struct window *window, struct findings *findings)
 {
+	const struct host *host = &window->header->host;
 	bool is_bound = false, has_memory = false;
 	struct idset home;
 
@@ -86,7 +89,9 @@ static void judge(const struct resident *process, const struct service *service,
 
 		if (remote > code->cached.bytes / 2 && !serves_others(service, code) &&
 		    (remote >= COSTLY_CODE_BYTES || (is_bound && code->is_program)))
-			add_finding(process, code, &home, is_bound, findings);
+			add_finding(process, code,
+				    &(struct whereabouts){ window, service, home, is_bound },
+				    findings);
 	}
 }
 
@@ -98,7 +103,8 @@ static const struct service *service_of(const struct snapshot *snapshot, int pid
 	return NULL;
 }
 
-void find_remote_executables(const struct snapshot *snapshot, struct findings *findings)
+void find_remote_executables(const struct snapshot *snapshot, const struct window *window,
+			     struct findings *findings)
 {
 	size_t nr_service_findings = findings->count;
 
@@ -109,7 +115,6 @@ void find_remote_executables(const struct snapshot *snapshot, struct findings *f
 		for (size_t f = 0; f < nr_service_findings; f++)
 			has_finding |= pids_have(&findings->items[f].pids, process->pid);
 		if (!has_finding)
-			judge(process, service_of(snapshot, process->pid), &snapshot->host,
-			      findings);
+			judge(process, service_of(snapshot, process->pid), window, findings);
 	}
 }

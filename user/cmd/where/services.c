@@ -93,6 +93,9 @@ struct window snapshot_window(const struct snapshot *snapshot, struct header *he
 
 	*header = (struct header){ snapshot->host, .has_table[TABLE_SERVICES] = true };
 	window = window_open(header);
+	host_for_each_node(node, &snapshot->host)
+		*APPEND(window.sum.nodes, window.sum.nr_nodes) =
+			(struct node_sample){ node->id, node->free_bytes, node->cache_bytes };
 	for (size_t i = 0; i < snapshot->nr_services; i++) {
 		struct row *row = rows_get(&window.sum.tables[TABLE_SERVICES], OWN_ROW(i + 1));
 

@@ -71,7 +71,8 @@ void snapshot_free(struct snapshot *snapshot);
  * Adds a remote_executable for each such file, with all the processes that it slows alike. This is
  * for the idle and the unbound, which a trace passes over. Call it after service_findings().
  */
-void find_remote_executables(const struct snapshot *snapshot, struct findings *findings);
+void find_remote_executables(const struct snapshot *snapshot, const struct window *window,
+			     struct findings *findings);
 
 void snapshot_print(const struct snapshot *snapshot, const struct findings *findings, FILE *out);
 json_t *snapshot_to_json(const struct snapshot *snapshot, const struct findings *findings);

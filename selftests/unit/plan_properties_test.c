@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What must hold of the plan for any machine, tried on seeded random ones. */
+#include <math.h>
+
+#include "lib/harness.h"
+#include "lib/toy_machine.h"
+#include "rules/assessment.h"
+
+#define FOR_SEEDS(count) for (int seed = 1; seed <= (count) && (srandom(seed), true); seed++)
+#define HOLDS(condition) ASSERT_TRUE(condition) TH_LOG("with seed %d", seed)
+
+static struct machine machine;
+
+static void check_constraints(struct __test_metadata *_metadata, int seed, const struct plan *plan,
+			      const struct occupant *occupant)
+{
+	const struct service *service = occupant->service;
+	struct idset nodes = plan_nodes(plan, choice_of(occupant)->sites);
+	struct idset isolated = idset_of_list(machine.host.isolated_cpus);
+	struct idset before = idset_of_list(service->allowed_cpus);
+	struct idset cpuset_cpus = idset_of_list(service->cpuset_cpus);
+	struct idset cpuset_nodes = idset_of_list(service->cpuset_nodes);
+	struct idset pinned_nodes = host_nodes_of_cpus(&machine.host, &occupant->cpus);
+
+	idset_for_each(node, &nodes)
+		HOLDS(machine.host.nodes[node].total_bytes > 0);
+	HOLDS(!service->cpuset_nodes || idset_is_within(&nodes, &cpuset_nodes));
+	if (!choice_of(occupant)->pins)
+		return;
+	HOLDS(!service->pins_threads && !idset_count_common(&before, &isolated));
+	HOLDS(!memcmp(&pinned_nodes, &nodes, sizeof(nodes)));
+	HOLDS(!idset_count_common(&occupant->cpus, &isolated));
+	HOLDS(!service->cpuset_cpus || idset_is_within(&occupant->cpus, &cpuset_cpus));
+	HOLDS(idset_count(&occupant->cpus) >= occupant->load * 0.9);
+}
+
+TEST(no_step_overfills_a_node_breaks_a_constraint_or_raises_a_remote_share)
+{
+	int moves = 0, spreads = 0;
+
+	FOR_SEEDS(400)
+	{
+		struct plan plan;
+
+		machine_at_random(&machine, MOST_NODES, MOST_SERVICES);
+		plan = machine_plan(&machine);
+		for (size_t step = 0; step < plan.nr_moves; step++) {
+			const struct occupant *occupant = &plan.occupants[plan.order[step]];
+			double before = remote_share_of(occupant->service), after;
+
+			check_constraints(_metadata, seed, &plan, occupant);
+			machine_apply(&machine, &plan, plan.order[step]);
+			after = remote_share_of(occupant->service);
+			HOLDS(after <= before + 0.002);
+			HOLDS(fabs(after - choice_of(occupant)->remote_share) < 0.002);
+			for (size_t node = 0; node < machine.host.nr_nodes; node++)
+				HOLDS(machine.now[node].cache_bytes >= 0);
+			moves++;
+			spreads += __builtin_popcountll(choice_of(occupant)->sites) > 1;
+		}
+		plan_free(&plan);
+		machine_free(&machine);
+	}
+	TH_LOG("%d moves, of which %d interleave", moves, spreads);
+	EXPECT_GT(moves, 1000);
+	EXPECT_GT(spreads, 20);
+}
+
+static double least_cost(struct plan *plan)
+{
+	double least = INFINITY;
+	size_t i;
+
+	occupants_for_each(occupant, plan) occupant->chosen = 0;
+	do {
+		least = fmin(least, plan_cost(plan));
+		for (i = 0; i < plan->count &&
+			    ++plan->occupants[i].chosen == plan->occupants[i].nr_choices;
+		     i++)
+			plan->occupants[i].chosen = 0;
+	} while (i < plan->count);
+	return least;
+}
+
+TEST(a_small_plan_is_within_a_tenth_of_the_best_of_all_layouts)
+{
+	double worst = 1;
+
+	FOR_SEEDS(1500)
+	{
+		struct plan plan;
+		double cost, least;
+
+		machine_at_random(&machine, 4, 7);
+		plan = machine_plan(&machine);
+		cost = plan_cost(&plan);
+		least = least_cost(&plan);
+		HOLDS(cost <= least * 1.1 + 1e-9);
+		worst = least > 0 ? fmax(worst, cost / least) : worst;
+		plan_free(&plan);
+		machine_free(&machine);
+	}
+	TH_LOG("the worst costs %.3f times the best", worst);
+}
+
+TEST(free_services_leave_no_node_idle_while_they_share_one_and_then_stay)
+{
+	FOR_SEEDS(200)
+	{
+		int nodes = 2 + (int)(random() % 15), count = 1 + (int)(random() % nodes);
+		struct idset homes = {};
+		struct plan plan;
+
+		machine_begin(&machine, nodes, 32, 256 * GIB);
+		for (int i = 0; i < count; i++) {
+			char *cpus AUTO_FREE = idset_format(&machine.host.nodes[random() % 2].cpus);
+			struct service *service =
+				machine_add(&machine, cpus, 1700 + (int)(random() % 9000));
+
+			machine_map(&machine, service, (int)(random() % nodes),
+				    (1 + random() % 14) * GIB);
+		}
+		plan = machine_plan(&machine);
+		for (size_t step = 0; step < plan.nr_moves; step++)
+			machine_apply(&machine, &plan, plan.order[step]);
+		plan_free(&plan);
+		for (int i = 0; i < count; i++) {
+			idset_add(&homes, machine.services[i].threads->node);
+			HOLDS(remote_share_of(&machine.services[i]) < 0.001);
+		}
+		HOLDS(idset_count(&homes) == count);
+		plan = machine_plan(&machine);
+		HOLDS(!plan.nr_moves);
+		plan_free(&plan);
+		machine_free(&machine);
+	}
+}
+
+TEST_HARNESS_MAIN

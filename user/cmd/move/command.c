@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <numaif.h>
+
+#include "cmd/command.h"
+#include "model/service_words.h"
+#include "sys/affinity.h"
+#include "sys/mover.h"
+#include "sys/process.h"
+#include "util/text.h"
+#include "util/units.h"
+
+/* Some pages are always pinned or under I/O, and so few do not make the move a failure. */
+#define TOLERATED_PERCENT 5
+
+static struct {
+	struct pid_list pids;
+	struct idset cpus;
+	struct move_order order;
+} request;
+
+static int take_list(struct idset *set, const char *option, const char *text)
+{
+	if (!idset_parse_list(set, text) && idset_count(set))
+		return 0;
+	return fail(-EINVAL, "%s takes a list such as 1 or 0-3,8, not '%s'", option, text);
+}
+
+static int take_nodes(char *text)
+{
+	return take_list(&request.order.nodes, "--to", text);
+}
+
+static int take_cpus(char *text)
+{
+	return take_list(&request.cpus, "--cpus", text);
+}
+
+static const struct command_option options[] = {
+	{ "pid", 'p', "PID...", "these processes, their forks, and all that share their pool",
+	  .pids = &request.pids },
+	{ "to", 0, "NODES", "move the memory to this node, or spread it over several",
+	  .take = take_nodes },
+	{ "cpus", 0, "CPUS", "first pin all of their threads to these CPUs", .take = take_cpus },
+	{ "code", 0, NULL, "move only the cached code of the program and its libraries",
+	  .flag = &request.order.only_code },
+	{},
+};
+
+static bool is_named(int pid)
+{
+	for (size_t i = 0; i < request.pids.count; i++)
+		if (request.pids.pids[i] == pid)
+			return true;
+	return false;
+}
+
+static bool is_named_or_forked(void *census, int pid, const char *cgroup)
+{
+	const struct roster *roster = &((struct census *)census)->roster;
+	const struct member *member = roster_find(roster, pid);
+
+	(void)cgroup;
+	while (member && !is_named(member->pid))
+		member = roster_forked_from(roster, member);
+	return member;
+}
+
+/* A fork that somebody has placed apart is a service of its own. */
+static bool has_named_member(const struct team *team)
+{
+	for (size_t i = 0; i < team->count; i++)
+		if (is_named(team->members[i]->pid))
+			return true;
+	return false;
+}
+
+static int check_lists(const struct host *host)
+{
+	idset_for_each(id, &request.order.nodes)
+		if (!host_node(host, id) || !host_node(host, id)->total_bytes)
+			return fail(-EINVAL, "--to: this machine has no memory on a node %d", id);
+	idset_for_each(cpu, &request.cpus)
+		if (host_node_of_cpu(host, cpu) == UNKNOWN)
+			return fail(-EINVAL, "--cpus: this machine has no CPU %d online", cpu);
+	return 0;
+}
+
+static int check_service(const struct service *service, const struct host *host)
+{
+	struct placement movable CLEANUP(placement_free) = service_movable_memory(service);
+	struct idset nodes = idset_of_list(service->cpuset_nodes);
+	struct idset cpus = idset_of_list(service->cpuset_cpus);
+
+	if (service->cpuset_cpus && !idset_is_within(&request.cpus, &cpus))
+		return fail(-EINVAL, "the cpuset of %s allows only CPUs %s", service->name,
+			    service->cpuset_cpus);
+	if (request.order.only_code)
+		return 0;
+	if (service->cpuset_nodes && !idset_is_within(&request.order.nodes, &nodes))
+		return fail(-EINVAL, "the cpuset of %s allows memory only on nodes %s",
+			    service->name, service->cpuset_nodes);
+	idset_for_each(id, &request.order.nodes) {
+		const struct node *node = host_node(host, id);
+		int64_t bytes = movable.bytes / idset_count(&request.order.nodes) -
+				placement_on(&movable, id);
+
+		if (bytes > node->free_bytes + node->cache_bytes)
+			return fail(-ENOMEM,
+				    "node %d has %s of free memory and cache, but %s needs %s", id,
+				    BYTES(node->free_bytes + node->cache_bytes), service->name,
+				    BYTES(bytes));
+	}
+	return 0;
+}
+
+static int pin(const struct service *service, int64_t listed_ns)
+{
+	char *list AUTO_FREE = idset_format(&request.cpus);
+	int err = affinity_set_all(service->pids, service->nr_pids, listed_ns, &request.cpus);
+
+	if (err == -EEXIST)
+		return fail(err,
+			    "%s (%d) has its threads pinned one by one, which --cpus would undo",
+			    service->name, service->pid);
+	if (err)
+		return fail(err, "cannot pin %s (%d): %s", service->name, service->pid,
+			    strerror(-err));
+	text_wrap(stdout, 0, "Pinned %s (%d) to CPU%s %s.", service->name, service->pid,
+		  PLURAL(idset_count(&request.cpus)), list);
+	return 0;
+}
+
+static int report(const struct service *service, const struct move_result *result)
+{
+	char *where AUTO_FREE = nodes_words(&request.order.nodes);
+	char *text AUTO_FREE =
+		xasprintf("Moved %s of %s (%d) to %s.",
+			  result->moved_bytes ? BYTES(result->moved_bytes) : "nothing",
+			  service->name, service->pid, where);
+
+	if (result->common_bytes)
+		text_append(&text, " Left %s that other services use too.",
+			    BYTES(result->common_bytes));
+	if (result->held_bytes)
+		text_append(&text, " Left %s that its memory policy holds.",
+			    BYTES(result->held_bytes));
+	text_wrap(stdout, 0, "%s", text);
+	fflush(stdout);
+	if (!result->failed_bytes)
+		return 0;
+	complain("%s could not be moved: %s", BYTES(result->failed_bytes),
+		 result->err == -ENOMEM ? "the node has no room, or no huge pages" :
+		 result->err == -EBUSY	? "the pages are pinned or under I/O" :
+					  strerror(-result->err));
+	return result->failed_bytes > service_bytes(service) / 100 * TOLERATED_PERCENT ?
+		       result->err :
+		       0;
+}
+
+static int move_team(struct census *census, size_t index)
+{
+	struct service service CLEANUP(service_free) = {};
+	struct move_result result = {};
+	int err;
+
+	if (census_sample(census, index, &service))
+		return fail(-ESRCH, "process %d has ended",
+			    census->roster.teams[index].members[0]->pid);
+	err = check_service(&service, census->host);
+	if (!err && idset_count(&request.cpus))
+		err = pin(&service, census->taken_ns);
+	if (err)
+		return err;
+	err = move_memory(census, &census->roster.teams[index], &service, &request.order, &result);
+	if (err)
+		complain("cannot see all pages of %s (%d): %s", service.name, service.pid,
+			 err == -E2BIG ? "it has over 512 processes" : strerror(-err));
+	return report(&service, &result) ?: err == -E2BIG ? 0 : err;
+}
+
+static int move_all(struct host *host)
+{
+	struct census census CLEANUP(census_free) = { host, .is_target = is_named_or_forked,
+						      .read_policies = policies_from_numa_maps };
+	int err = -ESRCH;
+
+	census.context = &census;
+	census_take(&census);
+	for (size_t i = 0; i < census.roster.nr_teams; i++) {
+		if (!has_named_member(&census.roster.teams[i]))
+			continue;
+		host_refresh_nodes(host, "");
+		err = move_team(&census, i);
+		if (err)
+			return err;
+	}
+	return err ? fail(err, "-p names no process that has memory of its own") : 0;
+}
+
+static int run_move(int count, char **operands)
+{
+	struct host host CLEANUP(host_free) = {};
+
+	if (count)
+		return fail(STATUS_USAGE, "move takes no '%s': see --help", *operands);
+	if (!request.pids.count || !idset_count(&request.order.nodes))
+		return fail(STATUS_USAGE, "move needs -p PID and --to NODES: see --help");
+	host_read(&host, "");
+	if (check_lists(&host))
+		return STATUS_USAGE;
+	if (process_keep_living(request.pids.pids, &request.pids.count))
+		return STATUS_FAILED;
+	if (move_pages(0, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL))
+		return fail(STATUS_FAILED, "cannot move pages: %s",
+			    errno == EPERM ? "that needs root: use sudo" : strerror(errno));
+	return move_all(&host) ? STATUS_FAILED : STATUS_DONE;
+}
+
+const struct command move_command = {
+	.name = "move",
+	.summary = "move a running service to a node, as a cure or a plan says",
+	.usage = "Usage: numatrace move -p PID... --to NODES [OPTIONS]\n"
+		 "\n"
+		 "Move all of a service's memory, with shared pages that none of its processes\n"
+		 "has mapped. What another service uses too stays where it is. Needs root.\n",
+	.examples = "Examples:\n"
+		    "  sudo numatrace move -p $(pidof postgres) --cpus 16-31 --to 1\n"
+		    "  sudo numatrace move -p $(pidof mysqld) --to 0-1\n",
+	.options = options,
+	.run = run_move,
+};

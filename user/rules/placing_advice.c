@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The advice of the findings about placement. It comes from one plan, so that the cures agree. */
+#include "rules/assessment.h"
+
+#include "model/service_words.h"
+
+/* Only those that a finding is about may move, since the user sees no command for the others. */
+static bool may_move(const struct window *window, const struct service *service)
+{
+	return placing_of(window, service) > PLACED_UNJUDGED || is_crowded(window, service) ||
+	       spans_nodes_needlessly(&window->header->host, service);
+}
+
+static void make_plan(struct plan *plan, const struct window *window)
+{
+	size_t count;
+	struct applicant *applicants AUTO_FREE = applicants_of(window, &count);
+
+	for (size_t i = 0; i < count; i++)
+		applicants[i].may_move = may_move(window, applicants[i].service);
+	*plan = (struct plan){ &window->header->host, .in_any_order = true };
+	plan_make(plan, window->sum.nodes, window->sum.nr_nodes, applicants, count);
+}
+
+void describe_move(const struct plan *plan, const struct occupant *occupant, char **text)
+{
+	const struct choice *choice = choice_of(occupant);
+	struct idset nodes = plan_nodes(plan, choice->sites);
+	char *where AUTO_FREE = nodes_words(&nodes);
+	int64_t evicted = 0;
+
+	if (choice->moved_bytes < MIB)
+		text_join(text, " ", "The cure keeps its threads and its memory on %s.", where);
+	else
+		text_join(text, " ", "The cure %s %s %s %s, which stalls it briefly.",
+			  choice->pins ? "moves its threads and" : "moves",
+			  BYTES(choice->moved_bytes),
+			  idset_count(&nodes) > 1 ? "to even it out over" : "to", where);
+	for (size_t site = 0; site < plan->nr_sites; site++)
+		if (choice->growth[site] > plan->sites[site].free_bytes + MIB)
+			evicted += choice->growth[site] - plan->sites[site].free_bytes;
+	if (evicted)
+		text_append(text, " It evicts about %s of page cache there.", BYTES(evicted));
+	for (size_t i = 0; i < occupant->service->nr_mappings; i++) {
+		const struct service_mapping *mapping = &occupant->service->mappings[i];
+
+		if (mapping->kind == MAPPING_HUGETLB) {
+			text_append(text, " Huge pages move only if the node has free ones or can "
+					  "make them.");
+			break;
+		}
+	}
+}
+
+static bool is_cured(const struct occupant *occupant)
+{
+	return occupant->chosen && choice_of(occupant)->remote_share * 100 < SPREAD_REMOTE_PERCENT;
+}
+
+static void explain_staying(const struct plan *plan, const struct occupant *occupant,
+			    struct finding *finding)
+{
+	if (!occupant) {
+		cure_withheld(finding, plan->nr_sites ? "the service has not been sampled since" :
+							"numatrace plans for at most 64 nodes");
+		return;
+	}
+	cure_withheld(finding, hold_words(occupant->hold == HOLD_WELL_PLACED ? HOLD_NO_ROOM :
+									       occupant->hold));
+	if (occupant->is_large)
+		text_append(&finding->advice,
+			    " \"numatrace plan\" also weighs moving the others, and a restart.");
+}
+
+void advise_on_placing(const struct subject *subject, struct finding *finding)
+{
+	struct commands commands CLEANUP(commands_free) = {};
+	char *moves AUTO_FREE = NULL;
+	struct plan *plan = subject->plan;
+
+	if (!plan->host)
+		make_plan(plan, subject->machine);
+	occupants_for_each(occupant, plan)
+	{
+		const struct service *service = occupant->service;
+
+		if (!is_cured(occupant) || !pids_have(&finding->pids, service->pid))
+			continue;
+		if (finding->pids.count > service->nr_pids)
+			text_join(&moves, " ", "Move %s (%d).", service->name, service->pid);
+		describe_move(plan, occupant, &moves);
+		cure_by_plan(&commands, plan, occupant);
+	}
+	if (!moves) {
+		explain_staying(plan, plan_find(plan, subject->row->pid), finding);
+		return;
+	}
+	text_join(&finding->advice, " ",
+		  "%s It lasts until a restart; \"numatrace plan\" gives the lasting form.", moves);
+	for (size_t i = 0; i < commands.count; i++)
+		finding_add_command(finding, commands.items[i]);
+}

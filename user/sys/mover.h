@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Move a service's memory. Unlike migratepages, this takes the service as a whole, with the shared
+ * pages that none of its processes has mapped, and takes nothing away from another service.
+ */
+#pragma once
+
+#include "sys/census.h"
+
+struct move_order {
+	struct idset nodes; /* with several, the memory is spread evenly over them */
+	bool only_code;
+};
+
+struct move_result {
+	int64_t moved_bytes, failed_bytes;
+	int err; /* why the last page that failed did, as a negative errno */
+	/* What was left where it is. */
+	int64_t common_bytes; /* because another service maps it too */
+	int64_t held_bytes; /* because its policy binds or interleaves it */
+};
+
+/* Where the data is that a move would take along. Code is left out. */
+struct placement service_movable_memory(const struct service *service);
+
+/* @service is a fresh sample of @team. Returns a negative errno if its pages may not be seen. */
+int move_memory(struct census *census, const struct team *team, const struct service *service,
+		const struct move_order *order, struct move_result *result);
