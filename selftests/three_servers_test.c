@@ -152,4 +152,44 @@ TEST(servers_that_are_interleaved_on_purpose_are_not_named)
 		stop_server(i);
 }
 
+static void expect_plan_to_disperse(struct __test_metadata *_metadata, const char *cpus)
+{
+	int nodes = 0;
+
+	for (int i = 0; i < SERVERS; i++) {
+		start_server(i, "taskset -c 0", "");
+		fill_pool(i, WIDE_ROWS);
+		must("taskset -apc %s %d", cpus, servers[i].pid);
+	}
+	start_clients();
+	fputs(must("numatrace plan --script | tee /tmp/plan.sh | sh >/tmp/plan.out; "
+		   "cat /tmp/plan.sh; grep -v affinity /tmp/plan.out"),
+	      stderr);
+	for (int i = 0; i < SERVERS; i++) {
+		int node = atoi(affinity_of(servers[i].pid));
+
+		EXPECT_STREQ(xasprintf("%d", node), affinity_of(servers[i].pid));
+		EXPECT_GE(percent_on(servers[i].pid, node), 90);
+		fprintf(stderr, "%d%% of pool %d is on node %d\n", percent_on(servers[i].pid, node),
+			i, node);
+		nodes |= 1 << node;
+	}
+	EXPECT_EQ(7, nodes);
+	EXPECT_STREQ("", must("numatrace plan --script | sed '/^#/d'"));
+	EXPECT_STREQ("", trace_run("-d 5s").warnings);
+	EXPECT_STREQ("3\n", must("pidof sysbench | wc -w"));
+	stop_clients();
+	for (int i = 0; i < SERVERS; i++)
+		stop_server(i);
+}
+
+TEST(a_plan_gives_each_of_a_crowd_its_own_node_while_they_serve)
+{
+	NEEDS_GUEST();
+	if (!make_data())
+		SKIP(return, "MariaDB or sysbench is not installed");
+	expect_plan_to_disperse(_metadata, "0");
+	expect_plan_to_disperse(_metadata, "0-2");
+}
+
 TEST_HARNESS_MAIN

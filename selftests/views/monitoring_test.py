@@ -8,7 +8,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from recordings import NUMATRACE, SAMPLES, TOP, Case, parse_metrics, sample, total
+from recordings import NUMATRACE, SAMPLES, TOP, Case, dump, parse_metrics, sample, total
 
 UNIT = TOP / "scripts/monitoring/numatrace.service"
 DASHBOARD = UNIT.with_suffix(".dashboard.json")
@@ -89,6 +89,21 @@ class Monitoring(Case):
         copy = self.folder / UNIT.name
         copy.write_text(UNIT.read_text().replace("ExecStart=numatrace", f"ExecStart={NUMATRACE}"))
         self.assertNotIn(UNIT.name, self.must("systemd-analyze", "verify", "--man=no", copy))
+
+    def test_systemd_accepts_the_drop_in_of_a_plan(self):
+        lines = sample(intervals=1)
+        service = lines[1]["services"][0]
+        for part in (service, service["mappings"][0]):
+            del part["hot"]
+        service |= {"unit": "db.service", "cpuset": None}
+        recording = self.folder / "run.jsonl"
+        recording.write_bytes(dump(lines))
+        plan = json.loads(self.must(NUMATRACE, "plan", "-j", recording))
+        (form,) = plan["placements"][0]["after_restart"]
+        unit = self.folder / "db.service"
+        unit.write_text("\n".join([*form["lines"], "ExecStart=/bin/true"]))
+        self.assertIn("NUMAPolicy=preferred", form["lines"])
+        self.assertNotIn(unit.name, self.must("systemd-analyze", "verify", "--man=no", unit))
 
     def test_node_exporter_serves_rising_counters_from_the_unit_s_command(self):
         kernel = os.environ.get("NUMATRACE_KERNEL", "6.12")

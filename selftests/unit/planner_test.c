@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The plan, its commands and its lasting forms for machines that are built by hand. */
+#include "cmd/plan/output.h"
+#include "lib/harness.h"
+#include "lib/toy_machine.h"
+#include "util/text.h"
+
+static struct machine machine;
+static struct plan plan;
+
+static const char *node_cpus(int node)
+{
+	return idset_format(&machine.host.nodes[node].cpus);
+}
+
+static struct service *add(const char *cpus, int load, int node, int64_t gib)
+{
+	struct service *service = machine_add(&machine, cpus, load);
+
+	machine_map(&machine, service, node, gib * GIB);
+	return service;
+}
+
+/* All commands in order, or why the first service stays. */
+static const char *outcome(void)
+{
+	char *text = NULL;
+
+	program_invocation_name = "numatrace";
+	plan = machine_plan(&machine);
+	for (size_t step = 0; step < plan.nr_moves; step++) {
+		struct commands commands = {};
+
+		cure_by_plan(&commands, &plan, &plan.occupants[plan.order[step]]);
+		for (size_t i = 0; i < commands.count; i++)
+			text_join(&text, "; ", "%s", commands.items[i]);
+	}
+	return text ?: hold_words(plan.occupants->hold);
+}
+
+static const char *lasting(void)
+{
+	size_t count;
+	struct lasting *forms = lasting_forms(&plan, plan.occupants, &count);
+	char *text = xstrdup("");
+
+	for (size_t i = 0; i < count; i++)
+		for (size_t line = 0; line < forms[i].lines.count; line++)
+			text_join(&text, "|", "%s", forms[i].lines.items[line]);
+	return text;
+}
+
+TEST(a_list_of_alternating_cpus_is_whole)
+{
+	char *list = NULL;
+
+	for (int cpu = 1; cpu < 512; cpu += 2)
+		text_join(&list, ",", "%d", cpu);
+	machine_begin(&machine, 2, 256, 64 * GIB);
+	add(NULL, 4000, 1, 20);
+	EXPECT_STREQ(xasprintf("taskset -apc %s 1; migratepages 1 0 1", list), outcome());
+}
+
+TEST(what_is_well_placed_idle_or_pinned_on_purpose_stays)
+{
+	machine_begin(&machine, 2, 4, 64 * GIB);
+	add("0,2", 1500, 0, 10);
+	add("4,6", 1500, 0, 10);
+	add(NULL, 0, 0, 10);
+	EXPECT_STREQ("it is well placed", outcome());
+	machine_begin(&machine, 2, 4, 64 * GIB);
+	add(NULL, 3000, 0, 10)->pins_threads = true;
+	EXPECT_CONTAINS(outcome(), "one by one");
+}
+
+TEST(new_cpus_are_neither_isolated_nor_a_neighbour_s)
+{
+	machine_begin(&machine, 2, 8, 64 * GIB);
+	machine.host.isolated_cpus = "3";
+	add("0-1", 1500, 1, 10)->neighbour_cpus = "5";
+	EXPECT_STREQ("taskset -apc 1,7 1; migratepages 1 0 1", outcome());
+}
+
+TEST(a_move_waits_for_the_room_that_another_frees)
+{
+	machine_begin(&machine, 2, 4, 64 * GIB);
+	add(node_cpus(0), 3000, 1, 30)->pins_threads = true;
+	add(node_cpus(1), 3000, 0, 20)->pins_threads = true;
+	machine.now[0].free_bytes = 20 * GIB;
+	EXPECT_STREQ("migratepages 2 0 1; migratepages 1 1 0", outcome());
+	machine.now[1].free_bytes = 10 * GIB;
+	EXPECT_CONTAINS(outcome(), "no node has both the room");
+}
+
+TEST(threads_go_to_memory_that_is_shared_or_bound)
+{
+	struct service *service;
+
+	machine_begin(&machine, 2, 1, 64 * GIB);
+	service = add("0", 900, 1, 10);
+	service->mappings->common_bytes = 10 * GIB;
+	EXPECT_STREQ("taskset -apc 1 1; numatrace move -p 1 --to 1", outcome());
+	service->mappings->common_bytes = 0;
+	service->mappings->policy = "bind:1";
+	add("1", 900, 1, 10)->pins_threads = true;
+	EXPECT_CONTAINS(outcome(), "its memory policy");
+	EXPECT_STREQ("numactl --physcpubind=0 --preferred=0", lasting());
+}
+
+TEST(of_a_crowd_the_least_moves_whatever_libraries_it_leaves_behind)
+{
+	machine_begin(&machine, 2, 1, 64 * GIB);
+	for (int i = 0; i < 2; i++) {
+		struct service_mapping *libraries =
+			machine_map(&machine, add("0", i ? 510 : 490, 0, 2 - i), 0, 20 * MIB);
+
+		libraries->kind = MAPPING_FILE;
+		libraries->common_bytes = 20 * MIB;
+	}
+	EXPECT_STREQ("taskset -apc 1 2; migratepages 2 0 1", outcome());
+}
+
+TEST(a_family_moves_with_one_command)
+{
+	struct service *service;
+
+	machine_begin(&machine, 2, 2, 64 * GIB);
+	service = add(NULL, 900, 1, 10);
+	*APPEND(service->pids, service->nr_pids) = 2;
+	EXPECT_STREQ("numatrace move -p 1 --cpus 1,3 --to 1", outcome());
+}
+
+TEST(of_many_nodes_the_nearest_that_suffice_are_interleaved)
+{
+	struct service *service;
+
+	machine_begin(&machine, 4, 2, 64 * GIB);
+	service = add(NULL, 1600, 2, 60);
+	machine_map(&machine, service, 0, 30 * GIB);
+	service->unit = "mysql.service";
+	*APPEND(service->code, service->nr_code) =
+		(struct service_code){ "/usr/sbin/mysqld", true };
+	EXPECT_STREQ("taskset -apc 2-3,6-7 1; numatrace move -p 1 --to 2-3", outcome());
+	EXPECT_STREQ("[Service]|CPUAffinity=|CPUAffinity=2-3,6-7|NUMAPolicy=interleave|NUMAMask=|"
+		     "NUMAMask=2-3|[mysqld]|loose_innodb_numa_interleave=ON",
+		     lasting());
+}
+
+TEST(a_container_s_cpuset_is_widened_unless_its_folder_cannot_be_typed)
+{
+	struct service *service;
+
+	machine_begin(&machine, 2, 1, 64 * GIB);
+	service = add("0", 900, 1, 10);
+	service->unit = "container 0123456789ab";
+	service->cpuset_cpus = "0";
+	service->cpuset_nodes = "1";
+	*APPEND(service->limits, service->nr_limits) = (struct cpuset_limit){ "/cg/$(a) b", "1" };
+	EXPECT_STREQ("echo 0-1 > '/cg/$(a) b/cpuset.mems'; migratepages 1 1 0", outcome());
+	EXPECT_STREQ("--cpuset-cpus=0|--cpuset-mems=0-1", lasting());
+	service->limits->folder = "/cg/a\nb";
+	EXPECT_CONTAINS(outcome(), "its cpuset");
+}
+
+TEST_HARNESS_MAIN

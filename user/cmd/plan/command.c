@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/plan/output.h"
+
+#include "cmd/command.h"
+#include "sys/process.h"
+
+#define USUAL_WATCH_NS (5 * NS_PER_S)
+/* The services take turns at being watched. */
+#define HOT_WATCH_NS (20 * NS_PER_S)
+#define CGROUP_MOUNT "/sys/fs/cgroup/"
+
+static struct {
+	struct pid_list pids;
+	const char *cgroup;
+	int64_t duration_ns;
+	struct moment since, until;
+	bool hot, script, json;
+} request;
+
+static const struct command_option options[] = {
+	{ "pid", 'p', "PID...", "move only the services of these processes",
+	  .pids = &request.pids },
+	{ "cgroup", 0, "PATH", "move only the services in this cgroup or below it",
+	  .text = &request.cgroup },
+	{ "duration", 'd', "TIME", "watch for this long (5s, or 20s with --hot)",
+	  .duration_ns = &request.duration_ns, .least = NS_PER_S },
+	{ "hot", 0, NULL, "go by the memory that is in use", .flag = &request.hot },
+	SPAN_OPTIONS(&request.since, &request.until),
+	{ "script", 0, NULL, "print only the commands, as a shell script",
+	  .flag = &request.script },
+	JSON_OPTION(&request.json),
+	{},
+};
+
+static bool is_below(const char *path, const char *top)
+{
+	size_t length;
+
+	path += strspn(path, "/");
+	top += strspn(top, "/");
+	for (length = strlen(top); length && top[length - 1] == '/';)
+		length--;
+	return !length || (!strncmp(path, top, length) && (!path[length] || path[length] == '/'));
+}
+
+/* This goes by the text alone, since a recording's cgroups need not exist here. */
+static bool is_in_cgroup(const struct service *service, const char *given)
+{
+	const char *path = service->cgroup ?: "";
+
+	if (strncmp(given, CGROUP_MOUNT, strlen(CGROUP_MOUNT)) != 0)
+		return is_below(path, given);
+	given += strlen(CGROUP_MOUNT);
+	/* Under cgroup v1, the folder of a hierarchy comes next. */
+	return is_below(path, given) ||
+	       (strchr(given, '/') && strchr(given, '/')[1] && is_below(path, strchr(given, '/')));
+}
+
+static bool is_target(const struct service *service)
+{
+	for (size_t i = 0; i < request.pids.count; i++)
+		if (service_has_pid(service, request.pids.pids[i]))
+			return true;
+	return request.cgroup ? is_in_cgroup(service, request.cgroup) : !request.pids.count;
+}
+
+static int show(const struct plan_survey *survey)
+{
+	const struct window *window = &survey->recording.window;
+	struct plan plan CLEANUP(plan_free) = { &window->header->host };
+	size_t count, nr_targets = 0;
+	struct applicant *applicants AUTO_FREE = plan_survey_applicants(survey, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		applicants[i].may_move = is_target(applicants[i].service);
+		nr_targets += applicants[i].may_move;
+	}
+	if (!nr_targets && (request.cgroup || request.pids.count))
+		return fail(STATUS_FAILED, "no service of 16 MiB or more %s",
+			    request.cgroup ? "is in that cgroup" : "has such a process");
+	if (plan_make(&plan, window->sum.nodes, window->sum.nr_nodes, applicants, count))
+		return fail(STATUS_FAILED, "the machine has %zu nodes, and plan handles at most %d",
+			    plan.host->nr_nodes, MAX_SITES);
+	if (request.json)
+		json_print_line(stdout, plan_to_json(&plan, survey));
+	else if (request.script)
+		plan_print_script(&plan, survey, stdout);
+	else
+		plan_print(&plan, survey, stdout);
+	return STATUS_DONE;
+}
+
+static const char *usage_fault(int count)
+{
+	if (count > 1)
+		return "plan takes at most one recording: see --help";
+	if (request.json && request.script)
+		return "-j and --script both want stdout: choose one";
+	if (request.pids.count && request.cgroup)
+		return "give -p or --cgroup, not both";
+	if (count && (request.duration_ns || request.hot))
+		return "-d and --hot are for watching, not for a recording: use --since and --until";
+	if (!count && (request.since.kind || request.until.kind))
+		return "--since and --until choose a span of a recording: name one";
+	return NULL;
+}
+
+static int run_plan(int count, char **paths)
+{
+	struct plan_survey survey CLEANUP(plan_survey_free) = {};
+	int64_t duration_ns = request.duration_ns ?: request.hot ? HOT_WATCH_NS : USUAL_WATCH_NS;
+
+	if (usage_fault(count))
+		return fail(STATUS_USAGE, "%s", usage_fault(count));
+	if (count)
+		return plan_survey_read(&survey, *paths, request.since, request.until) ?:
+			       show(&survey);
+	if (process_keep_living(request.pids.pids, &request.pids.count))
+		return STATUS_FAILED;
+	return plan_survey_watch(&survey, duration_ns, request.hot) ?: show(&survey);
+}
+
+const struct command plan_command = {
+	.name = "plan",
+	.summary = "a layout for all of the large services",
+	.usage = "Usage: numatrace plan [OPTIONS] [FILE|DIR]\n"
+		 "\n"
+		 "Watch the machine briefly, or read a recording, and say on which node each\n"
+		 "large service should be. This changes nothing. Watching needs root.\n",
+	.examples = "Examples:\n"
+		    "  sudo numatrace plan                     what should move, and why?\n"
+		    "  sudo numatrace plan --script | sudo sh  move it\n"
+		    "  numatrace plan /var/lib/numatrace --since 09:00 --until 17:00\n",
+	.options = options,
+	.operands = OPERANDS_FILES,
+	.run = run_plan,
+};

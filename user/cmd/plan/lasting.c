@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A placement in the terms of whatever starts the service. docs/plan.md names the sources. */
+#include "cmd/plan/output.h"
+
+#include <fnmatch.h>
+
+#include "util/text.h"
+
+#define CONTAINER "container "
+
+struct wish {
+	const struct service *service;
+	char *cpus, *nodes;
+	char *cpuset_nodes; /* NULL unless its cpuset lacks one of the nodes */
+	bool interleaves;
+	struct lasting *forms;
+	size_t count;
+};
+
+static struct commands *add_form(struct wish *wish, const char *kind, char *text)
+{
+	struct lasting *form = APPEND(wish->forms, wish->count);
+
+	*form = (struct lasting){ kind, text };
+	return &form->lines;
+}
+
+static void add_drop_in(struct wish *wish)
+{
+	char *unit AUTO_FREE = text_quoted(wish->service->unit);
+	bool is_users = strstr(wish->service->cgroup ?: "", "/user@");
+	struct commands *lines = add_form(wish, "systemd",
+					  xasprintf("add these lines with \"systemctl %sedit %s\"",
+						    is_users ? "--user " : "", unit));
+
+	/* A list adds to those before it, unless an empty one comes between. */
+	commands_add(lines, "[Service]");
+	commands_add(lines, "CPUAffinity=");
+	commands_add(lines, "CPUAffinity=%s", wish->cpus);
+	commands_add(lines, "NUMAPolicy=%s", wish->interleaves ? "interleave" : "preferred");
+	commands_add(lines, "NUMAMask=");
+	commands_add(lines, "NUMAMask=%s", wish->nodes);
+	if (wish->cpuset_nodes)
+		commands_add(lines, "AllowedMemoryNodes=%s", wish->cpuset_nodes);
+}
+
+static void add_container_options(struct wish *wish)
+{
+	struct commands *lines = add_form(
+		wish, "container", xstrdup("give \"docker run\" or \"podman run\" these options"));
+
+	/* Memory follows the CPUs. Naming its nodes too would make a full node reclaim. */
+	commands_add(lines, "--cpuset-cpus=%s", wish->cpus);
+	if (wish->cpuset_nodes)
+		commands_add(lines, "--cpuset-mems=%s", wish->cpuset_nodes);
+	if (wish->interleaves)
+		commands_add(lines, "--cap-add=SYS_NICE");
+}
+
+static void add_kubelet_settings(struct wish *wish)
+{
+	struct commands *lines = add_form(
+		wish, "kubernetes",
+		xstrdup("give the pod whole CPUs, with limits equal to its requests, and let "
+			"the kubelet choose its node with these settings"));
+
+	commands_add(lines, "cpuManagerPolicy: static");
+	commands_add(lines, "topologyManagerPolicy: single-numa-node");
+}
+
+static const char *program_of(const struct service *service)
+{
+	for (size_t i = 0; i < service->nr_code; i++)
+		if (service->code[i].is_program)
+			return service->code[i].path;
+	return "";
+}
+
+static void add_numactl(struct wish *wish, bool in_container)
+{
+	struct commands *lines = add_form(wish, "numactl",
+					  xasprintf("put this before the command that starts it%s",
+						    in_container ? " inside the container" : ""));
+
+	commands_add(lines, "numactl --physcpubind=%s --%s=%s", wish->cpus,
+		     wish->interleaves ? "interleave" : "preferred", wish->nodes);
+}
+
+static void add_innodb_setting(struct wish *wish)
+{
+	struct commands *lines = add_form(
+		wish, "innodb",
+		xstrdup("interleave only its buffer pool, over all nodes, with these lines in "
+			"my.cnf. A build that lacks the setting logs a warning"));
+
+	commands_add(lines, "[mysqld]");
+	commands_add(lines, "loose_innodb_numa_interleave=ON");
+}
+
+static void add_forms(struct wish *wish)
+{
+	const struct service *service = wish->service;
+	bool in_container = !strncmp(service->unit, CONTAINER, strlen(CONTAINER));
+	bool in_pod = in_container && strstr(service->cgroup ?: "", "kubepods");
+	const char *program = basename(program_of(service));
+
+	if (!fnmatch("*.service", service->unit, 0))
+		add_drop_in(wish);
+	else if (in_pod && !wish->interleaves)
+		add_kubelet_settings(wish);
+	else if (in_container && !in_pod)
+		add_container_options(wish);
+	if (!wish->count || (in_container && wish->interleaves))
+		add_numactl(wish, in_container);
+	if (wish->interleaves && (!strcmp(program, "mysqld") || !strcmp(program, "mariadbd")))
+		add_innodb_setting(wish);
+}
+
+struct lasting *lasting_forms(const struct plan *plan, const struct occupant *occupant,
+			      size_t *count)
+{
+	struct idset nodes = plan_nodes_of(plan, occupant), cpus = plan_cpus_of(plan, occupant);
+	struct idset allowed = idset_of_list(occupant->service->cpuset_nodes);
+	struct wish wish = { occupant->service, idset_format(&cpus), idset_format(&nodes),
+			     .interleaves = idset_count(&nodes) > 1 };
+
+	if (idset_count(&allowed) && !idset_is_within(&nodes, &allowed)) {
+		idset_add_all(&allowed, &nodes);
+		wish.cpuset_nodes = idset_format(&allowed);
+	}
+	if ((occupant->chosen || occupant->hold == HOLD_POLICY ||
+	     occupant->hold == HOLD_TOO_LARGE) &&
+	    idset_count(&nodes) && idset_count(&cpus))
+		add_forms(&wish);
+	free(wish.cpus);
+	free(wish.nodes);
+	free(wish.cpuset_nodes);
+	*count = wish.count;
+	return wish.forms;
+}
+
+void lasting_free(struct lasting *forms, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		free(forms[i].text);
+		commands_free(&forms[i].lines);
+	}
+	free(forms);
+}

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/plan/output.h"
+
+#include "util/text.h"
+
+#define GUARD                                                                                   \
+	"\n"                                                                                    \
+	"# This plan comes from a recording. A PID may since have gone to another process,\n"   \
+	"# which then has another start time.\n"                                                \
+	"still_runs() {\n"                                                                      \
+	"\t[ \"$(sed 's/.*) //' \"/proc/$1/stat\" | cut -d ' ' -f 20)\" = \"$2\" ] && return\n" \
+	"\techo \"process $1 is not the one that was recorded: make a new plan\" >&2\n"         \
+	"\texit 1\n"                                                                            \
+	"}\n"
+
+/* Escaping leaves no line end in a name, so all of it stays a comment. */
+static PRINTF_LIKE(2) void comment(FILE *out, const char *format, ...)
+{
+	char *raw AUTO_FREE = NULL, *text AUTO_FREE = NULL;
+	va_list args;
+
+	va_start(args, format);
+	raw = xvasprintf(format, args);
+	va_end(args);
+	text = text_escaped(raw);
+	fprintf(out, "\n# %s\n", text);
+}
+
+void plan_print_script(const struct plan *plan, const struct plan_survey *survey, FILE *out)
+{
+	const struct occupant **list AUTO_FREE = in_order(plan);
+
+	fputs("#!/bin/sh\n", out);
+	if (!plan->nr_moves) {
+		fputs("# numatrace plan has nothing to move. Without --script it says why.\n", out);
+		return;
+	}
+	fputs("# Made by numatrace plan, to be run as root. It lasts until a service is restarted.\n"
+	      "# It stops at a failure, because a move can need the room that an earlier one frees.\n"
+	      "set -e\n",
+	      out);
+	if (survey->is_recorded)
+		fputs(GUARD, out);
+	for (size_t i = 0; survey->is_recorded && i < plan->nr_moves; i++)
+		fprintf(out, "still_runs %d %lld\n", list[i]->service->pid,
+			(long long)list[i]->service->start_ticks);
+	for (size_t i = 0; i < plan->nr_moves; i++) {
+		struct commands commands CLEANUP(commands_free) = {};
+		char *reason AUTO_FREE = reason_of(plan, list[i]);
+
+		comment(out, "%s (%d): %s.", list[i]->service->name, list[i]->service->pid, reason);
+		cure_by_plan(&commands, plan, list[i]);
+		commands_print(&commands, "", out);
+	}
+}

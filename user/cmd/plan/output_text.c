@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/plan/output.h"
+
+#include "model/service_words.h"
+#include "rules/assessment.h"
+#include "util/table.h"
+
+#define SHARE(share) ((share) < 0 ? "unknown" : PHRASE("%.0f%%", 100 * (share)))
+
+static bool is_listed(const struct occupant *occupant)
+{
+	return occupant->hold != HOLD_SMALL;
+}
+
+static void add_what_remains(const struct plan *plan, char **text)
+{
+	int stuck = 0, unknown = 0;
+
+	occupants_for_each(occupant, plan)
+	{
+		unknown += occupant->hold == HOLD_UNKNOWN;
+		stuck += occupant->hold >= HOLD_NOT_ASKED && occupant->hold != HOLD_IDLE &&
+			 occupant->hold != HOLD_INTERLEAVED;
+	}
+	if (stuck)
+		text_append(text, " %d cannot be placed well now, for the reason%s below.", stuck,
+			    PLURAL(stuck));
+	if (unknown)
+		text_append(text, " %d could not be looked at.", unknown);
+}
+
+static void print_answer(const struct plan *plan, int listed, FILE *out)
+{
+	struct outlook outlook = outlook_of(plan);
+	char *text AUTO_FREE = NULL;
+
+	if (plan->nr_sites < 2)
+		text = xstrdup("Nothing to move: only one node is visible.");
+	else if (!listed)
+		text = xstrdup("Nothing to move: no large service is running.");
+	else if (!plan->nr_moves)
+		text = xasprintf(
+			"Move none of the %d large service%s. Expected remote accesses: %s.",
+			listed, PLURAL(listed), SHARE(outlook.remote_before));
+	else
+		text = xasprintf("Move %zu of the %d large service%s, and %s of memory. Expected "
+				 "remote accesses: %s now, and %s afterwards.",
+				 plan->nr_moves, listed, PLURAL(listed),
+				 outlook.moved_bytes ? BYTES(outlook.moved_bytes) : "none",
+				 SHARE(outlook.remote_before), SHARE(outlook.remote_after));
+	add_what_remains(plan, &text);
+	text_wrap(out, 0, "%s", text);
+	if (plan->nr_moves)
+		text_wrap(out, 0,
+			  "Nothing has been changed. --script prints the commands as a script.");
+}
+
+static void print_source(const struct plan_survey *survey, FILE *out)
+{
+	const struct recording *recording = &survey->recording;
+	const struct header *header = &recording->header;
+
+	if (!survey->is_recorded)
+		return;
+	text_wrap(out, 0, "This is the machine as it was at %s, so the PIDs may be out of date.",
+		  header->started_unix_ns < 0 ? "the end of the recording" :
+						CLOCK(figure_sum(header->started_unix_ns,
+								 recording->window.sum.time_ns)));
+	if (header->target != TARGET_MACHINE)
+		text_wrap(out, 0, "It traced only %s. Of other services it has just the CPU time.",
+			  header->title);
+}
+
+static void print_services(const struct plan *plan, const struct occupant **list, FILE *out)
+{
+	struct table table = TABLE("prrrlr");
+
+	table_row(&table, "SERVICE\tMEMORY\tCPUS\tREMOTE\tPLAN\tTHEN\tTO MOVE");
+	for (; *list; list++) {
+		const struct occupant *occupant = *list;
+		const struct service *service = occupant->service;
+		const struct choice *choice = choice_of(occupant);
+		struct idset nodes = plan_nodes(plan, choice->sites);
+		char *where AUTO_FREE = nodes_words(&nodes);
+		bool is_known = service_is_known(service);
+
+		if (!is_listed(occupant))
+			continue;
+		table_row(&table, NULL);
+		table_cell(&table, "%s (%d)", service->name, service->pid);
+		table_cell(&table, "%s", BYTES(service_bytes(service)));
+		table_cell(&table, "%.1f", occupant->load);
+		table_cell(&table, "%s",
+			   SHARE(is_known ? occupant->choices->remote_share : UNKNOWN));
+		table_cell(&table, "%s", occupant->chosen ? where : "stays");
+		table_cell(&table, "%s", SHARE(is_known ? choice->remote_share : UNKNOWN));
+		table_cell(&table, "%s", occupant->chosen ? BYTES(choice->moved_bytes) : "-");
+	}
+	fputc('\n', out);
+	table_print(&table, out);
+}
+
+static void print_nodes(const struct plan *plan, const struct plan_survey *survey, FILE *out)
+{
+	struct table table = TABLE("lr");
+
+	table_row(&table, "NODE\tCPUS\tIN USE\tTHEN\tMEMORY\tFREE\tTHEN");
+	for (size_t site = 0; site < plan->nr_sites; site++) {
+		table_row(&table, NULL);
+		table_cell(&table, "%d", plan->sites[site].node->id);
+		table_cell(&table, "%.0f", plan->sites[site].capacity);
+		table_cell(&table, "%.1f", site_load(plan, site, false));
+		table_cell(&table, "%.1f", site_load(plan, site, true));
+		table_cell(&table, "%s", BYTES(plan->sites[site].node->total_bytes));
+		table_cell(&table, "%s", BYTES(site_free_bytes(plan, survey, site, false)));
+		table_cell(&table, "%s", BYTES(site_free_bytes(plan, survey, site, true)));
+	}
+	fputc('\n', out);
+	table_print(&table, out);
+}
+
+static void print_occupant(const struct plan *plan, const struct occupant *occupant, FILE *out)
+{
+	struct commands commands CLEANUP(commands_free) = {};
+	struct idset nodes = plan_nodes_of(plan, occupant);
+	char *where AUTO_FREE = nodes_words(&nodes), *move AUTO_FREE = NULL;
+	char *reason AUTO_FREE = reason_of(plan, occupant);
+	size_t count;
+	struct lasting *forms = lasting_forms(plan, occupant, &count);
+
+	fputc('\n', out);
+	text_wrap(out, 0, "%s (%d) %s%s, because %s.", occupant->service->name,
+		  occupant->service->pid,
+		  !occupant->chosen	  ? "stays" :
+		  idset_count(&nodes) > 1 ? "is interleaved over " :
+					    "goes to ",
+		  occupant->chosen ? where : "", reason);
+	if (occupant->chosen) {
+		describe_move(plan, occupant, &move);
+		text_wrap(out, 2, "%s", move);
+		cure_by_plan(&commands, plan, occupant);
+		commands_print(&commands, COMMAND_INDENT, out);
+	}
+	for (size_t i = 0; i < count; i++) {
+		bool is_other_way = !strcmp(forms[i].kind, "innodb");
+
+		text_wrap(out, 2, "%s %s:",
+			  i ? (is_other_way ? "Or" : "Also") :
+			  occupant->chosen ?
+			      "To keep it so after a restart," :
+			      PHRASE("To %s %s at its next start,",
+				     idset_count(&nodes) > 1 ? "interleave it over" : "keep it on",
+				     where),
+			  forms[i].text);
+		commands_print(&forms[i].lines, COMMAND_INDENT, out);
+	}
+	lasting_free(forms, count);
+}
+
+void plan_print(const struct plan *plan, const struct plan_survey *survey, FILE *out)
+{
+	const struct occupant **list AUTO_FREE = in_order(plan);
+	int listed = 0, small;
+
+	occupants_for_each(occupant, plan) listed += is_listed(occupant);
+	small = (int)plan->count - listed;
+	print_answer(plan, listed, out);
+	print_source(survey, out);
+	if (!listed)
+		return;
+	print_services(plan, list, out);
+	print_nodes(plan, survey, out);
+	for (size_t i = 0; list[i]; i++)
+		if (is_listed(list[i]) && list[i]->hold != HOLD_WELL_PLACED)
+			print_occupant(plan, list[i], out);
+	if (small)
+		fprintf(out, "\n%d small service%s left alone; -j lists all.\n", small,
+			small == 1 ? " is" : "s are");
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/plan/survey.h"
+
+#include "collect/trace.h"
+#include "record/replay.h"
+#include "util/units.h"
+
+struct demand {
+	int pid;
+	int64_t start_ticks, load, samples;
+};
+
+static struct demand *demand_of(const struct plan_survey *survey, const struct service *service)
+{
+	for (size_t i = 0; i < survey->nr_demands; i++)
+		if (survey->demands[i].pid == service->pid &&
+		    survey->demands[i].start_ticks == service->start_ticks)
+			return &survey->demands[i];
+	return NULL;
+}
+
+static void note_loads(void *context, const struct interval *interval)
+{
+	struct plan_survey *survey = context;
+
+	rows_for_each(row, &interval->tables[TABLE_SERVICES]) {
+		const struct service *service = row->service;
+		struct demand *demand = service ? demand_of(survey, service) : NULL;
+
+		if (demand && service->is_gone)
+			*demand = survey->demands[--survey->nr_demands];
+		if (!service || service->is_gone)
+			continue;
+		if (!demand) {
+			demand = APPEND(survey->demands, survey->nr_demands);
+			*demand = (struct demand){ service->pid, service->start_ticks };
+		}
+		demand->load = figure_sum(demand->load,
+					  threads_load(service->threads, service->nr_threads));
+		demand->samples++;
+	}
+}
+
+int plan_survey_watch(struct plan_survey *survey, int64_t duration_ns, bool hot)
+{
+	const struct trace_request request = {
+		.duration_ns = duration_ns, .period_ns = NS_PER_S, .hot = hot, .stalls_only = true
+	};
+	struct window *window = &survey->recording.window;
+	struct trace trace;
+	int status = trace_prepare(&trace, &request) ?: trace_start(&trace);
+
+	if (!status) {
+		fprintf(stderr, "Watching the whole machine for %s\n", DURATION(duration_ns));
+		*window = window_open(&trace.header);
+	}
+	while (!status && !trace.is_over) {
+		struct interval interval CLEANUP(interval_free) = {};
+
+		trace_next(&trace, &interval);
+		window_add(window, &interval);
+		note_loads(survey, &interval);
+		status = trace.failed ? STATUS_FAILED : 0;
+	}
+	if (trace.signal_fd >= 0)
+		trace_restore_signals(&trace);
+	SWAP(survey->recording.header, trace.header);
+	window->header = &survey->recording.header;
+	trace_free(&trace);
+	if (!status && !window->header->has_table[TABLE_SERVICES])
+		return fail(STATUS_FAILED, "cannot see the services, because /proc is that of "
+					   "another PID namespace: run this on the host");
+	return status;
+}
+
+int plan_survey_read(struct plan_survey *survey, const char *path, struct moment since,
+		     struct moment until)
+{
+	struct replay replay = { &survey->recording, since, until, note_loads, survey };
+	int err;
+
+	/* With a span, the window is summed from the intervals, which know when each sample was. */
+	if (!since.kind && !until.kind)
+		replay.since.kind = MOMENT_OFFSET;
+	survey->is_recorded = true;
+	err = replay_path(&replay, path);
+	replay_complain(&replay, err);
+	if (err)
+		return err == -ERANGE ? STATUS_USAGE : STATUS_FAILED;
+	if (!survey->recording.header.has_table[TABLE_SERVICES])
+		return fail(STATUS_FAILED,
+			    "%s has no samples of services: record again with this version, or run "
+			    "numatrace plan on that machine",
+			    survey->recording.name);
+	return 0;
+}
+
+struct applicant *plan_survey_applicants(const struct plan_survey *survey, size_t *count)
+{
+	struct applicant *applicants = applicants_of(&survey->recording.window, count);
+
+	for (size_t i = 0; i < *count; i++) {
+		const struct demand *demand = demand_of(survey, applicants[i].service);
+
+		if (demand)
+			applicants[i].load = demand->load / demand->samples;
+	}
+	return applicants;
+}
+
+void plan_survey_free(struct plan_survey *survey)
+{
+	recording_free(&survey->recording);
+	free(survey->demands);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What a plan is made from: the services as a brief trace or a recording left them. */
+#pragma once
+
+#include "model/recording.h"
+#include "rules/plan/plan.h"
+#include "util/clock.h"
+
+struct plan_survey {
+	struct recording recording; /* a live trace fills only its header and its window */
+	bool is_recorded;
+	struct demand *demands; /* the sum of each service's loads */
+	size_t nr_demands;
+};
+
+/* These complain and return an exit status on failure. */
+int plan_survey_watch(struct plan_survey *survey, int64_t duration_ns, bool hot);
+int plan_survey_read(struct plan_survey *survey, const char *path, struct moment since,
+		     struct moment until);
+
+/* The services that were there at the end, each with its mean load, on the heap. */
+struct applicant *plan_survey_applicants(const struct plan_survey *survey, size_t *count);
+void plan_survey_free(struct plan_survey *survey);
