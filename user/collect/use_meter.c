@@ -16,8 +16,11 @@
 #define LONG_WATCH_NS (8 * NS_PER_S)
 #define PAGES_OF_A_SERVICE 1000
 #define PAGES_OF_A_ROUND 2000
+/* In a trace, services share these pages, so that they need not wait for each other's turns. */
+#define PAGES_TO_SHARE 1600
+#define FEWEST_PAGES_OF_A_SERVICE 400
 /* Rounds are spaced so that they take this much of one CPU. */
-#define BUDGET_PERCENT 2
+#define BUDGET_PERCENT 1
 /* A verdict waits no longer than this for a watch, nor rests on an older one if new ones fail. */
 #define PATIENCE_NS (60 * NS_PER_S)
 #define FORGET_AFTER_NS (300 * NS_PER_S)
@@ -165,7 +168,8 @@ static bool has_new_pages(const struct subject *subject)
 }
 
 /* Fill the round with the services whose turn it is. Returns false if there are none. */
-static bool plan_round(struct use_meter *meter, bool (*is_due)(const struct subject *subject))
+static bool plan_round(struct use_meter *meter, bool (*is_due)(const struct subject *subject),
+		       size_t pages_each)
 {
 	struct use_round *round = &meter->round;
 
@@ -173,16 +177,17 @@ static bool plan_round(struct use_meter *meter, bool (*is_due)(const struct subj
 	sort(meter->subjects, meter->count, sizeof(*meter->subjects), longest_waiting_first);
 	for (size_t i = 0; meter->watcher && i < meter->count; i++) {
 		struct subject *subject = &meter->subjects[i];
+		size_t count = MIN(subject->nr_pages, pages_each);
 
-		if (!subject->nr_pages || !is_due(subject) ||
-		    round->count + subject->nr_pages > PAGES_OF_A_ROUND ||
+		if (!count || !is_due(subject) || round->count + count > PAGES_OF_A_ROUND ||
 		    (round->count && round->duration_ns != subject->watch_ns))
 			continue;
 		round->duration_ns = subject->watch_ns;
 		subject->is_in_round = true;
 		subject->has_new_pages = false;
-		for (size_t page = 0; page < subject->nr_pages; page++)
-			*APPEND(round->pages, round->count) = subject->pages[page];
+		for (size_t page = 0; page < count; page++)
+			*APPEND(round->pages, round->count) =
+				subject->pages[page * subject->nr_pages / count];
 	}
 	return round->count;
 }
@@ -245,7 +250,10 @@ void use_meter_collect(struct use_meter *meter)
 
 void use_meter_go_on(struct use_meter *meter)
 {
-	if (meter->is_running || now_ns() < meter->next_ns || !plan_round(meter, has_new_pages))
+	size_t pages_each = MAX(PAGES_TO_SHARE / MAX(meter->count, 1), FEWEST_PAGES_OF_A_SERVICE);
+
+	if (meter->is_running || now_ns() < meter->next_ns ||
+	    !plan_round(meter, has_new_pages, pages_each))
 		return;
 	meter->started_ns = now_ns();
 	meter->is_running = true;
@@ -261,7 +269,7 @@ void use_meter_watch_all(struct use_meter *meter)
 	int signal_fd = signalfd(-1, &fatal, SFD_CLOEXEC);
 
 	sigprocmask(SIG_BLOCK, &fatal, &before);
-	while (!watch_sleep(signal_fd, 0) && plan_round(meter, is_unsettled)) {
+	while (!watch_sleep(signal_fd, 0) && plan_round(meter, is_unsettled, PAGES_OF_A_SERVICE)) {
 		meter->round.cancel_fd = signal_fd;
 		use_round_run(&meter->round);
 		end_round(meter);
