@@ -119,6 +119,20 @@ class InAFolder(Spans):
             [unix_ns("2021-03-04 02:13:05Z"), unix_ns("2021-03-04 02:13:10Z")],
         )
 
+    def test_runs_that_overlap_after_the_clock_was_set_back_both_count(self):
+        self.write_segment(range(50, 80))
+        self.write_segment(range(55, 60))
+        self.write_segment(range(60, 64))
+        span = "kept", "--since", "02:13:02", "--until", "02:13:15"
+        (finding,) = self.report_json(*span)["findings"]
+        self.assertEqual(finding["id"], "reclaim_instead_of_remote")
+        self.assertIn("The clock was set back", self.words(*span))
+
+    def test_an_interval_whose_type_is_damaged_is_not_passed_over(self):
+        lines = story(START, range(60, 75), INCIDENT)
+        lines[7]["type"] = "intreval"
+        self.assert_refused([lines], "looks like an interval")
+
     def test_offsets_count_from_the_first_kept_segment(self):
         self.write_segment(range(50, 80))
         self.assertIn("span from 2021-03-04 02:13:05 to", self.words("kept", "--since", "15s"))

@@ -15,6 +15,7 @@ struct recording {
 	struct timeline timeline;
 	bool has_summary; /* the window and the findings are the stored ones, not made afresh */
 	bool cut_short; /* the trace was killed, or is still running */
+	bool goes_back; /* the clock was set back between two of its segments */
 	bool is_excerpt; /* a chosen span, or segments, rather than one trace from its start */
 	char *problem; /* why it could not be read, and the remedy; it follows the name */
 };

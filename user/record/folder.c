@@ -76,8 +76,11 @@ void folder_narrow(struct folder *folder, int64_t since_unix_ns, int64_t until_u
 
 	for (size_t i = 0; i < folder->count; i++) {
 		int64_t end = i + 1 < folder->count ? segments[i + 1].start_unix_ns : INT64_MAX;
+		/* If the clock was set back, a segment goes on past the start of the next. */
+		bool may_overlap = since_unix_ns - segments[i].start_unix_ns < LONGEST_SEGMENT_NS;
 
-		if (segments[i].start_unix_ns <= until_unix_ns && end >= since_unix_ns)
+		if (segments[i].start_unix_ns <= until_unix_ns &&
+		    (end >= since_unix_ns || may_overlap))
 			segments[kept++] = segments[i];
 		else
 			free(segments[i].path);

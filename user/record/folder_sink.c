@@ -11,7 +11,6 @@
 #include "record/segment_name.h"
 #include "record/upkeep.h"
 
-#define LONGEST_SEGMENT_NS (NS_PER_S * 60 * 15)
 #define LARGEST_SEGMENT_BYTES (32 * MIB)
 /* Deleting one segment gives up at most this small a part of either limit. */
 #define SEGMENTS_PER_LIMIT 32

@@ -84,6 +84,8 @@ static void take_line(struct reader *reader, struct replay *replay, const json_t
 		read_change(reader, line, &replay->next);
 	} else if (has_type(line, "oom_kill")) {
 		read_oom_kill(reader, line, &replay->next);
+	} else if (!has_type(line, "summary") && has_field(line, "totals")) {
+		reader_refuse(reader, "this looks like an interval, but its \"type\" is another");
 	} else if (has_type(line, "summary")) {
 		progress->has_summary = true;
 		add_waiting_events(reader, replay, progress);

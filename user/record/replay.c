@@ -70,19 +70,20 @@ void replay_add_next(struct replay *replay)
 {
 	struct recording *recording = replay->recording;
 	struct interval *next = &replay->next;
-	int64_t start_ns;
+	int64_t own_ns = replay_shifted(replay, next->time_ns), start_ns;
 
 	/* Between two runs of the recorder, the clock may have been set back. */
-	next->time_ns = MAX(replay_shifted(replay, next->time_ns), replay->last_ns);
+	next->time_ns = MAX(own_ns, recording->window.sum.time_ns);
 	start_ns = MAX(next->time_ns - next->duration_ns, 0);
 	for (size_t i = 0; i < next->nr_oom_kills; i++)
 		next->oom_kills[i].time_ns = replay_shifted(replay, next->oom_kills[i].time_ns);
 	for (size_t i = 0; i < next->nr_changes; i++)
 		next->changes[i].time_ns = replay_shifted(replay, next->changes[i].time_ns);
 	replay->first_ns = replay->nr_intervals++ ? replay->first_ns : start_ns;
-	replay->last_ns = next->time_ns;
+	replay->last_ns = MAX(replay->last_ns, own_ns);
 	/* An interval that lies across an edge of the span goes by its middle. */
-	if (replay_covers(replay, next->time_ns - next->duration_ns / 2)) {
+	if (replay_covers(replay, own_ns - next->duration_ns / 2)) {
+		recording->goes_back |= next->time_ns - own_ns > NS_PER_S;
 		if (!recording->timeline.count)
 			recording->start_ns = start_ns;
 		if (next->nr_nodes || next->duration_ns)

@@ -5,6 +5,7 @@
 #include "util/base.h"
 
 #define SEGMENT_NAME_SIZE 64
+#define LONGEST_SEGMENT_NS (NS_PER_S * 60 * 15)
 
 enum segment_form {
 	SEGMENT_PLAIN,

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/span.h"
 
+#include "record/segment_name.h"
+
 #include <sys/param.h>
 
 #define HOUR_NS (3600 * NS_PER_S)
 #define DAY_NS (24 * HOUR_NS)
-#define LONGEST_SEGMENT_NS (HOUR_NS / 4)
 /* An end that is up to this much earlier in the day than the start is a slip, and not tomorrow. */
 #define SLIP_NS (6 * HOUR_NS)
 

@@ -36,6 +36,11 @@ char *recording_caveat(const struct recording *recording)
 				 recording_lacks_rows(recording) ? NO_ROWS : "");
 	if (text && unrecorded_ns > NS_PER_S)
 		text_append(&text, " Nothing was recorded for %s of it.", DURATION(unrecorded_ns));
+	if (recording->goes_back)
+		text_join(
+			&text, " ",
+			"The clock was set back between two runs of the recorder. What both recorded is "
+			"included, but some of it is dated too late.");
 	for (const char *const *what = from_totals; *what; what++) {
 		if (interval_lost(&window->sum, *what)) {
 			text_join(&text, " ",
