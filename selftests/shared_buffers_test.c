@@ -33,6 +33,15 @@ static void expect_one_finding(struct __test_metadata *_metadata, int pid, const
 	EXPECT_LE(number_at(service, "unplaced_bytes"), service_memory(service) / 20);
 }
 
+static void expect_cure(struct __test_metadata *_metadata, int pid, int64_t other_pools)
+{
+	struct traced traced = trace_run("--stalls-only -d 2s -p %d", pid);
+
+	paste_commands(finding_of(&traced, "resident_remote"));
+	EXPECT_STREQ("", trace_run("--stalls-only -d 2s").warnings);
+	EXPECT_LT(pools_on_node1() - other_pools, 2 * MIB);
+}
+
 static void check_server(struct __test_metadata *_metadata, const char *huge_pages,
 			 const char *kind)
 {
@@ -59,6 +68,7 @@ static void check_server(struct __test_metadata *_metadata, const char *huge_pag
 	client = child_start("exec database.sh pgbench -n -c 2 -T 600 -P 1 -f /tmp/count.sql");
 	child_await(&client, "progress");
 	expect_one_finding(_metadata, server.pid, kind, other_pools);
+	expect_cure(_metadata, server.pid, other_pools);
 	child_stop(&client, SIGTERM);
 	child_stop(&server, SIGINT);
 }

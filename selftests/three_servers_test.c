@@ -6,66 +6,11 @@
 // tier: slow
 // kernels: 6.12
 // guest: --nodes 3 --memory 768M
-#include "lib/scenario.h"
-#include "lib/services.h"
+#include "lib/three_servers.h"
 #include "rules/thresholds.h"
 #include "sys/process.h"
 
-#define SERVERS 3
-#define WIDE_ROWS 16000
 #define FIRST_ROWS 4000
-
-static struct child servers[SERVERS], clients[SERVERS];
-
-static void start_server(int i, const char *launcher, const char *options)
-{
-	servers[i] = child_start("INSTANCE=%d exec %s database.sh mariadb-serve "
-				 "--innodb-buffer-pool-size=160M %s",
-				 i, launcher, options);
-	must("INSTANCE=%d database.sh mariadb-await %d", i, servers[i].pid);
-}
-
-static void stop_server(int i)
-{
-	must("INSTANCE=%d database.sh mariadb-stop", i);
-	child_finish(&servers[i]);
-}
-
-/* Returns false if the programs are missing. The second test finds the first one's data. */
-static bool make_data(void)
-{
-	if (run("command -v mariadbd && command -v sysbench").status)
-		return false;
-	if (!access("/scratch/mysql2", F_OK))
-		return true;
-	start_server(0, "", "");
-	must("INSTANCE=0 database.sh mariadb-fill %d", WIDE_ROWS);
-	stop_server(0);
-	must("cd /scratch && cp -r mysql0 mysql1 && cp -r mysql0 mysql2 && sync");
-	set_sysctl("vm/drop_caches", 1);
-	return true;
-}
-
-/* Read the first @rows into the pool. Those that are there already stay where they are. */
-static void fill_pool(int i, int rows)
-{
-	must("INSTANCE=%d database.sh mariadb-scan %d", i, rows);
-}
-
-static void start_clients(void)
-{
-	for (int i = 0; i < SERVERS; i++)
-		clients[i] = child_start("INSTANCE=%d exec database.sh sysbench 0", i);
-	for (int i = 0; i < SERVERS; i++)
-		child_await(&clients[i], "Threads started");
-}
-
-static void stop_clients(void)
-{
-	must("kill $(pidof sysbench)");
-	for (int i = 0; i < SERVERS; i++)
-		child_finish(&clients[i]);
-}
 
 static void await_cpu_time(int pid, int64_t ns)
 {
@@ -150,46 +95,6 @@ TEST(servers_that_are_interleaved_on_purpose_are_not_named)
 	stop_clients();
 	for (int i = 0; i < SERVERS; i++)
 		stop_server(i);
-}
-
-static void expect_plan_to_disperse(struct __test_metadata *_metadata, const char *cpus)
-{
-	int nodes = 0;
-
-	for (int i = 0; i < SERVERS; i++) {
-		start_server(i, "taskset -c 0", "");
-		fill_pool(i, WIDE_ROWS);
-		must("taskset -apc %s %d", cpus, servers[i].pid);
-	}
-	start_clients();
-	fputs(must("numatrace plan --script | tee /tmp/plan.sh | sh >/tmp/plan.out; "
-		   "cat /tmp/plan.sh; grep -v affinity /tmp/plan.out"),
-	      stderr);
-	for (int i = 0; i < SERVERS; i++) {
-		int node = atoi(affinity_of(servers[i].pid));
-
-		EXPECT_STREQ(xasprintf("%d", node), affinity_of(servers[i].pid));
-		EXPECT_GE(percent_on(servers[i].pid, node), 90);
-		fprintf(stderr, "%d%% of pool %d is on node %d\n", percent_on(servers[i].pid, node),
-			i, node);
-		nodes |= 1 << node;
-	}
-	EXPECT_EQ(7, nodes);
-	EXPECT_STREQ("", must("numatrace plan --script | sed '/^#/d'"));
-	EXPECT_STREQ("", trace_run("-d 5s").warnings);
-	EXPECT_STREQ("3\n", must("pidof sysbench | wc -w"));
-	stop_clients();
-	for (int i = 0; i < SERVERS; i++)
-		stop_server(i);
-}
-
-TEST(a_plan_gives_each_of_a_crowd_its_own_node_while_they_serve)
-{
-	NEEDS_GUEST();
-	if (!make_data())
-		SKIP(return, "MariaDB or sysbench is not installed");
-	expect_plan_to_disperse(_metadata, "0");
-	expect_plan_to_disperse(_metadata, "0-2");
 }
 
 TEST_HARNESS_MAIN
