@@ -29,12 +29,15 @@ static json_t *cure(struct __test_metadata *_metadata, const char *id, const cha
 
 #define CURE(id, options) cure(_metadata, id, options)
 
-SCENARIO(remote_memory_comes_to_pinned_threads_and_the_neighbour_keeps_its_node)
+SCENARIO(remote_memory_comes_to_pinned_threads_in_place_of_old_cache)
 {
 	struct child neighbour = warm("cpus=2-3 touch=48M busy");
-	struct child server = warm("cpus=2 touch=64M cpus=0-1 busy");
+	struct child server = warm("cpus=2 touch=128M cpus=0-1 busy");
 
-	CURE("resident_remote", xasprintf(TRACE " -p %d", server.pid));
+	fill_node0_with_cache("/scratch/cache.data");
+	EXPECT_CONTAINS(
+		string_at(CURE("resident_remote", xasprintf(TRACE " -p %d", server.pid)), "advice"),
+		"It evicts about");
 	EXPECT_STREQ("0-1", affinity_of(server.pid));
 	EXPECT_GE(percent_on(server.pid, 0), 99);
 	EXPECT_GE(percent_on(neighbour.pid, 1), 99);

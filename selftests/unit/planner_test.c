@@ -162,4 +162,29 @@ TEST(a_container_s_cpuset_is_widened_unless_its_folder_cannot_be_typed)
 	EXPECT_CONTAINS(outcome(), "its cpuset");
 }
 
+TEST(two_cpusets_below_one_parent_do_not_undo_each_other)
+{
+	machine_begin(&machine, 3, 1, 64 * GIB);
+	for (int i = 0; i < 2; i++) {
+		struct service *service = add(node_cpus(i), 900, 2, 10);
+
+		service->unit = "multi.service";
+		service->cpuset_cpus = service->allowed_cpus;
+		service->cpuset_nodes = "2";
+		*APPEND(service->limits, service->nr_limits) = (struct cpuset_limit){ "/p", "2" };
+	}
+	EXPECT_STREQ("echo 0-2 > /p/cpuset.mems; migratepages 1 1-2 0; "
+		     "echo 0-2 > /p/cpuset.mems; migratepages 2 0,2 1",
+		     outcome());
+	EXPECT_STREQ("numactl --physcpubind=0 --preferred=0", lasting());
+}
+
+TEST(a_crowd_that_cannot_part_is_not_called_well_placed)
+{
+	machine_begin(&machine, 2, 1, 64 * GIB);
+	for (int i = 0; i < 2; i++)
+		add("0", 450, 0, 10)->mappings->policy = "bind:0";
+	EXPECT_CONTAINS(outcome(), "share its node");
+}
+
 TEST_HARNESS_MAIN

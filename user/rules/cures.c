@@ -44,12 +44,25 @@ bool can_widen_cpuset(const struct service *service)
 	return service->nr_limits;
 }
 
+/* Each write to a folder names the nodes of all who move below it, so that none undoes another. */
+static void add_planned_nodes(struct idset *nodes, const struct plan *plan, const char *folder)
+{
+	occupants_for_each(occupant, plan)
+	{
+		struct idset more = plan_nodes(plan, choice_of(occupant)->sites);
+
+		for (size_t i = 0; i < occupant->service->nr_limits; i++)
+			if (!strcmp(occupant->service->limits[i].folder, folder))
+				idset_add_all(nodes, &more);
+	}
+}
+
 /*
  * A cpuset can have only the nodes that those above it have, so these are widened first. None is
  * narrowed, because the kernel would then drag along what the service shares with others.
  */
-static void widen_cpuset(struct commands *commands, const struct service *service,
-			 const struct idset *nodes)
+static void widen_cpuset(struct commands *commands, const struct plan *plan,
+			 const struct service *service, const struct idset *nodes)
 {
 	for (size_t i = 0; i < service->nr_limits; i++) {
 		char *path AUTO_FREE = xasprintf("%s/cpuset.mems", service->limits[i].folder);
@@ -59,7 +72,7 @@ static void widen_cpuset(struct commands *commands, const struct service *servic
 		/* One that names no nodes has those of its parent. */
 		if (!idset_count(&wanted) || idset_is_within(nodes, &wanted))
 			continue;
-		idset_add_all(&wanted, nodes);
+		add_planned_nodes(&wanted, plan, service->limits[i].folder);
 		list = idset_format(&wanted);
 		commands_add(commands, "echo %s > %s", list, word);
 	}
@@ -119,7 +132,7 @@ void cure_by_plan(struct commands *commands, const struct plan *plan,
 
 	if (!occupant->chosen)
 		return;
-	widen_cpuset(commands, service, &nodes);
+	widen_cpuset(commands, plan, service, &nodes);
 	/* The threads go first, so that what they allocate meanwhile is in the right place. */
 	if (choice->pins && service->nr_pids > 1) {
 		commands_add(commands, "%s --cpus %s --to %s", move, cpus, to);

@@ -27,6 +27,7 @@ void describe_move(const struct plan *plan, const struct occupant *occupant, cha
 	const struct choice *choice = choice_of(occupant);
 	struct idset nodes = plan_nodes(plan, choice->sites);
 	char *where AUTO_FREE = nodes_words(&nodes);
+	const struct service_mapping *largest = occupant->service->mappings;
 	int64_t evicted = 0;
 
 	if (choice->moved_bytes < MIB)
@@ -41,15 +42,11 @@ void describe_move(const struct plan *plan, const struct occupant *occupant, cha
 			evicted += choice->growth[site] - plan->sites[site].free_bytes;
 	if (evicted)
 		text_append(text, " It evicts about %s of page cache there.", BYTES(evicted));
-	for (size_t i = 0; i < occupant->service->nr_mappings; i++) {
-		const struct service_mapping *mapping = &occupant->service->mappings[i];
-
-		if (mapping->kind == MAPPING_HUGETLB) {
-			text_append(text, " Huge pages move only if the node has free ones or can "
-					  "make them.");
-			break;
-		}
-	}
+	if (largest && largest->kind == MAPPING_HUGETLB)
+		text_append(text,
+			    " Huge pages move only if the node has free ones or can make them.");
+	if (largest && has_own_policy(largest))
+		text_append(text, " New pages still follow its policy, %s.", largest->policy);
 }
 
 static bool is_cured(const struct occupant *occupant)

@@ -13,6 +13,7 @@ struct wish {
 	char *cpus, *nodes;
 	char *cpuset_nodes; /* NULL unless its cpuset lacks one of the nodes */
 	bool interleaves;
+	bool shares_unit; /* with another large service, for which its settings would hold too */
 	struct lasting *forms;
 	size_t count;
 };
@@ -104,13 +105,15 @@ static void add_forms(struct wish *wish)
 	bool in_pod = in_container && strstr(service->cgroup ?: "", "kubepods");
 	const char *program = basename(program_of(service));
 
-	if (!fnmatch("*.service", service->unit, 0))
+	if (wish->shares_unit)
+		add_numactl(wish, in_container);
+	else if (!fnmatch("*.service", service->unit, 0))
 		add_drop_in(wish);
 	else if (in_pod && !wish->interleaves)
 		add_kubelet_settings(wish);
 	else if (in_container && !in_pod)
 		add_container_options(wish);
-	if (!wish->count || (in_container && wish->interleaves))
+	if (!wish->count || (in_container && wish->interleaves && !wish->shares_unit))
 		add_numactl(wish, in_container);
 	if (wish->interleaves && (!strcmp(program, "mysqld") || !strcmp(program, "mariadbd")))
 		add_innodb_setting(wish);
@@ -124,12 +127,15 @@ struct lasting *lasting_forms(const struct plan *plan, const struct occupant *oc
 	struct wish wish = { occupant->service, idset_format(&cpus), idset_format(&nodes),
 			     .interleaves = idset_count(&nodes) > 1 };
 
+	occupants_for_each(other, plan) wish.shares_unit |=
+		other != occupant && other->is_large &&
+		!strcmp(other->service->unit, occupant->service->unit);
 	if (idset_count(&allowed) && !idset_is_within(&nodes, &allowed)) {
 		idset_add_all(&allowed, &nodes);
 		wish.cpuset_nodes = idset_format(&allowed);
 	}
 	if ((occupant->chosen || occupant->hold == HOLD_POLICY ||
-	     occupant->hold == HOLD_TOO_LARGE) &&
+	     occupant->hold == HOLD_TOO_LARGE || occupant->hold == HOLD_EVEN) &&
 	    idset_count(&nodes) && idset_count(&cpus))
 		add_forms(&wish);
 	free(wish.cpus);

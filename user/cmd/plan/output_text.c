@@ -19,8 +19,7 @@ static void add_what_remains(const struct plan *plan, char **text)
 	occupants_for_each(occupant, plan)
 	{
 		unknown += occupant->hold == HOLD_UNKNOWN;
-		stuck += occupant->hold >= HOLD_NOT_ASKED && occupant->hold != HOLD_IDLE &&
-			 occupant->hold != HOLD_INTERLEAVED;
+		stuck += occupant->hold >= HOLD_NOT_ASKED;
 	}
 	if (stuck)
 		text_append(text, " %d cannot be placed well now, for the reason%s below.", stuck,

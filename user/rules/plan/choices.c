@@ -20,6 +20,7 @@
 #define COST_OF_UNEVENNESS 1.5
 /* Shares that differ by less than this are the same but for rounding. */
 #define SAME_SHARE 0.001
+#define EVEN_ENOUGH 0.1
 #define LIBRARY_BYTES (64 * MIB)
 #define LIBRARY_PERCENT 25
 #define TRIFLE_DIVISOR 1000
@@ -242,6 +243,16 @@ static uint64_t sites_around(const struct shape *shape, size_t seed)
 	return sites;
 }
 
+static int64_t movable_on(const struct shape *shape, uint64_t sites)
+{
+	int64_t bytes = 0;
+
+	for (size_t site = 0; site < shape->plan->nr_sites; site++)
+		bytes += sites & SITE_BIT(site) ? shape->movable[site] : 0;
+	return bytes;
+}
+
+/* The fewest sites that it fits, and of those the ones that have most of its memory. */
 static uint64_t find_spread(const struct shape *shape)
 {
 	uint64_t open = open_sites(shape), best = open;
@@ -249,7 +260,9 @@ static uint64_t find_spread(const struct shape *shape)
 	for (size_t seed = 0; seed < shape->plan->nr_sites; seed++) {
 		uint64_t sites = open & SITE_BIT(seed) ? sites_around(shape, seed) : 0;
 
-		if (sites && __builtin_popcountll(sites) < __builtin_popcountll(best))
+		if (sites &&
+		    (COMPARE(__builtin_popcountll(best), __builtin_popcountll(sites)) ?:
+			     COMPARE(movable_on(shape, sites), movable_on(shape, best))) > 0)
 			best = sites;
 	}
 	return __builtin_popcountll(best) > 1 ? best : 0;
@@ -382,7 +395,7 @@ static enum hold hold_at_last(const struct shape *shape)
 	if (shape->common_bytes > shape->bytes / 4)
 		return HOLD_COMMON;
 	if (occupant->spread)
-		return HOLD_TOO_LARGE;
+		return unevenness(shape) < EVEN_ENOUGH ? HOLD_EVEN : HOLD_TOO_LARGE;
 	if (occupant->service->cpuset_cpus && occupant->nr_choices == 1)
 		return HOLD_CPUSET;
 	return HOLD_NO_ROOM;

@@ -88,14 +88,11 @@ bool plan_find_order(const struct plan *plan, size_t *order)
 	return !nr_waiting;
 }
 
-double plan_cost(const struct plan *plan)
+/* Fills @burdens, and returns the sites that have no busy service. */
+static uint64_t add_up(const struct plan *plan, struct burden *burdens)
 {
-	struct burden burdens[MAX_SITES];
 	uint64_t idle = 0;
-	double cost = 0;
 
-	if (!plan_find_order(plan, NULL))
-		return INFINITY;
 	memset(burdens, 0, plan->nr_sites * sizeof(*burdens));
 	occupants_for_each(occupant, plan)
 	{
@@ -103,7 +100,6 @@ double plan_cost(const struct plan *plan)
 		/* A small service that may run anywhere makes way for the others. */
 		bool counts = occupant->is_large || !occupant->roams;
 
-		cost += choice->cost;
 		for (size_t site = 0; site < plan->nr_sites; site++) {
 			burdens[site].growth += choice->growth[site];
 			if (counts && choice->cpu_shares[site] > 0)
@@ -113,9 +109,34 @@ double plan_cost(const struct plan *plan)
 	}
 	for (size_t site = 0; site < plan->nr_sites; site++) {
 		add_load(&burdens[site], plan->sites[site].neighbour_load, plan, NULL);
-		idle |= burdens[site].is_occupied ? 0 : SITE_BIT(site);
+		if (!burdens[site].is_occupied && plan->sites[site].capacity > 0 &&
+		    plan->sites[site].size_bytes > 0)
+			idle |= SITE_BIT(site);
 	}
+	return idle;
+}
+
+double plan_cost(const struct plan *plan)
+{
+	struct burden burdens[MAX_SITES];
+	double cost = 0;
+	uint64_t idle;
+
+	if (!plan_find_order(plan, NULL))
+		return INFINITY;
+	idle = add_up(plan, burdens);
+	occupants_for_each(occupant, plan) cost += choice_of(occupant)->cost;
 	for (size_t site = 0; site < plan->nr_sites; site++)
 		cost += cost_of_site(&plan->sites[site], &burdens[site], idle);
 	return cost;
+}
+
+uint64_t plan_crowded_sites(const struct plan *plan)
+{
+	struct burden burdens[MAX_SITES];
+	uint64_t idle = add_up(plan, burdens), crowded = 0;
+
+	for (size_t site = 0; idle && site < plan->nr_sites; site++)
+		crowded |= burdens[site].sharers > 1 ? SITE_BIT(site) : 0;
+	return crowded;
 }

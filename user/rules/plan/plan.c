@@ -221,6 +221,8 @@ static struct idset choose_cpus(const struct plan *plan, const struct occupant *
 int plan_make(struct plan *plan, const struct node_sample *nodes, size_t nr_nodes,
 	      const struct applicant *applicants, size_t count)
 {
+	uint64_t crowded;
+
 	if (plan->host->nr_nodes > MAX_SITES)
 		return -E2BIG;
 	for (size_t i = 0; i < count; i++)
@@ -231,11 +233,16 @@ int plan_make(struct plan *plan, const struct node_sample *nodes, size_t nr_node
 	add_choices(plan, applicants);
 	plan_search(plan);
 	pin_the_lucky(plan);
+	crowded = plan_crowded_sites(plan);
 	occupants_for_each(occupant, plan)
 	{
 		if (choice_of(occupant)->pins)
 			occupant->cpus = choose_cpus(plan, occupant);
-		occupant->hold = occupant->chosen ? HOLD_NONE : occupant->hold;
+		if (occupant->chosen)
+			occupant->hold = HOLD_NONE;
+		else if (occupant->hold == HOLD_WELL_PLACED && occupant->is_busy &&
+			 !occupant->has_own_cpus && crowded & SITE_BIT(occupant->home))
+			occupant->hold = HOLD_SHARING;
 		plan->nr_moves += occupant->chosen > 0;
 	}
 	plan->order = xcalloc(plan->nr_moves + 1, sizeof(*plan->order));
@@ -273,7 +280,7 @@ struct idset plan_nodes_of(const struct plan *plan, const struct occupant *occup
 {
 	uint64_t sites = 0;
 
-	if (occupant->chosen || occupant->hold == HOLD_TOO_LARGE)
+	if (occupant->chosen || occupant->hold == HOLD_TOO_LARGE || occupant->hold == HOLD_EVEN)
 		return plan_nodes(plan, choice_of(occupant)->sites ?: occupant->spread);
 	for (size_t site = 0; site < plan->nr_sites; site++)
 		if (occupant->choices->cpu_shares[site] * 100 * (double)plan->nr_sites >=
@@ -289,7 +296,7 @@ struct idset plan_cpus_of(const struct plan *plan, const struct occupant *occupa
 
 	if (choice_of(occupant)->pins)
 		return occupant->cpus;
-	return occupant->roams || occupant->hold == HOLD_TOO_LARGE ?
+	return occupant->roams || occupant->spread ?
 		       allowed_cpus_of(plan, occupant->service, &nodes) :
 		       cpus;
 }
@@ -305,8 +312,8 @@ const char *hold_words(enum hold hold)
 		[HOLD_TOO_MANY] = "one plan moves only the 128 largest services",
 		[HOLD_IDLE] = "it is idle and may run on any node",
 		[HOLD_INTERLEAVED] = "its memory is interleaved on purpose",
-		[HOLD_POLICY] = "its memory policy, which only a restart can change, holds its "
-				"memory where its threads have no CPUs to spare",
+		[HOLD_POLICY] =
+			"its memory policy holds that memory where it is, and only a restart can change a policy",
 		[HOLD_COMMON] = "it shares that memory with another service",
 		[HOLD_OWN_PINNING] = "its threads are pinned one by one, which a move would undo",
 		[HOLD_ISOLATED] = "it was put on isolated CPUs on purpose",
@@ -314,6 +321,10 @@ const char *hold_words(enum hold hold)
 		[HOLD_TOO_LARGE] = "it fits no single node, and moving its memory now would gain "
 				   "nothing",
 		[HOLD_NO_ROOM] = "no node has both the room and the spare CPU time for it",
+		[HOLD_EVEN] = "it fits no single node, and is spread evenly",
+		[HOLD_SHARING] =
+			"none of the busy services that share its node may move to the idle "
+			"one, or has room there",
 	};
 
 	return words[hold];

@@ -35,16 +35,17 @@ struct choice {
 	double cost; /* the part that does not depend on the other services */
 };
 
-/* Why a service stays. Those from HOLD_INTERLEAVED on leave it with remote memory. */
+/* Why a service stays. From HOLD_NOT_ASKED on, it should move but cannot. */
 enum hold {
 	HOLD_NONE,
 	HOLD_WELL_PLACED,
 	HOLD_SMALL,
 	HOLD_UNKNOWN,
-	HOLD_NOT_ASKED,
-	HOLD_TOO_MANY,
 	HOLD_IDLE,
 	HOLD_INTERLEAVED,
+	HOLD_EVEN,
+	HOLD_NOT_ASKED,
+	HOLD_TOO_MANY,
 	HOLD_POLICY,
 	HOLD_COMMON,
 	HOLD_OWN_PINNING,
@@ -52,6 +53,7 @@ enum hold {
 	HOLD_CPUSET,
 	HOLD_TOO_LARGE,
 	HOLD_NO_ROOM,
+	HOLD_SHARING,
 };
 
 struct occupant {
@@ -125,6 +127,8 @@ const char *hold_words(enum hold hold);
 void occupant_find_choices(struct occupant *occupant, const struct plan *plan, bool may_move);
 /* Of the chosen choices together. INFINITY if they would overfill a node. */
 double plan_cost(const struct plan *plan);
+/* The sites that busy services would share, if any other would be idle. */
+uint64_t plan_crowded_sites(const struct plan *plan);
 /* Fill @order, which may be NULL, and return whether there is one that overfills no node. */
 bool plan_find_order(const struct plan *plan, size_t *order);
 void plan_search(struct plan *plan);
