@@ -3,6 +3,7 @@
  * Check the CPU's counters against perf stat. QEMU emulates arm64's, and counts instructions
  * only while its clock does too. It has no events for loads from a node.
  */
+// tier: central
 // guest: --icount
 // kernels: 6.12-arm64
 #include "lib/scenario.h"

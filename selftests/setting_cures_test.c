@@ -12,7 +12,8 @@ static void expect_cure(struct __test_metadata *_metadata, const char *id,
 
 	paste_commands(finding_of(&traced, id));
 	must("rm -f /scratch/*.data");
-	EXPECT_STREQ("", work().warnings);
+	traced = work();
+	EXPECT_STREQ("", traced.warnings);
 }
 
 static struct traced allocate_beside_cache(void)

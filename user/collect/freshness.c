@@ -14,8 +14,12 @@ struct growth {
 	int64_t remote_bytes; /* allocated since then */
 };
 
-void freshness_note(struct freshness *freshness, const struct interval *interval)
+void freshness_note(struct freshness *freshness, const struct header *header,
+		    const struct interval *interval)
 {
+	for (size_t i = 0; header->lacks[FEATURE_ALLOCATIONS] && i < interval->nr_nodes; i++)
+		freshness->anybody_s_bytes +=
+			MAX(interval->nodes[i].other, 0) * header->host.page_bytes;
 	rows_for_each(row, &interval->tables[TABLE_PROCESSES]) {
 		struct figures remote = { .bytes = scope_remote_bytes(&row->scope) };
 
@@ -49,6 +53,11 @@ void freshness_round(struct freshness *freshness, const struct roster *roster, i
 
 		teams[t] = growth_so_far(freshness, team, time_ns);
 		teams[t].bytes = team->bytes;
+		/* That counter takes a huge page for a small one, so a newcomer gets all its size.
+		 */
+		if (freshness->anybody_s_bytes)
+			teams[t].remote_bytes +=
+				teams[t].first_bytes ? freshness->anybody_s_bytes : team->bytes;
 		for (size_t i = 0; i < team->count; i++) {
 			const struct row *row =
 				rows_find(&freshness->remote, OWN_ROW(team->members[i]->pid));

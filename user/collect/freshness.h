@@ -11,12 +11,15 @@
 
 struct freshness {
 	struct rows remote; /* by PID: the outcomes of allocations since the last round */
+	/* Where those are not measured: the remote allocations of the machine, by its counters. */
+	int64_t anybody_s_bytes;
 	struct growth *teams; /* in the order of the roster's */
 	size_t count;
 };
 
 /* Take in an interval's remote allocations. */
-void freshness_note(struct freshness *freshness, const struct interval *interval);
+void freshness_note(struct freshness *freshness, const struct header *header,
+		    const struct interval *interval);
 /* Share them out among the teams of a new roster. At a time of 0, nothing is fresh. */
 void freshness_round(struct freshness *freshness, const struct roster *roster, int64_t time_ns);
 /* For the team at @index of that roster. */

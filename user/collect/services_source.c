@@ -134,7 +134,7 @@ static int read_services(struct source *source, struct interval *interval, bool 
 		return 0;
 	if (self->meter)
 		use_meter_collect(self->meter);
-	freshness_note(&self->freshness, interval);
+	freshness_note(&self->freshness, self->shared->header, interval);
 	if (is_last || is_round_due(self, interval->time_ns)) {
 		census_take(&self->census);
 		report_the_gone(self, interval);

@@ -25,8 +25,7 @@ static void pin_process(struct pinning *pinning, int pid)
 		int tid = (int)strtol(name, NULL, 10);
 		struct idset now = {};
 
-		if (sched_getaffinity(tid, sizeof(now), (cpu_set_t *)&now) ||
-		    !memcmp(&now, pinning->cpus, sizeof(now)))
+		if (sched_getaffinity(tid, sizeof(now), (cpu_set_t *)&now))
 			continue;
 		if (!idset_count(&pinning->before))
 			pinning->before = now;
@@ -34,6 +33,8 @@ static void pin_process(struct pinning *pinning, int pid)
 			pinning->err = pinning->is_trial ? -EEXIST : pinning->err;
 			continue;
 		}
+		if (!memcmp(&now, pinning->cpus, sizeof(now)))
+			continue;
 		pinning->changed++;
 		if (!pinning->is_trial &&
 		    sched_setaffinity(tid, sizeof(now), (const cpu_set_t *)pinning->cpus) &&

@@ -6,6 +6,6 @@
 
 /*
  * This includes their children since @listed_ns, a now_ns(). Returns -EEXIST, having changed
- * nothing, if the threads that do not have @cpus yet differ in their affinity.
+ * nothing, if the threads differ in their affinity.
  */
 int affinity_set_all(const int *pids, size_t count, int64_t listed_ns, const struct idset *cpus);
