@@ -30,8 +30,9 @@ void describe_move(const struct plan *plan, const struct occupant *occupant, cha
 	const struct service_mapping *largest = occupant->service->mappings;
 	int64_t evicted = 0;
 
-	if (choice->moved_bytes < MIB)
-		text_join(text, " ", "The cure keeps its threads and its memory on %s.", where);
+	if (choice->moved_bytes < MIB && choice->pins)
+		text_join(text, " ", "The cure pins its threads to %s, where its memory is.",
+			  where);
 	else
 		text_join(text, " ", "The cure %s %s %s %s, which stalls it briefly.",
 			  choice->pins ? "moves its threads and" : "moves",

@@ -5,6 +5,7 @@
 #include "rules/assessment.h"
 #include "util/table.h"
 
+#define NOTABLE_PERCENT 5
 #define SHARE(share) ((share) < 0 ? "unknown" : PHRASE("%.0f%%", 100 * (share)))
 
 static bool is_listed(const struct occupant *occupant)
@@ -72,7 +73,7 @@ static void print_source(const struct plan_survey *survey, FILE *out)
 
 static void print_services(const struct plan *plan, const struct occupant **list, FILE *out)
 {
-	struct table table = TABLE("prrrlr");
+	struct table table = TABLE("lrrrlr");
 
 	table_row(&table, "SERVICE\tMEMORY\tCPUS\tREMOTE\tPLAN\tTHEN\tTO MOVE");
 	for (; *list; list++) {
@@ -86,7 +87,7 @@ static void print_services(const struct plan *plan, const struct occupant **list
 		if (!is_listed(occupant))
 			continue;
 		table_row(&table, NULL);
-		table_cell(&table, "%s (%d)", service->name, service->pid);
+		table_cell(&table, "%d %s", service->pid, service->name);
 		table_cell(&table, "%s", BYTES(service_bytes(service)));
 		table_cell(&table, "%.1f", occupant->load);
 		table_cell(&table, "%s",
@@ -136,6 +137,12 @@ static void print_occupant(const struct plan *plan, const struct occupant *occup
 		  occupant->chosen ? where : "", reason);
 	if (occupant->chosen) {
 		describe_move(plan, occupant, &move);
+		if (is_share(occupant->uncounted_bytes, occupant->service->memory.bytes,
+			     NOTABLE_PERCENT))
+			text_append(
+				&move,
+				" Its program and libraries, %s, are not counted. They stay if others run them too.",
+				BYTES(occupant->uncounted_bytes));
 		text_wrap(out, 2, "%s", move);
 		cure_by_plan(&commands, plan, occupant);
 		commands_print(&commands, COMMAND_INDENT, out);

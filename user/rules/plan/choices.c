@@ -72,8 +72,10 @@ static void read_memory(struct shape *shape)
 		const struct placement *used = judged_memory(service, mapping);
 		bool moves = mapping_is_movable(mapping);
 
-		if (!is_data(service, mapping))
+		if (!is_data(service, mapping)) {
+			shape->occupant->uncounted_bytes += mapping->memory.bytes;
 			continue;
+		}
 		for (size_t site = 0; site < shape->plan->nr_sites; site++) {
 			int node = shape->plan->sites[site].node->id;
 

@@ -64,6 +64,7 @@ struct occupant {
 	bool spans; /* it is pinned to CPUs of several nodes, though one node has as many */
 	bool is_narrow; /* it is pinned to a number of CPUs, rather than to whole nodes */
 	bool has_own_cpus; /* it is pinned to part of a node, which no other busy service is */
+	int64_t uncounted_bytes; /* code and the like, which its remote shares leave out */
 	int home; /* the site with most of its data */
 	uint64_t reach; /* the single sites that it runs on or has room to move to */
 	uint64_t spread; /* if it fits no single site, the fewest that it would fit; otherwise 0 */
