@@ -71,7 +71,8 @@ static double least_cost(struct plan *plan)
 	double least = INFINITY;
 	size_t i;
 
-	occupants_for_each(occupant, plan) occupant->chosen = 0;
+	occupants_for_each(occupant, plan)
+		occupant->chosen = 0;
 	do {
 		least = fmin(least, plan_cost(plan));
 		for (i = 0; i < plan->count &&

@@ -58,7 +58,7 @@ TEST(a_list_of_alternating_cpus_is_whole)
 		text_join(&list, ",", "%d", cpu);
 	machine_begin(&machine, 2, 256, 64 * GIB);
 	add(NULL, 4000, 1, 20);
-	EXPECT_STREQ(xasprintf("taskset -apc %s 1; migratepages 1 0 1", list), outcome());
+	EXPECT_STREQ(xasprintf("numatrace move -p 1 --cpus %s --to 1", list), outcome());
 }
 
 TEST(what_is_well_placed_idle_or_pinned_on_purpose_stays)
@@ -78,7 +78,7 @@ TEST(new_cpus_are_neither_isolated_nor_a_neighbour_s)
 	machine_begin(&machine, 2, 8, 64 * GIB);
 	machine.host.isolated_cpus = "3";
 	add("0-1", 1500, 1, 10)->neighbour_cpus = "5";
-	EXPECT_STREQ("taskset -apc 1,7 1; migratepages 1 0 1", outcome());
+	EXPECT_STREQ("numatrace move -p 1 --cpus 1,7 --to 1", outcome());
 }
 
 TEST(a_move_waits_for_the_room_that_another_frees)
@@ -140,7 +140,7 @@ TEST(of_many_nodes_the_nearest_that_suffice_are_interleaved)
 	service->unit = "mysql.service";
 	*APPEND(service->code, service->nr_code) =
 		(struct service_code){ "/usr/sbin/mysqld", true };
-	EXPECT_STREQ("taskset -apc 2-3,6-7 1; numatrace move -p 1 --to 2-3", outcome());
+	EXPECT_STREQ("numatrace move -p 1 --cpus 2-3,6-7 --to 2-3", outcome());
 	EXPECT_STREQ("[Service]|CPUAffinity=|CPUAffinity=2-3,6-7|NUMAPolicy=interleave|NUMAMask=|"
 		     "NUMAMask=2-3|[mysqld]|loose_innodb_numa_interleave=ON",
 		     lasting());
@@ -185,6 +185,78 @@ TEST(a_crowd_that_cannot_part_is_not_called_well_placed)
 	for (int i = 0; i < 2; i++)
 		add("0", 450, 0, 10)->mappings->policy = "bind:0";
 	EXPECT_CONTAINS(outcome(), "share its node");
+}
+
+static const char *after_restart(int index)
+{
+	struct applicant applicants[MOST_SERVICES];
+	size_t count;
+
+	for (size_t i = 0; i < plan.count; i++)
+		applicants[i] =
+			(struct applicant){ plan.occupants[i].service,
+					    (int64_t)(plan.occupants[i].load * FULL_LOAD), true };
+	plan_weigh_restarts(&plan, machine.now, machine.host.nr_nodes, applicants);
+	return lasting_forms(&plan, &plan.occupants[index], &count)->lines.items[0];
+}
+
+TEST(containers_that_their_cpusets_crowd_are_told_where_to_start)
+{
+	machine_begin(&machine, 2, 1, 64 * GIB);
+	for (int i = 0; i < 2; i++) {
+		struct service *service = add("0", 450, 0, 20 - 10 * i);
+
+		service->unit = xasprintf("container %d", i);
+		service->cpuset_cpus = "0";
+		service->cpuset_nodes = "0-1";
+	}
+	EXPECT_CONTAINS(outcome(), "share its node");
+	EXPECT_STREQ("--cpuset-cpus=1", after_restart(1));
+}
+
+TEST(threads_go_to_the_node_that_a_policy_prefers)
+{
+	machine_begin(&machine, 2, 1, 64 * GIB);
+	add("0", 900, 1, 10)->mappings->policy = "prefer:1";
+	EXPECT_STREQ("taskset -apc 1 1; migratepages 1 0 1", outcome());
+}
+
+TEST(free_huge_pages_are_room_for_a_pool_of_them)
+{
+	struct service *service;
+
+	machine_begin(&machine, 2, 1, 64 * GIB);
+	service = add("0", 900, 1, 20);
+	service->mappings->kind = MAPPING_HUGETLB;
+	service->pins_threads = true;
+	machine.now[0].free_bytes = 5 * GIB;
+	EXPECT_CONTAINS(outcome(), "no node has both the room");
+	placement_add(&service->free_huge, 0, 20 * GIB);
+	EXPECT_STREQ("numatrace move -p 1 --to 0", outcome());
+}
+
+TEST(an_interleaved_mapping_excuses_only_itself)
+{
+	struct service *service;
+
+	machine_begin(&machine, 2, 1, 128 * GIB);
+	service = add("0", 900, 0, 15);
+	placement_add(&service->mappings->memory, 1, 15 * GIB);
+	service->memory.bytes += 15 * GIB;
+	service->mappings->policy = "interleave:0-1";
+	EXPECT_CONTAINS(outcome(), "on purpose");
+	machine_map(&machine, service, 1, 25 * GIB);
+	EXPECT_STREQ("numatrace move -p 1 --to 0", outcome());
+}
+
+TEST(what_is_pinned_to_a_node_that_it_overflows_gets_the_cpus_of_both)
+{
+	struct service *service;
+
+	machine_begin(&machine, 2, 1, 128 * GIB);
+	service = add("0", 900, 1, 120);
+	machine_map(&machine, service, 0, 40 * GIB);
+	EXPECT_STREQ("taskset -apc 0-1 1; numatrace move -p 1 --to 0-1", outcome());
 }
 
 TEST_HARNESS_MAIN

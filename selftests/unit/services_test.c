@@ -92,7 +92,7 @@ TEST(a_spread_service_must_be_busy_and_fit)
 {
 	story_mapping(begin("0-1", 900, 900), "default", 4000, 5000);
 	ASSERT_STREQ("spread_over_nodes/", verdict());
-	EXPECT_STREQ("taskset -apc 16-31,48-63 10", first_command());
+	EXPECT_CONTAINS(first_command(), " move -p 10 --cpus 16-31,48-63 --to 1");
 	story_mapping(begin("0-1", 5, 5), "default", 4000, 5000);
 	EXPECT_STREQ("/", verdict());
 	story_mapping(begin("0-1", 25000, 25000), "default", 4000, 5000);
@@ -175,7 +175,8 @@ TEST(the_cures_of_several_services_do_not_choose_the_same_node)
 		story_mapping(story_service(pid, "0-1", 4000, 4000), "default", 5000, 4000);
 	ASSERT_STREQ("spread_over_nodes/", verdict());
 	ASSERT_EQ(2, story.judge.findings.count);
-	EXPECT_NE(0, strncmp(first_command(), story.judge.findings.items[1].commands.items[0], 20));
+	EXPECT_STRNE(strstr(first_command(), "--to"),
+		     strstr(story.judge.findings.items[1].commands.items[0], "--to"));
 }
 
 TEST(one_file_gets_one_cure_and_each_of_its_users_a_finding)

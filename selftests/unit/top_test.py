@@ -41,7 +41,7 @@ def service(pid, name, mib, load=500, path=None):
         "memory": memory,
         "mappings": [mapping | {"memory": memory, "remote_bytes": remote}],
         "code": [],
-        "leaders": [pid],
+        "leaders": [],
         "cpuset": None,
         "neighbours": [{"allowed_nodes": "2", "node": 2, "count": 1, "millicpus": 500}],
         "threads": [{"allowed_nodes": "0", "node": 0, "count": 3, "millicpus": load}],

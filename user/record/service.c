@@ -35,6 +35,12 @@ static const struct field service_fields[] = {
 	{},
 };
 
+static const struct field leader_fields[] = {
+	FIELD(struct leader, pid, "pid", NUMBER),
+	FIELD(struct leader, start_ticks, "start_ticks", NUMBER),
+	{},
+};
+
 static const struct field share_fields[] = {
 	FIELD(struct share, node, "node", NUMBER, .max = MAX_NODES - 1),
 	FIELD(struct share, bytes, "bytes", NUMBER, .max = MAX_PART_BYTES),
@@ -135,14 +141,6 @@ static void add_memory(json_t *object, const struct placement *memory)
 		append(list, share_fields, &(struct share){ node, placement_on(memory, node) });
 }
 
-static void add_pid_list(json_t *object, const char *name, const int *pids, size_t count)
-{
-	json_t *list = new_list(object, name);
-
-	for (size_t i = 0; i < MIN(count, (size_t)MAX_ENTRIES); i++)
-		json_array_append_new(list, json_integer(pids[i]));
-}
-
 static void add_threads(json_t *object, const char *name, const struct thread_group *groups,
 			size_t count)
 {
@@ -188,8 +186,16 @@ json_t *add_service(json_t *object, const struct service *service)
 	json_t *list;
 
 	add_fields(object, service_fields, service);
-	add_pid_list(object, "pids", service->pids, service->nr_pids);
-	add_pid_list(object, "leaders", service->leaders, service->nr_leaders);
+	list = new_list(object, "pids");
+	for (size_t i = 0; i < MIN(service->nr_pids, (size_t)MAX_ENTRIES); i++)
+		json_array_append_new(list, json_integer(service->pids[i]));
+	list = new_list(object, "leaders");
+	for (size_t i = 0; i < MIN(service->nr_leaders, (size_t)MAX_ENTRIES); i++)
+		append(list, leader_fields, &service->leaders[i]);
+	if (service->free_huge.count) {
+		SET(object, "free_huge_pages", json_object());
+		add_memory(json_object_get(object, "free_huge_pages"), &service->free_huge);
+	}
 	SET(object, "remote_percent",
 	    remote.part < 0 ?
 		    json_null() :
@@ -252,9 +258,12 @@ struct service *read_service(struct reader *reader, const json_t *object)
 	entries_for_each(pid, reader, object, "pids", MAX_ENTRIES)
 		*APPEND(service->pids, service->nr_pids) =
 			(int)read_value(reader, pid, "pids", INT_MAX);
-	entries_for_each(pid, reader, object, "leaders", MAX_ENTRIES)
-		*APPEND(service->leaders, service->nr_leaders) =
-			(int)read_value(reader, pid, "leaders", INT_MAX);
+	entries_for_each(entry, reader, object, "leaders", MAX_ENTRIES)
+		read_fields(reader, entry, leader_fields,
+			    APPEND(service->leaders, service->nr_leaders));
+	if (has_field(object, "free_huge_pages"))
+		read_memory(reader, read_object(reader, object, "free_huge_pages", SIZE_MAX),
+			    &service->free_huge);
 	read_memory(reader, object, &service->memory);
 	entries_for_each(entry, reader, object, "mappings", MAX_MAPPINGS) {
 		struct service_mapping *mapping = APPEND(service->mappings, service->nr_mappings);

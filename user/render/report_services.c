@@ -19,9 +19,9 @@
 
 static const struct service *service_of(const struct window *window, const struct finding *finding)
 {
-	services_for_each(row,
-			  window) if (pids_have(&finding->pids, row->pid) &&
-				      service_remote_bytes(row->service) >= 0) return row->service;
+	services_for_each(row, window)
+		if (pids_have(&finding->pids, row->pid) && service_remote_bytes(row->service) >= 0)
+			return row->service;
 	return NULL;
 }
 
@@ -35,8 +35,7 @@ static const struct service *foremost(const struct window *window, const struct 
 			best = service_of(window, &findings->items[i]);
 	if (best)
 		return best;
-	services_for_each(row, window)
-	{
+	services_for_each(row, window) {
 		const struct service *service = row->service;
 		int64_t load = threads_load(service->threads, service->nr_threads);
 		double weight = (double)service_bytes(service) * (double)(load + 1);
@@ -85,8 +84,9 @@ static char *name_those(const struct window *window, bool (*test)(const struct s
 	char *list = NULL;
 	size_t count = 0;
 
-	services_for_each(row, window) if (test(row->service) && count++ < LISTED_NAMES)
-		text_join(&list, ", ", "%s (%d)", row->name, row->pid);
+	services_for_each(row, window)
+		if (test(row->service) && count++ < LISTED_NAMES)
+			text_join(&list, ", ", "%s (%d)", row->name, row->pid);
 	if (count > LISTED_NAMES)
 		text_append(&list, " and %zu more", count - LISTED_NAMES);
 	return list;
@@ -169,16 +169,18 @@ void report_service_tables(const struct window *window, FILE *out)
 	size_t count = 0;
 
 	table_row(&table, "SERVICE (ESTIMATE)\tMEMORY\tSHARE\tCPU TIME\tREMOTE");
-	services_for_each(row, window) if (count++ < REPORT_ROWS)
-		add_service(&table, row->service, &header->host);
+	services_for_each(row, window)
+		if (count++ < REPORT_ROWS)
+			add_service(&table, row->service, &header->host);
 	report_table(&table, out);
 	if (count > REPORT_ROWS)
 		text_wrap(out, 0, "%zu smaller services were judged too; -j lists them.",
 			  count - REPORT_ROWS);
 	count = 0;
-	services_for_each(row, window) if (row->service->problem && count++ < REPORT_ROWS)
-		text_wrap(out, 0, "Not judged: %s (%d), because %s.", row->name, row->pid,
-			  row->service->problem);
+	services_for_each(row, window)
+		if (row->service->problem && count++ < REPORT_ROWS)
+			text_wrap(out, 0, "Not judged: %s (%d), because %s.", row->name, row->pid,
+				  row->service->problem);
 }
 
 void report_services(const struct window *window, FILE *out)

@@ -47,8 +47,7 @@ bool can_widen_cpuset(const struct service *service)
 /* Each write to a folder names the nodes of all who move below it, so that none undoes another. */
 static void add_planned_nodes(struct idset *nodes, const struct plan *plan, const char *folder)
 {
-	occupants_for_each(occupant, plan)
-	{
+	occupants_for_each(occupant, plan) {
 		struct idset more = plan_nodes(plan, choice_of(occupant)->sites);
 
 		for (size_t i = 0; i < occupant->service->nr_limits; i++)
@@ -86,7 +85,7 @@ static char *move_command(const struct service *service)
 		text_quoted(path && strchr(program_invocation_name, '/') ? path : "numatrace");
 
 	for (size_t i = 0; i < service->nr_leaders; i++)
-		text_join(&pids, ",", "%d", service->leaders[i]);
+		text_join(&pids, ",", "%d", service->leaders[i].pid);
 	return xasprintf("%s move -p %s", program, pids ?: PHRASE("%d", service->pid));
 }
 
@@ -108,6 +107,16 @@ static bool migratepages_will_do(const struct service *service)
 			trouble += mapping->common_bytes;
 	}
 	return service->nr_pids == 1 && trouble <= service->memory.bytes / 20;
+}
+
+/* taskset gives up halfway if one of the threads ends meanwhile. */
+static bool taskset_will_do(const struct service *service)
+{
+	int64_t threads = 0;
+
+	for (size_t i = 0; i < service->nr_threads; i++)
+		threads += service->threads[i].threads;
+	return service->nr_pids == 1 && threads == 1;
 }
 
 static char *other_nodes_with_memory(const struct host *host, const struct idset *nodes)
@@ -134,7 +143,7 @@ void cure_by_plan(struct commands *commands, const struct plan *plan,
 		return;
 	widen_cpuset(commands, plan, service, &nodes);
 	/* The threads go first, so that what they allocate meanwhile is in the right place. */
-	if (choice->pins && service->nr_pids > 1) {
+	if (choice->pins && !taskset_will_do(service)) {
 		commands_add(commands, "%s --cpus %s --to %s", move, cpus, to);
 		return;
 	}

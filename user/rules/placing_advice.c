@@ -2,6 +2,8 @@
 /* The advice of the findings about placement. It comes from one plan, so that the cures agree. */
 #include "rules/assessment.h"
 
+#include <sys/param.h>
+
 #include "model/service_words.h"
 
 /* Only those that a finding is about may move, since the user sees no command for the others. */
@@ -22,13 +24,28 @@ static void make_plan(struct plan *plan, const struct window *window)
 	plan_make(plan, window->sum.nodes, window->sum.nr_nodes, applicants, count);
 }
 
+static int64_t evicted_by(const struct plan *plan, const struct occupant *occupant)
+{
+	int64_t bytes = 0;
+
+	for (size_t site = 0; site < plan->nr_sites; site++) {
+		int64_t left = plan->sites[site].free_bytes;
+
+		for (const size_t *i = plan->order;
+		     !plan->in_any_order && &plan->occupants[*i] != occupant; i++)
+			left = MAX(left - choice_of(&plan->occupants[*i])->growth[site], 0);
+		bytes += MAX(choice_of(occupant)->growth[site] - left, 0);
+	}
+	return bytes;
+}
+
 void describe_move(const struct plan *plan, const struct occupant *occupant, char **text)
 {
 	const struct choice *choice = choice_of(occupant);
 	struct idset nodes = plan_nodes(plan, choice->sites);
 	char *where AUTO_FREE = nodes_words(&nodes);
 	const struct service_mapping *largest = occupant->service->mappings;
-	int64_t evicted = 0;
+	int64_t evicted = evicted_by(plan, occupant);
 
 	if (choice->moved_bytes < MIB && choice->pins)
 		text_join(text, " ", "The cure pins its threads to %s, where its memory is.",
@@ -38,10 +55,7 @@ void describe_move(const struct plan *plan, const struct occupant *occupant, cha
 			  choice->pins ? "moves its threads and" : "moves",
 			  BYTES(choice->moved_bytes),
 			  idset_count(&nodes) > 1 ? "to even it out over" : "to", where);
-	for (size_t site = 0; site < plan->nr_sites; site++)
-		if (choice->growth[site] > plan->sites[site].free_bytes + MIB)
-			evicted += choice->growth[site] - plan->sites[site].free_bytes;
-	if (evicted)
+	if (evicted >= MIB)
 		text_append(text, " It evicts about %s of page cache there.", BYTES(evicted));
 	if (largest && largest->kind == MAPPING_HUGETLB)
 		text_append(text,
@@ -52,7 +66,20 @@ void describe_move(const struct plan *plan, const struct occupant *occupant, cha
 
 static bool is_cured(const struct occupant *occupant)
 {
-	return occupant->chosen && choice_of(occupant)->remote_share * 100 < SPREAD_REMOTE_PERCENT;
+	return occupant->chosen && !is_too_remote(occupant, choice_of(occupant));
+}
+
+static void name_who_must_leave(const struct plan *plan, const struct occupant *occupant,
+				const struct finding *finding, char **text)
+{
+	int site = __builtin_ctzll(choice_of(occupant)->sites);
+
+	occupants_for_each(other, plan)
+		if (choice_of(occupant)->pins && other->chosen && other->is_busy && !other->roams &&
+		    other->choices->cpu_shares[site] > 0 && !choice_of(other)->cpu_shares[site] &&
+		    !pids_have(&finding->pids, other->service->pid))
+			text_append(text, " Cure %s (%d) too, which runs there now.",
+				    other->service->name, other->service->pid);
 }
 
 static void explain_staying(const struct plan *plan, const struct occupant *occupant,
@@ -78,8 +105,7 @@ void advise_on_placing(const struct subject *subject, struct finding *finding)
 
 	if (!plan->host)
 		make_plan(plan, subject->machine);
-	occupants_for_each(occupant, plan)
-	{
+	occupants_for_each(occupant, plan) {
 		const struct service *service = occupant->service;
 
 		if (!is_cured(occupant) || !pids_have(&finding->pids, service->pid))
@@ -87,6 +113,7 @@ void advise_on_placing(const struct subject *subject, struct finding *finding)
 		if (finding->pids.count > service->nr_pids)
 			text_join(&moves, " ", "Move %s (%d).", service->name, service->pid);
 		describe_move(plan, occupant, &moves);
+		name_who_must_leave(plan, occupant, finding, &moves);
 		cure_by_plan(&commands, plan, occupant);
 	}
 	if (!moves) {

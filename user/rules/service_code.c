@@ -93,7 +93,7 @@ void advise_on_code(const struct window *machine, const struct service *service,
 	const struct service *first = file ? busiest_user(machine, file) : NULL;
 	const struct node *best = NULL;
 
-	finding->advice = xstrdup("Binding a process does not move cached pages.");
+	text_join(&finding->advice, " ", "Binding a process does not move cached pages.");
 	if (first && first->pid != service->pid) {
 		text_append(
 			&finding->advice,

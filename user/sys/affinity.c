@@ -12,8 +12,6 @@
 
 struct pinning {
 	const struct idset *cpus;
-	struct idset before; /* the affinity that is being replaced */
-	bool is_trial;
 	int changed, err;
 };
 
@@ -25,19 +23,11 @@ static void pin_process(struct pinning *pinning, int pid)
 		int tid = (int)strtol(name, NULL, 10);
 		struct idset now = {};
 
-		if (sched_getaffinity(tid, sizeof(now), (cpu_set_t *)&now))
-			continue;
-		if (!idset_count(&pinning->before))
-			pinning->before = now;
-		if (memcmp(&now, &pinning->before, sizeof(now)) != 0) {
-			pinning->err = pinning->is_trial ? -EEXIST : pinning->err;
-			continue;
-		}
-		if (!memcmp(&now, pinning->cpus, sizeof(now)))
+		if (sched_getaffinity(tid, sizeof(now), (cpu_set_t *)&now) ||
+		    !memcmp(&now, pinning->cpus, sizeof(now)))
 			continue;
 		pinning->changed++;
-		if (!pinning->is_trial &&
-		    sched_setaffinity(tid, sizeof(now), (const cpu_set_t *)pinning->cpus) &&
+		if (sched_setaffinity(tid, sizeof(now), (const cpu_set_t *)pinning->cpus) &&
 		    errno != ESRCH)
 			pinning->err = -errno;
 	}
@@ -60,17 +50,15 @@ static void pin_new_children(struct pinning *pinning, const int *pids, size_t co
 
 int affinity_set_all(const int *pids, size_t count, int64_t listed_ns, const struct idset *cpus)
 {
-	struct pinning pinning = { cpus, .is_trial = true };
+	struct pinning pinning = { cpus };
 
 	for (int round = 0; round < MOST_ROUNDS; round++) {
 		pinning.changed = 0;
 		for (size_t i = 0; i < count; i++)
 			pin_process(&pinning, pids[i]);
-		if (!pinning.is_trial)
-			pin_new_children(&pinning, pids, count, listed_ns - NS_PER_S);
+		pin_new_children(&pinning, pids, count, listed_ns - NS_PER_S);
 		if (pinning.err || !pinning.changed)
 			break;
-		pinning.is_trial = false;
 	}
 	return pinning.err;
 }

@@ -4,8 +4,6 @@
 
 #include "util/idset.h"
 
-/*
- * This includes their children since @listed_ns, a now_ns(). Returns -EEXIST, having changed
- * nothing, if the threads differ in their affinity.
+/* This includes their children since @listed_ns, a now_ns(). Returns a negative errno on failure.
  */
 int affinity_set_all(const int *pids, size_t count, int64_t listed_ns, const struct idset *cpus);

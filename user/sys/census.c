@@ -160,7 +160,9 @@ static void read_leaders(struct service *service, const struct roster *roster,
 		const struct member *parent = roster_forked_from(roster, team->members[i]);
 
 		if (!parent || !service_has_pid(service, parent->pid))
-			*APPEND(service->leaders, service->nr_leaders) = team->members[i]->pid;
+			*APPEND(service->leaders, service->nr_leaders) =
+				(struct leader){ team->members[i]->pid,
+						 team->members[i]->start_ticks };
 	}
 }
 

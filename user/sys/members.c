@@ -5,12 +5,14 @@
 #include <limits.h>
 #include <sched.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "sys/mappings.h"
 #include "sys/process.h"
 #include "sys/unit.h"
 #include "util/file.h"
+#include "util/text.h"
 #include "util/units.h"
 
 /* The first line has the name, which could pose as any other field. */
@@ -69,6 +71,17 @@ static void read_cgroup(struct member *member)
 	member->unit = unit_of_cgroup(member->cgroup) ?: unit_of_cgroup(v1_path ?: "");
 }
 
+/* A System V segment shows its id as its inode, and each IPC namespace counts those from 0. */
+uint64_t member_inode_of(const struct member *member, const struct maps_line *line)
+{
+	struct stat status;
+
+	if (strncmp(line->name, "/SYSV", strlen("/SYSV")) != 0 ||
+	    stat(PHRASE("/proc/%d/ns/ipc", member->live_tid), &status))
+		return line->inode;
+	return (uint64_t)status.st_ino << 32 | line->inode;
+}
+
 static void read_pool(struct member *member)
 {
 	char *text AUTO_FREE = file_read("/proc/%d/maps", member->live_tid), *rest = text;
@@ -79,7 +92,8 @@ static void read_pool(struct member *member)
 
 		if (line.access[1] == 'w' && line.access[3] == 's' &&
 		    length >= LARGE_PROCESS_BYTES && length > member->pool.length)
-			member->pool = (struct pool_id){ line.device, line.inode, length };
+			member->pool = (struct pool_id){ line.device,
+							 member_inode_of(member, &line), length };
 	}
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sys/host.h"
+#include "sys/mappings.h"
 
 /* A process of this size is worth a look by itself. */
 #define LARGE_PROCESS_BYTES (16 * MIB)
@@ -48,6 +49,8 @@ struct roster {
 
 /* Returns -ESRCH for a process that has ended, and for a kernel thread. */
 int member_read(struct member *member, int pid, const struct host *host);
+/* The inode of a mapping of its, made unique on its device. */
+uint64_t member_inode_of(const struct member *member, const struct maps_line *line);
 int64_t member_bytes(const struct member *member);
 void member_free(struct member *member);
 

@@ -39,7 +39,8 @@ static void add_files(struct file_users *users, const struct member *member)
 	while (maps_next_line(&rest, &line))
 		if (line.device)
 			*APPEND(users->items, users->count) =
-				(struct file_user){ line.device, line.inode, member };
+				(struct file_user){ line.device, member_inode_of(member, &line),
+						    member };
 }
 
 static void read_users(struct file_users *users, const struct roster *roster)

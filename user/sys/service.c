@@ -45,6 +45,7 @@ struct service *service_copy(const struct service *service)
 	own_text(&copy->cpuset_cpus);
 	own_text(&copy->cpuset_nodes);
 	own_placement(&copy->memory);
+	own_placement(&copy->free_huge);
 	own_text(&copy->use.problem);
 	own_text(&copy->use.method);
 	own_placement(&copy->use.all.hot);
@@ -113,6 +114,7 @@ void service_free(struct service *service)
 	free(service->cpuset_nodes);
 	free(service->limits);
 	placement_free(&service->memory);
+	placement_free(&service->free_huge);
 	free(service->use.problem);
 	free(service->use.method);
 	placement_free(&service->use.all.hot);

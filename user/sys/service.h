@@ -66,6 +66,12 @@ struct cpuset_limit {
 	char *folder, *nodes;
 };
 
+/* A process of a service that is no fork of another. */
+struct leader {
+	int pid;
+	int64_t start_ticks;
+};
+
 /* All strings and lists are on the heap, and belong to the service. Strings are not escaped. */
 struct service {
 	char *name; /* "mariadbd in db.service", or enough of a command line to tell it apart */
@@ -73,7 +79,7 @@ struct service {
 	int pid; /* of the process that it is named after */
 	int *pids; /* of all, in rising order */
 	size_t nr_pids;
-	int *leaders; /* those that are no fork of another */
+	struct leader *leaders;
 	size_t nr_leaders;
 	int64_t start_ticks; /* of @pid, which tell it from a later process with that PID */
 	char *cgroup; /* the path of @pid's; may be NULL */
@@ -81,6 +87,7 @@ struct service {
 
 	/* Each page counts once. What is resident but was not found is in unplaced_bytes. */
 	struct placement memory;
+	struct placement free_huge; /* if it has hugetlb pages: the unreserved ones of the nodes */
 	int64_t swap_bytes;
 	int64_t fresh_bytes; /* what a trace saw it grow by on remote nodes in the last minute */
 	int64_t samples; /* the pages that the estimate rests on */

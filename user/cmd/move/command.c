@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <numaif.h>
+#include <sys/param.h>
 
 #include "cmd/command.h"
 #include "model/service_words.h"
@@ -85,7 +86,18 @@ static int check_lists(const struct host *host)
 	return 0;
 }
 
-static int check_service(const struct service *service, const struct host *host)
+static int64_t huge_bytes(const struct service *service)
+{
+	int64_t bytes = 0;
+
+	for (size_t i = 0; i < service->nr_mappings; i++)
+		if (service->mappings[i].kind == MAPPING_HUGETLB)
+			bytes += service->mappings[i].memory.bytes;
+	return bytes;
+}
+
+/* This takes the room that the service needs from the nodes of @host. */
+static int check_service(const struct service *service, struct host *host)
 {
 	struct placement movable CLEANUP(placement_free) = service_movable_memory(service);
 	struct idset nodes = idset_of_list(service->cpuset_nodes);
@@ -94,21 +106,27 @@ static int check_service(const struct service *service, const struct host *host)
 	if (service->cpuset_cpus && !idset_is_within(&request.cpus, &cpus))
 		return fail(-EINVAL, "the cpuset of %s allows only CPUs %s", service->name,
 			    service->cpuset_cpus);
+	if (idset_count(&request.cpus) && service->pins_threads)
+		return fail(-EINVAL,
+			    "%s (%d) has its threads pinned one by one, which --cpus would undo",
+			    service->name, service->pid);
 	if (request.order.only_code)
 		return 0;
 	if (service->cpuset_nodes && !idset_is_within(&request.order.nodes, &nodes))
 		return fail(-EINVAL, "the cpuset of %s allows memory only on nodes %s",
 			    service->name, service->cpuset_nodes);
 	idset_for_each(id, &request.order.nodes) {
-		const struct node *node = host_node(host, id);
+		struct node *node = (struct node *)host_node(host, id);
 		int64_t bytes = movable.bytes / idset_count(&request.order.nodes) -
 				placement_on(&movable, id);
 
+		bytes -= MIN(placement_on(&service->free_huge, id), huge_bytes(service));
 		if (bytes > node->free_bytes + node->cache_bytes)
 			return fail(-ENOMEM,
 				    "node %d has %s of free memory and cache, but %s needs %s", id,
 				    BYTES(node->free_bytes + node->cache_bytes), service->name,
 				    BYTES(bytes));
+		node->free_bytes -= bytes;
 	}
 	return 0;
 }
@@ -118,10 +136,6 @@ static int pin(const struct service *service, int64_t listed_ns)
 	char *list AUTO_FREE = idset_format(&request.cpus);
 	int err = affinity_set_all(service->pids, service->nr_pids, listed_ns, &request.cpus);
 
-	if (err == -EEXIST)
-		return fail(err,
-			    "%s (%d) has its threads pinned one by one, which --cpus would undo",
-			    service->name, service->pid);
 	if (err)
 		return fail(err, "cannot pin %s (%d): %s", service->name, service->pid,
 			    strerror(-err));
@@ -157,44 +171,44 @@ static int report(const struct service *service, const struct move_result *resul
 		       0;
 }
 
-static int move_team(struct census *census, size_t index)
+static int move_team(struct census *census, const struct team *team, const struct service *service)
 {
-	struct service service CLEANUP(service_free) = {};
 	struct move_result result = {};
-	int err;
+	int err = idset_count(&request.cpus) ? pin(service, census->taken_ns) : 0;
 
-	if (census_sample(census, index, &service))
-		return fail(-ESRCH, "process %d has ended",
-			    census->roster.teams[index].members[0]->pid);
-	err = check_service(&service, census->host);
-	if (!err && idset_count(&request.cpus))
-		err = pin(&service, census->taken_ns);
 	if (err)
 		return err;
-	err = move_memory(census, &census->roster.teams[index], &service, &request.order, &result);
+	err = move_memory(census, team, service, &request.order, &result);
 	if (err)
-		complain("cannot see all pages of %s (%d): %s", service.name, service.pid,
+		complain("cannot see all pages of %s (%d): %s", service->name, service->pid,
 			 err == -E2BIG ? "it has over 512 processes" : strerror(-err));
-	return report(&service, &result) ?: err == -E2BIG ? 0 : err;
+	return report(service, &result) ?: err == -E2BIG ? 0 : err;
 }
 
+/* All services are checked before any is changed. */
 static int move_all(struct host *host)
 {
 	struct census census CLEANUP(census_free) = { host, .is_target = is_named_or_forked,
 						      .read_policies = policies_from_numa_maps };
-	int err = -ESRCH;
+	struct service *services AUTO_FREE = NULL;
+	int found = 0, err = 0;
 
 	census.context = &census;
 	census_take(&census);
-	for (size_t i = 0; i < census.roster.nr_teams; i++) {
-		if (!has_named_member(&census.roster.teams[i]))
+	services = xcalloc(census.roster.nr_teams + 1, sizeof(*services));
+	for (size_t i = 0; !err && i < census.roster.nr_teams; i++) {
+		if (!has_named_member(&census.roster.teams[i]) ||
+		    census_sample(&census, i, &services[i]))
 			continue;
-		host_refresh_nodes(host, "");
-		err = move_team(&census, i);
-		if (err)
-			return err;
+		found++;
+		err = check_service(&services[i], host);
 	}
-	return err ? fail(err, "-p names no process that has memory of its own") : 0;
+	for (size_t i = 0; i < census.roster.nr_teams; i++) {
+		if (!err && services[i].pid)
+			err = move_team(&census, &census.roster.teams[i], &services[i]);
+		service_free(&services[i]);
+	}
+	return found ? err : fail(-ESRCH, "-p names no living process that has memory of its own");
 }
 
 static int run_move(int count, char **operands)

@@ -64,7 +64,7 @@ static bool is_target(const struct service *service)
 	return request.cgroup ? is_in_cgroup(service, request.cgroup) : !request.pids.count;
 }
 
-static int show(const struct plan_survey *survey)
+static int show(struct plan_survey *survey)
 {
 	const struct window *window = &survey->recording.window;
 	struct plan plan CLEANUP(plan_free) = { &window->header->host };
@@ -81,6 +81,7 @@ static int show(const struct plan_survey *survey)
 	if (plan_make(&plan, window->sum.nodes, window->sum.nr_nodes, applicants, count))
 		return fail(STATUS_FAILED, "the machine has %zu nodes, and plan handles at most %d",
 			    plan.host->nr_nodes, MAX_SITES);
+	plan_weigh_restarts(&plan, window->sum.nodes, window->sum.nr_nodes, applicants);
 	if (request.json)
 		json_print_line(stdout, plan_to_json(&plan, survey));
 	else if (request.script)

@@ -12,6 +12,7 @@ struct wish {
 	const struct service *service;
 	char *cpus, *nodes;
 	char *cpuset_nodes; /* NULL unless its cpuset lacks one of the nodes */
+	bool needs_more_cpus; /* than its cpuset has */
 	bool interleaves;
 	bool shares_unit; /* with another large service, for which its settings would hold too */
 	struct lasting *forms;
@@ -41,6 +42,10 @@ static void add_drop_in(struct wish *wish)
 	commands_add(lines, "NUMAPolicy=%s", wish->interleaves ? "interleave" : "preferred");
 	commands_add(lines, "NUMAMask=");
 	commands_add(lines, "NUMAMask=%s", wish->nodes);
+	if (wish->needs_more_cpus) {
+		commands_add(lines, "AllowedCPUs=");
+		commands_add(lines, "AllowedCPUs=%s", wish->cpus);
+	}
 	if (wish->cpuset_nodes)
 		commands_add(lines, "AllowedMemoryNodes=%s", wish->cpuset_nodes);
 }
@@ -79,9 +84,13 @@ static const char *program_of(const struct service *service)
 
 static void add_numactl(struct wish *wish, bool in_container)
 {
-	struct commands *lines = add_form(wish, "numactl",
-					  xasprintf("put this before the command that starts it%s",
-						    in_container ? " inside the container" : ""));
+	struct commands *lines =
+		add_form(wish, "numactl",
+			 xasprintf("put this before the command that starts it%s%s",
+				   in_container ? " inside the container" : "",
+				   wish->needs_more_cpus || wish->cpuset_nodes ?
+					   ", and let its cpuset allow that" :
+					   ""));
 
 	commands_add(lines, "numactl --physcpubind=%s --%s=%s", wish->cpus,
 		     wish->interleaves ? "interleave" : "preferred", wish->nodes);
@@ -124,17 +133,20 @@ struct lasting *lasting_forms(const struct plan *plan, const struct occupant *oc
 {
 	struct idset nodes = plan_nodes_of(plan, occupant), cpus = plan_cpus_of(plan, occupant);
 	struct idset allowed = idset_of_list(occupant->service->cpuset_nodes);
+	struct idset limit = idset_of_list(occupant->service->cpuset_cpus);
 	struct wish wish = { occupant->service, idset_format(&cpus), idset_format(&nodes),
+			     .needs_more_cpus =
+				     idset_count(&limit) && !idset_is_within(&cpus, &limit),
 			     .interleaves = idset_count(&nodes) > 1 };
 
-	occupants_for_each(other, plan) wish.shares_unit |=
-		other != occupant && other->is_large &&
-		!strcmp(other->service->unit, occupant->service->unit);
+	occupants_for_each(other, plan)
+		wish.shares_unit |= other != occupant && other->is_large &&
+				    !strcmp(other->service->unit, occupant->service->unit);
 	if (idset_count(&allowed) && !idset_is_within(&nodes, &allowed)) {
 		idset_add_all(&allowed, &nodes);
 		wish.cpuset_nodes = idset_format(&allowed);
 	}
-	if ((occupant->chosen || occupant->hold == HOLD_POLICY ||
+	if ((occupant->chosen || occupant->restart_sites || occupant->hold == HOLD_POLICY ||
 	     occupant->hold == HOLD_TOO_LARGE || occupant->hold == HOLD_EVEN) &&
 	    idset_count(&nodes) && idset_count(&cpus))
 		add_forms(&wish);

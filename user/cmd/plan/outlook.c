@@ -12,8 +12,7 @@ struct outlook outlook_of(const struct plan *plan)
 	struct outlook outlook = {};
 	double weights = 0;
 
-	occupants_for_each(occupant, plan)
-	{
+	occupants_for_each(occupant, plan) {
 		double weight = MAX(occupant->load, (double)IDLE_LOAD / FULL_LOAD);
 
 		outlook.moved_bytes =
@@ -34,8 +33,9 @@ double site_load(const struct plan *plan, size_t site, bool after)
 {
 	double load = plan->sites[site].neighbour_load;
 
-	occupants_for_each(occupant, plan) load +=
-		occupant->load * occupant->choices[after ? occupant->chosen : 0].cpu_shares[site];
+	occupants_for_each(occupant, plan)
+		load += occupant->load *
+			occupant->choices[after ? occupant->chosen : 0].cpu_shares[site];
 	return load;
 }
 
@@ -50,7 +50,8 @@ int64_t site_free_bytes(const struct plan *plan, const struct plan_survey *surve
 			bytes = end->nodes[i].free_bytes;
 	if (!after || bytes < 0)
 		return bytes;
-	occupants_for_each(occupant, plan) bytes -= choice_of(occupant)->growth[site];
+	occupants_for_each(occupant, plan)
+		bytes -= choice_of(occupant)->growth[site];
 	return MAX(bytes, 0);
 }
 
@@ -82,6 +83,8 @@ const struct occupant **in_order(const struct plan *plan)
 
 	for (; count < plan->nr_moves; count++)
 		list[count] = &plan->occupants[plan->order[count]];
-	occupants_for_each(occupant, plan) if (!occupant->chosen) list[count++] = occupant;
+	occupants_for_each(occupant, plan)
+		if (!occupant->chosen)
+			list[count++] = occupant;
 	return list;
 }

@@ -26,6 +26,15 @@ static PRINTF_LIKE(2) void comment(FILE *out, const char *format, ...)
 	fprintf(out, "\n# %s\n", text);
 }
 
+static void print_guards(const struct service *service, FILE *out)
+{
+	fprintf(out, "still_runs %d %lld\n", service->pid, (long long)service->start_ticks);
+	for (size_t i = 0; i < service->nr_leaders; i++)
+		if (service->leaders[i].pid != service->pid)
+			fprintf(out, "still_runs %d %lld\n", service->leaders[i].pid,
+				(long long)service->leaders[i].start_ticks);
+}
+
 void plan_print_script(const struct plan *plan, const struct plan_survey *survey, FILE *out)
 {
 	const struct occupant **list AUTO_FREE = in_order(plan);
@@ -42,8 +51,7 @@ void plan_print_script(const struct plan *plan, const struct plan_survey *survey
 	if (survey->is_recorded)
 		fputs(GUARD, out);
 	for (size_t i = 0; survey->is_recorded && i < plan->nr_moves; i++)
-		fprintf(out, "still_runs %d %lld\n", list[i]->service->pid,
-			(long long)list[i]->service->start_ticks);
+		print_guards(list[i]->service, out);
 	for (size_t i = 0; i < plan->nr_moves; i++) {
 		struct commands commands CLEANUP(commands_free) = {};
 		char *reason AUTO_FREE = reason_of(plan, list[i]);

@@ -17,8 +17,7 @@ static void add_what_remains(const struct plan *plan, char **text)
 {
 	int stuck = 0, unknown = 0;
 
-	occupants_for_each(occupant, plan)
-	{
+	occupants_for_each(occupant, plan) {
 		unknown += occupant->hold == HOLD_UNKNOWN;
 		stuck += occupant->hold >= HOLD_NOT_ASKED;
 	}
@@ -168,7 +167,8 @@ void plan_print(const struct plan *plan, const struct plan_survey *survey, FILE 
 	const struct occupant **list AUTO_FREE = in_order(plan);
 	int listed = 0, small;
 
-	occupants_for_each(occupant, plan) listed += is_listed(occupant);
+	occupants_for_each(occupant, plan)
+		listed += is_listed(occupant);
 	small = (int)plan->count - listed;
 	print_answer(plan, listed, out);
 	print_source(survey, out);

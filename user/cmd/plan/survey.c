@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/plan/survey.h"
 
+#include <limits.h>
+#include <sys/param.h>
+
 #include "collect/trace.h"
 #include "record/replay.h"
 #include "util/units.h"
@@ -8,6 +11,7 @@
 struct demand {
 	int pid;
 	int64_t start_ticks, load, samples;
+	int peak_load;
 };
 
 static struct demand *demand_of(const struct plan_survey *survey, const struct service *service)
@@ -26,6 +30,7 @@ static void note_loads(void *context, const struct interval *interval)
 	rows_for_each(row, &interval->tables[TABLE_SERVICES]) {
 		const struct service *service = row->service;
 		struct demand *demand = service ? demand_of(survey, service) : NULL;
+		int64_t load = service ? threads_load(service->threads, service->nr_threads) : 0;
 
 		if (demand && service->is_gone)
 			*demand = survey->demands[--survey->nr_demands];
@@ -35,9 +40,10 @@ static void note_loads(void *context, const struct interval *interval)
 			demand = APPEND(survey->demands, survey->nr_demands);
 			*demand = (struct demand){ service->pid, service->start_ticks };
 		}
-		demand->load = figure_sum(demand->load,
-					  threads_load(service->threads, service->nr_threads));
+		demand->load = figure_sum(demand->load, load);
 		demand->samples++;
+		demand->peak_load =
+			(int)MIN(MAX(load, MAX(demand->peak_load, service->peak_load)), INT_MAX);
 	}
 }
 
@@ -95,15 +101,18 @@ int plan_survey_read(struct plan_survey *survey, const char *path, struct moment
 	return 0;
 }
 
-struct applicant *plan_survey_applicants(const struct plan_survey *survey, size_t *count)
+struct applicant *plan_survey_applicants(struct plan_survey *survey, size_t *count)
 {
 	struct applicant *applicants = applicants_of(&survey->recording.window, count);
 
 	for (size_t i = 0; i < *count; i++) {
 		const struct demand *demand = demand_of(survey, applicants[i].service);
 
-		if (demand)
-			applicants[i].load = demand->load / demand->samples;
+		if (!demand)
+			continue;
+		applicants[i].load = demand->load / demand->samples;
+		/* A service must have CPUs for its busiest hour, not only for its last. */
+		((struct service *)applicants[i].service)->peak_load = demand->peak_load;
 	}
 	return applicants;
 }

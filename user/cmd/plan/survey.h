@@ -18,6 +18,6 @@ int plan_survey_watch(struct plan_survey *survey, int64_t duration_ns, bool hot)
 int plan_survey_read(struct plan_survey *survey, const char *path, struct moment since,
 		     struct moment until);
 
-/* The services that were there at the end, each with its mean load, on the heap. */
-struct applicant *plan_survey_applicants(const struct plan_survey *survey, size_t *count);
+/* The services that were there at the end, each with its mean load and its peak, on the heap. */
+struct applicant *plan_survey_applicants(struct plan_survey *survey, size_t *count);
 void plan_survey_free(struct plan_survey *survey);

@@ -94,8 +94,7 @@ static uint64_t add_up(const struct plan *plan, struct burden *burdens)
 	uint64_t idle = 0;
 
 	memset(burdens, 0, plan->nr_sites * sizeof(*burdens));
-	occupants_for_each(occupant, plan)
-	{
+	occupants_for_each(occupant, plan) {
 		const struct choice *choice = choice_of(occupant);
 		/* A small service that may run anywhere makes way for the others. */
 		bool counts = occupant->is_large || !occupant->roams;
@@ -125,7 +124,8 @@ double plan_cost(const struct plan *plan)
 	if (!plan_find_order(plan, NULL))
 		return INFINITY;
 	idle = add_up(plan, burdens);
-	occupants_for_each(occupant, plan) cost += choice_of(occupant)->cost;
+	occupants_for_each(occupant, plan)
+		cost += choice_of(occupant)->cost;
 	for (size_t site = 0; site < plan->nr_sites; site++)
 		cost += cost_of_site(&plan->sites[site], &burdens[site], idle);
 	return cost;

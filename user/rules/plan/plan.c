@@ -45,8 +45,7 @@ static int64_t mapped_cache(const struct plan *plan, int node)
 {
 	int64_t bytes = 0;
 
-	occupants_for_each(occupant, plan)
-	{
+	occupants_for_each(occupant, plan) {
 		for (size_t i = 0; i < occupant->service->nr_mappings; i++) {
 			const struct service_mapping *mapping = &occupant->service->mappings[i];
 
@@ -109,8 +108,7 @@ static struct idset taken_cpus(const struct plan *plan, const struct occupant *o
 {
 	struct idset taken = idset_of_list(occupant->service->neighbour_cpus);
 
-	occupants_for_each(other, plan)
-	{
+	occupants_for_each(other, plan) {
 		struct idset cpus;
 
 		if (other == occupant || other->load * FULL_LOAD < IDLE_LOAD)
@@ -155,9 +153,10 @@ static void add_choices(struct plan *plan, const struct applicant *applicants)
 
 static bool has_lost_a_neighbour(const struct plan *plan, const struct occupant *occupant)
 {
-	occupants_for_each(
-		other, plan) if (other->chosen && other->is_busy && other->home == occupant->home &&
-				 !(choice_of(other)->sites & SITE_BIT(occupant->home))) return true;
+	occupants_for_each(other, plan)
+		if (other->chosen && other->is_busy && other->home == occupant->home &&
+		    !(choice_of(other)->sites & SITE_BIT(occupant->home)))
+			return true;
 	return false;
 }
 
@@ -167,8 +166,7 @@ static bool has_lost_a_neighbour(const struct plan *plan, const struct occupant 
  */
 static void pin_the_lucky(struct plan *plan)
 {
-	occupants_for_each(occupant, plan)
-	{
+	occupants_for_each(occupant, plan) {
 		if (occupant->chosen || !occupant->roams || !occupant->is_busy ||
 		    !has_lost_a_neighbour(plan, occupant))
 			continue;
@@ -234,8 +232,7 @@ int plan_make(struct plan *plan, const struct node_sample *nodes, size_t nr_node
 	plan_search(plan);
 	pin_the_lucky(plan);
 	crowded = plan_crowded_sites(plan);
-	occupants_for_each(occupant, plan)
-	{
+	occupants_for_each(occupant, plan) {
 		if (choice_of(occupant)->pins)
 			occupant->cpus = choose_cpus(plan, occupant);
 		if (occupant->chosen)
@@ -252,7 +249,8 @@ int plan_make(struct plan *plan, const struct node_sample *nodes, size_t nr_node
 
 void plan_free(struct plan *plan)
 {
-	occupants_for_each(occupant, plan) free(occupant->choices);
+	occupants_for_each(occupant, plan)
+		free(occupant->choices);
 	free(plan->occupants);
 	free(plan->sites);
 	free(plan->order);
@@ -261,8 +259,9 @@ void plan_free(struct plan *plan)
 
 const struct occupant *plan_find(const struct plan *plan, int pid)
 {
-	occupants_for_each(occupant,
-			   plan) if (service_has_pid(occupant->service, pid)) return occupant;
+	occupants_for_each(occupant, plan)
+		if (service_has_pid(occupant->service, pid))
+			return occupant;
 	return NULL;
 }
 
@@ -280,6 +279,8 @@ struct idset plan_nodes_of(const struct plan *plan, const struct occupant *occup
 {
 	uint64_t sites = 0;
 
+	if (occupant->restart_sites)
+		return plan_nodes(plan, occupant->restart_sites);
 	if (occupant->chosen || occupant->hold == HOLD_TOO_LARGE || occupant->hold == HOLD_EVEN)
 		return plan_nodes(plan, choice_of(occupant)->sites ?: occupant->spread);
 	for (size_t site = 0; site < plan->nr_sites; site++)
@@ -294,9 +295,11 @@ struct idset plan_cpus_of(const struct plan *plan, const struct occupant *occupa
 	struct idset nodes = plan_nodes_of(plan, occupant);
 	struct idset cpus = idset_of_list(occupant->service->allowed_cpus);
 
+	if (occupant->restart_sites)
+		return occupant->restart_cpus;
 	if (choice_of(occupant)->pins)
 		return occupant->cpus;
-	return occupant->roams || occupant->spread ?
+	return occupant->roams || occupant->hold == HOLD_TOO_LARGE ?
 		       allowed_cpus_of(plan, occupant->service, &nodes) :
 		       cpus;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "model/interval.h"
+#include "rules/thresholds.h"
 
 /* A set of sites is a 64-bit mask. */
 #define MAX_SITES 64
@@ -65,6 +66,8 @@ struct occupant {
 	bool is_narrow; /* it is pinned to a number of CPUs, rather than to whole nodes */
 	bool has_own_cpus; /* it is pinned to part of a node, which no other busy service is */
 	int64_t uncounted_bytes; /* code and the like, which its remote shares leave out */
+	double meant_share; /* of its accesses, those that are remote because a policy interleaves
+			     */
 	int home; /* the site with most of its data */
 	uint64_t reach; /* the single sites that it runs on or has room to move to */
 	uint64_t spread; /* if it fits no single site, the fewest that it would fit; otherwise 0 */
@@ -72,6 +75,9 @@ struct occupant {
 	size_t nr_choices, chosen;
 	enum hold hold;
 	struct idset cpus; /* its new affinity, if the chosen choice pins */
+	/* If it must stay for now, where a restart without its cpuset and policy would put it. */
+	uint64_t restart_sites;
+	struct idset restart_cpus;
 };
 
 /* What is asked for one service. */
@@ -104,12 +110,20 @@ static inline const struct choice *choice_of(const struct occupant *occupant)
 	return &occupant->choices[occupant->chosen];
 }
 
+static inline bool is_too_remote(const struct occupant *occupant, const struct choice *choice)
+{
+	return (choice->remote_share - occupant->meant_share) * 100 >= SPREAD_REMOTE_PERCENT;
+}
+
 /* The services that were there at the window's end, the largest first, on the heap. */
 struct applicant *applicants_of(const struct window *window, size_t *count);
 
 /* Returns -E2BIG for a machine of more than MAX_SITES nodes. @nodes gives their free memory. */
 int plan_make(struct plan *plan, const struct node_sample *nodes, size_t nr_nodes,
 	      const struct applicant *applicants, size_t count);
+/* Given the same again, find the restart_sites. */
+void plan_weigh_restarts(struct plan *plan, const struct node_sample *nodes, size_t nr_nodes,
+			 const struct applicant *applicants);
 void plan_free(struct plan *plan);
 
 /* The occupant with this process, or NULL. */

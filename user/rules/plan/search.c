@@ -65,8 +65,9 @@ void plan_search(struct plan *plan)
 	struct search search = { plan, .best_cost = plan_cost(plan) };
 	int most;
 
-	occupants_for_each(occupant, plan) if (occupant->nr_choices > 1)
-		search.movers[search.count++] = occupant;
+	occupants_for_each(occupant, plan)
+		if (occupant->nr_choices > 1)
+			search.movers[search.count++] = occupant;
 	most = affordable_changes(&search);
 	for (int changes = 1; changes <= most;) {
 		double before = search.best_cost;
