@@ -172,6 +172,20 @@ SCENARIO(huge_pages_that_nobody_has_mapped_are_found_and_holes_stay_holes)
 	set_file(NODE1_HUGE_PAGES, "0");
 }
 
+SCENARIO(the_first_segments_of_two_containers_are_two_pools)
+{
+	struct child near = child_start("exec unshare -i load cpus=1 segment=48M wait");
+	struct child far = child_start("exec unshare -i load cpus=1 segment=48M cpus=0 wait");
+	struct traced traced;
+
+	child_await(&near, "step 1");
+	child_await(&far, "step 1");
+	traced = trace_run("--stalls-only -d 1s");
+	EXPECT_STREQ("/", findings_naming(&traced, near.pid));
+	EXPECT_STREQ("resident_remote/", findings_naming(&traced, far.pid));
+	EXPECT_EQ(0, number_at(service_with(&traced, far.pid), "mappings.0.common_bytes"));
+}
+
 SCENARIO(what_is_in_swap_is_shown)
 {
 	struct child server = warm("cpus=0 touch=64M swap=24M wait");

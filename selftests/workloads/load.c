@@ -15,6 +15,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -105,6 +106,15 @@ static void touch_hugetlb(const char *size)
 	memory = mmap(NULL, memory_size, PROT_READ | PROT_WRITE,
 		      MAP_SHARED | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
 	check(memory != MAP_FAILED, "mmap");
+	write_all(memory, memory_size);
+}
+
+static void touch_segment(const char *size)
+{
+	int id = shmget(IPC_PRIVATE, memory_size = size_of(size), 0600);
+
+	memory = shmat(id, NULL, 0);
+	check(id >= 0 && memory != MAP_FAILED && !shmctl(id, IPC_RMID, NULL), "shmat");
 	write_all(memory, memory_size);
 }
 
@@ -320,6 +330,8 @@ static void do_step(const char *verb, const char *value)
 		touch_sparse(value);
 	else if (IS("hugetlb"))
 		touch_hugetlb(value);
+	else if (IS("segment"))
+		touch_segment(value);
 	else if (IS("sharers"))
 		start_sharers((int)size_of(value));
 	else if (IS("churn"))

@@ -12,6 +12,8 @@ struct growth {
 	int64_t since_ns;
 	int64_t first_bytes, bytes; /* its size then, and now */
 	int64_t remote_bytes; /* allocated since then */
+	int64_t last_bytes,
+		allocated_bytes; /* its size in the round before, and all allocated since */
 };
 
 void freshness_note(struct freshness *freshness, const struct header *header,
@@ -22,10 +24,15 @@ void freshness_note(struct freshness *freshness, const struct header *header,
 			MAX(interval->nodes[i].other, 0) * header->host.page_bytes;
 	rows_for_each(row, &interval->tables[TABLE_PROCESSES]) {
 		struct figures remote = { .bytes = scope_remote_bytes(&row->scope) };
+		struct figures local = { .bytes = scope_allocated_bytes(&row->scope) -
+						  remote.bytes };
+		struct scope *scope;
 
-		if (row->pid && remote.bytes)
-			scope_add(&rows_get(&freshness->remote, OWN_ROW(row->pid))->scope,
-				  KEY(SERIES_OUTCOMES, .kind = OUTCOME_REMOTE), remote);
+		if (!row->pid || (!remote.bytes && !local.bytes))
+			continue;
+		scope = &rows_get(&freshness->allocated, OWN_ROW(row->pid))->scope;
+		scope_add(scope, KEY(SERIES_OUTCOMES, .kind = OUTCOME_REMOTE), remote);
+		scope_add(scope, KEY(SERIES_OUTCOMES, .kind = OUTCOME_LOCAL), local);
 	}
 }
 
@@ -39,7 +46,7 @@ static struct growth growth_so_far(const struct freshness *freshness, const stru
 			continue;
 		if (time_ns - growth->since_ns < FRESH_NS)
 			return *growth;
-		return (struct growth){ team->id, time_ns, growth->bytes };
+		return (struct growth){ team->id, time_ns, growth->bytes, growth->bytes };
 	}
 	return (struct growth){ team->id, time_ns, time_ns ? 0 : team->bytes };
 }
@@ -52,6 +59,8 @@ void freshness_round(struct freshness *freshness, const struct roster *roster, i
 		const struct team *team = &roster->teams[t];
 
 		teams[t] = growth_so_far(freshness, team, time_ns);
+		teams[t].last_bytes = teams[t].bytes;
+		teams[t].allocated_bytes = 0;
 		teams[t].bytes = team->bytes;
 		/* That counter takes a huge page for a small one, so a newcomer gets all its size.
 		 */
@@ -60,9 +69,10 @@ void freshness_round(struct freshness *freshness, const struct roster *roster, i
 				teams[t].first_bytes ? freshness->anybody_s_bytes : team->bytes;
 		for (size_t i = 0; i < team->count; i++) {
 			const struct row *row =
-				rows_find(&freshness->remote, OWN_ROW(team->members[i]->pid));
+				rows_find(&freshness->allocated, OWN_ROW(team->members[i]->pid));
 
 			teams[t].remote_bytes += row ? scope_remote_bytes(&row->scope) : 0;
+			teams[t].allocated_bytes += row ? scope_allocated_bytes(&row->scope) : 0;
 		}
 	}
 	freshness_free(freshness);
@@ -70,17 +80,24 @@ void freshness_round(struct freshness *freshness, const struct roster *roster, i
 	freshness->count = roster->nr_teams;
 }
 
-int64_t freshness_of(const struct freshness *freshness, size_t index)
+int64_t freshness_of(const struct freshness *freshness, size_t index, int64_t sampled_bytes)
 {
 	const struct growth *growth = &freshness->teams[index];
-	int64_t bytes = MIN(growth->bytes - growth->first_bytes, growth->remote_bytes);
+	int64_t size = growth->bytes, remote = growth->remote_bytes, bytes;
 
+	/* A sample comes after the counts were read, and what was allocated between may be remote.
+	 */
+	if (size - growth->last_bytes >= size / 100 * NOTABLE_PERCENT) {
+		size = MAX(size, sampled_bytes);
+		remote += MAX(size - growth->last_bytes - growth->allocated_bytes, 0);
+	}
+	bytes = MIN(size - growth->first_bytes, remote);
 	return bytes >= growth->bytes / 100 * NOTABLE_PERCENT ? bytes : 0;
 }
 
 void freshness_free(struct freshness *freshness)
 {
-	rows_free(&freshness->remote);
+	rows_free(&freshness->allocated);
 	free(freshness->teams);
 	*freshness = (struct freshness){};
 }

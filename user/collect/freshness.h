@@ -10,7 +10,7 @@
 #include "sys/members.h"
 
 struct freshness {
-	struct rows remote; /* by PID: the outcomes of allocations since the last round */
+	struct rows allocated; /* by PID: the outcomes of allocations since the last round */
 	/* Where those are not measured: the remote allocations of the machine, by its counters. */
 	int64_t anybody_s_bytes;
 	struct growth *teams; /* in the order of the roster's */
@@ -22,6 +22,6 @@ void freshness_note(struct freshness *freshness, const struct header *header,
 		    const struct interval *interval);
 /* Share them out among the teams of a new roster. At a time of 0, nothing is fresh. */
 void freshness_round(struct freshness *freshness, const struct roster *roster, int64_t time_ns);
-/* For the team at @index of that roster. */
-int64_t freshness_of(const struct freshness *freshness, size_t index);
+/* For the team at @index of that roster, in which a sample has just found so many bytes. */
+int64_t freshness_of(const struct freshness *freshness, size_t index, int64_t sampled_bytes);
 void freshness_free(struct freshness *freshness);

@@ -76,7 +76,7 @@ static void sample_next(struct services_source *self, struct interval *interval,
 		free(service);
 		return;
 	}
-	service->fresh_bytes = freshness_of(&self->freshness, index);
+	service->fresh_bytes = freshness_of(&self->freshness, index, service_bytes(service));
 	if (self->meter)
 		measure_use(self, id, service, interval, is_last);
 	row = rows_get(&interval->tables[TABLE_SERVICES], id);
