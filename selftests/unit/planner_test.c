@@ -184,7 +184,7 @@ TEST(a_crowd_that_cannot_part_is_not_called_well_placed)
 	machine_begin(&machine, 2, 1, 64 * GIB);
 	for (int i = 0; i < 2; i++)
 		add("0", 450, 0, 10)->mappings->policy = "bind:0";
-	EXPECT_CONTAINS(outcome(), "share its node");
+	EXPECT_CONTAINS(outcome(), "shares its node");
 }
 
 static const char *after_restart(int index)
@@ -210,7 +210,7 @@ TEST(containers_that_their_cpusets_crowd_are_told_where_to_start)
 		service->cpuset_cpus = "0";
 		service->cpuset_nodes = "0-1";
 	}
-	EXPECT_CONTAINS(outcome(), "share its node");
+	EXPECT_CONTAINS(outcome(), "shares its node");
 	EXPECT_STREQ("--cpuset-cpus=1", after_restart(1));
 }
 

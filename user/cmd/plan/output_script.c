@@ -13,19 +13,6 @@
 	"\texit 1\n"                                                                            \
 	"}\n"
 
-/* Escaping leaves no line end in a name, so all of it stays a comment. */
-static PRINTF_LIKE(2) void comment(FILE *out, const char *format, ...)
-{
-	char *raw AUTO_FREE = NULL, *text AUTO_FREE = NULL;
-	va_list args;
-
-	va_start(args, format);
-	raw = xvasprintf(format, args);
-	va_end(args);
-	text = text_escaped(raw);
-	fprintf(out, "\n# %s\n", text);
-}
-
 static void print_guards(const struct service *service, FILE *out)
 {
 	fprintf(out, "still_runs %d %lld\n", service->pid, (long long)service->start_ticks);
@@ -55,8 +42,10 @@ void plan_print_script(const struct plan *plan, const struct plan_survey *survey
 	for (size_t i = 0; i < plan->nr_moves; i++) {
 		struct commands commands CLEANUP(commands_free) = {};
 		char *reason AUTO_FREE = reason_of(plan, list[i]);
+		/* Escaping leaves no line end in a name, so all of it stays a comment. */
+		char *name AUTO_FREE = text_escaped(list[i]->service->name);
 
-		comment(out, "%s (%d): %s.", list[i]->service->name, list[i]->service->pid, reason);
+		fprintf(out, "\n# %s (%d): %s.\n", name, list[i]->service->pid, reason);
 		cure_by_plan(&commands, plan, list[i]);
 		commands_print(&commands, "", out);
 	}

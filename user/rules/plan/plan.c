@@ -315,19 +315,15 @@ const char *hold_words(enum hold hold)
 		[HOLD_TOO_MANY] = "one plan moves only the 128 largest services",
 		[HOLD_IDLE] = "it is idle and may run on any node",
 		[HOLD_INTERLEAVED] = "its memory is interleaved on purpose",
-		[HOLD_POLICY] =
-			"its memory policy holds that memory where it is, and only a restart can change a policy",
+		[HOLD_POLICY] = "only a restart can change its memory policy",
 		[HOLD_COMMON] = "it shares that memory with another service",
 		[HOLD_OWN_PINNING] = "its threads are pinned one by one, which a move would undo",
 		[HOLD_ISOLATED] = "it was put on isolated CPUs on purpose",
 		[HOLD_CPUSET] = "its cpuset allows no better place",
-		[HOLD_TOO_LARGE] = "it fits no single node, and moving its memory now would gain "
-				   "nothing",
+		[HOLD_TOO_LARGE] = "it fits no single node, and a move would gain nothing",
 		[HOLD_NO_ROOM] = "no node has both the room and the spare CPU time for it",
 		[HOLD_EVEN] = "it fits no single node, and is spread evenly",
-		[HOLD_SHARING] =
-			"none of the busy services that share its node may move to the idle "
-			"one, or has room there",
+		[HOLD_SHARING] = "no service that shares its node can move to the idle one",
 	};
 
 	return words[hold];
