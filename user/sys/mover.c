@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "sys/file_nodes.h"
 #include "sys/huge_pool.h"
@@ -15,8 +16,9 @@
 #define BATCH 4096
 /* Pages are shared out in runs of this size, which keeps huge pages whole. */
 #define RUN_BYTES (2 * MIB)
-/* A page that is busy with I/O at one attempt seldom is at the next. */
-#define ATTEMPTS 3
+/* A page that is locked or under I/O seldom stays so. The pauses double from one to the next. */
+#define PAUSES 7
+#define FIRST_PAUSE_US 5000
 /* Reading a process's policies walks all its page tables, which a small mapping is not worth. */
 #define POLICY_BYTES MIB
 
@@ -36,6 +38,8 @@ struct mover {
 	/* For the area at hand: the nodes whose pages stay, and the count that those add to. */
 	struct idset kept_nodes;
 	int64_t *kept_bytes;
+	int64_t moved_at_last_pause;
+	bool has_waited_in_vain;
 
 	int pid; /* whose addresses are in the batch; 0 for our own */
 	int64_t page_bytes;
@@ -138,10 +142,29 @@ static void attempt(struct mover *mover)
 	mover->count = left;
 }
 
+/* Pages that a device has pinned never move, so after one vain wait there is none until some do. */
+static bool wait_to_retry(struct mover *mover, int *pauses)
+{
+	if (mover->result->moved_bytes != mover->moved_at_last_pause) {
+		mover->moved_at_last_pause = mover->result->moved_bytes;
+		mover->has_waited_in_vain = false;
+		*pauses = 0;
+	}
+	mover->has_waited_in_vain |= *pauses == PAUSES;
+	if (!mover->has_waited_in_vain)
+		usleep(FIRST_PAUSE_US << (*pauses)++);
+	return !mover->has_waited_in_vain;
+}
+
 static void flush(struct mover *mover)
 {
-	for (int i = 0; i < ATTEMPTS && mover->count; i++)
+	int pauses = 0;
+
+	while (mover->count) {
 		attempt(mover);
+		if (mover->count && !wait_to_retry(mover, &pauses))
+			break;
+	}
 	mover->result->failed_bytes += (int64_t)mover->count * mover->page_bytes;
 	mover->count = 0;
 }
@@ -168,6 +191,21 @@ static void move_cached(void *context, int64_t offset, size_t count, void **page
 	flush(mover);
 }
 
+/* This goes through the pool itself, since the worker that had the page mapped may have ended. */
+static void move_huge_page(struct mover *mover, int fd, int64_t offset, int to)
+{
+	int pauses = 0;
+
+	while (huge_pool_move(fd, offset, to) != to) {
+		if (wait_to_retry(mover, &pauses))
+			continue;
+		mover->result->failed_bytes += mover->page_bytes;
+		mover->result->err = -ENOMEM;
+		return;
+	}
+	mover->result->moved_bytes += mover->page_bytes;
+}
+
 static void move_probed(struct mover *mover, const struct probe *probe)
 {
 	const struct area *area = probe->area;
@@ -176,14 +214,10 @@ static void move_probed(struct mover *mover, const struct probe *probe)
 
 	if (to == probe->node)
 		return;
-	if (probe->pid) {
+	if (area->kind == MAPPING_HUGETLB && area->fd >= 0)
+		move_huge_page(mover, area->fd, (int64_t)(area->offset + offset), to);
+	else if (probe->pid)
 		add_page(mover, probe->pid, (void *)probe->address, to);
-	} else if (huge_pool_move(area->fd, (int64_t)(area->offset + offset), to) == to) {
-		mover->result->moved_bytes += mover->page_bytes;
-	} else {
-		mover->result->failed_bytes += mover->page_bytes;
-		mover->result->err = -ENOMEM;
-	}
 }
 
 static void move_mapped(struct mover *mover, struct area *area)
