@@ -118,9 +118,9 @@ static void report_the_gone(struct services_source *self, struct interval *inter
 static bool is_round_due(const struct services_source *self, int64_t time_ns)
 {
 	int64_t gap_ns = MIN(self->round_ns / 2, USUAL_GAP_NS);
+	int64_t longest_ns = self->round_ns < USUAL_GAP_NS ? self->round_ns : LONGEST_GAP_NS;
 
-	if (self->round_ns >= USUAL_GAP_NS)
-		gap_ns = MIN(MAX(gap_ns, self->cost_ns * GAP_PER_COST), LONGEST_GAP_NS);
+	gap_ns = MIN(MAX(gap_ns, self->cost_ns * GAP_PER_COST), longest_ns);
 	return self->next == self->census.roster.nr_teams && time_ns >= self->round_ns + gap_ns;
 }
 

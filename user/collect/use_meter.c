@@ -17,10 +17,10 @@
 #define PAGES_OF_A_SERVICE 1000
 #define PAGES_OF_A_ROUND 2000
 /* In a trace, services share these pages, so that they need not wait for each other's turns. */
-#define PAGES_TO_SHARE 1600
-#define FEWEST_PAGES_OF_A_SERVICE 400
-/* Rounds are spaced so that they take this much of one CPU. */
-#define BUDGET_PERCENT 1
+#define PAGES_TO_SHARE 840
+#define FEWEST_PAGES_OF_A_SERVICE 210
+/* Rounds are spaced so that they take half a percent of one CPU. */
+#define GAP_PER_COST 200
 /* A verdict waits no longer than this for a watch, nor rests on an older one if new ones fail. */
 #define PATIENCE_NS (60 * NS_PER_S)
 #define FORGET_AFTER_NS (300 * NS_PER_S)
@@ -216,7 +216,7 @@ static void end_round(struct use_meter *meter)
 	for (size_t i = 0; i < meter->count; i++)
 		if (meter->subjects[i].is_in_round)
 			take_results(&meter->subjects[i], &meter->round);
-	meter->next_ns = meter->started_ns + meter->round.cpu_ns * 100 / BUDGET_PERCENT;
+	meter->next_ns = meter->started_ns + meter->round.cpu_ns * GAP_PER_COST;
 	meter->is_running = false;
 	free(meter->round.pages);
 	meter->round = (struct use_round){};
@@ -250,7 +250,9 @@ void use_meter_collect(struct use_meter *meter)
 
 void use_meter_go_on(struct use_meter *meter)
 {
-	size_t pages_each = MAX(PAGES_TO_SHARE / MAX(meter->count, 1), FEWEST_PAGES_OF_A_SERVICE);
+	size_t pages_each = meter->count > 1 ?
+				    MAX(PAGES_TO_SHARE / meter->count, FEWEST_PAGES_OF_A_SERVICE) :
+				    PAGES_OF_A_SERVICE;
 
 	if (meter->is_running || now_ns() < meter->next_ns ||
 	    !plan_round(meter, has_new_pages, pages_each))
