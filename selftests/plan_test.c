@@ -29,7 +29,7 @@ SCENARIO(three_that_crowd_one_node_each_get_their_own_with_the_balancer_on)
 	for (int i = 0; i < 3; i++)
 		servers[i] = warm("'name=$(x)\n;y' cpus=0 touch=%dM busy", 48 + 8 * i);
 	set_sysctl("kernel/numa_balancing", 1);
-	EXPECT_CONTAINS(must("numatrace plan -d 2"), "Move 2 of the 3 large services");
+	EXPECT_CONTAINS(must("numatrace plan -d 2"), "Move 2 services of 3,");
 	EXPECT_STREQ("0", affinity_of(servers[0].pid));
 	must("numatrace plan -d 2 --script | sh");
 	for (int i = 0; i < 3; i++) {

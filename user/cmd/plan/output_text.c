@@ -38,15 +38,15 @@ static void print_answer(const struct plan *plan, int listed, FILE *out)
 	else if (!listed)
 		text = xstrdup("Nothing to move: no large service is running.");
 	else if (!plan->nr_moves)
-		text = xasprintf(
-			"Move none of the %d large service%s. Expected remote accesses: %s.",
-			listed, PLURAL(listed), SHARE(outlook.remote_before));
+		text = xasprintf("Move no service. Expected remote accesses: %s.",
+				 SHARE(outlook.remote_before));
 	else
-		text = xasprintf("Move %zu of the %d large service%s, and %s of memory. Expected "
-				 "remote accesses: %s now, and %s afterwards.",
-				 plan->nr_moves, listed, PLURAL(listed),
-				 outlook.moved_bytes ? BYTES(outlook.moved_bytes) : "none",
-				 SHARE(outlook.remote_before), SHARE(outlook.remote_after));
+		text = xasprintf(
+			"Move %zu service%s of %d, and %s memory. Expected remote accesses: %s "
+			"now, and %s afterwards.",
+			plan->nr_moves, PLURAL(plan->nr_moves), listed,
+			outlook.moved_bytes ? PHRASE("%s of", BYTES(outlook.moved_bytes)) : "no",
+			SHARE(outlook.remote_before), SHARE(outlook.remote_after));
 	add_what_remains(plan, &text);
 	text_wrap(out, 0, "%s", text);
 	if (plan->nr_moves)

@@ -5,7 +5,8 @@
 static bool is_held(const struct occupant *occupant)
 {
 	return occupant->hold == HOLD_CPUSET || occupant->hold == HOLD_POLICY ||
-	       occupant->hold == HOLD_SHARING;
+	       occupant->hold == HOLD_SHARING ||
+	       (occupant->hold == HOLD_NO_ROOM && occupant->service->cpuset_cpus);
 }
 
 static void forget(char **text)
