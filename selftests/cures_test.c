@@ -2,32 +2,8 @@
 /* Provoke each finding about placement, paste its commands, and trace the whole machine again. */
 // kernels: 6.12
 // guest: --cpus 2
-#include "lib/scenario.h"
-#include "lib/services.h"
-#include "sys/file_nodes.h"
+#include "lib/cures.h"
 #include "sys/pages.h"
-
-#define NODE1_HUGE_PAGES "/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages"
-#define TRACE "--stalls-only -d 2s"
-
-/* Returns the finding. Its commands are taken from the text of the report, as a user takes them. */
-static json_t *cure(struct __test_metadata *_metadata, const char *id, const char *options)
-{
-	struct traced before = trace_run("%s", options), after;
-	json_t *finding = finding_of(&before, id), *command;
-	size_t i;
-
-	json_array_foreach(json_at(finding, "commands"), i, command)
-		EXPECT_CONTAINS(before.tracer.out,
-				xasprintf("\n      %s\n", json_string_value(command)));
-	paste_commands(finding);
-	after = trace_run("%s", strstr(options, "--hot") ? options : TRACE);
-	EXPECT_STREQ("", after.warnings);
-	EXPECT_FALSE(strstr(after.infos, id));
-	return finding;
-}
-
-#define CURE(id, options) cure(_metadata, id, options)
 
 SCENARIO(remote_memory_comes_to_pinned_threads_in_place_of_old_cache)
 {
@@ -41,15 +17,6 @@ SCENARIO(remote_memory_comes_to_pinned_threads_in_place_of_old_cache)
 	EXPECT_STREQ("0-1", affinity_of(server.pid));
 	EXPECT_GE(percent_on(server.pid, 0), 99);
 	EXPECT_GE(percent_on(neighbour.pid, 1), 99);
-}
-
-SCENARIO(a_server_that_was_pinned_onto_an_untraced_neighbour_goes_back_to_its_memory)
-{
-	struct child server = warm("cpus=2 touch=64M cpus=0-1 busy");
-
-	warm("cpus=0-1 touch=48M busy");
-	CURE("resident_remote", xasprintf(TRACE " -p %d", server.pid));
-	EXPECT_STREQ("2-3", affinity_of(server.pid));
 }
 
 SCENARIO(a_spread_server_gets_the_node_that_is_free)
@@ -68,18 +35,6 @@ SCENARIO(a_pool_moves_whole_though_no_process_has_it_mapped)
 
 	CURE("resident_remote", xasprintf(TRACE " -p %d", server.pid));
 	EXPECT_WITHIN(node_bytes(0, "Shmem") - before, 64 * MIB, 5);
-}
-
-SCENARIO(so_does_a_pool_of_huge_pages)
-{
-	struct child server;
-
-	set_file(NODE1_HUGE_PAGES, "32");
-	server = warm("cpus=2 hugetlb=64M cpus=0 sharers=3 wait");
-	CURE("resident_remote", TRACE);
-	EXPECT_GE(percent_on(server.pid, 0), 99);
-	child_stop(&server, SIGKILL);
-	set_sysctl("vm/nr_hugepages", 0);
 }
 
 SCENARIO(a_cpuset_apart_is_widened_below_a_narrow_parent_with_an_awkward_name)
@@ -116,14 +71,6 @@ SCENARIO(pinning_across_nodes_stays_within_the_cpuset)
 	EXPECT_CONTAINS(string_at(finding_of(&traced, "cpus_span_nodes"), "advice"), "its cpuset");
 }
 
-SCENARIO(threads_that_the_program_has_pinned_keep_their_cpus)
-{
-	struct child server = warm("cpus=2 touch=64M cpus=1 spinners=1 cpus=0 busy");
-
-	CURE("resident_remote", TRACE);
-	EXPECT_STREQ("0 1", affinity_of(server.pid));
-}
-
 SCENARIO(a_crowd_is_dispersed)
 {
 	struct child first = warm("cpus=0 touch=48M busy"), second = warm("cpus=0 touch=64M busy");
@@ -142,30 +89,6 @@ SCENARIO(code_on_a_container_s_tmpfs_moves_while_it_runs)
 
 	child_await(&server, "ready");
 	CURE("remote_executable", TRACE);
-}
-
-static int64_t cached_on(const char *path, int node)
-{
-	struct placement cached = {};
-
-	file_nodes_read(&cached, path, 0, WHOLE_FILE);
-	return placement_on(&cached, node);
-}
-
-SCENARIO(a_healthy_twin_keeps_the_program_that_both_run)
-{
-	struct child twin, server;
-	int64_t before;
-
-	must("numactl -m 1 cp $(command -v load) /scratch/server && sync");
-	twin = child_start("exec /scratch/server cpus=2-3 touch=48M busy");
-	server = child_start("exec /scratch/server cpus=2 touch=64M cpus=0-1 busy");
-	child_await(&twin, "step 1");
-	child_await(&server, "step 1");
-	before = cached_on("/scratch/server", 1);
-	ASSERT_GT(before, 0);
-	CURE("resident_remote", TRACE);
-	EXPECT_EQ(before, cached_on("/scratch/server", 1));
 }
 
 SCENARIO(memory_in_use_is_brought_near)

@@ -17,6 +17,7 @@
 #include <sys/prctl.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -210,26 +211,31 @@ static void *touch_own(void *barrier)
 	return NULL;
 }
 
-static void *use_for_ever(void *unused)
+/* It keeps to the memory that it was given, or it would race a later touch= for the new pages. */
+static void *use_for_ever(void *given)
 {
+	const struct iovec *range = given;
+
 	for (;;)
-		write_all(memory, memory_size);
-	return unused;
+		write_all(range->iov_base, range->iov_len);
+	return NULL;
 }
 
 /* With @finite, all of them are alive at once, and then they end. */
 static void start_threads(int count, bool finite)
 {
 	pthread_t *threads = xcalloc(count, sizeof(*threads));
+	struct iovec *range = xcalloc(1, sizeof(*range));
 	pthread_barrier_t barrier;
 	pthread_attr_t attributes;
 
+	*range = (struct iovec){ memory, memory_size };
 	pthread_barrier_init(&barrier, NULL, count);
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	for (int i = 0; i < count; i++)
 		check(!pthread_create(&threads[i], &attributes, finite ? touch_own : use_for_ever,
-				      &barrier),
+				      finite ? (void *)&barrier : range),
 		      "pthread_create");
 	for (int i = 0; finite && i < count; i++)
 		pthread_join(threads[i], NULL);
