@@ -206,6 +206,24 @@ TEST(a_service_that_has_ended_keeps_its_warning_and_gets_no_command)
 	EXPECT_EQ(0, story.judge.findings.items->commands.count);
 }
 
+TEST(the_code_of_a_brief_job_is_no_finding)
+{
+	for (int seconds = 2; seconds <= 80; seconds += 78) {
+		story_begin(2, 64 * GIB);
+		for (int second = 0; second <= seconds; second++) {
+			struct service *service = story_service(10, "0", 900, 0);
+
+			story_mapping(service, "default", 1000, 0);
+			*APPEND(service->code, service->nr_code) =
+				(struct service_code){ xstrdup("/bin/job"), true, xstrdup("8:1") };
+			placement_add(&service->code->memory, 1, 20 * MIB);
+			service->is_gone = second == seconds;
+			story_pass(1);
+		}
+		EXPECT_STREQ(seconds == 2 ? "/" : "remote_executable/", story_end());
+	}
+}
+
 static const char *label(const char *path)
 {
 	char *unit = unit_of_cgroup(path);

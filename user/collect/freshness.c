@@ -62,8 +62,7 @@ void freshness_round(struct freshness *freshness, const struct roster *roster, i
 		teams[t].last_bytes = teams[t].bytes;
 		teams[t].allocated_bytes = 0;
 		teams[t].bytes = team->bytes;
-		/* That counter takes a huge page for a small one, so a newcomer gets all its size.
-		 */
+		/* That counter takes a huge page for a small one, so a newcomer gets it all. */
 		if (freshness->anybody_s_bytes)
 			teams[t].remote_bytes +=
 				teams[t].first_bytes ? freshness->anybody_s_bytes : team->bytes;
@@ -85,8 +84,7 @@ int64_t freshness_of(const struct freshness *freshness, size_t index, int64_t sa
 	const struct growth *growth = &freshness->teams[index];
 	int64_t size = growth->bytes, remote = growth->remote_bytes, bytes;
 
-	/* A sample comes after the counts were read, and what was allocated between may be remote.
-	 */
+	/* A sample comes after the counts were read, and what came between may be remote. */
 	if (size - growth->last_bytes >= size / 100 * NOTABLE_PERCENT) {
 		size = MAX(size, sampled_bytes);
 		remote += MAX(size - growth->last_bytes - growth->allocated_bytes, 0);

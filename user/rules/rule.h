@@ -53,6 +53,7 @@ struct rule {
 	bool has_one_cause; /* such as a setting, so that all who suffer at once are one incident */
 	/* One about a state judges each row alone, in every interval in which it is sampled. */
 	bool is_state;
+	bool spares_brief_jobs; /* a service that ends within PASSING_STATE_NS gets no finding */
 	bool (*is_sampled)(const struct row *row);
 
 	/* Less specific rules. Their episodes at the same time and process make no finding ... */

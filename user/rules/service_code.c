@@ -137,6 +137,13 @@ static void describe_code(const struct subject *subject, struct finding *finding
 }
 
 const struct rule remote_executable_rule = {
-	"remote_executable", SEVERITY_WARNING,	   TABLE_SERVICES,   code_harm,
-	describe_code,	     advise_on_worst_code, .is_state = true, .is_sampled = has_known_sample,
+	"remote_executable",
+	SEVERITY_WARNING,
+	TABLE_SERVICES,
+	code_harm,
+	describe_code,
+	advise_on_worst_code,
+	.is_state = true,
+	.spares_brief_jobs = true,
+	.is_sampled = has_known_sample,
 };

@@ -126,6 +126,13 @@ static void describe_crowd(const struct subject *subject, struct finding *findin
 }
 
 const struct rule node_crowded_rule = {
-	"node_crowded", SEVERITY_WARNING,  TABLE_SERVICES,   crowd_harm,
-	describe_crowd, advise_on_placing, .is_state = true, .is_sampled = has_known_sample,
+	"node_crowded",
+	SEVERITY_WARNING,
+	TABLE_SERVICES,
+	crowd_harm,
+	describe_crowd,
+	advise_on_placing,
+	.is_state = true,
+	.spares_brief_jobs = true,
+	.is_sampled = has_known_sample,
 };

@@ -323,7 +323,10 @@ static void end_state(struct judge *judge, const struct rule *rule, const struct
 
 	if (!track)
 		return;
-	track->stage = TRACK_ENDED;
+	if (rule->spares_brief_jobs && track->end_ns - track->start_ns < PASSING_STATE_NS)
+		track->stage = TRACK_DROPPED;
+	else
+		track->stage = TRACK_ENDED;
 	track->has_lost_its_service = true;
 }
 
