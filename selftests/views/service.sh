@@ -50,6 +50,8 @@ for capability in $(setting AmbientCapabilities); do
 	(service "$(setting AmbientCapabilities | sed "s/ *$capability//")" -d 1ms) \
 		>/dev/null 2>>"$out/refusals" || echo "$capability" >>"$out/needed"
 done
+# Those that did start have left segments and metrics of their own.
+rm -f "$state"/numatrace-* "$metrics"
 
 "$exporter" --web.listen-address=127.0.0.1:9100 --collector.disable-defaults \
 	--collector.textfile --collector.textfile.directory=/scratch/textfiles \
