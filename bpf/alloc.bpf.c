@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Where each allocation landed, and why there. This is the hot path. */
+#include "calibration.h"
 #include "stalls.h"
 
 /* The value of vm.zone_reclaim_mode. User space keeps it current. */
@@ -147,6 +148,12 @@ static __always_inline __u64 wanted_node(const __u64 *ctx, bool is_attempt)
 	return config.nr_nodes == 1 ? config.node_ids[0] : NO_NODE;
 }
 
+/* Only an allocation's first attempt is held to the low watermark. */
+static __always_inline bool is_first_attempt(const __u64 *ctx)
+{
+	return (ARGUMENT(2) & ALLOC_WMARK_MASK) == KERNEL_VALUE(zone_watermarks, WMARK_LOW);
+}
+
 /* Movable pages have half of the slots: sixteen interleaved nodes take one each. */
 static __always_inline __u64 slot_index(__u64 row, __u64 node, bool movable)
 {
@@ -160,12 +167,16 @@ static __always_inline int count_fully(const __u64 *ctx, bool is_attempt)
 	__u32 gfp = GFP, wanted, node, cpu_node, attempt, facts = 0;
 	const __u64 *page = PAGE;
 
+	wanted = wanted_node(ctx, is_attempt) & NO_NODE;
+	/* This comes before the bank learns of the task, so the quick path never takes it. */
+	if (task == calibration.watched_task)
+		return note_sighting(gfp, ORDER, page ? node_in_flags(*page) : NO_NODE, wanted,
+				     is_attempt && is_first_attempt(ctx));
 	row = bank ? bank_row(bank, task) : ROW_NONE;
 	if (!row)
 		return 0;
-	wanted = wanted_node(ctx, is_attempt) & NO_NODE;
 	/* An interrupt never blocks, and allocates on the stack of whichever task it stopped. */
-	if (!(gfp & config.gfp_direct_reclaim) && in_interrupt(bank, task)) {
+	if (!(gfp & gfp_masks.direct_reclaim) && in_interrupt(bank, task)) {
 		if (config.target != TARGET_MACHINE)
 			return 0;
 		row = ROW_INTERRUPTS;
@@ -173,7 +184,7 @@ static __always_inline int count_fully(const __u64 *ctx, bool is_attempt)
 		attempt = page ? 0 : ATTEMPT_FAILED;
 		if (!is_attempt)
 			attempt |= ATTEMPT_LAST;
-		else if ((ARGUMENT(2) & ALLOC_WMARK_MASK) == ALLOC_WMARK_LOW)
+		else if (is_first_attempt(ctx))
 			attempt |= ATTEMPT_FIRST;
 		facts = settle_attempt(row, attempt, wanted,
 				       is_attempt ? address_of(CONTEXT->nodemask) : 0);
@@ -213,7 +224,7 @@ static __always_inline bool count_quickly(const __u64 *ctx, bool is_attempt)
 	if (!row)
 		return true;
 	page = PAGE;
-	if (!page || mark_of(task)->states || ~GFP & config.gfp_user)
+	if (!page || mark_of(task)->states || ~GFP & gfp_masks.user)
 		return false;
 	cpu_node = bpf_get_numa_node_id();
 	node = node_in_flags(*page);

@@ -16,18 +16,16 @@
 #include "records.h"
 
 extern const volatile struct config config;
+extern struct gfp_masks gfp_masks;
 
-/* These have had the same values in every kernel with BTF. */
-#define PF_MEMALLOC 0x00000800
-#define PF_KSWAPD 0x00020000
-#define PF_KTHREAD 0x00200000
+/*
+ * These have had the same values in every kernel with BTF. They are macros there, and
+ * docs/kernels.md says which of them the start can check.
+ */
 #define PFA_SPREAD_PAGE 0x02
 #define ALLOC_WMARK_MASK 3
-#define ALLOC_WMARK_LOW 1
 #define COSTLY_ORDER 3
 #define TNF_FAULT_LOCAL 0x08
-#define VM_FAULT_MAJOR 0x04
-#define VM_FAULT_RETRY 0x400
 /* Serving a soft interrupt, or any bit of the hard-interrupt and NMI counts. */
 #define PREEMPT_INTERRUPT_MASK 0x7fff0100
 enum { MPOL_DEFAULT, MPOL_PREFERRED, MPOL_BIND, MPOL_INTERLEAVE, MPOL_LOCAL, MPOL_PREFERRED_MANY };
@@ -35,6 +33,8 @@ enum { MPOL_DEFAULT, MPOL_PREFERRED, MPOL_BIND, MPOL_INTERLEAVE, MPOL_LOCAL, MPO
 /* The values of these come from the running kernel. */
 enum pageflags { PG_head, PG_swapbacked, PG_lru, PG_uptodate };
 enum bpf_func_id___kernel { BPF_FUNC_get_current_task_btf___kernel };
+enum zone_watermarks { WMARK_LOW };
+enum vm_fault_reason { VM_FAULT_MAJOR, VM_FAULT_RETRY };
 enum pgdat_flags { PGDAT_RECLAIM_LOCKED };
 enum cgroup_subsys_id { memory_cgrp_id };
 enum node_stat_item {
@@ -70,12 +70,21 @@ struct pid { unsigned int level; struct upid numbers[1]; };
 struct signal_struct { atomic_t live; };
 struct kernfs_node { __u64 id; };
 struct cgroup_subsys_state { struct cgroup_subsys_state *parent; };
-struct cgroup { struct cgroup_subsys_state self; struct kernfs_node *kn; };
-struct css_set { struct cgroup_subsys_state *subsys[1]; struct cgroup *dfl_cgrp; };
+struct cgroup_root { int hierarchy_id; };
+struct cgroup { struct cgroup_subsys_state self; struct kernfs_node *kn; struct cgroup_root *root; };
+struct cgrp_cset_link { struct cgroup *cgrp; struct list_head cgrp_link; };
+struct css_set {
+	struct cgroup_subsys_state *subsys[1];
+	struct cgroup *dfl_cgrp;
+	struct list_head cgrp_links;
+};
+struct fdtable { struct file **fd; };
+struct files_struct { struct fdtable *fdt; };
 struct mempolicy { unsigned short mode, flags; nodemask_t nodes; };
 struct mempolicy___union { union { short preferred_node; nodemask_t nodes; } v; };
 struct reclaim_state { int unused; };
 struct thread_info { __u64 preempt_count; };
+struct rq { __u32 cpu; };
 struct cfs_rq { struct rq *rq; };
 struct sched_entity { struct cfs_rq *cfs_rq; };
 struct task_struct {
@@ -89,6 +98,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
+	struct files_struct *files;
 	struct css_set *cgroups;
 	struct mm_struct *mm;
 	struct mempolicy *mempolicy;
@@ -111,6 +121,7 @@ struct pglist_data {
 	struct zonelist node_zonelists[1];
 	int node_id;
 	struct wait_queue_head kswapd_wait;
+	struct task_struct *kswapd;
 	unsigned long min_unmapped_pages;
 	unsigned long min_slab_pages;
 	unsigned long flags;
@@ -146,6 +157,7 @@ struct pagevec { struct page *pages[1]; };
 struct super_block { __u32 s_dev; unsigned long s_magic; };
 struct inode {
 	struct super_block *i_sb;
+	struct address_space *i_mapping;
 	unsigned long i_ino;
 	struct hlist_head i_dentry;
 	__u32 i_generation;

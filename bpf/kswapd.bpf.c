@@ -192,7 +192,7 @@ static __always_inline bool woken_by_interrupt(__u64 task, __u32 gfp)
 	struct bank *bank = this_bank(BANK_STALL);
 
 	/* An interrupt can neither block nor ask for user memory. */
-	if (!bank || gfp & config.gfp_user)
+	if (!bank || gfp & gfp_masks.user)
 		return false;
 	/* Where the kernel does not show it, blame no task for what could be an interrupt's. */
 	return config.preempt_count_home == PREEMPT_HIDDEN ? gfp != 0 : in_interrupt(bank, task);

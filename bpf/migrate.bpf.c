@@ -127,6 +127,10 @@ int BPF_PROG(page_moved, const void *new_folio, const void *old_folio)
 	/* The previous page had no traced owner, so charge the task that moves it. */
 	count_moved(state, state->row);
 	reason = state->migration_reason[innermost(state)];
+	/* Add the pages that the tracepoint at the end of the call will leave out. */
+	if (config.counts_huge_page_as_one && state->row && bytes > config.page_bytes)
+		count(state->row, WHAT(SERIES_MIGRATION_CALLS, reason, 0, 0, 0, 0, 0), 0,
+		      bytes - config.page_bytes);
 	state->moved_page = page;
 	state->moved_bytes = bytes;
 	state->moved_what = move_key(page, old, reason);

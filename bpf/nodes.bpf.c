@@ -39,7 +39,7 @@ static __always_inline enum room access_to(__u64 node, __u64 nodemask, __u64 cpu
 		return ROOM_BARRED_BY_CPUSET;
 	if (nodemask && !mask_has(nodemask, node))
 		return ROOM_BARRED_BY_POLICY;
-	return gfp & config.gfp_this_node ? ROOM_BARRED_BY_REQUEST : ROOM_ALLOWED;
+	return gfp & gfp_masks.this_node ? ROOM_BARRED_BY_REQUEST : ROOM_ALLOWED;
 }
 
 __noinline __u64 better_survey(__u64 best, __u64 other, __u64 nodemask, __u64 cpuset, __u64 gfp)

@@ -8,7 +8,12 @@
 #define CPU_IDS 8192
 #define NO_NODE 0xfff
 #define COMM_SIZE 16
-#define GFP_MOVABLE 0x08 /* in every kernel */
+
+/* No kernel's BTF has these. They are checked at the start. */
+#define GFP_MOVABLE 0x08
+#define PF_MEMALLOC 0x00000800
+#define PF_KSWAPD 0x00020000
+#define PF_KTHREAD 0x00200000
 
 /* Multiplying by this spreads a number's bits, for hashing. */
 #define GOLDEN_RATIO 0x61c8864680b583ebULL
@@ -289,9 +294,7 @@ struct config {
 	__u64 cgroup_id;
 	__u64 min_stall_ns;
 	__s64 preempt_count_offset; /* from the CPU's run queue */
-	__u32 gfp_direct_reclaim;
-	__u32 gfp_this_node;
-	__u32 gfp_user; /* movable, and may block */
+	__u32 cgroup_hierarchy; /* the id of one of cgroup v1; 0 for cgroup v2 */
 	__u32 page_bytes;
 	__u32 nr_nodes;
 	__u8 target;
@@ -308,8 +311,34 @@ struct config {
 	__u8 sees_owners; /* remove_migration_pte() is hooked */
 	__u8 capture_in_control;
 	__u8 moves_huge_pages_apart; /* the balancer does, without migrate_pages(): before 5.14 */
+	__u8 counts_huge_page_as_one; /* the tracepoint mm_migrate_pages does: before 5.9 */
 	__u8 migration_reasons[KERNEL_REASONS];
 	__u16 node_ids[NODE_IDS];
+};
+
+/* Unlike the config, these are set after loading: it takes a program to learn them. */
+struct gfp_masks {
+	__u32 direct_reclaim;
+	__u32 this_node;
+	__u32 user; /* movable, and may block */
+	/* Movable, and barred from the reserves. Readahead's large folios are only the first. */
+	__u32 huge;
+};
+
+#define NR_SIGHTINGS 32
+
+/* What the programs saw of things whose answer user space knows. */
+struct calibration {
+	__u32 pipe_fd, node; /* from user space: whose inode and whose kswapd to look at */
+	__u32 inode_gfp, own_flags, kswapd_flags;
+	__u32 finds_own_context;
+	__u64 watched_task; /* its allocations become sightings, until user space clears this */
+	__u32 nr_sightings;
+	struct sighting {
+		__u32 gfp, order;
+		__u32 node; /* NO_NODE if the attempt failed */
+		__u32 wanted, is_first;
+	} sightings[NR_SIGHTINGS];
 };
 
 #define ZONES_PER_NODE 4

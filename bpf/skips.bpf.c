@@ -20,7 +20,7 @@ static __always_inline bool little_to_reclaim(__u64 pgdat)
 
 static __always_inline enum skip_cause obstacle(__u64 pgdat, __u32 node, __u32 gfp)
 {
-	if (!(gfp & config.gfp_direct_reclaim))
+	if (!(gfp & gfp_masks.direct_reclaim))
 		return SKIP_CANNOT_BLOCK;
 	if (READ(task_struct, bpf_get_current_task(), flags) & PF_MEMALLOC)
 		return SKIP_ALREADY_RECLAIMING;

@@ -352,11 +352,12 @@ SEC("fexit")
 int BPF_PROG(swap_fault_ended, void *fault, unsigned int result)
 {
 	const struct task_state *state = state_find(bpf_get_current_task());
+	bool is_retried = result & KERNEL_VALUE(vm_fault_reason, VM_FAULT_RETRY);
 
 	/* Most pages that come back were read ahead, and stall nobody. A retry gets no page. */
-	if (state && state->open_timers & 1 << STALL_SWAP_IN && !(result & VM_FAULT_RETRY))
+	if (state && state->open_timers & 1 << STALL_SWAP_IN && !is_retried)
 		count(state->row, WHAT(SERIES_SWAPPED_IN, 0, 0, 0, 0, 0, 0), 1, config.page_bytes);
-	return end(STALL_SWAP_IN, 0, result & VM_FAULT_MAJOR);
+	return end(STALL_SWAP_IN, 0, result & KERNEL_VALUE(vm_fault_reason, VM_FAULT_MAJOR));
 }
 
 __noinline int begin_numa_migration(void)

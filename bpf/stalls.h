@@ -21,7 +21,7 @@ int count_captured(__u64 page, __u64 order, __u64 gfp);
 static __always_inline __u64 pressure_key(enum reclaimer kind, __u64 survey, __u32 order, __u32 gfp,
 					  __u32 node)
 {
-	bool huge = order > COSTLY_ORDER && gfp & GFP_MOVABLE;
+	bool huge = order > COSTLY_ORDER && !(~gfp & gfp_masks.huge);
 
 	return WHAT(SERIES_PRESSURE, kind, SURVEY_ROOM(survey), huge, node, SURVEY_NODE(survey), 0);
 }

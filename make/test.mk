@@ -16,7 +16,7 @@ $(KSELFTEST)/kselftest_harness.h:
 	$(call step,UNPACK,$(@D))
 	$(Q)scripts/unpack-kselftest $(@D)
 
-$(O)/selftests/%.o: selftests/%.c $(O)/commands | $(KSELFTEST)/kselftest_harness.h
+$(O)/selftests/%.o: selftests/%.c $(O)/commands | $(KSELFTEST)/kselftest_harness.h $(SKELETON)
 	$(call step,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(COMPILE) $(TEST_FLAGS) -c $< -o $@

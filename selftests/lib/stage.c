@@ -43,20 +43,26 @@ int64_t node_cache(int node)
 	return node_figure(node, "FilePages");
 }
 
+/* Some kernels are built without the thing that is to be held still. */
+static void set_if_present(const char *path, const char *value)
+{
+	if (!access(path, F_OK))
+		set_file(path, value);
+}
+
 void stage_reset(void)
 {
 	if (access(SHIPPED_LRU_GEN, F_OK))
 		must("cat " LRU_GEN " >" SHIPPED_LRU_GEN " 2>/dev/null; true");
-	if (!access(LRU_GEN, F_OK))
-		set_file(LRU_GEN, "n");
+	set_if_present(LRU_GEN, "n");
 	set_sysctl("vm/zone_reclaim_mode", 0);
 	set_sysctl("vm/min_unmapped_ratio", 1);
 	set_sysctl("vm/min_slab_ratio", 5);
-	set_sysctl("vm/compaction_proactiveness", 0);
-	set_sysctl("vm/watermark_boost_factor", 0);
-	set_sysctl("kernel/numa_balancing", 0);
-	set_file(THP "enabled", "madvise");
-	set_file(THP "defrag", "madvise");
+	set_if_present("/proc/sys/vm/compaction_proactiveness", "0");
+	set_if_present("/proc/sys/vm/watermark_boost_factor", "0");
+	set_if_present("/proc/sys/kernel/numa_balancing", "0");
+	set_if_present(THP "enabled", "madvise");
+	set_if_present(THP "defrag", "madvise");
 	/*
 	 * Give every kernel the same watermarks. This must come after the huge-page setting,
 	 * because changing that raises min_free_kbytes.

@@ -32,11 +32,14 @@ static size_t chain_of(const char *name)
 struct kernel_types *types_open(void)
 {
 	struct btf *btf = btf__parse_raw(BTF_PATH);
-	struct kernel_types *types;
 
-	if (!btf)
-		return NULL;
-	types = xcalloc(1, sizeof(*types));
+	return btf ? types_of(btf) : NULL;
+}
+
+struct kernel_types *types_of(struct btf *btf)
+{
+	struct kernel_types *types = xcalloc(1, sizeof(*types));
+
 	types->btf = btf;
 	types->strings = btf__str_by_offset(btf, 0);
 	types->next = xcalloc(btf__type_cnt(btf), sizeof(*types->next));
@@ -191,6 +194,14 @@ int types_count_arguments(const struct kernel_types *types, const char *function
 	const struct btf_type *type = prototype(types, function);
 
 	return type ? btf_vlen(type) : UNKNOWN;
+}
+
+/* The type is a pointer to a function, whose first argument is not the tracepoint's. */
+int types_count_tracepoint_arguments(const struct kernel_types *types, const char *name)
+{
+	uint32_t id = types_tracepoint_id(types, name);
+
+	return id ? btf_vlen(resolved(types, resolved(types, id)->type)) - 1 : UNKNOWN;
 }
 
 bool types_takes_struct(const struct kernel_types *types, const char *function, int argument)

@@ -9,6 +9,8 @@ struct kernel_types;
 
 /* NULL if the kernel has no BTF. */
 struct kernel_types *types_open(void);
+/* The same for types from elsewhere. This takes @btf over. */
+struct kernel_types *types_of(struct btf *btf);
 void types_close(struct kernel_types *types);
 
 const struct btf *types_btf(const struct kernel_types *types);
@@ -25,6 +27,7 @@ bool types_has_member(const struct kernel_types *types, const char *name, const 
 
 /* These return a negative number for what the kernel does not have. */
 int types_count_arguments(const struct kernel_types *types, const char *function);
+int types_count_tracepoint_arguments(const struct kernel_types *types, const char *name);
 int64_t types_array_length(const struct kernel_types *types, const char *name, const char *member);
 int64_t types_member_offset(const struct kernel_types *types, const char *name, const char *member);
 /* Among the per-CPU variables. */

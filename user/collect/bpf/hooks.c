@@ -3,7 +3,9 @@
 
 /* clang-format off */
 #define TRACEPOINT(program, name) { program, name, true }
+#define TRACEPOINT_WITH(program, name, arguments) { program, name, true, arguments }
 #define FUNCTION(program, name, arguments) { program, name, false, arguments }
+#define RETURN_OF(program, name, arguments) { program, name, false, arguments, true }
 
 /*
  * Hooks attach in this order. The hook that stops a timer comes before the one that
@@ -16,17 +18,18 @@ const struct hook hooks[] = {
 	{ FEATURE_TASKS, { TRACEPOINT("cgroup_changed", "cgroup_attach_task") }, IF_PRESENT },
 
 	/* The loader uses only one of the first two. */
-	{ FEATURE_ALLOCATIONS, { TRACEPOINT("alloc_page", "mm_page_alloc") } },
-	{ FEATURE_WANTED_NODE, { FUNCTION("alloc_attempt", "get_page_from_freelist", 4) } },
-	{ FEATURE_BULK, { FUNCTION("bulk_array", "alloc_pages_bulk_noprof", 5),
-			  FUNCTION("bulk_with_list", "alloc_pages_bulk_noprof", 6),
-			  FUNCTION("bulk_with_list", "__alloc_pages_bulk", 6) } },
+	{ FEATURE_ALLOCATIONS, { TRACEPOINT_WITH("alloc_page", "mm_page_alloc", 4) } },
+	{ FEATURE_WANTED_NODE, { RETURN_OF("alloc_attempt", "get_page_from_freelist", 4) } },
+	{ FEATURE_BULK, { RETURN_OF("bulk_array", "alloc_pages_bulk_noprof", 5),
+			  RETURN_OF("bulk_with_list", "alloc_pages_bulk_noprof", 6),
+			  RETURN_OF("bulk_with_list", "__alloc_pages_bulk", 6) } },
 	{ FEATURE_PAGE_CACHE, { TRACEPOINT("cache_added", "mm_filemap_add_to_page_cache") } },
 	{ FEATURE_SHARED_MEMORY, { FUNCTION("shared_added", "shmem_add_to_page_cache", 0) } },
 
 	{ FEATURE_NODE_RECLAIM, { TRACEPOINT("node_reclaim_ended", "mm_vmscan_node_reclaim_end") } },
-	{ FEATURE_NODE_RECLAIM, { TRACEPOINT("node_reclaim_began", "mm_vmscan_node_reclaim_begin") } },
-	{ FEATURE_PROACTIVE, { FUNCTION("proactive_ended", "user_proactive_reclaim", 0) }, IF_PRESENT },
+	{ FEATURE_NODE_RECLAIM,
+	  { TRACEPOINT_WITH("node_reclaim_began", "mm_vmscan_node_reclaim_begin", 3) } },
+	{ FEATURE_PROACTIVE, { RETURN_OF("proactive_ended", "user_proactive_reclaim", 0) }, IF_PRESENT },
 	{ FEATURE_PROACTIVE, { FUNCTION("proactive_began", "user_proactive_reclaim", 0) }, IF_PRESENT },
 	{ FEATURE_SKIPS, { FUNCTION("node_reclaim_considered", "node_reclaim", 3) },
 	  ONCE_MODE_IS_ON },
@@ -38,15 +41,15 @@ const struct hook hooks[] = {
 	  { TRACEPOINT("memcg_reclaim_ended", "mm_vmscan_memcg_reclaim_end") } },
 	{ FEATURE_MEMCG_RECLAIM,
 	  { TRACEPOINT("memcg_reclaim_began", "mm_vmscan_memcg_reclaim_begin") } },
-	{ FEATURE_COMPACTION, { FUNCTION("compaction_ended", "try_to_compact_pages", 6) } },
+	{ FEATURE_COMPACTION, { RETURN_OF("compaction_ended", "try_to_compact_pages", 6) } },
 	{ FEATURE_COMPACTION,
 	  { TRACEPOINT("compaction_began", "mm_compaction_try_to_compact_pages") } },
-	{ FEATURE_NUMA_SCAN, { FUNCTION("scan_ended", "task_numa_work", 0) } },
+	{ FEATURE_NUMA_SCAN, { RETURN_OF("scan_ended", "task_numa_work", 0) } },
 	{ FEATURE_NUMA_SCAN, { FUNCTION("scan_began", "task_numa_work", 0) } },
-	{ FEATURE_SWAP_IN, { FUNCTION("swap_fault_ended", "do_swap_page", 1) }, ONCE_SWAP_IS_ON },
+	{ FEATURE_SWAP_IN, { RETURN_OF("swap_fault_ended", "do_swap_page", 1) }, ONCE_SWAP_IS_ON },
 	{ FEATURE_SWAP_IN, { FUNCTION("swap_fault_began", "do_swap_page", 1) }, ONCE_SWAP_IS_ON },
 
-	{ FEATURE_KSWAPD, { TRACEPOINT("kswapd_woken", "mm_vmscan_wakeup_kswapd") } },
+	{ FEATURE_KSWAPD, { TRACEPOINT_WITH("kswapd_woken", "mm_vmscan_wakeup_kswapd", 4) } },
 	{ FEATURE_KSWAPD_SHARES, { FUNCTION("pages_taken", "folio_batch_move_lru", 2),
 				   FUNCTION("pages_taken", "pagevec_lru_move_fn", 3),
 				   FUNCTION("pages_taken", "__pagevec_lru_add", 1) } },
@@ -59,7 +62,7 @@ const struct hook hooks[] = {
 	{ FEATURE_OOM, { FUNCTION("oom_killed", "oom_kill_process", 0) } },
 
 	{ FEATURE_MIGRATION_CALLS, { TRACEPOINT("migration_ended", "mm_migrate_pages") } },
-	{ FEATURE_MIGRATION_CALLS, { TRACEPOINT("migration_began", "mm_migrate_pages_start"),
+	{ FEATURE_MIGRATION_CALLS, { TRACEPOINT_WITH("migration_began", "mm_migrate_pages_start", 2),
 				     FUNCTION("migration_entered", "migrate_pages", 6) } },
 	{ FEATURE_MIGRATIONS, { FUNCTION("page_moved", "folio_migrate_flags", 2),
 				FUNCTION("page_moved", "migrate_page_states", 2) } },
@@ -67,9 +70,9 @@ const struct hook hooks[] = {
 	{ FEATURE_HINT_FAULTS, { FUNCTION("hint_fault", "task_numa_fault", 4) } },
 	{ FEATURE_MAPPING_FAULTS, { FUNCTION("mapping_faulted", "mpol_misplaced", 3) } },
 
-	{ FEATURE_SCHEDULER, { TRACEPOINT("task_moved", "sched_move_numa") } },
-	{ FEATURE_SCHEDULER, { TRACEPOINT("tasks_swapped", "sched_swap_numa") } },
-	{ FEATURE_SCHEDULER, { TRACEPOINT("task_stuck", "sched_stick_numa") } },
+	{ FEATURE_SCHEDULER, { TRACEPOINT_WITH("task_moved", "sched_move_numa", 3) } },
+	{ FEATURE_SCHEDULER, { TRACEPOINT_WITH("tasks_swapped", "sched_swap_numa", 4) } },
+	{ FEATURE_SCHEDULER, { TRACEPOINT_WITH("task_stuck", "sched_stick_numa", 4) } },
 	{ FEATURE_CPU_TIME, { FUNCTION("timer_ticked", "update_process_times", 0) } },
 };
 /* clang-format on */

@@ -8,8 +8,9 @@ struct way {
 	const char *program;
 	const char *target;
 	bool is_tracepoint;
-	/* How many the function must take, where the program depends on that; else 0. */
+	/* How many the target must take, where the program depends on that; else 0. */
 	int arguments;
+	bool is_exit; /* the program runs when the function returns */
 };
 
 /* Attaching to a function costs the kernel a walk over all of them, so some hooks wait. */

@@ -5,15 +5,37 @@
 
 #include "sys/settings.h"
 
-/* The values of the macros that 6.8 replaced with an enum. */
-#define GFP_DIRECT_RECLAIM_BIT 10
-#define GFP_THIS_NODE_BIT 21
-
-static uint32_t gfp_flag(const struct kernel_types *types, const char *name, int usual_bit)
+/* Without these no program would load, and the kernel's refusal would look like lockdown. */
+static void probe_bpf(struct features *features, const struct kernel_types *types)
 {
-	int64_t bit = types_enum_value(types, name);
+	if (!types_has_struct(types, "bpf_ringbuf"))
+		feature_disable(features, FEATURE_TASKS,
+				"the kernel's BPF is older than that of Linux 5.10 and RHEL 8.5");
+}
 
-	return 1U << (bit < 0 ? usual_bit : bit);
+/* For speed, the programs read these members without asking where they are. */
+static void probe_first_members(struct features *features, const struct kernel_types *types)
+{
+	static const struct {
+		const char *type, *member;
+		enum feature feature;
+	} firsts[] = {
+		{ "page", "flags", FEATURE_TASKS },
+		{ "cgroup", "self", FEATURE_TASKS },
+		{ "folio_batch", "nr", FEATURE_KSWAPD_SHARES },
+		{ "pagevec", "nr", FEATURE_KSWAPD_SHARES },
+		{ "vm_fault", "vma", FEATURE_MAPPING_FAULTS },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(firsts); i++)
+		if (types_has_struct(types, firsts[i].type) &&
+		    types_member_offset(types, firsts[i].type, firsts[i].member))
+			feature_disable(features, firsts[i].feature,
+					"the kernel's struct %s does not begin with %s",
+					firsts[i].type, firsts[i].member);
+	if (types_enum_value(types, "NR_FREE_PAGES"))
+		feature_disable(features, FEATURE_FREE_MEMORY,
+				"a zone's counts do not begin with its free pages");
 }
 
 /* The node is in the top CONFIG_NODES_SHIFT bits of page->flags, unless a section is. */
@@ -99,10 +121,9 @@ void layout_probe(struct features *features, const struct kernel_types *types)
 
 	config->page_bytes = sysconf(_SC_PAGESIZE);
 	config->page_shift = __builtin_ctz(config->page_bytes);
-	config->gfp_direct_reclaim =
-		gfp_flag(types, "___GFP_DIRECT_RECLAIM_BIT", GFP_DIRECT_RECLAIM_BIT);
-	config->gfp_this_node = gfp_flag(types, "___GFP_THISNODE_BIT", GFP_THIS_NODE_BIT);
-	config->gfp_user = GFP_MOVABLE | config->gfp_direct_reclaim;
+	features->gfp = gfp_layout_in(types);
+	probe_bpf(features, types);
+	probe_first_members(features, types);
 	config->capture_in_control = types_takes_struct(types, "try_to_compact_pages", 5);
 	features->early_lru_gen = lru_gen_has_mode_rule(has_function, types) == 0;
 	features->has_mapping_tree = types_has_member(types, "mm_struct", "mm_rb");
@@ -113,6 +134,9 @@ void layout_probe(struct features *features, const struct kernel_types *types)
 	probe_node_field(features, types);
 	probe_preempt_count(features, types);
 	probe_migration_reasons(config, types);
+	/* The tracepoint got its counts of huge pages when it began to count their small ones. */
+	config->counts_huge_page_as_one =
+		types_count_tracepoint_arguments(types, "mm_migrate_pages") == 4;
 	/* It takes a struct by value, which no BPF program can attach to in those kernels. */
 	config->moves_huge_pages_apart =
 		types_function_id(types, "migrate_misplaced_transhuge_page") != 0;

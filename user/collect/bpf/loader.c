@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "collect/bpf/calibration.h"
 #include "collect/bpf/excerpt.h"
 #include "collect/bpf/hooks.h"
 #include "collect/bpf/permission.h"
@@ -39,12 +40,6 @@ static int take_log(enum libbpf_print_level level, const char *format, va_list a
 	if (level == LIBBPF_WARN && strstr(line, "failed"))
 		sscanf(line, "libbpf: prog '%63[^']", refused_program);
 	return 0;
-}
-
-/* On a single node every allocation wants that node, so the cheaper tracepoint is enough. */
-static bool hooks_attempts(const struct features *features)
-{
-	return feature_on(features, FEATURE_WANTED_NODE) && features->config.nr_nodes > 1;
 }
 
 /* The program to attach for hooks[index], or NULL if this trace does not need that hook. */
@@ -116,6 +111,7 @@ static int load(struct loader *loader, const struct features *features)
 	bpf_object__for_each_program(program, loader->bpf->obj)
 		bpf_program__set_autoload(program, false);
 	bpf_program__set_autoload(loader->bpf->progs.find_namespace, true);
+	bpf_program__set_autoload(loader->bpf->progs.read_landmarks, true);
 	bpf_program__set_autoload(loader->bpf->progs.find_nodes,
 				  feature_on(features, FEATURE_FREE_MEMORY));
 	bpf_program__set_autoload(policies_program(loader->bpf, features),
@@ -211,7 +207,9 @@ static int find_and_attach(struct loader *loader, struct features *features)
 	}
 	if (feature_on(features, FEATURE_FREE_MEMORY) && run_once(loader->bpf->progs.find_nodes))
 		feature_disable(features, FEATURE_FREE_MEMORY, "the memory controller is disabled");
-	return loader_attach(loader, features);
+	err = calibrate_landmarks(loader->bpf, features);
+	err = err ?: loader_attach(loader, features);
+	return err ?: calibrate_allocation(loader->bpf, features);
 }
 
 int loader_start(struct loader *loader, struct features *features, struct kernel_types *types)
@@ -220,7 +218,7 @@ int loader_start(struct loader *loader, struct features *features, struct kernel
 
 	*loader = (struct loader){};
 	libbpf_set_print(take_log);
-	err = check_permission();
+	err = feature_on(features, FEATURE_TASKS) ? check_permission() : 0;
 	if (err) {
 		types_close(types);
 		return err;

@@ -37,7 +37,12 @@ int features_disable_from_environment(struct features *features)
 {
 	static const char reason[] = "switched off by NUMATRACE_DISABLE";
 	char *rest = strdupa(getenv("NUMATRACE_DISABLE") ?: ""), *name;
+	const char *layout = getenv("NUMATRACE_GFP_LAYOUT");
 
+	if (layout)
+		features->gfp = gfp_layout_named(layout);
+	if (layout && !features->gfp.name)
+		return fail(-EINVAL, "NUMATRACE_GFP_LAYOUT takes 4.18 or 5.1, not '%s'", layout);
 	while ((name = strsep(&rest, ","))) {
 		enum feature feature = feature_named(name);
 
@@ -55,11 +60,22 @@ int features_disable_from_environment(struct features *features)
 /* The BTF id of the way's target, or 0 if the kernel has none of that form. */
 static uint32_t find_target(const struct kernel_types *types, const struct way *way)
 {
-	if (way->is_tracepoint)
-		return types_tracepoint_id(types, way->target);
-	if (way->arguments && types_count_arguments(types, way->target) != way->arguments)
+	int arguments = way->is_tracepoint ? types_count_tracepoint_arguments(types, way->target) :
+					     types_count_arguments(types, way->target);
+
+	if (way->arguments && arguments != way->arguments)
 		return 0;
-	return types_function_id(types, way->target);
+	return way->is_tracepoint ? types_tracepoint_id(types, way->target) :
+				    types_function_id(types, way->target);
+}
+
+/*
+ * Older kernels free a hook's code when it is detached, even if a task that sleeps inside the
+ * function has yet to return through it. The fix came with this struct, in 5.10.28 and RHEL 8.5.
+ */
+static bool exits_are_safe(const struct kernel_types *types)
+{
+	return types_has_struct(types, "bpf_tramp_image");
 }
 
 static void find_way(struct features *features, const struct kernel_types *types, size_t index)
@@ -67,16 +83,20 @@ static void find_way(struct features *features, const struct kernel_types *types
 	const struct hook *hook = &hooks[index];
 
 	for (const struct way *way = hook->ways; way->program; way++) {
-		if (find_target(types, way)) {
-			features->ways[index] = way;
-			return;
-		}
+		if (!find_target(types, way))
+			continue;
+		features->ways[index] = way;
+		if (way->is_exit && !exits_are_safe(types))
+			feature_disable(features, hook->feature,
+					"a hook on a function's return could crash this kernel");
+		return;
 	}
 	if (hook->when == IF_PRESENT)
 		return;
 	feature_disable(features, hook->feature,
-			hook->ways->is_tracepoint ? "the kernel has no tracepoint %s" :
-						    "the kernel has no %s() of a known form",
+			hook->ways->is_tracepoint ?
+				"the kernel has no tracepoint %s of a known form" :
+				"the kernel has no %s() of a known form",
 			hook->ways->target);
 }
 

@@ -4,6 +4,7 @@
 
 #include "bpf/records.h"
 #include "collect/bpf/btf.h"
+#include "collect/bpf/gfp.h"
 #include "model/features.h"
 
 #define REASON_SIZE 160
@@ -16,6 +17,7 @@ struct features {
 	bool iterates_one_task; /* an iterator need not visit all tasks */
 	bool early_lru_gen;
 	bool is_hot; /* the trace has --hot */
+	struct gfp_layout gfp; /* if the BTF has none, the check at the start finds it */
 	struct config config; /* the part that depends on the kernel */
 };
 
@@ -34,12 +36,19 @@ void feature_disable(struct features *features, enum feature feature, const char
 void features_disable_functions(struct features *features, const char *reason);
 
 /*
- * The test switch: NUMATRACE_DISABLE lists features, or "functions", with commas.
- * Complains and returns -EINVAL if it names something else.
+ * The test switches: NUMATRACE_DISABLE lists features, or "functions", with commas, and
+ * NUMATRACE_GFP_LAYOUT names the layout to believe in. Complains and returns -EINVAL if
+ * either names something else.
  */
 int features_disable_from_environment(struct features *features);
 
 static inline bool feature_on(const struct features *features, enum feature feature)
 {
 	return !features->reasons[feature][0];
+}
+
+/* On a single node every allocation wants that node, so the cheaper tracepoint is enough. */
+static inline bool hooks_attempts(const struct features *features)
+{
+	return feature_on(features, FEATURE_WANTED_NODE) && features->config.nr_nodes > 1;
 }
