@@ -4,6 +4,7 @@
 
 #define PID_BITS 22
 #define CGROUP_DEPTH 32
+#define MOST_HIERARCHIES 32
 
 struct mark marks[NR_MARKS];
 __u32 cgroup_moves;
@@ -47,11 +48,44 @@ static __always_inline __u64 identity(__u64 task)
 	return id % ROW_NAMED | ROW_NAMED;
 }
 
+/* A task has a cgroup in each hierarchy of cgroup v1, and its css_set has a list of them all. */
+__noinline __u64 cgroup_v1_of(__u64 set)
+{
+	__u64 head = FIELD_ADDRESS(css_set, set, cgrp_links), link = head;
+
+	/* Before 6.8 the verifier checks this function even where nothing calls it. */
+	if (!config.cgroup_hierarchy)
+		return 0;
+	for (int i = 0; i < MOST_HIERARCHIES; i++) {
+		__u64 cgroup;
+
+		link = READ_ADDRESS(list_head, link, next);
+		if (link == head)
+			break;
+		cgroup = READ_ADDRESS(
+			cgrp_cset_link,
+			link - bpf_core_field_offset(struct cgrp_cset_link, cgrp_link), cgrp);
+		if (READ(cgroup, cgroup, root, hierarchy_id) == (int)config.cgroup_hierarchy)
+			return cgroup;
+	}
+	return 0;
+}
+
+static __always_inline __u64 cgroup_of(__u64 task)
+{
+	__u64 set = READ_ADDRESS(task_struct, task, cgroups);
+
+	return config.cgroup_hierarchy ? cgroup_v1_of(set) : READ_ADDRESS(css_set, set, dfl_cgrp);
+}
+
 static __always_inline __u64 cgroup_id_of(__u64 task)
 {
+	__u64 cgroup;
+
 	if (config.grouping != BY_CGROUP)
 		return 0;
-	return READ(task_struct, task, cgroups, dfl_cgrp, kn, id);
+	cgroup = cgroup_of(task);
+	return READ(cgroup, cgroup, kn, id);
 }
 
 __noinline __u64 named_row(__u64 task)
@@ -77,7 +111,7 @@ __noinline __u64 named_row(__u64 task)
 
 static __always_inline bool below_target_cgroup(__u64 task)
 {
-	__u64 cgroup = READ_ADDRESS(task_struct, task, cgroups, dfl_cgrp);
+	__u64 cgroup = cgroup_of(task);
 
 	/* A cgroup begins with its own css, so that the parent css is the parent cgroup. */
 	for (int depth = 0; cgroup && depth < CGROUP_DEPTH; depth++) {

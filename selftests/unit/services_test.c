@@ -242,6 +242,15 @@ TEST(units_and_containers_are_services_and_sessions_are_not)
 	EXPECT_STREQ("none", label("/system.slice/ssh.service"));
 }
 
+TEST(the_hierarchy_that_names_a_service_is_believed)
+{
+	EXPECT_STREQ("/docker/" ID, cgroup_of_service("1:name=systemd:/docker/" ID "\n"
+						      "0::/system.slice/containerd.service"));
+	EXPECT_STREQ("/db", cgroup_of_service("4:cpu,memory:/db\n1:name=systemd:/session-4.scope"));
+	EXPECT_STREQ("/user.slice", cgroup_of_service("4:memory:/user.slice\n3:cpuset:/\n0::/"));
+	EXPECT_STREQ("", cgroup_of_service(NULL));
+}
+
 TEST(a_name_has_the_arguments_that_differ_and_no_secret)
 {
 	char *other = "/usr/sbin/mariadbd\n--user=root\n--port=2\n";

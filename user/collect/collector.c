@@ -99,6 +99,8 @@ int collector_start(struct collector *collector, const struct trace_request *req
 		.is_command = request->command,
 		.stalls_only = request->stalls_only,
 		.by = request->by,
+		.memory_cgroup_v1 = controller_is_v1("memory"),
+		.cpuset_cgroup_v1 = controller_is_v1("cpuset"),
 		.has_table = { [TABLE_PROCESSES] = true,
 			       [TABLE_WAKERS] = true,
 			       [TABLE_DISPLACED] = true,

@@ -23,7 +23,6 @@ struct services_source {
 	struct source source;
 	struct collection *shared;
 	struct source *follower;
-	char *cgroup_mount;
 	struct census census;
 	struct freshness freshness;
 	struct use_meter *meter; /* NULL without --hot */
@@ -32,18 +31,16 @@ struct services_source {
 	int64_t round_ns, cost_ns; /* when that round began, and the time spent since */
 };
 
-static bool is_target(void *context, int pid, const char *cgroup)
+static bool is_target(void *context, int pid, const char *cgroups)
 {
 	const struct services_source *self = context;
 	const struct target *target = self->shared->target;
-	char *folder AUTO_FREE = NULL;
 
 	if (target->kind == TARGET_MACHINE)
 		return true;
 	if (target->kind == TARGET_PIDS)
 		return self->follower->has_target(self->follower, pid);
-	folder = xasprintf("%s%s", self->cgroup_mount ?: "", cgroup);
-	return cgroup_is_within(folder, target->cgroup_id);
+	return cgroup_holds(&target->hierarchy, target->cgroup_id, cgroups);
 }
 
 static void read_policies(void *context, int pid, size_t count, const uint64_t *addresses,
@@ -167,7 +164,6 @@ static void stop_services(struct source *source)
 	census_free(&self->census);
 	rows_free(&self->latest);
 	freshness_free(&self->freshness);
-	free(self->cgroup_mount);
 	free(self);
 }
 
@@ -183,7 +179,6 @@ struct source *services_source_start(struct collection *collection, struct sourc
 	self->source = (struct source){ .read = read_services, .stop = stop_services };
 	self->shared = collection;
 	self->follower = follower;
-	self->cgroup_mount = cgroup_mount();
 	self->census = (struct census){
 		.host = &collection->now,
 		.smallest_bytes = LARGE_PROCESS_BYTES,

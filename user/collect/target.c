@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "sys/cgroup.h"
 #include "sys/process.h"
 #include "util/text.h"
 
@@ -47,9 +46,15 @@ static int resolve_cgroup(struct target *target, const char *path)
 		return STATUS_FAILED;
 	if (stat(target->cgroup_folder, &status))
 		return fail(STATUS_FAILED, "cannot read %s: %m", target->cgroup_folder);
+	target->hierarchy = hierarchy_of(target->cgroup_folder);
+	if (!target->hierarchy.mount)
+		return fail(STATUS_FAILED, "%s is in no hierarchy that is mounted here: use -p",
+			    path);
 	target->kind = TARGET_CGROUP;
 	target->cgroup_id = status.st_ino;
 	target->title = xasprintf("cgroup %s", path);
+	if (target->hierarchy.id)
+		text_append(&target->title, " (v1, %s)", target->hierarchy.controller);
 	return 0;
 }
 
@@ -73,6 +78,8 @@ int target_resolve(struct target *target, const struct trace_request *request)
 	*target = (struct target){};
 	if (request->cgroup)
 		return resolve_cgroup(target, request->cgroup);
+	if (request->by == BY_CGROUP)
+		target->hierarchy = hierarchy_of_services();
 	if (!request->command && !request->nr_pids) {
 		target->title = xstrdup("The whole machine");
 		return 0;
@@ -104,4 +111,5 @@ void target_free(struct target *target)
 	free(target->title);
 	free(target->pids);
 	free(target->cgroup_folder);
+	hierarchy_free(&target->hierarchy);
 }

@@ -4,6 +4,7 @@
 
 #include "collect/child.h"
 #include "model/interval.h"
+#include "sys/cgroup.h"
 
 /* Without PIDs, a cgroup or a command, the target is the whole machine. */
 struct trace_request {
@@ -29,6 +30,7 @@ struct target {
 	size_t nr_pids;
 	char *cgroup_folder;
 	uint64_t cgroup_id;
+	struct hierarchy hierarchy; /* of that cgroup, and of the rows of --by cgroup */
 	struct child_command child;
 };
 

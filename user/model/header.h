@@ -14,6 +14,7 @@ struct unavailable {
 struct header {
 	struct host host; /* as it was at the start */
 	bool early_lru_gen; /* the first multi-generational LRU, which reclaims at any mode */
+	bool memory_cgroup_v1, cpuset_cgroup_v1; /* that controller has the files of cgroup v1 */
 	int64_t started_unix_s;
 	int64_t started_unix_ns; /* the same more exactly; either may be UNKNOWN */
 	enum target_kind target;

@@ -27,6 +27,8 @@ const struct field header_fields[] = {
 	OF(host.is_virtual, "virtual", FLAG),
 	OF(host.isolated_cpus, "isolated_cpus", TEXT_OR_NULL),
 	OF(early_lru_gen, "early_lru_gen", FLAG),
+	OF(memory_cgroup_v1, "memory_cgroup_v1", FLAG),
+	OF(cpuset_cgroup_v1, "cpuset_cgroup_v1", FLAG),
 	{},
 };
 #undef OWNER

@@ -62,13 +62,13 @@ static void advise(const struct subject *subject, enum mechanism mechanism, stru
 
 	if (mechanism == BY_POLICY || mechanism == BY_CPUSET) {
 		finding->advice = cause ? xasprintf("The change is for %s.", cause) : NULL;
-		advise_on_binding(finding, mechanism == BY_CPUSET);
+		advise_on_binding(finding, subject->window->header, mechanism == BY_CPUSET);
 	} else if (mechanism == BY_MODE) {
 		cure_by_setting(finding, subject->row->path ? CURE_KEEP_CACHE : CURE_STOP_SWAPPING);
 	} else if (mechanism == BY_HUGE_PAGES) {
 		advise_on_huge_pages(finding, &subject->window->settings);
 	} else if (mechanism == BY_LIMIT) {
-		advise_on_limit(finding);
+		advise_on_limit(finding, subject->window->header);
 	} else if (mechanism == BY_BOOST) {
 		cure_by_setting(finding, CURE_NO_BOOST);
 	} else if (!cause || *cause == '(') {

@@ -45,23 +45,32 @@ static void add_kills(const struct subject *subject, struct finding *finding)
 		finding_add_pid(finding, sum->oom_kills[i].victim_pid);
 }
 
-void advise_on_binding(struct finding *finding, bool by_cpuset)
+void advise_on_binding(struct finding *finding, const struct header *header, bool by_cpuset)
 {
+	/* systemd manages cpusets only in cgroup v2. */
+	const char *widen =
+		header->cpuset_cgroup_v1 ?
+			"Add nodes to the cgroup's cpuset.mems (cgroup v1), after those of its parents" :
+			"Add nodes to the cgroup's cpuset.mems (AllowedMemoryNodes= in systemd)";
+
 	text_join(&finding->advice, " ",
 		  "%s, and accept some slower, remote memory; or make the process fit its nodes.",
-		  by_cpuset ?
-			  "Add nodes to the cgroup's cpuset.mems (AllowedMemoryNodes= in systemd)" :
-			  "Use numactl --preferred or --interleave instead of --membind");
+		  by_cpuset ? widen :
+			      "Use numactl --preferred or --interleave instead of --membind");
 	cure_withheld(finding,
 		      by_cpuset ? "the cpuset may be what keeps it out of a neighbour's memory" :
 				  "only a restart can change a process's memory policy");
 }
 
-void advise_on_limit(struct finding *finding)
+void advise_on_limit(struct finding *finding, const struct header *header)
 {
 	text_join(&finding->advice, " ",
-		  "To give it room, raise memory.max or memory.high (MemoryMax= in systemd), which "
-		  "leaves less for other cgroups, or shrink the workload.");
+		  "To give it room, raise %s, which leaves less for other cgroups, or shrink the "
+		  "workload.",
+		  header->memory_cgroup_v1 ?
+			  "memory.limit_in_bytes (MemoryLimit= in systemd), and before it any "
+			  "memory.memsw.limit_in_bytes" :
+			  "memory.max or memory.high (MemoryMax= in systemd)");
 	cure_withheld(finding, "a trace cannot tell how much it should have");
 }
 
@@ -102,7 +111,7 @@ static void describe_bound_kill(const struct subject *subject, struct finding *f
 			  kill->comm, kill->pid, by_cpuset ? "cpuset" : "memory policy",
 			  kill->other_node, BYTES(kill->other_free_bytes));
 	add_kills(subject, finding);
-	advise_on_binding(finding, by_cpuset);
+	advise_on_binding(finding, subject->window->header, by_cpuset);
 }
 
 static int64_t no_evidence(const struct scope *scope)
@@ -157,7 +166,7 @@ static void describe_bound(const struct subject *subject, struct finding *findin
 			  stalls.count ? PHRASE("The wait was %s.", STALL_PHRASE(stalls)) :
 					 "kswapd did it all, so nobody waited.");
 	add_what_was_read_again(subject, &finding->text);
-	advise_on_binding(finding, by_cpuset);
+	advise_on_binding(finding, subject->window->header, by_cpuset);
 }
 
 const struct rule bound_reclaim_rule = {
@@ -257,7 +266,7 @@ static void describe_limit(const struct subject *subject, struct finding *findin
 		add_what_was_read_again(subject, &finding->text);
 	text_append(&finding->text, " This is not a NUMA problem.");
 	finding->advice = xstrdup("Nothing to change if the limit is meant to hold it back.");
-	advise_on_limit(finding);
+	advise_on_limit(finding, subject->window->header);
 }
 
 const struct rule memcg_limit_rule = {

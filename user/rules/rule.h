@@ -100,8 +100,8 @@ static inline bool is_share(int64_t part, int64_t whole, int percent)
 void add_what_was_read_again(const struct subject *subject, char **text);
 
 /* Add the advice for a task that a binding or a cgroup's limit held back. */
-void advise_on_binding(struct finding *finding, bool by_cpuset);
-void advise_on_limit(struct finding *finding);
+void advise_on_binding(struct finding *finding, const struct header *header, bool by_cpuset);
+void advise_on_limit(struct finding *finding, const struct header *header);
 /* The same for waits for huge pages, given the settings at the time. */
 void advise_on_huge_pages(struct finding *finding, const struct settings *settings);
 

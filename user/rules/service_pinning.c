@@ -24,8 +24,9 @@ static void describe_cpuset(const struct subject *subject, struct finding *findi
 	finding->text = xasprintf("The cpuset of %s has its CPUs on %s and its memory on %s, so "
 				  "every access to its %s is remote.",
 				  subject->who, cpus, memory, BYTES(service_bytes(service)));
-	finding->advice = xstrdup(
-		"Correct what made the cpuset, such as AllowedMemoryNodes= or --cpuset-mems.");
+	finding->advice =
+		xasprintf("Correct what made the cpuset, such as %s or --cpuset-mems.",
+			  service->cpuset_is_v1 ? "cgconfig.conf" : "AllowedMemoryNodes=");
 	name_service(finding, service);
 }
 

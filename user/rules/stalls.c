@@ -72,7 +72,7 @@ static void describe_stalls(const struct subject *subject, struct finding *findi
 	finding->text = xasprintf("%s waited for %s: %s.", subject->who, words[most->key.kind][0],
 				  STALL_PHRASE(most->figures));
 	if (most->key.kind == STALL_MEMCG_RECLAIM) {
-		advise_on_limit(finding);
+		advise_on_limit(finding, subject->window->header);
 	} else {
 		finding->advice = xstrdup(words[most->key.kind][1]);
 		cure_withheld(finding, "only trying can show the right value");

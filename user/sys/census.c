@@ -98,8 +98,9 @@ void census_take(struct census *census)
 	for (size_t i = 0; i < roster->nr_members; i++) {
 		struct member *member = &roster->members[i];
 
-		member->is_target = !census->is_target ||
-				    census->is_target(census->context, member->pid, member->cgroup);
+		member->is_target =
+			!census->is_target ||
+			census->is_target(census->context, member->pid, member->cgroups);
 		set_load(member, &earlier, start_ns - census->taken_ns);
 	}
 	census->taken_ns = start_ns;

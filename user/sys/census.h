@@ -36,9 +36,9 @@ struct census {
 	int64_t smallest_bytes; /* services with less in memory and swap are left out */
 	/*
 	 * Whether a process is wanted; NULL for all. Those that share a pool of memory with a
-	 * wanted one come with it. @cgroup is its path in cgroup v2, or "".
+	 * wanted one come with it. @cgroups is the text of its /proc/PID/cgroup, or NULL.
 	 */
-	bool (*is_target)(void *context, int pid, const char *cgroup);
+	bool (*is_target)(void *context, int pid, const char *cgroups);
 	policy_reader *read_policies; /* NULL leaves the policies unknown */
 	void *context;
 	bool keeps_pages; /* each mapping then lists its sampled pages */

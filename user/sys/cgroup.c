@@ -6,18 +6,30 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "util/base.h"
+#include "sys/unit.h"
+#include "util/file.h"
+
+/* A relative path is looked for in this order, and then in the other hierarchies. */
+static const char *const preferred[] = { "", "name=systemd", "memory", "cpuset" };
+
+struct hierarchies {
+	struct hierarchy *items;
+	size_t count;
+};
 
 static bool is_cgroup(const char *folder)
 {
 	struct statfs filesystem;
 	struct stat status;
 
-	return !statfs(folder, &filesystem) && filesystem.f_type == CGROUP2_SUPER_MAGIC &&
+	return !statfs(folder, &filesystem) &&
+	       (filesystem.f_type == CGROUP2_SUPER_MAGIC ||
+		filesystem.f_type == CGROUP_SUPER_MAGIC) &&
 	       !stat(folder, &status) && S_ISDIR(status.st_mode);
 }
 
-char *cgroup_mount(void)
+/* A mount that another has covered is still listed, so each must be looked at. */
+static char *find_mount(const char *controller)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	const struct mntent *mount;
@@ -26,36 +38,173 @@ char *cgroup_mount(void)
 	if (!mounts)
 		return NULL;
 	while (!folder && (mount = getmntent(mounts)))
-		if (!strcmp(mount->mnt_type, "cgroup2"))
+		if (!strcmp(mount->mnt_type, *controller ? "cgroup" : "cgroup2") &&
+		    (!*controller || hasmntopt(mount, controller)) && is_cgroup(mount->mnt_dir))
 			folder = xstrdup(mount->mnt_dir);
 	endmntent(mounts);
 	return folder;
 }
 
-static char *under_mount(const char *path)
+static size_t rank_of(const char *controller)
 {
-	char *mount AUTO_FREE = cgroup_mount();
+	size_t rank = 0;
 
-	return mount ? xasprintf("%s/%s", mount, path + strspn(path, "/")) : NULL;
+	while (rank < ARRAY_SIZE(preferred) && strcmp(preferred[rank], controller) != 0)
+		rank++;
+	return rank;
+}
+
+static int by_preference(const void *a, const void *b)
+{
+	const struct hierarchy *first = a, *second = b;
+
+	return COMPARE(rank_of(first->controller), rank_of(second->controller)) ?:
+		       COMPARE(first->id, second->id);
+}
+
+/* Controllers that share a hierarchy get an entry each. With @only, the others get none. */
+static struct hierarchies list_hierarchies(const char *only)
+{
+	char *text AUTO_FREE = file_read("/proc/self/cgroup"), *rest = text, *line;
+	struct hierarchies all = {};
+
+	/* A line reads "NUMBER:CONTROLLERS:PATH". */
+	while ((line = strsep(&rest, "\n"))) {
+		int id = (int)strtol(strsep(&line, ":"), NULL, 10);
+		char *controllers = strsep(&line, ":"), *controller;
+
+		while ((controller = strsep(&controllers, ","))) {
+			bool is_wanted = !only || !strcmp(only, controller);
+			char *mount = is_wanted ? find_mount(controller) : NULL;
+
+			if (mount)
+				*APPEND(all.items, all.count) =
+					(struct hierarchy){ id, xstrdup(controller), mount };
+		}
+	}
+	sort(all.items, all.count, sizeof(*all.items), by_preference);
+	return all;
+}
+
+/* The most preferred hierarchy that passes the test. */
+static struct hierarchy pick(bool (*test)(const struct hierarchy *, const char *),
+			     const char *argument)
+{
+	struct hierarchies all = list_hierarchies(NULL);
+	struct hierarchy found = {};
+
+	for (size_t i = 0; i < all.count; i++) {
+		if (!found.mount && test(&all.items[i], argument))
+			found = all.items[i];
+		else
+			hierarchy_free(&all.items[i]);
+	}
+	free(all.items);
+	return found;
+}
+
+static bool has_folder(const struct hierarchy *hierarchy, const char *folder)
+{
+	struct stat root, status;
+
+	return !stat(hierarchy->mount, &root) && !stat(folder, &status) &&
+	       root.st_dev == status.st_dev;
+}
+
+static bool has_path(const struct hierarchy *hierarchy, const char *path)
+{
+	char *folder AUTO_FREE = xasprintf("%s/%s", hierarchy->mount, path);
+
+	return is_cgroup(folder);
+}
+
+/* A folder has two links, and one more for each folder in it. */
+static bool is_in_use(const struct hierarchy *hierarchy, const char *unused)
+{
+	struct stat root;
+
+	(void)unused;
+	return !stat(hierarchy->mount, &root) && root.st_nlink > 2;
+}
+
+struct hierarchy hierarchy_with(const char *controller)
+{
+	struct hierarchies all = list_hierarchies(controller);
+	struct hierarchy found = all.count ? all.items[0] : (struct hierarchy){};
+
+	free(all.items);
+	return found;
+}
+
+struct hierarchy hierarchy_of(const char *folder)
+{
+	return pick(has_folder, folder);
+}
+
+struct hierarchy hierarchy_of_services(void)
+{
+	struct hierarchy found = pick(is_in_use, NULL);
+
+	/* No cgroup has been made yet. Those that matter here will be the memory controller's. */
+	if (!found.mount)
+		found = hierarchy_with("memory");
+	return found.mount ? found : pick(has_path, "/");
+}
+
+void hierarchy_free(struct hierarchy *hierarchy)
+{
+	free(hierarchy->controller);
+	free(hierarchy->mount);
+	*hierarchy = (struct hierarchy){};
+}
+
+bool controller_is_v1(const char *controller)
+{
+	char *text AUTO_FREE = file_read("/proc/self/cgroup");
+	char *path AUTO_FREE = cgroup_path_in(text, controller);
+
+	return path;
 }
 
 char *cgroup_folder(const char *path)
 {
-	char *folder = path[0] == '/' && is_cgroup(path) ? xstrdup(path) : under_mount(path);
+	struct hierarchy home CLEANUP(hierarchy_free) = {};
 
-	if (!folder)
-		return fail(NULL, "--cgroup needs cgroup v2, which is not mounted: use -p");
-	if (*path && is_cgroup(folder))
-		return folder;
-	free(folder);
+	if (path[0] == '/' && is_cgroup(path))
+		return xstrdup(path);
+	/* Every hierarchy has a root. */
+	home = path[strspn(path, "/")] ? pick(has_path, path) : hierarchy_of_services();
+	if (*path && home.mount)
+		return xasprintf("%s/%s", home.mount, path + strspn(path, "/"));
+	hierarchy_free(&home);
+	home = pick(has_path, "/");
+	if (!home.mount)
+		return fail(NULL, "--cgroup needs cgroups, which are not mounted: use -p");
 	return fail(NULL, "there is no cgroup '%s': /proc/PID/cgroup names a process's", path);
 }
 
-bool cgroup_is_within(const char *folder, uint64_t id)
+/* systemd and the container runtimes give a cgroup the same path in each hierarchy. */
+char *cgroup_memory_folder(const char *folder)
 {
-	char *path AUTO_FREE = xstrdup(folder), *slash;
+	struct hierarchy own CLEANUP(hierarchy_free) = hierarchy_of(folder);
+	struct hierarchy memory CLEANUP(hierarchy_free) = hierarchy_with("memory");
+	char *real AUTO_FREE = realpath(folder, NULL);
+
+	if (!own.mount || !memory.mount || !real ||
+	    strncmp(real, own.mount, strlen(own.mount)) != 0)
+		return xstrdup(folder);
+	return xasprintf("%s%s", memory.mount, real + strlen(own.mount));
+}
+
+bool cgroup_holds(const struct hierarchy *hierarchy, uint64_t id, const char *text)
+{
+	char *inside AUTO_FREE = cgroup_path_in(text, hierarchy->controller ?: "");
+	char *path AUTO_FREE = NULL, *slash;
 	struct stat status;
 
+	if (!inside || !hierarchy->mount)
+		return false;
+	path = xasprintf("%s%s", hierarchy->mount, inside);
 	for (; (slash = strrchr(path, '/')); *slash = '\0')
 		if (!stat(path, &status) && status.st_ino == id && is_cgroup(path))
 			return true;

@@ -1,17 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* From what a user calls a cgroup to its folder. */
+/*
+ * From what a user calls a cgroup to its folder. cgroup v2 is one hierarchy. cgroup v1 is
+ * several, each with a mount of its own, and a hybrid set-up has both.
+ */
 #pragma once
 
 #include "util/base.h"
 
-/* Where cgroup v2 is mounted, on the heap; NULL if it is not. */
-char *cgroup_mount(void);
+struct hierarchy {
+	int id; /* as in /proc/PID/cgroup, where cgroup v2 is 0 */
+	char *controller; /* one of those on its line there, such as "name=systemd"; "" for v2 */
+	char *mount; /* NULL if there is no such hierarchy */
+};
+
+/* The hierarchy of cgroup v1 that has @controller, or for "" that of cgroup v2. */
+struct hierarchy hierarchy_with(const char *controller);
+/* The hierarchy that has the cgroup at @folder. */
+struct hierarchy hierarchy_of(const char *folder);
+/* The hierarchy that tells the machine's services apart. */
+struct hierarchy hierarchy_of_services(void);
+void hierarchy_free(struct hierarchy *hierarchy);
+
+/* Whether cgroup v1 has the controller, even if no mount shows it here. */
+bool controller_is_v1(const char *controller);
 
 /*
- * @path is absolute, or relative to the cgroup v2 mount as in /proc/PID/cgroup.
+ * @path is absolute, or relative to a hierarchy's mount as in /proc/PID/cgroup.
  * Returns the folder on the heap, or complains and returns NULL.
  */
 char *cgroup_folder(const char *path);
 
-/* Whether the cgroup at @folder is the one with this id, or below it. */
-bool cgroup_is_within(const char *folder, uint64_t id);
+/* The folder with the memory controller's files for the cgroup at @folder, on the heap. */
+char *cgroup_memory_folder(const char *folder);
+
+/* Whether a process whose /proc/PID/cgroup reads @text is in the cgroup with @id, or below it. */
+bool cgroup_holds(const struct hierarchy *hierarchy, uint64_t id, const char *text);

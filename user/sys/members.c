@@ -64,11 +64,9 @@ static void read_status(struct member *member, const char *status)
 
 static void read_cgroup(struct member *member)
 {
-	char *text AUTO_FREE = file_read("/proc/%d/cgroup", member->live_tid);
-	char *v1_path AUTO_FREE = cgroup_path_in(text, "name=systemd");
-
-	member->cgroup = cgroup_path_in(text, "") ?: xstrdup("");
-	member->unit = unit_of_cgroup(member->cgroup) ?: unit_of_cgroup(v1_path ?: "");
+	member->cgroups = file_read("/proc/%d/cgroup", member->live_tid);
+	member->cgroup = cgroup_of_service(member->cgroups);
+	member->unit = unit_of_cgroup(member->cgroup);
 }
 
 /* A System V segment shows its id as its inode, and each IPC namespace counts those from 0. */
@@ -135,6 +133,7 @@ int64_t member_bytes(const struct member *member)
 
 void member_free(struct member *member)
 {
+	free(member->cgroups);
 	free(member->cgroup);
 	free(member->unit);
 	free(member->allowed_cpus);

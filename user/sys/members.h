@@ -23,7 +23,8 @@ struct member {
 	bool is_fork, is_target;
 	int64_t anon_bytes, file_bytes, shared_bytes, hugetlb_bytes, swap_bytes;
 	struct pool_id pool;
-	char *cgroup; /* its path in cgroup v2, or "" */
+	char *cgroups; /* the text of /proc/PID/cgroup, or NULL */
+	char *cgroup; /* the path there that says most about its service, or "" */
 	char *unit; /* the path of the unit, container or purpose-made cgroup, or NULL */
 	char *allowed_cpus, *allowed_nodes; /* those of its first thread */
 	/* A census sets these. */

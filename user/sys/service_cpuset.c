@@ -2,26 +2,9 @@
 /* What a service's cpuset allows, and the folders in which that is set. */
 #include "sys/service_parts.h"
 
-#include <mntent.h>
-
 #include "sys/cgroup.h"
 #include "sys/unit.h"
 #include "util/file.h"
-
-static char *v1_mount(void)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	const struct mntent *mount;
-	char *folder = NULL;
-
-	if (!mounts)
-		return NULL;
-	while (!folder && (mount = getmntent(mounts)))
-		if (!strcmp(mount->mnt_type, "cgroup") && hasmntopt(mount, "cpuset"))
-			folder = xstrdup(mount->mnt_dir);
-	endmntent(mounts);
-	return folder;
-}
 
 /* Keep the text of the file in *@list, if there is such a file. */
 static void read_list(char **list, const char *folder, const char *name)
@@ -58,19 +41,20 @@ static void read_level(struct service *service, const char *folder)
 void service_read_cpuset(struct service *service, int pid)
 {
 	char *text AUTO_FREE = file_read("/proc/%d/cgroup", pid);
-	char *path AUTO_FREE = cgroup_path_in(text, "cpuset"), *mount AUTO_FREE = NULL;
+	char *path AUTO_FREE = cgroup_path_in(text, "cpuset");
+	struct hierarchy home CLEANUP(hierarchy_free) = {};
 
 	service->cpuset_is_v1 = path;
 	path = path ?: cgroup_path_in(text, "");
 	/* The root allows everything, and a cgroup outside our namespace has no folder here. */
 	if (!path || !strcmp(path, "/") || !strncmp(path, "/..", 3))
 		return;
-	mount = service->cpuset_is_v1 ? v1_mount() : cgroup_mount();
-	for (const char *end = path; mount && *end;) {
+	home = hierarchy_with(service->cpuset_is_v1 ? "cpuset" : "");
+	for (const char *end = path; home.mount && *end;) {
 		char *folder AUTO_FREE = NULL;
 
 		end = strchrnul(end + 1, '/');
-		folder = xasprintf("%s%.*s", mount, (int)(end - path), path);
+		folder = xasprintf("%s%.*s", home.mount, (int)(end - path), path);
 		read_level(service, folder);
 	}
 }

@@ -80,6 +80,24 @@ char *unit_of_cgroup(const char *path)
 	return xstrdup(path);
 }
 
+char *cgroup_of_service(const char *text)
+{
+	/* In a hybrid set-up, a container runtime may know of cgroup v1 only. */
+	static const char *const controllers[] = { "name=systemd", "", "memory", "cpuset" };
+	char *first = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(controllers); i++) {
+		char *path AUTO_FREE = cgroup_path_in(text, controllers[i]);
+		char *unit AUTO_FREE = path ? unit_of_cgroup(path) : NULL;
+
+		if (unit || (path && (!first || !strcmp(first, "/"))))
+			SWAP(first, path);
+		if (unit)
+			break;
+	}
+	return first ?: xstrdup("");
+}
+
 char *unit_label(const char *unit_path)
 {
 	const char *slash = strrchr(unit_path, '/'), *name = slash ? slash + 1 : unit_path;

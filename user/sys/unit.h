@@ -9,6 +9,12 @@
 char *cgroup_path_in(const char *text, const char *controller);
 
 /*
+ * From the same text, the path that best tells the process's service from others, on the heap.
+ * It is "" if the process is in no cgroup.
+ */
+char *cgroup_of_service(const char *text);
+
+/*
  * The start of @path that stands for one service, on the heap. NULL for a cgroup in which
  * unrelated programs meet, such as the root or a login session.
  */

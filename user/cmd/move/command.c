@@ -55,12 +55,12 @@ static bool is_named(int pid)
 	return false;
 }
 
-static bool is_named_or_forked(void *census, int pid, const char *cgroup)
+static bool is_named_or_forked(void *census, int pid, const char *cgroups)
 {
 	const struct roster *roster = &((struct census *)census)->roster;
 	const struct member *member = roster_find(roster, pid);
 
-	(void)cgroup;
+	(void)cgroups;
 	while (member && !is_named(member->pid))
 		member = roster_forked_from(roster, member);
 	return member;

@@ -42,6 +42,9 @@ static void add_drop_in(struct wish *wish)
 	commands_add(lines, "NUMAPolicy=%s", wish->interleaves ? "interleave" : "preferred");
 	commands_add(lines, "NUMAMask=");
 	commands_add(lines, "NUMAMask=%s", wish->nodes);
+	/* systemd manages cpusets only in cgroup v2. */
+	if (wish->service->cpuset_is_v1)
+		return;
 	if (wish->needs_more_cpus) {
 		commands_add(lines, "AllowedCPUs=");
 		commands_add(lines, "AllowedCPUs=%s", wish->cpus);

@@ -13,7 +13,7 @@ static const struct command_option options[] = {
 	{ .help = "Live (without a target, the whole machine):" },
 	{ "pid", 'p', "PID...", "these processes, their threads and their descendants",
 	  .pids = &pids },
-	{ "cgroup", 0, "PATH", "a cgroup v2 and everything below it", .text = &request.cgroup },
+	{ "cgroup", 0, "PATH", "a cgroup and everything below it", .text = &request.cgroup },
 	{ "interval", 'i', "TIME", "show new figures this often (1s)",
 	  .duration_ns = &request.period_ns, .least = 100 * NS_PER_MS },
 	{ "hot", 0, NULL, "measure which memory is in use", .flag = &request.hot },

@@ -64,7 +64,7 @@ static const struct command_option options[] = {
 	{ .help = "Targets (without one, the whole machine):" },
 	{ "pid", 'p', "PID...", "these processes, their threads and their descendants",
 	  .pids = &request.pids },
-	{ "cgroup", 0, "PATH", "a cgroup v2 and everything below it", .text = &request.cgroup },
+	{ "cgroup", 0, "PATH", "a cgroup and everything below it", .text = &request.cgroup },
 	{ .help = "  -- COMMAND...          start it and trace it, with its descendants" },
 	{ .help = "\nOptions:" },
 	{ "duration", 'd', "TIME", "stop after this long, such as 30s or 5m",

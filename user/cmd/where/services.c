@@ -11,11 +11,11 @@
 #define LOOKS 3
 #define LOOK_GAP_US 100000
 
-static bool is_named(void *context, int pid, const char *cgroup)
+static bool is_named(void *context, int pid, const char *cgroups)
 {
 	const struct snapshot *snapshot = context;
 
-	(void)cgroup;
+	(void)cgroups;
 	for (size_t i = 0; i < snapshot->nr_processes; i++)
 		if (snapshot->processes[i].pid == pid)
 			return true;

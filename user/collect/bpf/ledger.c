@@ -14,6 +14,7 @@ void ledger_open(struct ledger *ledger, const struct collection *collection)
 
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	*ledger = (struct ledger){ .header = collection->header, .tick_ns = tick.tv_nsec };
+	ledger->cgroup_mount = collection->target->hierarchy.mount;
 	names_open(&ledger->names, collection->target);
 }
 
@@ -43,7 +44,7 @@ static struct row *process_row(struct rows *rows, uint64_t id, const struct task
 	return name ? task_row(rows, name->process, name, name->comm) : unnamed_row(rows, id);
 }
 
-static struct row *group_row(struct rows *rows, enum grouping by, uint64_t id,
+static struct row *group_row(const struct ledger *ledger, struct rows *rows, uint64_t id,
 			     const struct task_name *name)
 {
 	struct row *row;
@@ -51,7 +52,7 @@ static struct row *group_row(struct rows *rows, enum grouping by, uint64_t id,
 
 	if (!name)
 		return unnamed_row(rows, id);
-	if (by == BY_THREAD) {
+	if (ledger->header->by == BY_THREAD) {
 		row = task_row(rows, id, name, name->thread_comm);
 		row->tid = (int)name->tid;
 		return row;
@@ -59,7 +60,7 @@ static struct row *group_row(struct rows *rows, enum grouping by, uint64_t id,
 	row = rows_get(rows, OWN_ROW(name->cgroup_id));
 	if (!row->inode) {
 		row->inode = name->cgroup_id;
-		path = path_of_cgroup(name->cgroup_id);
+		path = path_of_cgroup(ledger->cgroup_mount, name->cgroup_id);
 		if (path)
 			row_rename(row, path);
 		free(path);
@@ -113,7 +114,7 @@ static void enter_for_target(const struct ledger *ledger, const struct raw_count
 	enter_in_scope(ledger, counter,
 		       &process_row(&interval->tables[TABLE_PROCESSES], id, name)->scope);
 	if (by != BY_PROCESS)
-		enter_in_scope(ledger, counter, &group_row(groups, by, id, name)->scope);
+		enter_in_scope(ledger, counter, &group_row(ledger, groups, id, name)->scope);
 }
 
 /* The programs count a reclaimed page only once, to save time. It belongs in up to three places. */

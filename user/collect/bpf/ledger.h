@@ -7,6 +7,7 @@
 
 struct ledger {
 	const struct header *header;
+	const char *cgroup_mount; /* of the hierarchy whose cgroups are the rows, or NULL */
 	struct names names;
 	struct displaced displaced;
 	int64_t tick_ns;

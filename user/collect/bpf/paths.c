@@ -8,8 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sys/cgroup.h"
-
 #define FILEID_KERNFS 0xfe
 
 /* mountinfo writes a space, a tab, a newline and a backslash in octal. */
@@ -76,10 +74,10 @@ char *path_of_file(const struct file_name *name, const char *mountinfo)
 	return path;
 }
 
-char *path_of_cgroup(uint64_t id)
+char *path_of_cgroup(const char *mount, uint64_t id)
 {
 	struct file_handle *handle = xcalloc(1, sizeof(*handle) + sizeof(id));
-	char *mount = cgroup_mount(), link[32], target[PATH_MAX] = "";
+	char link[32], target[PATH_MAX] = "";
 	int mount_fd = mount ? open(mount, O_RDONLY | O_CLOEXEC) : -1, fd;
 	const char *rest = NULL;
 
@@ -95,7 +93,6 @@ char *path_of_cgroup(uint64_t id)
 	}
 	if (mount_fd >= 0)
 		close(mount_fd);
-	free(mount);
 	free(handle);
 	return rest ? xstrdup(*rest ? rest : "/") : NULL;
 }

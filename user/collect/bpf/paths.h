@@ -8,5 +8,5 @@
 /* @mountinfo is the text of /proc/self/mountinfo. */
 char *path_of_file(const struct file_name *name, const char *mountinfo);
 
-/* Relative to the cgroup v2 mount, with a leading slash. */
-char *path_of_cgroup(uint64_t id);
+/* Relative to the @mount of its hierarchy, with a leading slash. */
+char *path_of_cgroup(const char *mount, uint64_t id);

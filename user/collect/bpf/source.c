@@ -59,6 +59,7 @@ static int choose_features(struct bpf_source *self, const struct kernel_types *t
 				 "left out by --stalls-only");
 	config->target = self->shared->target->kind;
 	config->cgroup_id = self->shared->target->cgroup_id;
+	config->cgroup_hierarchy = self->shared->target->hierarchy.id;
 	config->grouping = request->by;
 	config->follows_cgroups = config->target == TARGET_CGROUP || request->by == BY_CGROUP;
 	config->files = request->files;
