@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Installing and packaging. docs/install.md explains it.
 
-.PHONY: install install-dkms uninstall deb test-packages
+.PHONY: install install-dkms uninstall deb rpm test-packages
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -60,7 +60,21 @@ deb: ## build the numatrace and numatrace-dkms packages into build/deb
 	$(Q)scripts/packaging/build-deb $(VERSION) $(O)/deb/numatrace
 	$(Q)scripts/packaging/build-deb $(VERSION) $(O)/deb/numatrace-dkms
 
+# On Debian, rpm knows of no installed package. The build itself checks for what it needs.
+rpm: ## build the numatrace package and its source package into build/rpm
+	$(Q)scripts/setup build rpm
+	$(call step,RPM,$(O)/rpm)
+	$(Q)rm -rf $(O)/rpm && mkdir -p $(O)/rpm/SOURCES
+	$(Q)tar -czf $(O)/rpm/SOURCES/numatrace-$(VERSION).tar.gz --exclude=__pycache__ \
+		--transform='s|^|numatrace-$(VERSION)/|' \
+		COPYING Makefile README.md bpf docs $(MODULE_SOURCES) make scripts user
+	$(Q)sed '$(SET_VERSION); s/@LEAST_LIBBPF@/$(LEAST_LIBBPF)/' scripts/packaging/numatrace.spec \
+		>$(O)/rpm/numatrace.spec
+	$(Q)env -u MAKEFLAGS rpmbuild --quiet --nodeps --define '_topdir $(abspath $(O))/rpm' \
+		-ba $(O)/rpm/numatrace.spec
+
 test-packages: ## install the packages, and a fresh clone, and trace with each in a guest
-	$(Q)scripts/setup build guest deb
+	$(Q)scripts/setup build guest deb rpm
 	$(Q)$(MAKE) deb
-	$(Q)selftests/packages.py $(O)/deb
+	$(Q)$(MAKE) rpm
+	$(Q)selftests/packages.py $(O)

@@ -20,6 +20,7 @@ ifeq ($(SANITIZE),1)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
+LEAST_LIBBPF := 1.1
 LIBRARIES := libbpf jansson numa libzstd zlib ncursesw
 INCLUDES := -D_GNU_SOURCE -DNUMATRACE_VERSION='"$(VERSION)"' -iquote user -iquote . -isystem $(O)/include
 # A new warning in a newer compiler should not stop a user's build, so warnings are errors only
@@ -43,6 +44,9 @@ BPF_FLAGS := -target bpf -mcpu=v2 -std=gnu11 -O2 -fno-unroll-loops -g -Wall -Wex
 # object depends on it, so changing a flag rebuilds them.
 $(O)/commands: FORCE
 	@scripts/setup --check build
+	@$(PKG_CONFIG) --atleast-version=$(LEAST_LIBBPF) libbpf || { \
+		echo "The build needs libbpf $(LEAST_LIBBPF) or later. Run \"make STATIC=1\" on a" \
+			"newer system, and copy build/numatrace here." >&2; exit 1; }
 	@mkdir -p $(@D)
 	@echo '$(subst ',,$(COMPILE) $(LINK))' | cmp -s - $@ || \
 		echo '$(subst ',,$(COMPILE) $(LINK))' >$@

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""Usage: packages.py DEB_FOLDER
+"""Usage: packages.py BUILD_FOLDER
 
-Test what "make deb" and "make install" produce. Nothing is installed on this machine:
-the module's package goes into a scratch root, and the program's into a guest.
+Test what "make deb", "make rpm" and "make install" produce. Nothing is installed on this machine:
+the module's package goes into a scratch root, and the program's two into a guest.
 """
 
 import json
@@ -38,6 +38,10 @@ trace() {
 		numactl --membind=1 dd if=/dev/zero of=/dev/null bs=32M count=1 status=none
 }
 trace "$3/bin/numatrace" >clone.json 2>clone.log || true
+rpm --dbpath /run/rpm --nodeps --install numatrace-*.rpm 2>rpm.log &&
+	trace /usr/bin/numatrace >rpm.json 2>rpm.log || true
+rpm --dbpath /run/rpm --nodeps --erase numatrace || true
+ls -d /usr/bin/numatrace /usr/share/numatrace /usr/share/doc/numatrace >rpm.left 2>/dev/null || true
 dpkg --no-triggers --install numatrace_*.deb >/dev/null
 trace /usr/bin/numatrace >package.json 2>package.log || true
 if [ -e numatrace_lab.ko ]; then
@@ -73,9 +77,9 @@ def fetch_dkms_root(release: str, into: Path) -> None:
 class Checks:
     """In order: the later ones use what the earlier ones leave in the work folder."""
 
-    def __init__(self, debs: Path, work: Path) -> None:
+    def __init__(self, build: Path, work: Path) -> None:
         self.work = work
-        run("cp", *debs.glob("*.deb"), work)
+        run("cp", *build.glob("deb/*.deb"), *build.glob("rpm/RPMS/*/numatrace-[0-9]*.rpm"), work)
         self.program = next(work.glob("numatrace_*.deb"))
         self.module = next(work.glob("numatrace-dkms_*.deb"))
         self.clone, self.staged = work / "alone/numatrace", work / "staged root"
@@ -101,6 +105,22 @@ class Checks:
         for unit in TOP.glob("scripts/monitoring/*.service"):
             text = (root / "usr/lib/systemd/system" / unit.name).read_text()
             assert "ExecStart=/usr/bin/numatrace " in text, text
+
+    def rpm_holds_what_the_debian_package_does_and_names_its_libraries(self) -> None:
+        query = ["rpm", "--dbpath", str(self.work / "rpmdb"), "--query", "--package"]
+        package = next(self.work.glob("numatrace-*.rpm"))
+        # Whether the man page is compressed depends on the distribution's rpmbuild.
+        files = {name.removesuffix(".gz") for name in run(*query, "--list", package).splitlines()}
+        missing = {name.removesuffix(".gz") for name in files_under(self.work / "unpacked")} - files
+        assert missing == {"/usr/share/doc/numatrace/copyright"}, missing
+        assert "libbpf.so.1" in run(*query, "--requires", package)
+
+    def build_refuses_an_old_libbpf(self) -> None:
+        (self.work / "libbpf.pc").write_text("Name: libbpf\nDescription: old\nVersion: 0.5.0\n")
+        env = {"PATH": os.environ["PATH"], "PKG_CONFIG_PATH": str(self.work)}
+        make = ["make", f"O={self.work}/old"]
+        done = subprocess.run(make, cwd=TOP, env=env, capture_output=True, text=True)
+        assert done.returncode and "STATIC=1" in done.stderr and not done.stdout, done
 
     def dkms_builds_installs_and_removes_the_module(self) -> None:
         unshare = ["unshare", "--mount"] + (["--map-root-user"] if os.getuid() else [])
@@ -149,6 +169,10 @@ class Checks:
     def packaged_program_traces_without_the_checkout(self) -> None:
         self.expect_trace("package")
 
+    def program_from_the_rpm_traces_and_is_erased_again(self) -> None:
+        self.expect_trace("rpm")
+        assert not (self.work / "rpm.left").read_text()
+
     def cloned_program_traces_without_the_checkout(self) -> None:
         self.need(self.clone)
         self.expect_trace("clone")
@@ -171,10 +195,13 @@ class Checks:
         return [
             self.apt_can_satisfy_the_packages,
             self.package_holds_the_manual_and_runs_its_own_program,
+            self.rpm_holds_what_the_debian_package_does_and_names_its_libraries,
+            self.build_refuses_an_old_libbpf,
             self.dkms_builds_installs_and_removes_the_module,
             self.clone_builds_and_installs_under_its_prefix,
             self.package_installs_in_a_guest,
             self.packaged_program_traces_without_the_checkout,
+            self.program_from_the_rpm_traces_and_is_erased_again,
             self.cloned_program_traces_without_the_checkout,
             self.module_from_dkms_loads,
             self.uninstall_leaves_no_file,
