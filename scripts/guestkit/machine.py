@@ -57,6 +57,8 @@ def _job(guest: Guest) -> str:
         for n, (path, writable) in enumerate(_shares(guest))
     ]
     env = [f"PATH={GUEST_PATH}", "HOME=/root", "LANG=C.UTF-8", "NUMATRACE_GUEST=1"]
+    if guest.kernel.module_root and guest.kernel.arch == HOST_ARCH:
+        env += [f"MODPROBE_OPTIONS=--dirname {guest.kernel.module_root}"]
     env += [f"TERM={os.environ.get('TERM', 'dumb')}", *guest.env]
     enter = ["chroot", ".", "/usr/bin/env", "-i", "-C", str(Path.cwd()), *env]
     return (
