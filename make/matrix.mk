@@ -8,6 +8,8 @@ MATRIX_ARM ?= 6.12-arm64 6.12-arm64-16k
 TIERS ?= central normal slow
 # This kernel has no BPF, so it runs only the tests that name it. It is built when first booted.
 MATRIX_BUILT ?= $(if $(filter slow,$(TIERS)),idle-pages)
+# Other builds of a kernel that is tested above. They run only the central tests.
+MATRIX_VARIANTS ?= 6.12-rt-amd64
 
 POSTGRES = $(if $(filter slow,$(TIERS)),POSTGRES_BIN=$$(scripts/unpack-packages \
 	postgresql-15 postgresql-client-15)/usr/lib/postgresql/15/bin)
@@ -21,8 +23,11 @@ matrix: ## the selftests on every kernel, and on arm64 (TIERS=central for the sh
 	$(Q)$(REMAKE) O=$(O)/arm64 CROSS=arm64 KERNELS= selftests
 	$(Q)status=0; \
 	$(call matrix_run,$(O)/static,$(MATRIX_X86) $(MATRIX_BUILT)) || status=1; \
+	$(if $(TESTS),:,scripts/selftest) --build $(O)/static --tier central \
+		$(MATRIX_VARIANTS:%=--kernel %) || status=1; \
 	$(call matrix_run,$(O)/arm64,$(MATRIX_ARM)) || status=1; \
-	$(if $(TESTS),:,scripts/feature-table) $(call matrix_logs,$(O)/static,$(MATRIX_X86)) \
+	$(if $(TESTS),:,scripts/feature-table) \
+		$(call matrix_logs,$(O)/static,$(MATRIX_X86) $(MATRIX_VARIANTS)) \
 		$(call matrix_logs,$(O)/arm64,$(MATRIX_ARM)); \
 	exit $$status
 

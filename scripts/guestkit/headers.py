@@ -59,8 +59,8 @@ def _wrap_programs(root: Path, final: Path) -> None:
 def _fetch(name: str, release: str, compiler: str, into: Path, final: Path) -> None:
     archive = kernels.archive_of(name)
     names = set(archive.names("linux-"))
-    version = release.rsplit("-", 1)[0]
-    headers = [f"linux-headers-{release}", f"linux-headers-{version}-common"]
+    version, real_time, _ = release.rsplit("-", 1)[0].partition("-rt")
+    headers = [f"linux-headers-{release}", f"linux-headers-{version}-common{real_time}"]
     kbuild = {f"linux-kbuild-{version}", f"linux-kbuild-{kernels.debian_name(name)[0]}"} & names
     if not kbuild or not names.issuperset(headers):
         raise NoHeaders(f"Debian's archive no longer has the headers of {release}")

@@ -20,7 +20,8 @@ SUITES = {
     "6.18": ("trixie", "trixie-backports"),
     "7.3": ("trixie", "trixie-backports"),
 }
-FLAVOURS = ("amd64", "arm64", "arm64-16k")
+# Debian's builds of a series, each with its architecture.
+FLAVOURS = {"amd64": "amd64", "rt-amd64": "amd64", "arm64": "arm64", "arm64-16k": "arm64"}
 HOST_ARCH = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 
 
@@ -52,7 +53,7 @@ def debian_name(name: str) -> tuple[str, str]:
 
 def archive_of(name: str) -> Archive:
     series, flavour = debian_name(name)
-    return Archive(SUITES[series], flavour.split("-")[0])
+    return Archive(SUITES[series], FLAVOURS[flavour])
 
 
 def _newest_packages(name: str) -> list[str]:
@@ -110,7 +111,7 @@ def _debian(name: str) -> Kernel:
     home = cache.entry(f"kernel-{series}-{flavour}", lambda into: _fetch(name, into))
     image = home / "vmlinux" if (home / "vmlinux").exists() else home / "vmlinuz"
     release = next((home / "lib/modules").iterdir()).name
-    return Kernel(release, flavour.split("-")[0], image, home / "config", home)
+    return Kernel(release, FLAVOURS[flavour], image, home / "config", home)
 
 
 def _host() -> Kernel:
