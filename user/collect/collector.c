@@ -85,6 +85,23 @@ static void add_named_processes(const struct target *target, struct rows *proces
 	}
 }
 
+static struct source *start_follower(struct collection *shared)
+{
+	const struct trace_request *request = shared->request;
+	const char *kernel_lacks = NULL;
+	struct source *source;
+
+	if (request->no_bpf)
+		return counters_source_start(shared, "left out by --no-bpf");
+	source = bpf_source_start(shared, &kernel_lacks);
+	if (!kernel_lacks)
+		return source;
+	complain("going on from the kernel's counters, as with --no-bpf%s%s",
+		 request->files ? "; they name no files" : "",
+		 request->on_stall ? "; they show no single stalls" : "");
+	return counters_source_start(shared, kernel_lacks);
+}
+
 int collector_start(struct collector *collector, const struct trace_request *request,
 		    const struct target *target, struct header *header)
 {
@@ -111,7 +128,7 @@ int collector_start(struct collector *collector, const struct trace_request *req
 	if (!collector->shared.now.nr_nodes)
 		return fail(-ENODEV, "this kernel has no NUMA support (no node in "
 				     "/sys/devices/system/node): boot one with CONFIG_NUMA");
-	collector->sources[0] = bpf_source_start(&collector->shared);
+	collector->sources[0] = start_follower(&collector->shared);
 	if (!collector->sources[0])
 		return -EOPNOTSUPP;
 	collector->sources[1] = residency_source_start(&collector->shared);

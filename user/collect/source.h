@@ -41,8 +41,14 @@ struct source {
 			      const uint64_t *addresses, char **policies);
 };
 
-/* The BPF programs. On failure this complains with the cause and the remedy, and returns NULL. */
-struct source *bpf_source_start(struct collection *collection);
+/*
+ * The BPF programs. On failure this complains with the cause and the remedy, and returns NULL.
+ * If the kernel could not run them for anyone, it then sets *@kernel_lacks to a short reason.
+ */
+struct source *bpf_source_start(struct collection *collection, const char **kernel_lacks);
+
+/* The kernel's own counters, in place of the programs. @reason says why, for the header. */
+struct source *counters_source_start(struct collection *collection, const char *reason);
 
 /* Where the memory of the busiest processes is. It looks at the rows of the sources before it. */
 struct source *residency_source_start(struct collection *collection);

@@ -15,7 +15,7 @@ struct trace_request {
 	int64_t duration_ns; /* 0 for no limit */
 	int64_t period_ns; /* how often the caller wants to put an interval out */
 	enum grouping by;
-	bool files, hot, stalls_only;
+	bool files, hot, stalls_only, no_bpf;
 
 	/* Single stalls of at least @min_stall_ns are captured only if @on_stall is set. */
 	void (*on_stall)(void *context, const struct stall *stall);

@@ -68,6 +68,7 @@ static void compare_setups(struct comparison *comparison)
 		{ "page_size", BYTES(a->host.page_bytes), BYTES(b->host.page_bytes) },
 		{ "target", target_text(a), target_text(b) },
 		{ "stalls_only", a->stalls_only ? "yes" : "no", b->stalls_only ? "yes" : "no" },
+		{ "no_bpf", a->no_bpf ? "yes" : "no", b->no_bpf ? "yes" : "no" },
 	};
 
 	for (int i = 0; i < NR_SETTINGS; i++)
@@ -161,7 +162,9 @@ static double local_share_of_machine(const struct window *window)
 static double count_oom_kills(const struct window *window)
 {
 	if (window->header->lacks[FEATURE_OOM])
-		return UNKNOWN;
+		return (double)MEASURED(window->header, &window->sum.machine, SERIES_MACHINE_EVENTS,
+					.kind = EVENT_OOM_KILLS)
+			.count;
 	return (double)window->sum.nr_oom_kills +
 	       (double)MAX(interval_lost(&window->sum, "oom_kills"), 0);
 }
@@ -182,10 +185,14 @@ static const struct derived_line {
 
 static void add_lines_at(struct comparison *comparison, enum section section, int rank)
 {
+	bool has_counters =
+		comparison->runs[0]->header.no_bpf || comparison->runs[1]->header.no_bpf;
+
 	for (int series = 0; series < NR_SERIES; series++)
 		for (const struct compared_line *line = series_formats[series].compared; line->id;
 		     line++)
-			if (line->section == section && line->rank == rank)
+			if (line->section == section && line->rank == rank &&
+			    (has_counters || !series_formats[series].is_counted))
 				add_line(comparison, series, line);
 	for (const struct derived_line *line = derived_lines;
 	     line < derived_lines + ARRAY_SIZE(derived_lines); line++)

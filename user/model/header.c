@@ -53,8 +53,11 @@ bool is_measured(const struct header *header, struct key pattern)
 
 	if (header->lacks[format->feature] || header->absent[pattern.series] == WHOLE_SERIES)
 		return false;
+	if (format->is_counted && !header->no_bpf)
+		return false;
 	/* A kind of stall that was not hooked is missing from every series that is split by it. */
-	if (format->dimensions->names == reclaimer_names && wanted != ANY && wanted < NR_STALLS)
+	if (format->dimensions->names == reclaimer_names && !format->is_counted && wanted != ANY &&
+	    wanted < NR_STALLS)
 		return has_member(header, SERIES_STALLS, wanted);
 	if (format->shape == SHAPE_LIST)
 		return true;
@@ -75,6 +78,9 @@ struct figures as_measured(const struct header *header, struct key key, struct f
 	/* No tracepoint says what kswapd freed, so that is known only from its evictions. */
 	if (by_kswapd && header->lacks[FEATURE_EVICTIONS])
 		figures.bytes = UNKNOWN;
+	if (key.series == SERIES_MACHINE_PRESSURE &&
+	    !is_measured(header, PATTERN(SERIES_MACHINE_PSI)))
+		figures.ns = UNKNOWN;
 	return figures;
 }
 

@@ -20,6 +20,7 @@ struct header {
 	enum target_kind target;
 	char *title; /* the target in words */
 	bool is_command, stalls_only;
+	bool no_bpf; /* the figures are from the kernel's own counters */
 	enum grouping by;
 
 	bool has_table[NR_TABLES];

@@ -17,6 +17,7 @@ enum table_id {
 	TABLE_WAKERS, /* the processes that woke kswapd, whether or not they are targets */
 	TABLE_DISPLACED, /* what a target lost of one file or to swap, for one other process */
 	TABLE_SERVICES, /* an interval has the services that were sampled in it */
+	TABLE_LIMITS, /* without BPF: the targets' cgroups that have hit a memory limit */
 	NR_TABLES,
 };
 

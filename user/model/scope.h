@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/records.h"
+#include "model/counted.h"
 #include "util/base.h"
 
 /* User space works these series out from those that the kernel side counts. */
@@ -14,6 +15,20 @@ enum {
 	SERIES_HISTOGRAM,
 	SERIES_RETURNS,
 	SERIES_RESIDENT,
+	/* Only a trace without BPF has the rest. These are about the whole machine, ... */
+	SERIES_MACHINE_PRESSURE, /* as SERIES_PRESSURE; ns is by PSI */
+	SERIES_MACHINE_SWAPPED, /* cause: room, node, peer: roomiest other */
+	SERIES_MACHINE_KILLS, /* the same */
+	SERIES_MACHINE_SPILLS, /* kind: spill_kind, node: to, peer: from */
+	SERIES_MACHINE_EVENTS, /* kind: machine_event */
+	SERIES_MACHINE_TRAFFIC, /* kind: traffic */
+	SERIES_MACHINE_PSI, /* kind: psi_line */
+	/* ... these about a process, ... */
+	SERIES_FAULTS, /* kind: fault_kind */
+	SERIES_GROWTH, /* kind: growth_kind */
+	SERIES_DELAYS, /* kind: delay */
+	/* ... and this about a cgroup. */
+	SERIES_LIMIT_EVENTS, /* kind: limit_event */
 	NR_SERIES,
 };
 

@@ -17,6 +17,16 @@ NAMES(migration_reason_names, "unknown", "compaction", "memory_failure", "memory
 NAMES(oom_constraint_names, "none", "cpuset", "policy", "memcg");
 NAMES(grouping_names, "process", "thread", "cgroup");
 NAMES(target_kind_names, "machine", "pids", "cgroup");
+NAMES(machine_event_names, "node_reclaim_successes", "node_reclaim_failures",
+      "direct_reclaim_stalls", "compaction_stalls", "kswapd_runs", "hint_faults",
+      "local_hint_faults", "oom_kills");
+NAMES(traffic_names, "swapped_out", "swapped_in", "refaulted", "migrated", "migrated_by_balancer");
+static NAMES(psi_line_names, "some", "full");
+static NAMES(spill_kind_names, "mode_off", "beside_node_reclaim", "without_node_reclaim");
+static NAMES(limit_event_names, "hits", "oom_kills");
+static NAMES(fault_kind_names, "minor", "major");
+static NAMES(growth_kind_names, "resident", "swap");
+static NAMES(delay_names, "reclaim", "swap_in", "thrashing", "compaction");
 static NAMES(stall_names, STALL_NAMES);
 static NAMES(allocation_kind_names, "user", "kernel", "migration");
 static NAMES(outcome_names, "local", "remote", "reclaimed_local", "reclaimed_remote");
@@ -55,6 +65,8 @@ const enum feature stall_features[NR_STALLS] = {
 #define RECLAIM_STALLS \
 	(1 << STALL_NODE_RECLAIM | 1 << STALL_DIRECT_RECLAIM | 1 << STALL_MEMCG_RECLAIM)
 #define DETAIL .is_detail = true
+#define COUNTED .is_counted = true
+#define OF_MACHINE COUNTED, .home = HOME_MACHINE
 
 const struct series_format series_formats[NR_SERIES] = {
 	[SERIES_ALLOCATIONS] = { "allocations", FEATURE_ALLOCATIONS,
@@ -175,6 +187,57 @@ const struct series_format series_formats[NR_SERIES] = {
 	[SERIES_FILES] = { "nodes", FEATURE_EVICTIONS, .home = HOME_FILE, .weight.bytes = 1,
 		.dimensions = { NAME("event", flag, file_event_names), NODE("node", node) },
 		.measures = { SIZE } },
+
+	[SERIES_MACHINE_PRESSURE] = { "machine_pressure", FEATURE_TASKS, OF_MACHINE,
+		.dimensions = { BY, ROOM, FIELD(struct key, flag, "huge", FLAG) },
+		.measures = { AMOUNT("stalls", count), FREED, AMOUNT("psi_ns", ns), OTHER_FREE },
+		.metrics = { { "machine_reclaim_freed_bytes_total", MEASURE_BYTES, { "by", "room" },
+			       "Memory that reclaim freed for anyone, by whether another node had room.",
+			       1 << STALL_NODE_RECLAIM | 1 << STALL_DIRECT_RECLAIM |
+			       1 << RECLAIMER_KSWAPD } },
+		.compared = { { "machine_freed_bytes", "freed on the whole machine", MEASURE_BYTES,
+				SECTION_EVICTIONS, 7, DETAIL, .split = "by",
+				1 << STALL_NODE_RECLAIM | 1 << STALL_DIRECT_RECLAIM |
+				1 << RECLAIMER_KSWAPD } } },
+	[SERIES_MACHINE_SWAPPED] = { "machine_swapped_out", FEATURE_TASKS, OF_MACHINE,
+		.dimensions = { ROOM }, .measures = { SIZE, OTHER_FREE },
+		.metrics = { { "machine_swapped_out_bytes_total", MEASURE_BYTES, { "room" },
+			       "Anyone's memory that a short node swapped out, by whether another had room." } } },
+	[SERIES_MACHINE_KILLS] = { "machine_oom_kills", FEATURE_TASKS, OF_MACHINE,
+		.dimensions = { ROOM }, .measures = { COUNT, OTHER_FREE } },
+	[SERIES_MACHINE_SPILLS] = { "machine_spills", FEATURE_TASKS, OF_MACHINE,
+		.dimensions = { NAME("when", kind, spill_kind_names), ROUTE }, .measures = { COUNT } },
+	[SERIES_MACHINE_EVENTS] = { "machine_events", FEATURE_TASKS, SHAPE_COUNTS, OF_MACHINE,
+		.dimensions = { NAME("event", kind, machine_event_names) }, .measures = { COUNT },
+		.metrics = { { "machine_events_total", MEASURE_COUNT, { "event" },
+			       "Events of memory management on the whole machine." } } },
+	[SERIES_MACHINE_TRAFFIC] = { "machine_traffic", FEATURE_TASKS, SHAPE_MAP, OF_MACHINE,
+		.dimensions = { NAME("kind", kind, traffic_names) }, .measures = { SIZE },
+		.metrics = { { "machine_traffic_bytes_total", MEASURE_BYTES, { "kind" },
+			       "Memory that was swapped, read again or moved on the whole machine." } },
+		.compared = { { "machine_swapped_out_bytes", "swapped on the whole machine",
+				MEASURE_BYTES, SECTION_EVICTIONS, 8, DETAIL, .split = "kind",
+				1 << TRAFFIC_SWAPPED_OUT } } },
+	[SERIES_MACHINE_PSI] = { "machine_psi", FEATURE_TASKS, SHAPE_MAP, OF_MACHINE,
+		.dimensions = { NAME("kind", kind, psi_line_names) }, .measures = { AMOUNT("ns", ns) },
+		.metrics = { { "machine_psi_seconds_total", MEASURE_NS, { "kind" },
+			       "Time that some or all tasks waited for memory, kswapd included." } },
+		.compared = { { "machine_psi_ns", "memory pressure (PSI)", MEASURE_NS, SECTION_STALLS, 3,
+				DETAIL, .split = "kind", 1 << PSI_SOME } } },
+	[SERIES_FAULTS] = { "faults", FEATURE_TASKS, SHAPE_COUNTS, COUNTED, .weight.count = 100,
+		.dimensions = { NAME("kind", kind, fault_kind_names) }, .measures = { COUNT },
+		.metrics = { { "faults_total", MEASURE_COUNT, { "kind" },
+			       "Page faults that the targets took." } } },
+	[SERIES_GROWTH] = { "growth", FEATURE_TASKS, SHAPE_MAP, COUNTED, .weight.bytes = 1,
+		.dimensions = { NAME("kind", kind, growth_kind_names) }, .measures = { SIZE } },
+	[SERIES_DELAYS] = { "delays", FEATURE_TASKS, SHAPE_MAP, COUNTED, .weight.ns = 1,
+		.dimensions = { NAME("kind", kind, delay_names) },
+		.measures = { COUNT, AMOUNT("ns", ns) },
+		.metrics = { { "delay_seconds_total", MEASURE_NS, { "kind" },
+			       "Time that the targets waited for memory, by delay accounting." } } },
+	[SERIES_LIMIT_EVENTS] = { "events", FEATURE_TASKS, SHAPE_COUNTS, COUNTED, .home = HOME_LIMIT,
+		.weight.count = 1, .dimensions = { NAME("event", kind, limit_event_names) },
+		.measures = { COUNT } },
 };
 /* clang-format on */
 

@@ -17,6 +17,8 @@ extern const char *const migration_reason_names[];
 extern const char *const oom_constraint_names[];
 extern const char *const grouping_names[];
 extern const char *const target_kind_names[];
+extern const char *const machine_event_names[];
+extern const char *const traffic_names[];
 
 /* The index of @name in such a list, or -1. */
 int name_index(const char *const *names, const char *name);
@@ -31,7 +33,7 @@ enum series_shape {
 };
 
 /* Where a series is kept. */
-enum series_home { HOME_SCOPE, HOME_MACHINE, HOME_WAKER, HOME_FILE, HOME_SERVICE };
+enum series_home { HOME_SCOPE, HOME_MACHINE, HOME_WAKER, HOME_FILE, HOME_SERVICE, HOME_LIMIT };
 
 /* One of the members of struct figures. */
 enum measure { MEASURE_COUNT, MEASURE_BYTES, MEASURE_NS, MEASURE_MAX_NS };
@@ -64,6 +66,7 @@ struct series_format {
 	enum feature feature; /* without which the series is null */
 	enum series_shape shape;
 	enum series_home home;
+	bool is_counted; /* only a trace without BPF has it */
 	bool is_level; /* a later interval replaces it instead of adding to it */
 	/* Each of the following lists ends with an entry that has no name. */
 	struct field dimensions[6]; /* of struct key */

@@ -24,6 +24,12 @@ static struct span span_of(const struct host *host, const struct interval *inter
 		span.flows[reclaim ? FLOW_RECLAIM_NS : FLOW_OTHER_STALL_NS] +=
 			(double)tally->figures.ns;
 	}
+	scope_for_each(tally, &interval->machine, PATTERN(SERIES_MACHINE_PRESSURE)) {
+		bool by_mode = tally->key.kind == STALL_NODE_RECLAIM;
+
+		span.flows[by_mode ? FLOW_NODE_RECLAIM_BYTES : FLOW_OTHER_RECLAIM_BYTES] +=
+			(double)tally->figures.bytes;
+	}
 	for (size_t i = 0; i < host->nr_nodes; i++)
 		span.levels[i] = (struct node_level){ UNKNOWN, UNKNOWN };
 	for (size_t i = 0; i < interval->nr_nodes; i++) {

@@ -19,6 +19,8 @@ enum flow {
 	FLOW_REMOTE_COUNT,
 	FLOW_RECLAIM_NS,
 	FLOW_OTHER_STALL_NS,
+	FLOW_NODE_RECLAIM_BYTES, /* these two are a trace's without BPF, for the whole machine */
+	FLOW_OTHER_RECLAIM_BYTES,
 	NR_FLOWS,
 };
 

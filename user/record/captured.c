@@ -28,7 +28,8 @@ static const char first_series[] =
 /* The series of a file's or a waker's row come and go with their table. */
 static bool is_listed(const struct series_format *format)
 {
-	return format->home == HOME_SCOPE || format->home == HOME_MACHINE;
+	return format->home == HOME_SCOPE || format->home == HOME_MACHINE ||
+	       format->home == HOME_LIMIT;
 }
 
 json_t *captured_to_json(const struct header *header)

@@ -20,6 +20,7 @@ const struct field header_fields[] = {
 	OF(is_command, "command", FLAG),
 	OF(by, "by", NAME, grouping_names),
 	OF(stalls_only, "stalls_only", FLAG),
+	OF(no_bpf, "no_bpf", FLAG),
 	OF(host.kernel, "kernel", TEXT_OR_NULL),
 	OF(host.page_bytes, "page_bytes", NUMBER_OR_NULL, .max = GIB),
 	OF(host.sockets, "sockets", NUMBER_OR_NULL, .max = IDSET_SIZE),
@@ -120,6 +121,8 @@ const struct table_format table_formats[NR_TABLES] = {
 			    OF(inode, "inode", NUMBER_OR_NULL, .max = INT64_MAX) } },
 	/* record/service.c has the fields of its sample. */
 	[TABLE_SERVICES] = { "services", HOME_SERVICE, { OF(pid, "pid", NUMBER), OF(name, "name", TEXT) } },
+	[TABLE_LIMITS] = { "cgroup_limits", HOME_LIMIT,
+			   { PATH, OF(inode, "id", NUMBER, .max = INT64_MAX) } },
 	[TABLE_WAKERS] = { "kswapd_wakers", HOME_WAKER, { TASK } },
 	[TABLE_DISPLACED] = { "displaced", HOME_SCOPE,
 			      { TASK, OF(cause_pid, "cause_pid", NUMBER),

@@ -149,6 +149,7 @@ static void join_header(struct replay *replay)
 		all->lacks[feature] |= more->lacks[feature];
 	for (int series = 0; series < NR_SERIES; series++)
 		all->absent[series] |= more->absent[series];
+	all->no_bpf |= more->no_bpf;
 	for (int table = 0; table < NR_TABLES; table++)
 		all->has_table[table] |= more->has_table[table];
 }

@@ -105,7 +105,13 @@ static json_t *row_to_json(const struct header *header, enum table_id table, con
 		SET(object, "refaulted_bytes",
 		    json_figure(measured_file_bytes(header, row, ANY, FILE_REFAULTED)));
 	}
-	return add_series(object, header, &row->scope, table_formats[table].home, is_interval);
+	add_series(object, header, &row->scope, table_formats[table].home, is_interval);
+	/* The kernel keeps memory and delays for the process, so a thread's are not known. */
+	if (table == TABLE_THREADS && header->no_bpf && !is_interval) {
+		SET(object, series_formats[SERIES_GROWTH].name, json_null());
+		SET(object, series_formats[SERIES_DELAYS].name, json_null());
+	}
+	return object;
 }
 
 /* What an interval and the summary have in common. An interval's rows hold only what changed. */

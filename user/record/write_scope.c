@@ -101,7 +101,8 @@ json_t *add_series(json_t *object, const struct header *header, const struct sco
 		bool is_empty = !scope_next(scope, PATTERN(series), NULL);
 		json_t *value;
 
-		if (format->home != home || (sparse && is_empty))
+		if (format->home != home || (sparse && is_empty) ||
+		    (format->is_counted && !header->no_bpf))
 			continue;
 		/* An empty level was not sampled, whereas an empty list would say "no memory". */
 		if (header->lacks[format->feature] || (format->is_level && is_empty) ||

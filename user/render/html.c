@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "model/compare.h"
+#include "render/counters.h"
 #include "render/html_page.h"
 #include "render/refaults.h"
 #include "render/replay.h"
@@ -55,6 +56,20 @@ static void print_tiles(FILE *out, const struct window *window)
 	print_tile(out, DURATION(stalls.max_ns), "longest stall");
 	print_tile(out, BYTES(MEASURED(window->header, totals, SERIES_MIGRATIONS).bytes),
 		   "migrated");
+	fputs("</div>\n", out);
+}
+
+static void print_machine_tiles(FILE *out, const struct window *window)
+{
+	struct machine_figures all = machine_figures_of(window->header, &window->sum.machine);
+
+	fputs("<p class=note>On the whole machine:</p>\n<div class=tiles>\n", out);
+	print_tile(out, BYTES(all.freed_bytes), "reclaimed");
+	print_tile(out, BYTES(all.swapped_bytes), "swapped out");
+	print_tile(out, BYTES(all.refaulted_bytes), "read again");
+	print_tile(out, FIGURE(all.stalls), "stalls counted");
+	print_tile(out, DURATION(all.psi_ns), "memory pressure");
+	print_tile(out, BYTES(all.migrated_bytes), "migrated");
 	fputs("</div>\n", out);
 }
 
@@ -165,10 +180,14 @@ void html_print(const struct recording *runs, int count, FILE *out)
 	print_section(page, NULL, print_identity);
 	if (count > 1)
 		html_comparison(page);
+	else if (runs->header.no_bpf)
+		print_machine_tiles(out, &runs->window);
 	else
 		print_tiles(out, &runs->window);
 	print_section(page, "Findings", print_findings);
 	print_section(page, "Timeline", html_timeline);
+	if (runs[0].header.no_bpf || runs[count - 1].header.no_bpf)
+		print_section(page, "The kernel's counters", html_counters);
 	/* One run leaves room for two charts side by side. */
 	fputs(count > 1 ? "<div>\n" : "<div class=columns>\n", out);
 	print_section(page, "Where allocations landed", html_heat_map);

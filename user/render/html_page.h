@@ -49,6 +49,8 @@ void html_timeline(const struct page *page, const struct recording *run);
 void html_heat_map(const struct page *page, const struct recording *run);
 void html_histogram(const struct page *page, const struct recording *run);
 void html_processes(const struct page *page, const struct recording *run);
+void html_counters(const struct page *page, const struct recording *run);
+void html_counted_tasks(FILE *out, const struct window *window, enum grouping by);
 void html_refaults(const struct page *page, const struct recording *run);
 void html_files(const struct page *page, const struct recording *run);
 void html_events(const struct page *page, const struct recording *run);

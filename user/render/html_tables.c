@@ -35,10 +35,14 @@ static void start_task(FILE *out, const struct row *row)
 		html_element(out, NAME, "%s", row->name ?: "unknown");
 }
 
-static void print_scopes(FILE *out, const struct window *window, const struct rows *rows,
-			 const char *title)
+static void print_scopes(FILE *out, const struct window *window, enum grouping by)
 {
-	if (!rows->count)
+	const struct rows *rows = &window->sum.tables[TABLE_OF_GROUPING(by)];
+	const char *title = grouping_names[by];
+
+	if (window->header->no_bpf)
+		html_counted_tasks(out, window, by);
+	if (!rows->count || window->header->no_bpf)
 		return;
 	fprintf(out,
 		"<table class=%s><tr><th>%s<th>allocated<th>local<th>stalled<th>evicted"
@@ -91,11 +95,9 @@ void html_processes(const struct page *page, const struct recording *run)
 				     "Unknown: only this recording's summary can have them." :
 				     "None.");
 	print_services(page->out, &window->sum.tables[TABLE_SERVICES]);
-	print_scopes(page->out, window, &window->sum.tables[TABLE_PROCESSES], "process");
+	print_scopes(page->out, window, BY_PROCESS);
 	if (run->header.by != BY_PROCESS)
-		print_scopes(page->out, window,
-			     &window->sum.tables[TABLE_OF_GROUPING(run->header.by)],
-			     grouping_names[run->header.by]);
+		print_scopes(page->out, window, run->header.by);
 }
 
 void html_refaults(const struct page *page, const struct recording *run)

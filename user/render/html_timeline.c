@@ -40,6 +40,8 @@ static const struct flow_lane counter_lane = { "Allocations, whole machine", FLO
 	{ "local", "remote" }, { "local", "remote" }, format_figure };
 static const struct flow_lane stall_lane = { "Time stalled", FLOW_RECLAIM_NS,
 	{ "in reclaim", "other" }, { "reclaim", "other" }, format_duration };
+static const struct flow_lane freed_lane = { "Reclaimed, whole machine", FLOW_NODE_RECLAIM_BYTES,
+	{ "by mode", "other" }, { "reclaim", "other" }, format_bytes };
 /* clang-format on */
 
 #define AMOUNT(lane, value) \
@@ -316,8 +318,12 @@ void html_timeline(const struct page *page, const struct recording *run)
 		draw_flows(&chart, &counter_lane, has_counters(window));
 	else
 		draw_flows(&chart, &allocation_lane, true);
-	draw_flows(&chart, &stall_lane,
-		   MEASURED(window->header, &window->sum.totals, SERIES_STALLS).count >= 0);
+	if (window->header->no_bpf)
+		draw_flows(&chart, &freed_lane,
+			   is_measured(window->header, PATTERN(SERIES_MACHINE_PRESSURE)));
+	else
+		draw_flows(&chart, &stall_lane,
+			   MEASURED(window->header, &window->sum.totals, SERIES_STALLS).count >= 0);
 	axis = axis_of(&chart);
 	html_episodes(&axis, run, chart.y);
 	chart.y += html_episodes_height(run);

@@ -44,6 +44,8 @@ static void print_trace(FILE *out, const struct window *window)
 		 window->header->stalls_only ? "true" : "false");
 	metric_declare(out, "info", "gauge", "What is tracing, and what it traces.");
 	metric_sample(out, "info", labels, 1, false);
+	metric_declare(out, "no_bpf", "gauge", "1 if the trace has only the kernel's counters.");
+	metric_sample(out, "no_bpf", "", window->header->no_bpf, false);
 	metric_declare(out, "start_time_seconds", "gauge", "When tracing began, in Unix time.");
 	metric_sample(out, "start_time_seconds", "", window->header->started_unix_s, false);
 	metric_declare(out, "traced_seconds_total", "counter", "Time that the counters cover.");

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "render/counters.h"
 #include "render/refaults.h"
 #include "render/report_sections.h"
 #include "render/services.h"
@@ -60,6 +61,9 @@ static void print_title(const struct window *window, FILE *out)
 		  setting_text(window, SETTING_NUMA_BALANCING),
 		  settings_lru_gen_on(&window->header->host.settings) ? ", multi-generational LRU" :
 									"");
+	if (window->header->no_bpf)
+		text_wrap(out, 0,
+			  "Traced without BPF: figures of reclaim are the whole machine's.");
 	for (size_t i = 0; i < window->sum.nr_changes; i++) {
 		const struct setting_change *change = &window->sum.changes[i];
 
@@ -139,7 +143,10 @@ static void print_all_clear(const struct window *window, const struct findings *
 			    DURATION(stalled_ns));
 	if (read_again > 0)
 		text_append(&text, " %s of evicted cache was read again.", BYTES(read_again));
-	report_add_blind_spots(window->header, &text);
+	if (window->header->no_bpf)
+		counters_add_all_clear(window, &text);
+	else
+		report_add_blind_spots(window->header, &text);
 	services_add_blind_spots(window, &text);
 	fputc('\n', out);
 	text_wrap(out, 0, "No warning.%s", text ?: "");
@@ -161,6 +168,8 @@ static void print_losses(const struct window *window, FILE *out)
 		{ "bulk_pages_at_most", "kernel pages at most were allocated in batches, unseen" },
 		{ "unfinished_stalls", "stalls had not ended with the trace, and are not counted" },
 		{ "residency_samples", "looks at a process's memory lacked CAP_SYS_PTRACE" },
+		{ "policy_readings", "times, a very large process's memory policies were not read; "
+				     "numatrace where reads them" },
 		{ "mapping_faults", "hint faults are in no service's figures: too many mappings" },
 		{ "thread_counter_readings", "times, a thread was left out of the CPU's counters" },
 		{ "episodes",
@@ -205,6 +214,15 @@ static void print_unavailable(const struct window *window, FILE *out)
 	}
 }
 
+static void print_counters(const struct window *window, FILE *out)
+{
+	struct table tables[] = { counters_reclaim_table(window), counters_plain_table(window),
+				  counters_limits_table(window, REPORT_ROWS) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		report_table(&tables[i], out);
+}
+
 void report_print(const struct window *window, const struct findings *findings, FILE *out)
 {
 	print_title(window, out);
@@ -214,6 +232,8 @@ void report_print(const struct window *window, const struct findings *findings, 
 	report_services(window, out);
 	report_use(window, out);
 	report_placement(window, out);
+	if (window->header->no_bpf)
+		print_counters(window, out);
 	report_stalls(window, out);
 	report_migration(window, out);
 	report_rows(window, out);

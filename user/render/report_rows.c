@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The top processes, threads, cgroups and files. */
+#include "render/counters.h"
 #include "render/refaults.h"
 #include "render/report_sections.h"
 #include "util/units.h"
@@ -51,6 +52,11 @@ static void print_tasks(const struct window *window, FILE *out)
 	const struct rows *rows = &window->sum.tables[TABLE_OF_GROUPING(by)];
 	struct table table = TABLE(by == BY_CGROUP ? "pr" : "lr");
 
+	if (window->header->no_bpf) {
+		table = counters_tasks_table(window, by, REPORT_ROWS);
+		finish_table(&table, rows, out);
+		return;
+	}
 	table_row(&table, headings[by]);
 	for (size_t i = 0; i < rows->count && i < REPORT_ROWS; i++) {
 		start_task(&table, by, &rows->items[i]);

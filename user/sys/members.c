@@ -56,6 +56,9 @@ static void read_status(struct member *member, const char *status)
 	snprintf(member->comm, sizeof(member->comm), "%.*s", (int)(fields - name), name);
 	member->parent = (int)field_number(fields, "PPid");
 	member->anon_bytes = MAX(field_number(fields, "RssAnon"), 0);
+	/* Before 4.5 there is only the sum. */
+	if (field_number(fields, "RssAnon") == UNKNOWN)
+		member->anon_bytes = MAX(field_number(fields, "VmRSS"), 0);
 	member->file_bytes = MAX(field_number(fields, "RssFile"), 0);
 	member->shared_bytes = MAX(field_number(fields, "RssShmem"), 0);
 	member->hugetlb_bytes = MAX(field_number(fields, "HugetlbPages"), 0);
@@ -114,7 +117,9 @@ int member_read(struct member *member, int pid, const struct host *host)
 	member->allowed_cpus = idset_format(&cpus);
 	member->allowed_nodes = idset_format(&nodes);
 	read_cgroup(member);
-	if (member->shared_bytes || member->hugetlb_bytes)
+	/* A kernel that does not count these two apart may be hiding either. */
+	if (member->shared_bytes || member->hugetlb_bytes ||
+	    field_number(fields_of(status), "HugetlbPages") == UNKNOWN)
 		read_pool(member);
 	member->used_ticks =
 		stat_field(stat, STAT_USER_TICKS) + stat_field(stat, STAT_SYSTEM_TICKS);

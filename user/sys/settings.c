@@ -61,3 +61,17 @@ int lru_gen_has_mode_rule(bool (*has_function)(const void *kernel, const char *n
 	/* The rule has no symbol, but it came in the same patch series as this function (6.3). */
 	return has_function(kernel, "lru_gen_init_pgdat");
 }
+
+static bool has_symbol(const void *kallsyms, const char *name)
+{
+	char *line_end AUTO_FREE = xasprintf(" %s\n", name);
+
+	return kallsyms && strstr(kallsyms, line_end);
+}
+
+int lru_gen_mode_rule_by_symbols(const char *root)
+{
+	char *kallsyms AUTO_FREE = file_read("%s/proc/kallsyms", root);
+
+	return lru_gen_has_mode_rule(has_symbol, kallsyms);
+}

@@ -55,3 +55,5 @@ bool settings_lru_gen_blocks_reclaim(const struct settings *settings);
  */
 int lru_gen_has_mode_rule(bool (*has_function)(const void *kernel, const char *name),
 			  const void *kernel);
+/* The same from /proc/kallsyms under @root, which is slow to read. */
+int lru_gen_mode_rule_by_symbols(const char *root);

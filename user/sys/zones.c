@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/zones.h"
 
+#include <sys/param.h>
+
 #include "util/file.h"
 
 #define PROTECTION "protection: ("
+#define ROOM_MIN_BYTES (16 * MIB)
+#define ROOM_SHARE 50
 
 static void parse_protection(struct zone *zone, const char *figures)
 {
@@ -64,6 +68,26 @@ int zones_read(struct zones *zones, const char *root)
 		return -errno;
 	zones_parse(zones, text);
 	return 0;
+}
+
+static int64_t reserved_pages(const struct zone *zone)
+{
+	int64_t protection = 0;
+
+	for (size_t i = 0; i < zone->nr_protections; i++)
+		protection = MAX(protection, zone->protection[i]);
+	return MAX(MIN(zone->high + protection, zone->managed), 0);
+}
+
+int64_t zones_room_bytes(const struct zones *zones, int node, int64_t node_bytes,
+			 int64_t page_bytes)
+{
+	int64_t bytes = MAX(ROOM_MIN_BYTES, node_bytes / ROOM_SHARE);
+
+	for (size_t i = 0; i < zones->count; i++)
+		if (zones->items[i].node == node)
+			bytes += reserved_pages(&zones->items[i]) * page_bytes;
+	return bytes;
 }
 
 void zones_free(struct zones *zones)

@@ -29,3 +29,7 @@ void zones_parse(struct zones *zones, const char *text);
 /* @root is "" for this machine. On a negative errno, @zones is empty. */
 int zones_read(struct zones *zones, const char *root);
 void zones_free(struct zones *zones);
+
+/* A node has room if more than this is free: a margin beyond what kswapd keeps free anyway. */
+int64_t zones_room_bytes(const struct zones *zones, int node, int64_t node_bytes,
+			 int64_t page_bytes);

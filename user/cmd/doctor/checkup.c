@@ -101,13 +101,6 @@ static int infer_reclaim_distance(const char *root)
 	return text ? DEFAULT_RECLAIM_DISTANCE : UNKNOWN;
 }
 
-static bool has_symbol(const void *kallsyms, const char *name)
-{
-	char *line_end AUTO_FREE = xasprintf(" %s\n", name);
-
-	return kallsyms && strstr(kallsyms, line_end);
-}
-
 void checkup_read(struct checkup *checkup, const char *root)
 {
 	char *memory AUTO_FREE = file_read("%s/proc/meminfo", root);
@@ -121,11 +114,8 @@ void checkup_read(struct checkup *checkup, const char *root)
 	host_read(&checkup->host, root);
 	read_reserves(checkup, root);
 	cards_read(&checkup->cards, &checkup->host, root);
-	if (settings_lru_gen_blocks_reclaim(&checkup->host.settings)) {
-		char *kallsyms AUTO_FREE = file_read("%s/proc/kallsyms", root);
-
-		checkup->mode_is_blocked = lru_gen_has_mode_rule(has_symbol, kallsyms);
-	}
+	if (settings_lru_gen_blocks_reclaim(&checkup->host.settings))
+		checkup->mode_is_blocked = lru_gen_mode_rule_by_symbols(root);
 	checkup_explain(checkup);
 	if (checkup->is_live)
 		features_probe(&checkup->features);

@@ -82,6 +82,8 @@ static const struct command_option options[] = {
 	  .flag = &request.hot },
 	{ "stalls-only", 0, NULL, "no hook on the allocator's fast path",
 	  .flag = &request.stalls_only },
+	{ "no-bpf", 0, NULL, "use only the kernel's counters; needs no privilege",
+	  .flag = &request.no_bpf },
 	{ "json", 'j', NULL, "print JSON instead of text", .flag = &request.json },
 	{ "output", 'o', "FILE", "also write the recording to FILE", .text = &request.recording },
 	{ "record", 0, "DIR", "also record into compressed segments in DIR",
@@ -109,6 +111,9 @@ static int run_trace(int count, char **operands)
 		return fail(STATUS_USAGE, "-o takes a file: for stdout, use -j");
 	if (!!request.command + !!request.cgroup + !!request.pids.count > 1)
 		return fail(STATUS_USAGE, "give one target: -p, --cgroup or a command");
+	if (request.no_bpf && (request.print_stalls || request.files))
+		return fail(STATUS_USAGE, "%s needs BPF: leave it out, or --no-bpf",
+			    request.files ? "--files" : "-e");
 	if (request.min_stall_ns && !request.print_stalls)
 		return fail(STATUS_USAGE, "--min-stall only filters the lines of -e: add -e");
 	if ((request.keep.ns || request.keep.bytes) && !request.folder)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/trace/live.h"
 
+#include "render/counters.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -18,8 +19,10 @@ void live_interval_heading(const struct header *header, FILE *out)
 {
 	bool blind = header->lacks[FEATURE_ALLOCATIONS];
 
+	if (header->no_bpf)
+		fputs("Without BPF, these figures are the whole machine's.\n", out);
 	fprintf(out, "%7s" INTERVAL_COLUMNS, "TIME", blind ? "NUMA_MISS" : "ALLOCATED", "LOCAL",
-		"STALLS", "STALLED", "RECLAIMED", "MOVED", "LEAST FREE");
+		"STALLS", header->no_bpf ? "PSI" : "STALLED", "RECLAIMED", "MOVED", "LEAST FREE");
 }
 
 void live_interval(const struct header *header, const struct interval *interval, FILE *out)
@@ -29,6 +32,8 @@ void live_interval(const struct header *header, const struct interval *interval,
 	int64_t all = scope_allocated_bytes(scope), local = all - scope_remote_bytes(scope);
 	int64_t misses = 0, machine_local = 0, machine_other = 0;
 	bool blind = header->lacks[FEATURE_ALLOCATIONS];
+	int64_t freed = measured_evictions(header, scope);
+	int64_t moved = MEASURED(header, scope, SERIES_MIGRATIONS).bytes;
 	const struct node_sample *least = NULL;
 	char free_text[48] = "";
 
@@ -41,14 +46,20 @@ void live_interval(const struct header *header, const struct interval *interval,
 		if (node->free_bytes > 0 && (!least || node->free_bytes < least->free_bytes))
 			least = node;
 	}
+	if (header->no_bpf) {
+		struct machine_figures machine = machine_figures_of(header, &interval->machine);
+
+		stalls = (struct figures){ machine.stalls, .ns = machine.psi_ns };
+		freed = machine.freed_bytes;
+		moved = machine.migrated_bytes;
+	}
 	if (least)
 		snprintf(free_text, sizeof(free_text), "%s on %d", BYTES(least->free_bytes),
 			 least->node);
 	fprintf(out, "%7.1f" INTERVAL_COLUMNS, seconds(interval->time_ns),
 		blind ? FIGURE(misses) : BYTES(all),
 		blind ? PERCENT(machine_local, machine_local + machine_other) : PERCENT(local, all),
-		FIGURE(stalls.count), DURATION(stalls.ns), BYTES(measured_evictions(header, scope)),
-		BYTES(MEASURED(header, scope, SERIES_MIGRATIONS).bytes), free_text);
+		FIGURE(stalls.count), DURATION(stalls.ns), BYTES(freed), BYTES(moved), free_text);
 }
 
 void live_stall_heading(FILE *out)

@@ -17,7 +17,7 @@ struct trace_options {
 	int64_t min_stall_ns;
 	enum grouping by;
 	bool files, hot;
-	bool stalls_only;
+	bool stalls_only, no_bpf;
 	bool json;
 	const char *recording; /* -o */
 	const char *folder; /* --record */

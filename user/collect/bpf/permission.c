@@ -29,13 +29,16 @@ int check_permission(void)
 {
 	if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL) <= 0) {
 		if (errno == EPERM || errno == EACCES)
-			return fail(-EPERM, "no privilege to trace: run as root (sudo), or with "
-					    "CAP_BPF and CAP_PERFMON");
+			return fail(-EPERM,
+				    "no privilege to trace: run as root (sudo), or with "
+				    "CAP_BPF and CAP_PERFMON; or see less, without privilege, "
+				    "by adding --no-bpf");
 		return fail(-ENOSYS, "this kernel cannot run tracing programs: boot one with "
 				     "CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS");
 	}
 	if (!may_read_kernel())
-		return fail(-EPERM, "the kernel is locked down, so BPF may not read it: boot with "
-				    "lockdown=integrity instead of confidentiality");
+		return fail(-EOPNOTSUPP,
+			    "the kernel is locked down, so BPF may not read it: boot with "
+			    "lockdown=integrity instead of confidentiality");
 	return 0;
 }

@@ -5,10 +5,6 @@
 
 #include "sys/zones.h"
 
-/* A node has room if this much is free beyond what kswapd keeps free anyway. */
-#define ROOM_MIN_BYTES (16 * MIB)
-#define ROOM_SHARE 50
-
 /* The samples of who took from a node cover twice the gap that kswapd works in. */
 #define SAMPLES_IN_GAP (NR_TAKERS / 2)
 #define SAMPLE_MIN_BYTES (128 * KIB)
@@ -28,34 +24,25 @@ void publish_machine(const struct host *now, struct numatrace_bpf *bpf)
 	}
 }
 
-static int64_t reserved_pages(const struct zone *zone)
-{
-	int64_t protection = 0;
-
-	for (size_t i = 0; i < zone->nr_protections; i++)
-		protection = MAX(protection, zone->protection[i]);
-	return MAX(MIN(zone->high + protection, zone->managed), 0);
-}
-
 void publish_room(const struct host *now, struct numatrace_bpf *bpf)
 {
 	struct zones zones;
 
 	zones_read(&zones, "");
 	host_for_each_node(node, now) {
-		int64_t bytes = MAX(ROOM_MIN_BYTES, node->total_bytes / ROOM_SHARE), gap_pages = 0;
+		int64_t gap_pages = 0;
 
 		for (size_t i = 0; i < zones.count; i++) {
 			const struct zone *zone = &zones.items[i];
 
 			if (zone->node != node->id)
 				continue;
-			bytes += reserved_pages(zone) * now->page_bytes;
 			gap_pages += zone->high - zone->min;
 		}
 		bpf->bss->nodes[node->id].sample_bytes = MIN(
 			MAX(gap_pages / SAMPLES_IN_GAP * now->page_bytes, SAMPLE_MIN_BYTES), GIB);
-		bpf->bss->nodes[node->id].room_bytes = bytes;
+		bpf->bss->nodes[node->id].room_bytes =
+			zones_room_bytes(&zones, node->id, node->total_bytes, now->page_bytes);
 	}
 	zones_free(&zones);
 }

@@ -224,13 +224,19 @@ static int set_up(struct bpf_source *self)
 	return 0;
 }
 
-struct source *bpf_source_start(struct collection *collection)
+struct source *bpf_source_start(struct collection *collection, const char **kernel_lacks)
 {
 	struct bpf_source *self = xcalloc(1, sizeof(*self));
+	int err;
 
 	self->shared = collection;
 	ledger_open(&self->ledger, collection);
-	if (load_programs(self) || set_up(self)) {
+	err = load_programs(self);
+	if (err == -ENOENT)
+		*kernel_lacks = "the kernel has no BTF";
+	else if (err == -ENOSYS || err == -EOPNOTSUPP)
+		*kernel_lacks = "the kernel cannot run the BPF programs";
+	if (err || set_up(self)) {
 		stop(&self->source);
 		return NULL;
 	}

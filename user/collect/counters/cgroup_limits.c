@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "collect/counters/cgroup_limits.h"
+
+#include <mntent.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "collect/counters/reading.h"
+#include "sys/cgroup.h"
+#include "sys/unit.h"
+#include "util/file.h"
+
+void limits_open(struct limits *limits)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+
+	*limits = (struct limits){};
+	while (mounts && !limits->mount && (mount = getmntent(mounts)))
+		if (!strcmp(mount->mnt_type, "cgroup") && hasmntopt(mount, "memory"))
+			limits->mount = xstrdup(mount->mnt_dir);
+	if (mounts)
+		endmntent(mounts);
+	limits->is_v1 = limits->mount;
+	limits->mount = limits->mount ?: cgroup_mount();
+}
+
+/* Where memory and swap have one limit, as in many containers, only the second file counts. */
+static void read_v1(struct limit *limit, const char *folder)
+{
+	limit->hits = MAX(file_read_number("%s/memory.failcnt", folder), 0) +
+		      MAX(file_read_number("%s/memory.memsw.failcnt", folder), 0);
+	limit->ooms = limit->hits;
+	limit->kills =
+		limit->hits ? file_read_field("oom_kill", "%s/memory.oom_control", folder) : 0;
+}
+
+/* From 5.2 on, memory.events includes the cgroups below, and memory.events.local does not. */
+static void read_v2(struct limit *limit, const char *folder)
+{
+	char *own AUTO_FREE = file_read("%s/memory.events.local", folder) ?:
+				      file_read("%s/memory.events", folder);
+
+	limit->hits = MAX(field_number(own, "high"), 0) + MAX(field_number(own, "max"), 0);
+	limit->ooms = MAX(field_number(own, "oom"), 0);
+	limit->kills = limit->hits ? file_read_field("oom_kill", "%s/memory.events", folder) : 0;
+}
+
+/* Returns false if the cgroup is gone. */
+static bool read_limit(const struct limits *limits, struct limit *limit)
+{
+	char *folder AUTO_FREE = xasprintf("%s%s", limits->mount, limit->path);
+	struct stat status;
+
+	if (stat(folder, &status))
+		return false;
+	limit->inode = status.st_ino;
+	if (limits->is_v1)
+		read_v1(limit, folder);
+	else
+		read_v2(limit, folder);
+	return true;
+}
+
+static int by_path(const void *a, const void *b)
+{
+	return strcmp(((const struct limit *)a)->path, ((const struct limit *)b)->path);
+}
+
+/* Returns false if it is watched already, and with it all that are above it. */
+static bool watch(struct limits *limits, const char *path)
+{
+	struct limit limit = { (char *)path };
+
+	if (limits->count && bsearch(&limit, limits->items, limits->count, sizeof(limit), by_path))
+		return false;
+	if (read_limit(limits, &limit)) {
+		limit.path = xstrdup(path);
+		*APPEND(limits->items, limits->count) = limit;
+		sort(limits->items, limits->count, sizeof(limit), by_path);
+	}
+	return true;
+}
+
+void limits_watch(struct limits *limits, const char *cgroups)
+{
+	char *path AUTO_FREE = cgroup_path_in(cgroups, limits->is_v1 ? "memory" : ""), *slash;
+
+	if (!path || !limits->mount)
+		return;
+	while (path[0] && path[1] && watch(limits, path) && (slash = strrchr(path, '/')))
+		*slash = '\0';
+	/* In a container, the top of the mount is the container's own cgroup. */
+	watch(limits, "/");
+}
+
+static void add_event(struct rows *rows, const struct limit *limit, enum limit_event event,
+		      int64_t count)
+{
+	struct row *row;
+
+	if (!count)
+		return;
+	row = rows_get(rows, OWN_ROW(limit->inode));
+	row->inode = (int64_t)limit->inode;
+	row_rename(row, limit->path);
+	scope_add(&row->scope, KEY(SERIES_LIMIT_EVENTS, .kind = event), (struct figures){ count });
+}
+
+/* A cgroup also counts the kills of its tasks that the whole machine's shortage caused. */
+static int64_t add_events(struct rows *rows, const struct limit *before, struct limit *now)
+{
+	int64_t kills = 0;
+
+	now->was_out_of_memory = counter_growth(before->ooms, now->ooms);
+	if (now->was_out_of_memory || before->was_out_of_memory)
+		kills = counter_growth(before->kills, now->kills);
+	add_event(rows, now, LIMIT_HITS, counter_growth(before->hits, now->hits));
+	add_event(rows, now, LIMIT_KILLS, kills);
+	return kills;
+}
+
+int64_t limits_read(struct limits *limits, struct rows *rows)
+{
+	int64_t kills = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < limits->count; i++) {
+		struct limit before = limits->items[i], now = { before.path };
+
+		if (!read_limit(limits, &now)) {
+			free(before.path);
+			continue;
+		}
+		/* A restarted service has a new cgroup at the old path. */
+		if (now.inode != before.inode)
+			before = (struct limit){};
+		kills += add_events(rows, &before, &now);
+		limits->items[kept++] = now;
+	}
+	limits->count = kept;
+	return kills;
+}
+
+void limits_close(struct limits *limits)
+{
+	for (size_t i = 0; i < limits->count; i++)
+		free(limits->items[i].path);
+	free(limits->items);
+	free(limits->mount);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* How often the targets' cgroups, and those above them, run into their memory limits. */
+#pragma once
+
+#include "model/rows.h"
+
+struct limit {
+	char *path; /* as in /proc/PID/cgroup */
+	uint64_t inode;
+	int64_t hits, ooms, kills; /* as last read */
+	bool was_out_of_memory; /* between the last two readings */
+};
+
+struct limits {
+	char *mount; /* of the hierarchy that has the memory controller; NULL if none has */
+	bool is_v1;
+	struct limit *items; /* in order of path */
+	size_t count;
+};
+
+void limits_open(struct limits *limits);
+/* Watch the cgroups of a process, from the text of its /proc/PID/cgroup, until they are removed. */
+void limits_watch(struct limits *limits, const char *cgroups);
+/* Add a row for each cgroup that has hit its limit. Returns the OOM kills that those account for.
+ */
+int64_t limits_read(struct limits *limits, struct rows *rows);
+void limits_close(struct limits *limits);
