@@ -5,17 +5,18 @@
 #include "lib/harness.h"
 #include "util/file.h"
 
-TEST(a_locked_down_kernel_is_named)
+TEST(a_locked_down_kernel_is_named_and_traced_from_its_counters)
 {
 	struct child tracer;
 
 	if (!strstr(file_read("/proc/cmdline"), "lockdown=confidentiality"))
 		SKIP(return, "the kernel is not locked down");
 	tracer = run("numatrace -d 1s");
-	EXPECT_EQ(1, tracer.status);
+	EXPECT_EQ(0, tracer.status);
 	EXPECT_CONTAINS(tracer.err, "locked down");
 	EXPECT_CONTAINS(tracer.err, "lockdown=integrity");
-	EXPECT_STREQ("\n", strchrnul(tracer.err, '\n'));
+	EXPECT_CONTAINS(tracer.err, "going on from the kernel's counters");
+	EXPECT_CONTAINS(tracer.out, "Traced without BPF");
 }
 
 TEST_HARNESS_MAIN

@@ -31,6 +31,8 @@ SCENARIO(wrong_usage_exits_2)
 	expect_refusal(_metadata, 2, "one target", "numatrace -p 1 -- true");
 	expect_refusal(_metadata, 2, "put -- before it", "numatrace ls");
 	expect_refusal(_metadata, 2, "no finding 'spiled'", "numatrace --fail-on spiled");
+	expect_refusal(_metadata, 2, "-e needs BPF", "numatrace --no-bpf -e");
+	expect_refusal(_metadata, 2, "--files needs BPF", "numatrace --no-bpf --files");
 	expect_refusal(_metadata, 2, "--bogus", "numatrace --bogus");
 }
 
@@ -61,21 +63,20 @@ SCENARIO(a_pid_that_has_exited_is_only_a_note_while_others_remain)
 SCENARIO(no_privilege_keeps_the_old_recording)
 {
 	must("cp $(command -v numatrace) /scratch/ && echo old >/scratch/old && chmod 666 /scratch/old");
-	expect_refusal(_metadata, 1, "run as root",
-		       "setpriv --reuid 65534 --regid 65534 --clear-groups /scratch/numatrace "
-		       "-o /scratch/old -- /bin/echo ran");
+	expect_refusal(
+		_metadata, 1,
+		"run as root (sudo), or with CAP_BPF and CAP_PERFMON; or see less, without privilege, by adding --no-bpf",
+		"setpriv --reuid 65534 --regid 65534 --clear-groups /scratch/numatrace "
+		"-o /scratch/old -- /bin/echo ran");
 	EXPECT_STREQ("old", file_read("/scratch/old"));
 }
 
-SCENARIO(a_kernel_without_btf_or_numa_is_named)
+SCENARIO(a_kernel_without_numa_is_named)
 {
 	expect_refusal(
-		_metadata, 1, "CONFIG_DEBUG_INFO_BTF",
-		"unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf && numatrace -o /scratch/new'");
-	EXPECT_NE(0, access("/scratch/new", F_OK));
-	expect_refusal(
 		_metadata, 1, "CONFIG_NUMA",
-		"unshare -m sh -c 'mount -t tmpfs none /sys/devices/system/node && numatrace'");
+		"unshare -m sh -c 'mount -t tmpfs none /sys/devices/system/node && numatrace -o /scratch/new'");
+	EXPECT_NE(0, access("/scratch/new", F_OK));
 }
 
 TEST_HARNESS_MAIN

@@ -49,10 +49,12 @@ static void fill_series(struct scope *scope, int series, int nodes, int64_t seed
 	}
 }
 
-static void fill_scope(struct scope *scope, enum series_home home, int nodes, int64_t seed)
+static void fill_scope(const struct header *header, struct scope *scope, enum series_home home,
+		       int nodes, int64_t seed)
 {
 	for (int series = 0; series < NR_SERIES; series++)
-		if (series_formats[series].home == home)
+		if (series_formats[series].home == home &&
+		    (header->no_bpf || !series_formats[series].is_counted))
 			fill_series(scope, series, nodes, seed);
 }
 
@@ -146,7 +148,7 @@ static void add_rows(const struct header *header, struct interval *interval, int
 			strcpy(row->device, "254:1");
 		if (row->allowed_cpus)
 			strcpy(row->allowed_cpus, "0-1");
-		fill_scope(&row->scope, table_formats[table].home, nodes, table + 1);
+		fill_scope(header, &row->scope, table_formats[table].home, nodes, table + 1);
 		interval->tables[table].folded = 1;
 	}
 }
@@ -156,8 +158,8 @@ static void record_intervals(struct sample sample, struct window *window, FILE *
 	for (int at = 1; at <= sample.intervals; at++) {
 		struct interval interval = { at * NS_PER_S, NS_PER_S };
 
-		fill_scope(&interval.totals, HOME_SCOPE, sample.nodes, at);
-		fill_scope(&interval.machine, HOME_MACHINE, sample.nodes, at);
+		fill_scope(window->header, &interval.totals, HOME_SCOPE, sample.nodes, at);
+		fill_scope(window->header, &interval.machine, HOME_MACHINE, sample.nodes, at);
 		for (int i = 0; i < sample.nodes; i++)
 			*APPEND(interval.nodes, interval.nr_nodes) = (struct node_sample){
 				NODE_ID(i), GIB / (i + 2), GIB / (at + 3), 100 + i, 2, 3, 90, 12
@@ -213,8 +215,11 @@ void sample_record(struct sample sample, struct recording *trace, FILE *out)
 					   table == TABLE_OF_GROUPING(sample.by);
 	make_host(&header->host, sample.nodes);
 	while ((feature = strsep(&rest, ",")))
-		if (*feature)
+		if (!strcmp(feature, "bpf"))
+			header->no_bpf = true;
+		else if (*feature)
 			header_add_unavailable(header, feature, HOSTILE_NAME);
+	header->has_table[TABLE_LIMITS] = header->no_bpf;
 	trace->window = window_open(header);
 	trace->findings.origin_unix_ns = header->started_unix_ns;
 	json_print_line(out, record_header(header));

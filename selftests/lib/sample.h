@@ -14,7 +14,7 @@
 struct sample {
 	int nodes, intervals;
 	enum grouping by;
-	const char *lacks; /* features, separated by commas; or NULL */
+	const char *lacks; /* features, separated by commas; or NULL. "bpf" adds the counters. */
 };
 
 /* Write the recording to @out, and leave in @trace what it was written from. */

@@ -61,6 +61,7 @@ void trace_finish(struct traced *traced)
 		die("the recording has no summary: %s", traced->tracer.err);
 	json_array_foreach(json_at(traced->summary, "unavailable"), i, entry)
 		if (strstr(string_at(entry, "reason"), "refused") ||
+		    strstr(string_at(entry, "reason"), "cannot run") ||
 		    strstr(string_at(entry, "reason"), "would not"))
 			die("%s: %s", string_at(entry, "feature"), string_at(entry, "reason"));
 	check_report(traced);

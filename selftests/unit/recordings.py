@@ -20,6 +20,7 @@ SAMPLES = [
     {"by": "process"},
     {"by": "thread", "lacks": "evictions,refaults,oom,compaction,scheduler"},
     {"by": "cgroup", "lacks": "allocations,page_cache,kswapd,hint_faults,migrations,cpu_time"},
+    {"by": "thread", "lacks": "bpf,allocations,oom"},
 ]
 
 

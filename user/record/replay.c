@@ -149,7 +149,6 @@ static void join_header(struct replay *replay)
 		all->lacks[feature] |= more->lacks[feature];
 	for (int series = 0; series < NR_SERIES; series++)
 		all->absent[series] |= more->absent[series];
-	all->no_bpf |= more->no_bpf;
 	for (int table = 0; table < NR_TABLES; table++)
 		all->has_table[table] |= more->has_table[table];
 }
@@ -173,6 +172,9 @@ void replay_begin_lines(struct replay *replay, const json_t *first)
 	int64_t ns = json_integer_value(json_object_get(first, "duration_ns")) % MAX_FIGURE;
 
 	note_new_settings(replay, time_ns);
+	/* A folder can have segments of both kinds, and those without BPF have rules of their own.
+	 */
+	replay->recording->header.no_bpf |= replay->header->no_bpf;
 	/* A segment that is read alone can start days after its trace did. */
 	if (!replay->is_folder && replay->header->is_segment)
 		span_resolve_in_file(replay, MAX(time_ns - ns, 0));

@@ -33,6 +33,8 @@ static const struct row *name_processes(const struct track *track, struct findin
 	const struct rows *rows = &track->window.sum.tables[rule->table];
 	const struct row *most = rows->items;
 
+	if (rule->is_of_machine)
+		return most;
 	rows_for_each(row, rows)
 		if ((row->pid || !most->pid) &&
 		    (!most->pid || evidence_of(rule, row) > evidence_of(rule, most)))

@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "rules/counted.h"
 #include "rules/topology.h"
 #include "rules/track.h"
 
@@ -78,6 +79,9 @@ static bool names_process(const struct track *track, int pid)
 
 static bool share_a_process(const struct track *track, const struct track *lesser)
 {
+	/* A cgroup's row does not list its processes. */
+	if (track->rule->table == TABLE_LIMITS)
+		return true;
 	/* Without rows, a track is about all the traced tasks. */
 	if (!strcmp(track->cause, lesser->cause) ||
 	    !lesser->window.sum.tables[lesser->rule->table].items->id)
@@ -205,6 +209,9 @@ void judge_add(void *context, const struct interval *interval)
 	if (interval->tables[TABLE_SERVICES].count)
 		plan_free(&judge->plan);
 	for (const struct rule *const *rule = rules; *rule; rule++)
+		tracks_follow(judge, *rule, interval);
+	for (const struct rule *const *rule = counted_rules; *rule && judge->whole->header->no_bpf;
+	     rule++)
 		tracks_follow(judge, *rule, interval);
 	settle(judge, false);
 }

@@ -325,8 +325,7 @@ static void describe_full(const struct subject *subject, struct finding *finding
 		add_what_was_read_again(subject, &finding->text);
 	text_append(&finding->text, " This is not a NUMA problem.");
 	if (finding->severity == SEVERITY_WARNING)
-		finding->advice = xstrdup(
-			"No command or placement will help: add memory, or shrink the largest processes.");
+		finding->advice = xstrdup(FULL_ADVICE);
 	else if (SUM(subject->scope, SERIES_REFAULTS).bytes ||
 		 subject->window->sum.tables[TABLE_DISPLACED].count)
 		finding->advice =

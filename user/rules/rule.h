@@ -51,6 +51,8 @@ struct rule {
 	bool (*takes_kill)(const struct oom_kill *kill); /* which OOM kills are evidence too */
 	bool blames_rows; /* its processes caused the harm, rather than only suffering it */
 	bool has_one_cause; /* such as a setting, so that all who suffer at once are one incident */
+	/* It judges the interval's figures of the whole machine, and has the rows only as hints. */
+	bool is_of_machine;
 	/* One about a state judges each row alone, in every interval in which it is sampled. */
 	bool is_state;
 	bool spares_brief_jobs; /* a service that ends within PASSING_STATE_NS gets no finding */
@@ -104,6 +106,13 @@ void advise_on_binding(struct finding *finding, const struct header *header, boo
 void advise_on_limit(struct finding *finding, const struct header *header);
 /* The same for waits for huge pages, given the settings at the time. */
 void advise_on_huge_pages(struct finding *finding, const struct settings *settings);
+/* Add to the text why passes of node reclaim free nothing, and give the advice. */
+void explain_futile_passes(const struct window *window, struct finding *finding);
+
+#define SPILL_ADVICE \
+	"That is the default working as designed: remote memory is slower, but far faster than reading evicted cache back from disk."
+#define FULL_ADVICE \
+	"No command or placement will help: add memory, or shrink the largest processes."
 
 #define ANY_PRESSURE PATTERN(SERIES_PRESSURE)
 

@@ -106,6 +106,17 @@ struct share_of_node {
 /* Less code than this stays in a core's own caches, wherever it came from. */
 #define COSTLY_CODE_BYTES (256 * KIB)
 
+/* Without BPF. PSI includes the time of kswapd and kcompactd, so more of it is allowed. */
+#define PSI_PERCENT 5
+/* A stall in direct reclaim or compaction that was only counted is taken to be this long. */
+#define LEAST_STALL_NS (50 * NS_PER_US)
+/* A hit of a cgroup's limit reclaims 32 pages, but cgroup v1 can count it twice. */
+#define LIMIT_HIT_PAGES 16
+/* Reclaim with room elsewhere must be this share of all, because no cause was seen, ... */
+#define WITH_ROOM_PERCENT 50
+/* ... and more than kswapd can free after its reason has gone. */
+#define UNEXPLAINED_RECLAIM ((struct share_of_node){ 0.01, 32 * MIB })
+
 /* The rest is for recordings that have no table of services. */
 #define RESIDENT_SAMPLES 100
 /* A process "allocates little" below this share of its size. */

@@ -151,6 +151,10 @@ static struct track *track_for_small(struct judge *judge, const struct rule *rul
 static struct rows rows_to_judge(const struct rule *rule, const struct interval *interval,
 				 struct row *all)
 {
+	if (rule->is_of_machine) {
+		*all = (struct row){ .scope = interval->machine };
+		return (struct rows){ all, 1 };
+	}
 	if (interval->tables[rule->table].count || rule->concerns)
 		return interval->tables[rule->table];
 	if (rule->table != TABLE_PROCESSES && rule->evidence(&interval->totals) <= 0)
@@ -220,6 +224,16 @@ static void lend_displaced(struct track *track, const struct interval *interval)
 			lend_row(track, TABLE_DISPLACED, row);
 }
 
+/* The whole machine's counters name nobody, but what the processes did meanwhile is a hint. */
+static void lend_bystanders(struct track *track, const struct interval *interval)
+{
+	if (!track->rule->is_of_machine)
+		return;
+	rows_for_each(row, &interval->tables[TABLE_PROCESSES])
+		if (SUM(&row->scope, SERIES_GROWTH).bytes || SUM(&row->scope, SERIES_DELAYS).ns)
+			lend_row(track, TABLE_PROCESSES, row);
+}
+
 static void advance(struct judge *judge, struct track *track, const struct interval *interval)
 {
 	/* After a pause, a blip of background must not pass for the incident going on. */
@@ -235,6 +249,7 @@ static void advance(struct judge *judge, struct track *track, const struct inter
 		return;
 	}
 	lend_displaced(track, interval);
+	lend_bystanders(track, interval);
 	part->time_ns = interval->time_ns;
 	part->duration_ns = interval->duration_ns;
 	part->nodes = interval->nodes;
@@ -264,7 +279,7 @@ static void follow_events(struct judge *judge, const struct rule *rule,
 	tracks_for_each(track, judge)
 		is_followed |= is_live(track, rule);
 	if (!is_followed && !interval->nr_oom_kills && rule->table == TABLE_PROCESSES &&
-	    rule->evidence(&interval->totals) <= 0)
+	    rule->evidence(rule->is_of_machine ? &interval->machine : &interval->totals) <= 0)
 		return;
 	share_out_rows(judge, rule, &rows, interval);
 	share_out_kills(judge, rule, interval);

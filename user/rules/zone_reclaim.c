@@ -78,20 +78,12 @@ static int64_t mode_blocked_by_lru_gen(const struct window *window)
 	return setting_number(&settings, SETTING_ZONE_RECLAIM_MODE);
 }
 
-static void describe_futile(const struct subject *subject, struct finding *finding)
+void explain_futile_passes(const struct window *window, struct finding *finding)
 {
-	const struct tally *most = scope_largest(subject->scope, PASSES_WITH_ROOM);
-	struct figures passes = scope_sum(subject->scope, PASSES_WITH_ROOM);
-	int64_t mode = mode_blocked_by_lru_gen(subject->window);
-	bool measured = !subject->window->header->lacks[FEATURE_ALLOCATIONS];
+	int64_t mode = mode_blocked_by_lru_gen(window);
 
-	finding->text = xasprintf(
-		"Node %d ran %lld reclaim passes that freed %s, and %s went to other nodes anyway. "
-		"%s waited %s for that. %s",
-		most->key.node, (long long)passes.count,
-		passes.bytes ? PHRASE("only %s", BYTES(passes.bytes)) : "nothing",
-		measured ? BYTES(remote_after_reclaim(subject)) : "pages", subject->who,
-		DURATION(passes.ns),
+	text_append(
+		&finding->text, " %s",
 		mode ? PHRASE("With multi-generational LRU on, zone_reclaim_mode=%lld frees no cache.",
 			      (long long)mode) :
 		       "The node holds little that this mode may reclaim.");
@@ -100,6 +92,22 @@ static void describe_futile(const struct subject *subject, struct finding *findi
 			       "at the cost of cache. As it is, the pages are remote either way." :
 			       "The pages are remote either way.");
 	cure_by_setting(finding, CURE_STOP_PASSES);
+}
+
+static void describe_futile(const struct subject *subject, struct finding *finding)
+{
+	const struct tally *most = scope_largest(subject->scope, PASSES_WITH_ROOM);
+	struct figures passes = scope_sum(subject->scope, PASSES_WITH_ROOM);
+	bool measured = !subject->window->header->lacks[FEATURE_ALLOCATIONS];
+
+	finding->text = xasprintf(
+		"Node %d ran %lld reclaim passes that freed %s, and %s went to other nodes anyway. "
+		"%s waited %s for that.",
+		most->key.node, (long long)passes.count,
+		passes.bytes ? PHRASE("only %s", BYTES(passes.bytes)) : "nothing",
+		measured ? BYTES(remote_after_reclaim(subject)) : "pages", subject->who,
+		DURATION(passes.ns));
+	explain_futile_passes(subject->window, finding);
 }
 
 const struct rule reclaim_futile_rule = {
@@ -233,9 +241,7 @@ static void describe_spill(const struct subject *subject, struct finding *findin
 		most->key.peer == NO_NODE ? "The wanted node" : PHRASE("Node %d", most->key.peer),
 		subject->who, BYTES(bytes), PERCENT(bytes, scope_allocated_bytes(subject->scope)),
 		is_share(most->figures.bytes, bytes, 95) ? "" : "others, mostly ", most->key.node);
-	finding->advice =
-		xstrdup("That is the default working as designed: remote memory is slower, "
-			"but far faster than reading evicted cache back from disk.");
+	finding->advice = xstrdup(SPILL_ADVICE);
 }
 
 const struct rule spilled_rule = {
