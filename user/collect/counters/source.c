@@ -152,7 +152,6 @@ static bool is_left_without_bpf(enum feature feature)
 static void describe_trace(struct header *header, const char *reason)
 {
 	header->no_bpf = true;
-	header->has_table[TABLE_WAKERS] = header->has_table[TABLE_DISPLACED] = false;
 	header->has_table[TABLE_FILES] = false;
 	header->absent[SERIES_PRESSURE] = header->absent[SERIES_HISTOGRAM] = WHOLE_SERIES;
 	for (int feature = 0; feature < NR_FEATURES; feature++)

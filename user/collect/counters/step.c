@@ -90,8 +90,9 @@ static void split_freed_pages(struct step *step)
 
 	step->kswapd_pages = MAX(grown[VM_KSWAPD_FREED] - grown[VM_KSWAPD_DEMOTED], 0);
 	step->node_pages = node_reclaim_share(step, by_tasks, stalls);
-	if (stalls || !step->now->includes_cgroups)
-		step->direct_pages = by_tasks - step->node_pages;
+	step->direct_pages = by_tasks - step->node_pages;
+	if (step->now->includes_cgroups)
+		step->direct_pages = MIN(step->direct_pages, stalls * LARGE_STALL_PAGES);
 }
 
 static struct key key_at(int series, struct place place)
@@ -123,11 +124,12 @@ static void add_pressure(struct step *step, enum reclaimer by, struct place plac
 /* Swapping for a cgroup's limit, or on request, is not among the pages that these two scanned. */
 static void add_swapping(const struct step *step, struct place place)
 {
-	int64_t scanned = step->grown[VM_KSWAPD_SCANNED], pages;
+	int64_t by_tasks = step->grown[VM_DIRECT_SCANNED], pages;
 
-	if (!step->now->includes_cgroups || step->node_pages || step->grown[VM_DIRECT_STALLS])
-		scanned += step->grown[VM_DIRECT_SCANNED];
-	pages = MIN(step->grown[VM_SWAPPED_OUT], scanned);
+	if (step->now->includes_cgroups)
+		by_tasks = MIN(by_tasks, step->node_pages +
+						 step->grown[VM_DIRECT_STALLS] * LARGE_STALL_PAGES);
+	pages = MIN(step->grown[VM_SWAPPED_OUT], step->grown[VM_KSWAPD_SCANNED] + by_tasks);
 	if (pages)
 		scope_add(step->machine, key_at(SERIES_MACHINE_SWAPPED, place),
 			  (struct figures){ .bytes = pages * step->page_bytes,

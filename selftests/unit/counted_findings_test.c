@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* From made-up readings of the counters to findings, on two nodes of 64 GiB. */
+#include "collect/counters/step.h"
+#include "lib/harness.h"
+#include "lib/story.h"
+
+#define PAGES(mib) ((int64_t)(mib)*256)
+#define SHORT PAGES(100)
+#define ROOMY PAGES(30000)
+
+static struct stepper stepper;
+static struct reading now;
+static struct node_reading nodes[2];
+
+static struct reading copy_of_now(void)
+{
+	struct reading copy = now;
+
+	copy.nodes = memcpy(xcalloc(1, sizeof(nodes)), nodes, sizeof(nodes));
+	return copy;
+}
+
+static void begin(bool is_mode_on, int64_t free_on_0, int64_t free_on_1)
+{
+	story_begin(2, 64 * GIB);
+	story.header.no_bpf = true;
+	stepper_free(&stepper);
+	now = (struct reading){ NS_PER_S, .is_mode_on = is_mode_on };
+	nodes[0] = (struct node_reading){ free_on_0, PAGES(20000) };
+	nodes[1] = (struct node_reading){ free_on_1, PAGES(20000) };
+	stepper =
+		(struct stepper){ &story.header.host, xcalloc(2, sizeof(int64_t)), copy_of_now() };
+	stepper.room_bytes[0] = stepper.room_bytes[1] = 2 * GIB;
+}
+
+static void step(void)
+{
+	now.time_ns += NS_PER_S / 10;
+	stepper_advance(&stepper, copy_of_now(), 0, &story.next.machine);
+}
+
+static const char *end(void)
+{
+	step();
+	story_pass(1);
+	return story_end();
+}
+
+static int64_t freed_mib(enum reclaimer by)
+{
+	return SUM(&story.whole.sum.machine, SERIES_MACHINE_PRESSURE, .kind = by).bytes / MIB;
+}
+
+TEST(reclaim_without_a_stall_is_the_modes_doing_and_names_nobody)
+{
+	begin(true, SHORT, ROOMY);
+	now.counters[VM_GOOD_PASSES] = UNKNOWN;
+	now.counters[VM_DIRECT_FREED] += PAGES(500);
+	story_add(7, KEY(SERIES_GROWTH), (struct figures){ .bytes = 480 * MIB });
+	ASSERT_STREQ("reclaim_instead_of_remote/", end());
+	EXPECT_CONTAINS(story.judge.findings.items->text,
+			"Node 0 reclaimed 500 MiB instead of using node 1");
+	EXPECT_CONTAINS(story.judge.findings.items->text, "Meanwhile db (7) grew by 480 MiB");
+	EXPECT_EQ(0, story.judge.findings.items->pids.count);
+	EXPECT_EQ(0, story.judge.findings.items->caused_by.count);
+}
+
+TEST(a_burst_between_two_readings_is_placed_by_the_cache_that_fell)
+{
+	begin(true, ROOMY, ROOMY);
+	now.counters[VM_DIRECT_FREED] += PAGES(500);
+	nodes[1].file_pages -= PAGES(490);
+	ASSERT_STREQ("reclaim_instead_of_remote/", end());
+	EXPECT_CONTAINS(story.judge.findings.items->text, "Node 1 reclaimed");
+}
+
+TEST(ordinary_direct_reclaim_is_not_the_modes_doing)
+{
+	for (int knows_passes = 0; knows_passes < 2; knows_passes++) {
+		begin(true, SHORT, ROOMY);
+		now.counters[VM_GOOD_PASSES] = knows_passes ? 0 : UNKNOWN;
+		now.counters[VM_DIRECT_STALLS] += 8000;
+		now.counters[VM_DIRECT_FREED] += PAGES(1000);
+		EXPECT_STREQ("bound_reclaim/", end());
+		EXPECT_EQ(0, freed_mib(STALL_NODE_RECLAIM));
+	}
+}
+
+TEST(a_few_stalls_do_not_hide_node_reclaim_on_an_old_kernel)
+{
+	begin(true, SHORT, ROOMY);
+	now.counters[VM_GOOD_PASSES] = UNKNOWN;
+	now.counters[VM_DIRECT_STALLS] += 2;
+	now.counters[VM_DIRECT_FREED] += PAGES(500);
+	EXPECT_STREQ("reclaim_instead_of_remote/", end());
+	EXPECT_EQ(492, freed_mib(STALL_NODE_RECLAIM));
+}
+
+TEST(a_cgroups_reclaim_and_swap_are_left_out_where_the_kernel_mixes_them_in)
+{
+	for (int mode = 0; mode < 2; mode++) {
+		begin(mode, SHORT, ROOMY);
+		now.includes_cgroups = true;
+		now.counters[VM_DIRECT_SCANNED] += PAGES(900);
+		now.counters[VM_DIRECT_FREED] += PAGES(900);
+		now.counters[VM_SWAPPED_OUT] += PAGES(300);
+		now.counters[VM_GOOD_PASSES] += mode;
+		EXPECT_STREQ("/", end());
+	}
+}
+
+TEST(demotion_is_no_eviction)
+{
+	begin(false, SHORT, ROOMY);
+	now.counters[VM_KSWAPD_FREED] += PAGES(5000);
+	now.counters[VM_KSWAPD_DEMOTED] += PAGES(5000);
+	EXPECT_STREQ("/", end());
+}
+
+TEST(an_idle_full_node_is_not_blamed_for_anothers_kswapd)
+{
+	begin(false, SHORT, ROOMY);
+	now.counters[VM_KSWAPD_FREED] += PAGES(5000);
+	nodes[1].file_pages -= PAGES(5000);
+	EXPECT_STREQ("/", end());
+}
+
+TEST(failed_passes_beside_spills_are_futile)
+{
+	begin(true, SHORT, ROOMY);
+	now.counters[VM_FAILED_PASSES] += PAGES(200);
+	nodes[0].foreign += PAGES(200);
+	nodes[1].misses += PAGES(200);
+	EXPECT_STREQ("reclaim_futile/", end());
+}
+
+TEST(a_spill_needs_a_short_node)
+{
+	begin(false, SHORT, ROOMY);
+	nodes[0].foreign += PAGES(200);
+	EXPECT_STREQ("/spilled", end());
+	begin(true, SHORT, ROOMY);
+	nodes[0].foreign += PAGES(200);
+	EXPECT_STREQ("reclaim_skipped/", end());
+	begin(true, ROOMY, ROOMY);
+	nodes[0].foreign += PAGES(200);
+	EXPECT_STREQ("/", end());
+}
+
+TEST(swapping_is_a_numa_problem_only_with_room_at_both_ends)
+{
+	for (int had_room = 0; had_room < 2; had_room++) {
+		begin(false, SHORT, had_room ? ROOMY : SHORT);
+		now.counters[VM_KSWAPD_SCANNED] += PAGES(1000);
+		now.counters[VM_KSWAPD_FREED] += PAGES(1000);
+		now.counters[VM_SWAPPED_OUT] += PAGES(1000);
+		nodes[1].free_pages = ROOMY;
+		EXPECT_STREQ(had_room ? "swapped_with_room/" : "machine_full/", end());
+	}
+}
+
+TEST(a_kill_is_judged_by_the_stalls_before_it)
+{
+	static const char *const findings[] = { "memcg_limit/", "bound_oom/", "machine_full/" };
+
+	for (int i = 0; i < 3; i++) {
+		begin(false, SHORT, i == 2 ? SHORT : ROOMY);
+		now.counters[VM_DIRECT_STALLS] += i > 0;
+		step();
+		nodes[0].free_pages = nodes[1].free_pages = ROOMY;
+		step();
+		now.counters[VM_OOM_KILLS]++;
+		EXPECT_STREQ(findings[i], end());
+	}
+}
+
+TEST(reclaim_beside_compaction_is_for_huge_pages)
+{
+	begin(false, ROOMY, ROOMY);
+	now.counters[VM_HUGE_FAULTS] += 100;
+	now.counters[VM_COMPACTION_STALLS] += 100;
+	now.counters[VM_DIRECT_STALLS] += 100;
+	now.counters[VM_DIRECT_FREED] += PAGES(400);
+	EXPECT_STREQ("thp_reclaim/", end());
+}
+
+TEST(waits_are_told_once_and_by_process_where_that_is_known)
+{
+	for (int has_delays = 0; has_delays < 2; has_delays++) {
+		begin(false, ROOMY, ROOMY);
+		now.counters[VM_SWAPPED_IN] += 5000;
+		now.counters[VM_SOME_STALLED_US] += 800000;
+		if (has_delays)
+			story_add(7, KEY(SERIES_DELAYS, .kind = DELAY_SWAP_IN),
+				  (struct figures){ 5000, .ns = 800 * NS_PER_MS });
+		EXPECT_STREQ("memory_stalls/", end());
+		ASSERT_EQ(1, story.judge.findings.count);
+		EXPECT_EQ(has_delays, story.judge.findings.items->pids.count);
+	}
+}
+
+/* kswapd is always at work and shows in PSI, and now and then a job's exit leaves a node room. */
+TEST(a_busy_day_with_a_full_cache_makes_no_warning)
+{
+	srandom(1);
+	begin(false, SHORT, SHORT);
+	for (int second = 0; second < 24 * 3600; second++) {
+		for (int i = 0; i < 10; i++) {
+			bool is_finishing = second % 600 == 0 && i < 3;
+
+			nodes[1].free_pages = second % 600 < 5 ? ROOMY : SHORT;
+			if (nodes[1].free_pages == SHORT || is_finishing)
+				now.counters[VM_KSWAPD_FREED] += PAGES(10 + random() % 40);
+			now.counters[VM_SOME_STALLED_US] += 8000;
+			now.counters[VM_DIRECT_STALLS] += random() % 300 == 0 ? 20 : 0;
+			now.counters[VM_SWAPPED_IN] += random() % 100 == 0;
+			now.counters[VM_REFAULTED] += random() % 200;
+			nodes[0].foreign += random() % 1000;
+			step();
+		}
+		story_pass(1);
+	}
+	EXPECT_STREQ("/machine_full spilled", end());
+}
+
+TEST_HARNESS_MAIN
