@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -60,8 +61,11 @@ int child_prepare(struct child_command *child, char **command)
 		return cannot_start(command[0], err);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
 		return cannot_start(command[0], errno);
+	/* A trace without BPF adopts orphans. Before 4.11, that must have been so at this fork. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	child->pid = fork();
 	err = errno;
+	prctl(PR_SET_CHILD_SUBREAPER, 0);
 	close(gate[child->pid != 0]);
 	if (!child->pid) {
 		if (read(gate[1], &go, 1) == 1) {

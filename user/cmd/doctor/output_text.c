@@ -190,6 +190,9 @@ static void print_features(const struct features *features, FILE *out)
 		if (first == feature)
 			print_feature_group(features, feature, out);
 	}
+	if (!feature_on(features, FEATURE_TASKS))
+		text_wrap(out, 2,
+			  "A trace will use the kernel's counters instead, as with --no-bpf.");
 }
 
 void checkup_print(const struct checkup *checkup, const struct findings *findings, FILE *out)
