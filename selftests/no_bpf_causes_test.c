@@ -137,7 +137,7 @@ SCENARIO(huge_pages_in_fragmented_memory)
 	EXPECT_GT(stalls, 0);
 	EXPECT_EQ(stalls, sum_where(traced.summary, "machine_pressure", "stalls",
 				    "by=compaction huge=true"));
-	TH_LOG("warnings: %s", traced.warnings);
+	EXPECT_STREQ("thp_reclaim", traced.warnings);
 }
 
 TEST_HARNESS_MAIN

@@ -140,9 +140,8 @@ struct table counters_tasks_table(const struct window *window, enum grouping by,
 	return table;
 }
 
-static void add_blind_spots(const struct window *window, char **text)
+void counters_add_blind_spots(const struct header *header, char **text)
 {
-	const struct header *header = window->header;
 	bool has_psi = is_measured(header, PATTERN(SERIES_MACHINE_PSI));
 	bool has_delays = is_measured(header, PATTERN(SERIES_DELAYS));
 	const struct {
@@ -168,7 +167,7 @@ static void add_blind_spots(const struct window *window, char **text)
 	text_append(text, " Not looked at without BPF: %s.", list);
 }
 
-void counters_add_all_clear(const struct window *window, char **text)
+void counters_add_reclaim(const struct window *window, char **text)
 {
 	struct machine_figures all = machine_figures_of(window->header, &window->sum.machine);
 
@@ -177,5 +176,4 @@ void counters_add_all_clear(const struct window *window, char **text)
 			    BYTES(all.freed_bytes), (long long)all.stalls, PLURAL(all.stalls));
 	else if (!all.freed_bytes)
 		text_append(text, " No node had to reclaim.");
-	add_blind_spots(window, text);
 }

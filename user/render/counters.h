@@ -20,4 +20,5 @@ struct table counters_limits_table(const struct window *window, size_t max_rows)
 struct table counters_tasks_table(const struct window *window, enum grouping by, size_t max_rows);
 
 /* Add the sentences that follow "No warning.": what was seen, and what was not looked at. */
-void counters_add_all_clear(const struct window *window, char **text);
+void counters_add_reclaim(const struct window *window, char **text);
+void counters_add_blind_spots(const struct header *header, char **text);

@@ -32,12 +32,14 @@ static void print_table(FILE *out, struct table table)
 
 void html_counters(const struct page *page, const struct recording *run)
 {
+	char *text AUTO_FREE = NULL;
+
 	if (!run->header.no_bpf) {
 		html_element(page->out, "p", "Not recorded: this trace used BPF.");
 		return;
 	}
-	html_element(page->out, "p class=note",
-		     "Traced without BPF. The counters do not say which process caused what.");
+	counters_add_blind_spots(&run->header, &text);
+	html_element(page->out, "p class=note", "These count the whole machine.%s", text);
 	print_table(page->out, counters_reclaim_table(&run->window));
 	print_table(page->out, counters_plain_table(&run->window));
 	print_table(page->out, counters_limits_table(&run->window, TOP_ROWS));

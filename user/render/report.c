@@ -96,6 +96,10 @@ void report_add_blind_spots(const struct header *header, char **text)
 	};
 	char *list AUTO_FREE = NULL;
 
+	if (header->no_bpf) {
+		counters_add_blind_spots(header, text);
+		return;
+	}
 	for (size_t i = 0; i < header->nr_unavailable; i++) {
 		enum feature feature = feature_named(header->unavailable[i].feature);
 
@@ -144,9 +148,8 @@ static void print_all_clear(const struct window *window, const struct findings *
 	if (read_again > 0)
 		text_append(&text, " %s of evicted cache was read again.", BYTES(read_again));
 	if (window->header->no_bpf)
-		counters_add_all_clear(window, &text);
-	else
-		report_add_blind_spots(window->header, &text);
+		counters_add_reclaim(window, &text);
+	report_add_blind_spots(window->header, &text);
 	services_add_blind_spots(window, &text);
 	fputc('\n', out);
 	text_wrap(out, 0, "No warning.%s", text ?: "");

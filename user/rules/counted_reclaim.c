@@ -11,6 +11,7 @@
 	MACHINE_PRESSURE(.kind = STALL_DIRECT_RECLAIM, .cause = ROOM_ALLOWED, .flag = false)
 #define KSWAPD_WITH_ROOM MACHINE_PRESSURE(.kind = RECLAIMER_KSWAPD, .cause = ROOM_ALLOWED)
 #define SWAPPED_WITH_ROOM PATTERN(SERIES_MACHINE_SWAPPED, .cause = ROOM_ALLOWED)
+#define HUGE_PAGE_BYTES (2 * MIB)
 #define SPILLS(when) PATTERN(SERIES_MACHINE_SPILLS, .kind = (when))
 
 /* The kernel counts allocations. Each is at least a page. */
@@ -298,11 +299,24 @@ static int64_t huge_evidence(const struct scope *scope)
 	return scope_sum(scope, FOR_HUGE_PAGES).count;
 }
 
+/* kcompactd moves pages too, so each stall answers for no more than one huge page's worth. */
+static int64_t compacted_bytes(const struct scope *scope)
+{
+	int64_t stalls =
+		scope_sum(scope, MACHINE_PRESSURE(.kind = STALL_COMPACTION, .flag = true)).count;
+	int64_t moved = SUM(scope, SERIES_MACHINE_TRAFFIC, .kind = TRAFFIC_MIGRATED).bytes -
+			SUM(scope, SERIES_MACHINE_TRAFFIC, .kind = TRAFFIC_BALANCED).bytes;
+
+	return MAX(MIN(moved / HUGE_PAGE_BYTES, stalls), 0) * HUGE_PAGE_BYTES;
+}
+
 static double huge_harm(const struct subject *subject)
 {
+	int64_t bytes = figure_sum(scope_sum(subject->scope, FOR_HUGE_PAGES).bytes,
+				   compacted_bytes(subject->scope));
+
 	return fmax(harm_of_counted_stalls(subject, FOR_HUGE_PAGES),
-		    harm_of_bytes(subject, scope_sum(subject->scope, FOR_HUGE_PAGES).bytes,
-				  FOR_HUGE_PAGES, HARMFUL));
+		    harm_of_bytes(subject, bytes, FOR_HUGE_PAGES, HARMFUL));
 }
 
 static void describe_huge(const struct subject *subject, struct finding *finding)
