@@ -104,6 +104,22 @@ class Figures(TopCase):
             "warning resident_remote",
         )
 
+    def test_without_bpf_reclaim_is_the_machines(self):
+        header, interval = sample(intervals=1, lacks="bpf,allocations,evictions")[:2]
+        reclaim = {"by": "node_reclaim", "node": 0, "room": "allowed", "other_node": 2}
+        figures = {"stalls": 9, "freed_bytes": 40 * MIB, "psi_ns": 0, "other_free_bytes": MIB}
+        interval["machine_pressure"] = [reclaim | figures | {"huge": False}]
+        self.top([header, interval], size=(200, 50)).see(
+            "0 1 1.0G 512M 256M 40M", "2 1 1.0G 341M 256M 0", "reclaim_instead_of_remote"
+        )
+
+    def test_a_live_view_without_bpf_needs_no_guest(self):
+        if not Path("/sys/devices/system/node/node0").exists():
+            self.skipTest("this kernel has no NUMA")
+        terminal = self.start(NUMATRACE, "top", "--no-bpf", "-p", str(os.getpid()))
+        terminal.see("LIVE", "FOREIGN/s", "alloc ?/s")
+        self.step(terminal, "m", "Without BPF, reclaim is the whole machine's")
+
     def test_rates_are_those_of_the_recording(self):
         second = fixture("stalls-only")[2]
         seconds = second["duration_ns"] / SECOND

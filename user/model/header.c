@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define FEATURE_INFO(id, name, gives, needs, costly) { name, gives, FEATURE_##needs, costly },
 const struct feature_info feature_infos[NR_FEATURES] = { FEATURES(FEATURE_INFO) };
@@ -91,6 +92,17 @@ int64_t measured_evictions(const struct header *header, const struct scope *scop
 	if (dropped < 0)
 		return UNKNOWN;
 	return dropped + SUM(scope, SERIES_RECLAIMED, .flag = ACTION_SWAPPED).bytes;
+}
+
+int64_t measured_waits_ns(const struct header *header, const struct scope *scope)
+{
+	int64_t swap_ns = SUM(scope, SERIES_DELAYS, .kind = DELAY_SWAP_IN).ns;
+	int64_t thrashing_ns = SUM(scope, SERIES_DELAYS, .kind = DELAY_THRASHING).ns;
+
+	if (!is_measured(header, PATTERN(SERIES_DELAYS)))
+		return MEASURED(header, scope, SERIES_STALLS).ns;
+	/* The kernel can count one wait for swap as thrashing too. */
+	return SUM(scope, SERIES_DELAYS).ns - MIN(swap_ns, thrashing_ns);
 }
 
 int64_t measured_file_bytes(const struct header *header, const struct row *file, int node,

@@ -135,7 +135,7 @@ struct table counters_tasks_table(const struct window *window, enum grouping by,
 		table_cell(&table, "%s",
 			   BYTES(OF_ROW(SERIES_GROWTH, .kind = GROWTH_RESIDENT).bytes));
 		table_cell(&table, "%s", BYTES(OF_ROW(SERIES_GROWTH, .kind = GROWTH_SWAP).bytes));
-		table_cell(&table, "%s", DURATION(OF_ROW(SERIES_DELAYS).ns));
+		table_cell(&table, "%s", DURATION(measured_waits_ns(header, &row->scope)));
 	}
 	return table;
 }

@@ -19,6 +19,8 @@ static const struct command_option options[] = {
 	{ "hot", 0, NULL, "measure which memory is in use", .flag = &request.hot },
 	{ "stalls-only", 0, NULL, "no hook on the allocator's fast path",
 	  .flag = &request.stalls_only },
+	{ "no-bpf", 0, NULL, "use only the kernel's counters; needs no privilege",
+	  .flag = &request.no_bpf },
 	{ .help = "\nFor a recording:" },
 	SPAN_OPTIONS(&since, &until),
 	{},
@@ -29,7 +31,7 @@ static int check_usage(int count)
 	if (count > 1)
 		return fail(STATUS_USAGE, "top takes one recording at most: see --help");
 	if (count && (pids.count || request.cgroup || request.period_ns || request.hot ||
-		      request.stalls_only))
+		      request.stalls_only || request.no_bpf))
 		return fail(STATUS_USAGE,
 			    "a recording has its targets and options already: only --since and "
 			    "--until apply");

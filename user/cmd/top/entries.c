@@ -34,7 +34,7 @@ void entry_free(struct entry *entry)
 static void set_stalls(struct entry *entry, const struct header *header, const struct scope *scope,
 		       int64_t duration_ns)
 {
-	entry->stall_rate = rate_of(MEASURED(header, scope, SERIES_STALLS).ns, duration_ns);
+	entry->stall_rate = rate_of(measured_waits_ns(header, scope), duration_ns);
 	for (int kind = 0; kind < NR_STALLS; kind++)
 		entry->stalls[kind] = MEASURED(header, scope, SERIES_STALLS, .kind = kind);
 }
@@ -122,8 +122,8 @@ static void add_processes(struct frame *frame, const struct framer *framer,
 	const struct rows *so_far = &framer->judge.whole->sum.tables[TABLE_PROCESSES];
 
 	rows_for_each(row, &framer->period.sum.tables[TABLE_PROCESSES]) {
-		if (frame->has_services &&
-		    (!SUM(&row->scope, SERIES_STALLS).ns || is_in_service(services, row->pid)))
+		if (frame->has_services && (measured_waits_ns(header, &row->scope) <= 0 ||
+					    is_in_service(services, row->pid)))
 			continue;
 		/* The rows of a summary are ranked, so they cannot be searched. */
 		add_process(frame,

@@ -73,7 +73,12 @@ static void add_nodes(struct canvas *canvas, const struct frame *frame, const st
 
 static void add_stalls(struct canvas *canvas, const struct frame *frame, const struct entry *entry)
 {
-	if (entry->stall_rate <= 0)
+	bool has_kinds = false;
+
+	/* Delay accounting gives a rate, but not these kinds. */
+	for (int kind = 0; kind < NR_STALLS; kind++)
+		has_kinds |= entry->stalls[kind].ns > 0;
+	if (entry->stall_rate <= 0 || !has_kinds)
 		return;
 	add_heading(canvas, PHRASE("STALLS IN %-8s    COUNT     TIME  LONGEST",
 				   DURATION(frame->duration_ns)));

@@ -69,8 +69,13 @@ static const struct node_sample *sample_of(const struct interval *sum, int node)
 	return NULL;
 }
 
-static int64_t reclaimed_on(const struct header *header, const struct scope *totals, int node)
+static int64_t reclaimed_on(const struct header *header, const struct interval *period, int node)
 {
+	const struct scope *totals = &period->totals;
+
+	if (header->no_bpf)
+		return MEASURED(header, &period->machine, SERIES_MACHINE_PRESSURE, .node = node)
+			.bytes;
 	if (measured_evictions(header, totals) < 0)
 		return UNKNOWN;
 	return SUM(totals, SERIES_RECLAIMED, .flag = ACTION_DROPPED, .node = node).bytes +
@@ -107,7 +112,7 @@ static void add_nodes(struct frame *frame, const struct framer *framer, const st
 			.free_bytes = level ? level->free_bytes : node->free_bytes,
 			.cache_bytes = level ? level->cache_bytes : node->cache_bytes,
 			.allocation_rate = rate_of(allocated_on(header, totals, node->id), ns),
-			.reclaim_rate = rate_of(reclaimed_on(header, totals, node->id), ns),
+			.reclaim_rate = rate_of(reclaimed_on(header, period, node->id), ns),
 			.spill_rate = rate_of(spilled, ns),
 		};
 	}
@@ -136,6 +141,8 @@ static void note_losses(struct frame *frame, const struct interval *whole)
 static void add_notes(struct frame *frame, const struct framer *framer, const struct header *header)
 {
 	int64_t unplaced = SUM(&framer->period.sum.totals, SERIES_SPILLS, .peer = NO_NODE).bytes;
+	int64_t unplaced_reclaim =
+		SUM(&framer->period.sum.machine, SERIES_MACHINE_PRESSURE, .node = NO_NODE).bytes;
 
 	note_losses(frame, &framer->judge.whole->sum);
 	if (frame->is_summary)
@@ -146,7 +153,13 @@ static void add_notes(struct frame *frame, const struct framer *framer, const st
 				"summary.");
 	else if (!frame->has_services)
 		add_note(frame, "This trace has no table of services, so these are processes.");
-	if (header->target != TARGET_MACHINE)
+	if (unplaced_reclaim)
+		add_note(frame,
+			 PHRASE("%s was reclaimed on nodes that the counters do not tell apart.",
+				BYTES(unplaced_reclaim)));
+	if (header->no_bpf)
+		add_note(frame, "Without BPF, reclaim is the whole machine's, on its likely node.");
+	else if (header->target != TARGET_MACHINE)
 		add_note(frame, "Allocation, reclaim and SPILL count only the targets.");
 	if (unplaced && !frame->counts_foreign)
 		add_note(frame,
@@ -175,7 +188,7 @@ static struct frame *make_frame(struct framer *framer, const struct header *head
 		.allocation_rate =
 			sees_allocations ? rate_of(scope_allocated_bytes(totals), ns) : UNKNOWN,
 		.remote_rate = sees_allocations ? rate_of(scope_remote_bytes(totals), ns) : UNKNOWN,
-		.stall_rate = rate_of(MEASURED(header, totals, SERIES_STALLS).ns, ns),
+		.stall_rate = rate_of(measured_waits_ns(header, totals), ns),
 	};
 	report_add_blind_spots(header, &frame->blind_spots);
 	if (header->rows_only_at_end && !is_summary && !header->lacks[FEATURE_RESIDENCY])
