@@ -13,9 +13,12 @@ struct machine_figures machine_figures_of(const struct header *header, const str
 {
 	struct figures all = MEASURED(header, machine, SERIES_MACHINE_PRESSURE);
 	int64_t pages_in = SUM(machine, SERIES_MACHINE_PRESSURE, .kind = STALL_SWAP_IN).count;
+	bool misses_passes =
+		SUM(machine, SERIES_MACHINE_PRESSURE, .kind = STALL_NODE_RECLAIM).bytes &&
+		!is_measured(header, PATTERN(SERIES_MACHINE_EVENTS, .kind = EVENT_GOOD_PASSES));
 
 	return (struct machine_figures){
-		all.count < 0 ? UNKNOWN : all.count - pages_in,
+		all.count < 0 || misses_passes ? UNKNOWN : all.count - pages_in,
 		MEASURED(header, machine, SERIES_MACHINE_PSI, .kind = PSI_SOME).ns,
 		all.bytes,
 		MEASURED(header, machine, SERIES_MACHINE_TRAFFIC, .kind = TRAFFIC_SWAPPED_OUT)
@@ -171,7 +174,9 @@ void counters_add_reclaim(const struct window *window, char **text)
 {
 	struct machine_figures all = machine_figures_of(window->header, &window->sum.machine);
 
-	if (all.freed_bytes > 0 || all.stalls > 0)
+	if (all.freed_bytes > 0 && all.stalls < 0)
+		text_append(text, " The whole machine reclaimed %s.", BYTES(all.freed_bytes));
+	else if (all.freed_bytes > 0 || all.stalls > 0)
 		text_append(text, " The whole machine reclaimed %s and counted %lld stall%s.",
 			    BYTES(all.freed_bytes), (long long)all.stalls, PLURAL(all.stalls));
 	else if (!all.freed_bytes)

@@ -7,7 +7,7 @@
 
 /* The whole machine's figures. Each can be UNKNOWN. */
 struct machine_figures {
-	int64_t stalls; /* those that the kernel counted */
+	int64_t stalls; /* older kernels do not count the passes of node reclaim that succeed */
 	int64_t psi_ns, freed_bytes, swapped_bytes, refaulted_bytes, migrated_bytes;
 };
 
