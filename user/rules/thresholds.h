@@ -110,7 +110,7 @@ struct share_of_node {
 #define PSI_PERCENT 5
 /* A stall in direct reclaim or compaction that was only counted is taken to be this long. */
 #define LEAST_STALL_NS (50 * NS_PER_US)
-/* A hit of a cgroup's limit reclaims 32 pages, but cgroup v1 can count it twice. */
+/* What a hit of a cgroup's limit is taken to reclaim. It is more in cgroup v2, and less in v1. */
 #define LIMIT_HIT_PAGES 16
 /* Reclaim with room elsewhere must be this share of all, because no cause was seen, ... */
 #define WITH_ROOM_PERCENT 50
