@@ -109,6 +109,22 @@ TEST(a_cgroups_reclaim_and_swap_are_left_out_where_the_kernel_mixes_them_in)
 	}
 }
 
+TEST(large_folios_make_few_passes_and_few_hits)
+{
+	struct row *row;
+
+	begin(true, SHORT, ROOMY);
+	now.includes_cgroups = true;
+	now.counters[VM_GOOD_PASSES] += 196;
+	now.counters[VM_DIRECT_FREED] += PAGES(220);
+	row = rows_get(&story.next.tables[TABLE_LIMITS], OWN_ROW(1));
+	scope_add(&row->scope, KEY(SERIES_LIMIT_EVENTS), (struct figures){ 46 });
+	scope_add(&row->scope, KEY(SERIES_LIMIT_EVENTS, .kind = LIMIT_FREED_PAGES),
+		  (struct figures){ PAGES(96) });
+	EXPECT_STREQ("memcg_limit reclaim_instead_of_remote/", end());
+	EXPECT_EQ(220, freed_mib(STALL_NODE_RECLAIM));
+}
+
 TEST(demotion_is_no_eviction)
 {
 	begin(false, SHORT, ROOMY);

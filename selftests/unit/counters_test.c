@@ -136,14 +136,17 @@ TEST_F(tree, a_v2_limit_is_not_blamed_for_its_children_or_for_the_machine)
 	struct limits limits = { xstrdup("v2") };
 	struct rows rows = {};
 
-	must("mkdir -p v2/slice/db");
+	put("v2/slice/db/memory.max", "33554432\n");
+	put("v2/slice/db/memory.stat", "pgsteal 100\n");
 	limits_watch(&limits, "0::/slice/db\n");
+	put("v2/slice/db/memory.stat", "pgsteal_kswapd 1\npgsteal 4100\n");
 	put("v2/slice/memory.events", "high 2\nmax 5\noom 0\noom_kill 1\n");
 	put("v2/slice/memory.events.local", "high 0\nmax 0\noom 0\noom_kill 0\n");
 	put("v2/slice/db/memory.events", "high 2\nmax 5\noom 0\noom_kill 1\n");
 	EXPECT_EQ(0, limits_read(&limits, &rows));
 	EXPECT_EQ(1, rows.count);
 	EXPECT_EQ(7, events(&rows, "/slice/db", LIMIT_HITS));
+	EXPECT_EQ(4000, events(&rows, "/slice/db", LIMIT_FREED_PAGES));
 	must("rm -r v2/slice");
 	limits_read(&limits, &rows);
 	EXPECT_EQ(1, limits.count);

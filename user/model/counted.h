@@ -23,7 +23,7 @@ enum traffic {
 
 enum psi_line { PSI_SOME, PSI_FULL };
 enum spill_kind { SPILL_MODE_OFF, SPILL_BESIDE_RECLAIM, SPILL_WITHOUT_RECLAIM };
-enum limit_event { LIMIT_HITS, LIMIT_KILLS };
+enum limit_event { LIMIT_HITS, LIMIT_KILLS, LIMIT_FREED_PAGES };
 enum fault_kind { FAULT_MINOR, FAULT_MAJOR, NR_FAULT_KINDS };
 enum growth_kind { GROWTH_RESIDENT, GROWTH_SWAP };
 enum delay { DELAY_RECLAIM, DELAY_SWAP_IN, DELAY_THRASHING, DELAY_COMPACTION, NR_DELAYS };

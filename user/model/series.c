@@ -23,7 +23,7 @@ NAMES(machine_event_names, "node_reclaim_successes", "node_reclaim_failures",
 NAMES(traffic_names, "swapped_out", "swapped_in", "refaulted", "migrated", "migrated_by_balancer");
 static NAMES(psi_line_names, "some", "full");
 static NAMES(spill_kind_names, "mode_off", "beside_node_reclaim", "without_node_reclaim");
-static NAMES(limit_event_names, "hits", "oom_kills");
+static NAMES(limit_event_names, "hits", "oom_kills", "freed_pages");
 static NAMES(fault_kind_names, "minor", "major");
 static NAMES(growth_kind_names, "resident", "swap");
 static NAMES(delay_names, "reclaim", "swap_in", "thrashing", "compaction");

@@ -50,10 +50,13 @@ static double limit_harm(const struct subject *subject)
 {
 	double hits = (double)SUM(subject->scope, SERIES_LIMIT_EVENTS, .kind = LIMIT_HITS).count;
 	double kills = (double)SUM(subject->scope, SERIES_LIMIT_EVENTS, .kind = LIMIT_KILLS).count;
-	int64_t hit_bytes = LIMIT_HIT_PAGES * subject->window->header->host.page_bytes;
+	double freed =
+		(double)SUM(subject->scope, SERIES_LIMIT_EVENTS, .kind = LIMIT_FREED_PAGES).count;
+	int64_t page_bytes = subject->window->header->host.page_bytes;
 
 	return HARM_OF_KILL * kills +
-	       hits * harm_of_bytes(subject, hit_bytes, PATTERN(SERIES_LIMIT_EVENTS), HARMFUL);
+	       fmax(hits * LIMIT_HIT_PAGES, freed) *
+		       harm_of_bytes(subject, page_bytes, PATTERN(SERIES_LIMIT_EVENTS), HARMFUL);
 }
 
 static void describe_limit(const struct subject *subject, struct finding *finding)

@@ -99,7 +99,7 @@ static void describe_mode(const struct subject *subject, struct finding *finding
 	add_counted_stalls(subject, BY_MODE, &finding->text);
 	add_whose_counters(subject, &finding->text);
 	finding->advice = xstrdup("A process that is bound to the node would reclaim in any mode.");
-	cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
+	cure_by_setting(finding, CURE_KEEP_CACHE);
 }
 
 const struct rule counted_mode_rule = {
@@ -269,7 +269,7 @@ static void describe_swap(const struct subject *subject, struct finding *finding
 	}
 	add_whose_counters(subject, &finding->text);
 	if (scope_sum(subject->scope, BY_MODE).bytes > bound_bytes(subject->scope))
-		cure_by_setting(finding, CURE_NO_NODE_RECLAIM);
+		cure_by_setting(finding, CURE_STOP_SWAPPING);
 	else
 		advise_on_unseen_binding(finding);
 }

@@ -14,7 +14,7 @@ static struct {
 	const char *cgroup;
 	int64_t duration_ns;
 	struct moment since, until;
-	bool hot, script, json;
+	bool hot, no_bpf, script, json;
 } request;
 
 static const struct command_option options[] = {
@@ -25,6 +25,8 @@ static const struct command_option options[] = {
 	{ "duration", 'd', "TIME", "watch for this long (5s, or 20s with --hot)",
 	  .duration_ns = &request.duration_ns, .least = NS_PER_S },
 	{ "hot", 0, NULL, "go by the memory that is in use", .flag = &request.hot },
+	{ "no-bpf", 0, NULL, "watch without BPF; as a user, only your own services",
+	  .flag = &request.no_bpf },
 	SPAN_OPTIONS(&request.since, &request.until),
 	{ "script", 0, NULL, "print only the commands, as a shell script",
 	  .flag = &request.script },
@@ -101,6 +103,8 @@ static const char *usage_fault(int count)
 		return "give -p or --cgroup, not both";
 	if (count && (request.duration_ns || request.hot))
 		return "-d and --hot are for watching, not for a recording: use --since and --until";
+	if (count && request.no_bpf)
+		return "--no-bpf is for watching, not for a recording";
 	if (!count && (request.since.kind || request.until.kind))
 		return "--since and --until choose a span of a recording: name one";
 	return NULL;
@@ -118,7 +122,8 @@ static int run_plan(int count, char **paths)
 			       show(&survey);
 	if (process_keep_living(request.pids.pids, &request.pids.count))
 		return STATUS_FAILED;
-	return plan_survey_watch(&survey, duration_ns, request.hot) ?: show(&survey);
+	return plan_survey_watch(&survey, duration_ns, request.hot, request.no_bpf) ?:
+										      show(&survey);
 }
 
 const struct command plan_command = {

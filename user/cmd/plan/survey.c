@@ -47,10 +47,14 @@ static void note_loads(void *context, const struct interval *interval)
 	}
 }
 
-int plan_survey_watch(struct plan_survey *survey, int64_t duration_ns, bool hot)
+int plan_survey_watch(struct plan_survey *survey, int64_t duration_ns, bool hot, bool no_bpf)
 {
 	const struct trace_request request = {
-		.duration_ns = duration_ns, .period_ns = NS_PER_S, .hot = hot, .stalls_only = true
+		.duration_ns = duration_ns,
+		.period_ns = NS_PER_S,
+		.hot = hot,
+		.stalls_only = true,
+		.no_bpf = no_bpf,
 	};
 	struct window *window = &survey->recording.window;
 	struct trace trace;

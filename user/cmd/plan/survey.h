@@ -14,7 +14,7 @@ struct plan_survey {
 };
 
 /* These complain and return an exit status on failure. */
-int plan_survey_watch(struct plan_survey *survey, int64_t duration_ns, bool hot);
+int plan_survey_watch(struct plan_survey *survey, int64_t duration_ns, bool hot, bool no_bpf);
 int plan_survey_read(struct plan_survey *survey, const char *path, struct moment since,
 		     struct moment until);
 

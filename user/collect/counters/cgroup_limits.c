@@ -44,6 +44,10 @@ static void read_v2(struct limit *limit, const char *folder)
 	limit->hits = MAX(field_number(own, "high"), 0) + MAX(field_number(own, "max"), 0);
 	limit->ooms = MAX(field_number(own, "oom"), 0);
 	limit->kills = limit->hits ? file_read_field("oom_kill", "%s/memory.events", folder) : 0;
+	/* That file is costly, so it is read only where a limit is set. */
+	if (file_read_number("%s/memory.max", folder) != UNKNOWN ||
+	    file_read_number("%s/memory.high", folder) != UNKNOWN)
+		limit->freed_pages = file_read_field("pgsteal", "%s/memory.stat", folder);
 }
 
 /* Returns false if the cgroup is gone. */
@@ -55,6 +59,7 @@ static bool read_limit(const struct limits *limits, struct limit *limit)
 	if (stat(folder, &status))
 		return false;
 	limit->inode = status.st_ino;
+	limit->freed_pages = UNKNOWN;
 	if (limits->is_v1)
 		read_v1(limit, folder);
 	else
@@ -117,6 +122,10 @@ static int64_t add_events(struct rows *rows, const struct limit *before, struct 
 		kills = counter_growth(before->kills, now->kills);
 	add_event(rows, now, LIMIT_HITS, counter_growth(before->hits, now->hits));
 	add_event(rows, now, LIMIT_KILLS, kills);
+	/* With large folios, a few hits can free very much. */
+	if (now->hits > before->hits)
+		add_event(rows, now, LIMIT_FREED_PAGES,
+			  counter_growth(before->freed_pages, now->freed_pages));
 	return kills;
 }
 

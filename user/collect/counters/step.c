@@ -7,7 +7,7 @@
 
 /* A pass of node reclaim succeeds if it frees at least this much, and seldom frees the next. */
 #define LEAST_PASS_PAGES 32
-#define LARGE_PASS_PAGES 256
+#define LARGE_PASS_PAGES 1024 /* with large folios, a few hundred is usual */
 /* Direct reclaim for a huge page aims at twice its size. */
 #define LARGE_STALL_PAGES 1024
 /* The kernel prints a long report between the last stall and the kill. */
