@@ -72,7 +72,7 @@ static void describe_limit(const struct subject *subject, struct finding *findin
 		text_append(&finding->text, " %s", KILL_PHRASE(kills));
 	text_append(&finding->text, " This is not a NUMA problem.");
 	finding->advice = xstrdup("Nothing to change if the limit is meant to hold it back.");
-	advise_on_limit(finding);
+	advise_on_limit(finding, subject->window->header);
 }
 
 const struct rule counted_limit_rule = {
@@ -101,7 +101,7 @@ static void describe_limit_kill(const struct subject *subject, struct finding *f
 	finding->text = xasprintf("%s No node had stalled in reclaim, so some cgroup was at its "
 				  "memory limit. It need not be a target's.",
 				  KILL_PHRASE(limit_kills(subject->scope)));
-	advise_on_limit(finding);
+	advise_on_limit(finding, subject->window->header);
 }
 
 /* This is for a cgroup that has no target in it, or that was removed before it could be read. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "collect/counters/cgroup_limits.h"
 
-#include <mntent.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -12,17 +11,11 @@
 
 void limits_open(struct limits *limits)
 {
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	const struct mntent *mount;
+	struct hierarchy v1 CLEANUP(hierarchy_free) = hierarchy_with("memory");
+	struct hierarchy v2 CLEANUP(hierarchy_free) = hierarchy_with("");
+	const char *mount = v1.mount ?: v2.mount;
 
-	*limits = (struct limits){};
-	while (mounts && !limits->mount && (mount = getmntent(mounts)))
-		if (!strcmp(mount->mnt_type, "cgroup") && hasmntopt(mount, "memory"))
-			limits->mount = xstrdup(mount->mnt_dir);
-	if (mounts)
-		endmntent(mounts);
-	limits->is_v1 = limits->mount;
-	limits->mount = limits->mount ?: cgroup_mount();
+	*limits = (struct limits){ mount ? xstrdup(mount) : NULL, .is_v1 = v1.mount };
 }
 
 /* Where memory and swap have one limit, as in many containers, only the second file counts. */

@@ -8,7 +8,6 @@
 
 #include "sys/cgroup.h"
 #include "sys/process.h"
-#include "sys/unit.h"
 #include "util/file.h"
 #include "util/units.h"
 
@@ -139,24 +138,17 @@ static void mark_descendants(struct tasks *tasks)
 	}
 }
 
-static bool is_in_target_cgroup(const struct tasks *tasks, const char *cgroups)
-{
-	char *path AUTO_FREE = cgroup_path_in(cgroups, "");
-	char *folder AUTO_FREE = xasprintf("%s%s", tasks->cgroup_mount ?: "", path ?: "");
-
-	return path && cgroup_is_within(folder, tasks->shared->target->cgroup_id);
-}
-
 static void count_if_target(struct tasks *tasks, struct followed *process,
 			    struct interval *interval)
 {
-	enum target_kind kind = tasks->shared->target->kind;
+	const struct target *target = tasks->shared->target;
 	char *cgroups AUTO_FREE = NULL;
 
-	if (kind == TARGET_PIDS && !process->is_target)
+	if (target->kind == TARGET_PIDS && !process->is_target)
 		return;
 	cgroups = file_read("/proc/%d/cgroup", process->pid);
-	process->is_target = kind != TARGET_CGROUP || is_in_target_cgroup(tasks, cgroups);
+	process->is_target = target->kind != TARGET_CGROUP ||
+			     cgroup_holds(&target->hierarchy, target->cgroup_id, cgroups);
 	if (!process->is_target) {
 		process->is_counted = false;
 		return;
@@ -183,7 +175,7 @@ void tasks_scan(struct tasks *tasks, struct interval *interval)
 
 void tasks_start(struct tasks *tasks, struct collection *shared)
 {
-	*tasks = (struct tasks){ shared, .cgroup_mount = cgroup_mount() };
+	*tasks = (struct tasks){ shared };
 	limits_open(&tasks->limits);
 	shared->header->has_table[TABLE_LIMITS] = tasks->limits.mount;
 	if (tasks->limits.is_v1)
@@ -197,7 +189,6 @@ void tasks_start(struct tasks *tasks, struct collection *shared)
 void tasks_stop(struct tasks *tasks)
 {
 	forget(tasks);
-	free(tasks->cgroup_mount);
 	limits_close(&tasks->limits);
 	delay_reader_close(&tasks->delay_reader);
 }

@@ -34,7 +34,6 @@ struct tasks {
 	size_t count;
 	bool has_scanned;
 	bool has_swapped; /* the caller sets this if the machine has, since the last scan */
-	char *cgroup_mount;
 	struct limits limits;
 	struct delay_reader delay_reader;
 };

@@ -200,12 +200,13 @@ static void begin_counting(const struct tasks *tasks, struct followed *process)
 static void add_to_cgroup(const struct tasks *tasks, const char *cgroups, const struct scope *scope,
 			  struct rows *rows)
 {
-	char *path AUTO_FREE = cgroup_path_in(cgroups, tasks->limits.is_v1 ? "memory" : "");
-	char *folder AUTO_FREE = xasprintf("%s%s", tasks->limits.mount ?: "", path ?: "");
+	const struct hierarchy *hierarchy = &tasks->shared->target->hierarchy;
+	char *path AUTO_FREE = cgroup_path_in(cgroups, hierarchy->controller ?: "");
+	char *folder AUTO_FREE = xasprintf("%s%s", hierarchy->mount ?: "", path ?: "");
 	struct stat status;
 	struct row *row;
 
-	if (!path || !tasks->limits.mount || stat(folder, &status)) {
+	if (!path || !hierarchy->mount || stat(folder, &status)) {
 		row = rows_get(rows, ROW_OTHER);
 	} else {
 		row = rows_get(rows, OWN_ROW(status.st_ino));
