@@ -9,7 +9,7 @@ TIERS ?= central normal slow
 # This kernel has no BPF, so it runs only the tests that name it. It is built when first booted.
 MATRIX_BUILT ?= $(if $(filter slow,$(TIERS)),idle-pages)
 # Other builds of a kernel that is tested above. They run only the central tests.
-MATRIX_VARIANTS ?= 6.12-rt-amd64
+MATRIX_VARIANTS ?= 6.12-rt-amd64 $(if $(filter slow,$(TIERS)),clang)
 
 POSTGRES = $(if $(filter slow,$(TIERS)),POSTGRES_BIN=$$(scripts/unpack-packages \
 	postgresql-15 postgresql-client-15)/usr/lib/postgresql/15/bin)

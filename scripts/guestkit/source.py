@@ -11,7 +11,11 @@ from . import Trouble, cache, say, tools
 TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
 SCRIPTS = Path(__file__).resolve().parent.parent
 # The kernels that can be built, each with what it adds to "make tinyconfig".
-CONFIGS = {"idle-pages": (SCRIPTS / "small-kernel.config", SCRIPTS / "idle-pages.config")}
+CONFIGS = {
+    name: (SCRIPTS / "small-kernel.config", SCRIPTS / f"{name}.config")
+    for name in ("idle-pages", "clang")
+}
+MAKE_VARIABLES = {"clang": ("CC=clang",)}
 # What is kept of a build tree: enough for it to be booted like any other.
 KEPT = (".config", "arch/x86/boot/bzImage", "include/config/kernel.release")
 
@@ -23,16 +27,17 @@ def _make(tree: Path, *arguments: str) -> None:
 
 
 def _build(name: str, into: Path) -> None:
-    if not TARBALL.exists() or not shutil.which("flex"):
+    if not TARBALL.exists() or not all(map(shutil.which, ("flex", "pahole"))):
         raise Trouble(f"the kernel '{name}' is built here: run scripts/setup test kernel")
     say(f"Building the kernel '{name}' into {cache.root()}, which takes some minutes")
     tree = into / "source"
     tree.mkdir()
     tools.run("tar", "-xf", TARBALL, "-C", tree, "--strip-components=1")
-    _make(tree, "tinyconfig")
+    variables = MAKE_VARIABLES.get(name, ())
+    _make(tree, *variables, "tinyconfig")
     tools.run("sh", "scripts/kconfig/merge_config.sh", "-m", ".config", *CONFIGS[name], cwd=tree)
-    _make(tree, "olddefconfig")
-    _make(tree, f"-j{len(os.sched_getaffinity(0))}", "bzImage")
+    _make(tree, *variables, "olddefconfig")
+    _make(tree, *variables, f"-j{len(os.sched_getaffinity(0))}", "bzImage")
     for path in KEPT:
         (into / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(tree / path, into / path)
