@@ -162,7 +162,18 @@ static void record_intervals(struct sample sample, struct window *window, FILE *
 		fill_scope(window->header, &interval.machine, HOME_MACHINE, sample.nodes, at);
 		for (int i = 0; i < sample.nodes; i++)
 			*APPEND(interval.nodes, interval.nr_nodes) = (struct node_sample){
-				NODE_ID(i), GIB / (i + 2), GIB / (at + 3), 100 + i, 2, 3, 90, 12
+				NODE_ID(i),
+				GIB / (i + 2),
+				GIB / (at + 3),
+				100 + i,
+				2,
+				3,
+				90,
+				12,
+				{ true,
+				  { MIB, 2 * MIB, 3, 4, 5, 6, 7, 8, 9, GIB / (at + 2) },
+				  1,
+				  { { HOLDS_SHARED, 7, MIB, "<b>\"pool" } } }
 			};
 		add_rows(window->header, &interval, sample.nodes);
 		interval_lose(&interval, "counts", 2);

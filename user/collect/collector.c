@@ -18,13 +18,15 @@ static void read_nodes(struct host *now, struct interval *interval)
 	host_for_each_node(node, now)
 		*APPEND(interval->nodes, interval->nr_nodes) =
 			(struct node_sample){ node->id,	     .hits = node->hits, node->misses,
-					      node->foreign, node->local,	 node->other };
+					      node->foreign, node->local,	 node->other,
+					      node->contents };
 	host_refresh_nodes(now, "");
 	host_for_each_node(node, now) {
 		struct node_sample *sample = &interval->nodes[node - now->nodes];
 
 		sample->free_bytes = node->free_bytes;
 		sample->cache_bytes = node->cache_bytes;
+		contents_keep_fuller(&sample->contents, &node->contents);
 		sample->hits = growth(sample->hits, node->hits);
 		sample->misses = growth(sample->misses, node->misses);
 		sample->foreign = growth(sample->foreign, node->foreign);

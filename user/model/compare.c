@@ -72,8 +72,11 @@ static void compare_setups(struct comparison *comparison)
 	};
 
 	for (int i = 0; i < NR_SETTINGS; i++)
-		add_fact(comparison, setting_sources[i].name, setting_text(runs[0], i),
-			 setting_text(runs[1], i));
+		/* The first releases did not record this one, which is no difference. */
+		if (i != SETTING_WATERMARK_BOOST ||
+		    (*a->host.settings.values[i] && *b->host.settings.values[i]))
+			add_fact(comparison, setting_sources[i].name, setting_text(runs[0], i),
+				 setting_text(runs[1], i));
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
 		add_fact(comparison, facts[i][0], xstrdup(facts[i][1]), xstrdup(facts[i][2]));
 	if (comparison->basis == BASIS_COMMANDS)

@@ -81,6 +81,7 @@ static void add_nodes(struct interval *sum, const struct interval *next)
 		node->node = more->node;
 		node->free_bytes = more->free_bytes;
 		node->cache_bytes = more->cache_bytes;
+		contents_keep_fuller(&node->contents, &more->contents);
 		add_known(&node->hits, more->hits);
 		add_known(&node->misses, more->misses);
 		add_known(&node->foreign, more->foreign);

@@ -16,6 +16,7 @@ struct node_sample {
 	int node;
 	int64_t free_bytes, cache_bytes;
 	int64_t hits, misses, foreign, local, other; /* allocations of the whole machine */
+	struct contents contents; /* at the fuller end of an interval; of a window, the fullest */
 };
 
 /* A single stall, as -e shows it. These pass by one at a time, and no interval keeps them. */

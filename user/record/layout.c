@@ -40,6 +40,9 @@ const struct field host_node_fields[] = {
 	OF(total_bytes, "total_bytes", NODE_FIGURE),
 	OF(free_bytes, "free_bytes", NODE_FIGURE),
 	OF(cache_bytes, "cache_bytes", NODE_FIGURE),
+	OF(tier, "tier", NUMBER_OR_NULL),
+	OF(latency_ns, "read_latency_ns", NUMBER_OR_NULL, .max = INT_MAX),
+	OF(bytes_per_s, "read_bytes_per_s", NUMBER_OR_NULL),
 	{},
 };
 #undef OWNER

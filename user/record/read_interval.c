@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "record/contents.h"
 #include "record/reader.h"
 #include "record/service.h"
 #include "util/text.h"
@@ -78,9 +79,12 @@ static void read_figures(struct reader *reader, struct header *header, const jso
 	const json_t *totals = read_object(reader, line, "totals", SIZE_MAX);
 
 	interval->duration_ns = read_number(reader, line, "duration_ns", MAX_FIGURE);
-	entries_for_each(entry, reader, line, "nodes", MAX_NODES)
-		read_fields(reader, entry, node_sample_fields,
-			    APPEND(interval->nodes, interval->nr_nodes));
+	entries_for_each(entry, reader, line, "nodes", MAX_NODES) {
+		struct node_sample *node = APPEND(interval->nodes, interval->nr_nodes);
+
+		read_fields(reader, entry, node_sample_fields, node);
+		read_contents(reader, entry, &node->contents);
+	}
 	note_absent_series(header, totals, HOME_SCOPE);
 	note_absent_series(header, line, HOME_MACHINE);
 	read_series(reader, header, totals, HOME_SCOPE, &interval->totals);

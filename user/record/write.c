@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "record/contents.h"
 #include "record/service.h"
 #include "util/units.h"
 
@@ -121,8 +122,10 @@ static json_t *add_figures(json_t *line, const struct header *header,
 	json_t *nodes = json_array(), *lost = json_object(), *folded = json_object();
 
 	for (size_t i = 0; i < interval->nr_nodes; i++)
-		json_array_append_new(
-			nodes, add_fields(json_object(), node_sample_fields, &interval->nodes[i]));
+		json_array_append_new(nodes,
+				      add_contents(add_fields(json_object(), node_sample_fields,
+							      &interval->nodes[i]),
+						   &interval->nodes[i].contents));
 	for (size_t i = 0; i < interval->nr_lost; i++)
 		SET(lost, interval->lost[i].what, json_figure(interval->lost[i].count));
 	SET(line, "duration_ns", json_integer(interval->duration_ns));

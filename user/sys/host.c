@@ -2,19 +2,25 @@
 #include "sys/host.h"
 
 #include <limits.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "util/file.h"
 
 #define NODE_DIR "%s/sys/devices/system/node"
 #define CPU_DIR "%s/sys/devices/system/cpu"
+#define TIER_DIR "%s/sys/devices/virtual/memory_tiering"
+
+/* Where the kernel has no tier for it, memory is slow from this share of the CPUs' own latency. */
+#define SLOW_LATENCY_PERCENT 150
 
 static void read_node(struct node *node, const char *root)
 {
-	char *list AUTO_FREE = file_read(NODE_DIR "/node%d/cpulist", root, node->id);
-	char *mask AUTO_FREE = list ? NULL : file_read(NODE_DIR "/node%d/cpumap", root, node->id);
-	char *memory AUTO_FREE = file_read(NODE_DIR "/node%d/meminfo", root, node->id);
-	char *counts AUTO_FREE = file_read(NODE_DIR "/node%d/numastat", root, node->id);
+	char *folder AUTO_FREE = xasprintf(NODE_DIR "/node%d", root, node->id);
+	char *list AUTO_FREE = file_read("%s/cpulist", folder);
+	char *mask AUTO_FREE = list ? NULL : file_read("%s/cpumap", folder);
+	char *memory AUTO_FREE = file_read("%s/meminfo", folder);
+	char *counts AUTO_FREE = file_read("%s/numastat", folder);
 	int64_t shared = field_number(memory, "Shmem");
 
 	node->cpus_unknown = list ? idset_parse_list(&node->cpus, list) :
@@ -29,6 +35,7 @@ static void read_node(struct node *node, const char *root)
 	node->foreign = field_number(counts, "numa_foreign");
 	node->local = field_number(counts, "local_node");
 	node->other = field_number(counts, "other_node");
+	node->contents = contents_read(folder, memory);
 }
 
 void host_refresh_nodes(struct host *host, const char *root)
@@ -77,6 +84,41 @@ static void read_distances(const struct host *host, struct node *node, const cha
 	}
 }
 
+/* Class 1 is the access from CPUs. Class 0, all that older kernels have, may be a device's. */
+static int64_t firmware_figure(const char *root, int id, const char *name)
+{
+	for (int class = 1; class >= 0; class --) {
+		int64_t figure = file_read_number(NODE_DIR "/node%d/access%d/initiators/%s", root,
+						  id, class, name);
+
+		if (figure > 0 && figure <= INT_MAX)
+			return figure;
+	}
+	return UNKNOWN;
+}
+
+static void read_tiers(struct host *host, const char *root)
+{
+	struct idset tiers;
+
+	for (struct node *node = host->nodes; node < host->nodes + host->nr_nodes; node++) {
+		int64_t megabytes = firmware_figure(root, node->id, "read_bandwidth");
+
+		node->tier = UNKNOWN;
+		node->latency_ns = firmware_figure(root, node->id, "read_latency");
+		node->bytes_per_s = megabytes < 0 ? UNKNOWN : megabytes * MIB;
+	}
+	file_list_ids(&tiers, "memory_tier", TIER_DIR, root);
+	idset_for_each(tier, &tiers) {
+		char *list AUTO_FREE = file_read(TIER_DIR "/memory_tier%d/nodelist", root, tier);
+		struct idset nodes = idset_of_list(list);
+
+		for (size_t i = 0; i < host->nr_nodes; i++)
+			if (idset_has(&nodes, host->nodes[i].id))
+				host->nodes[i].tier = tier;
+	}
+}
+
 static void read_nodes(struct host *host, const char *root)
 {
 	char *text AUTO_FREE = file_read(NODE_DIR "/possible", root);
@@ -90,6 +132,8 @@ static void read_nodes(struct host *host, const char *root)
 	for (size_t i = 0; i < host->nr_nodes; i++)
 		read_distances(host, &host->nodes[i], root, &present, &possible);
 	host_refresh_nodes(host, root);
+	if (host->nr_nodes)
+		read_tiers(host, root);
 }
 
 static int count_sockets(const char *root)
@@ -223,6 +267,32 @@ bool host_could_gather(const struct host *host, const struct idset *cpus)
 		fits |= common && idset_count_common(&node->cpus, &usable) >= idset_count(cpus);
 	}
 	return fits;
+}
+
+bool host_is_slow(const struct host *host, int id)
+{
+	const struct node *node = host_node(host, id);
+	int64_t latency_ns = 0;
+	int tier = UNKNOWN;
+
+	if (!node || !node->total_bytes || node->cpus_unknown || idset_count(&node->cpus))
+		return false;
+	host_for_each_node(other, host) {
+		if (!idset_count(&other->cpus))
+			continue;
+		tier = MAX(tier, other->tier);
+		latency_ns = MAX(latency_ns, other->latency_ns);
+	}
+	return (tier >= 0 && node->tier > tier) ||
+	       (latency_ns && node->latency_ns * 100 >= latency_ns * SLOW_LATENCY_PERCENT);
+}
+
+bool host_has_slow_nodes(const struct host *host)
+{
+	host_for_each_node(node, host)
+		if (host_is_slow(host, node->id))
+			return true;
+	return false;
 }
 
 bool host_hides_numa(const struct host *host)

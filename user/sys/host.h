@@ -2,6 +2,7 @@
 /* A machine as plain data: its kernel, its nodes and its settings. */
 #pragma once
 
+#include "sys/contents.h"
 #include "sys/settings.h"
 #include "util/base.h"
 #include "util/idset.h"
@@ -19,6 +20,10 @@ struct node {
 	int64_t cache_bytes; /* FilePages without shared memory */
 	/* The kernel's counts of allocations since boot, from numastat. */
 	int64_t hits, misses, foreign, local, other;
+	struct contents contents;
+	int tier; /* the kernel's memory tier; a higher one is slower */
+	/* What the firmware says of reading from the nearest CPUs. */
+	int64_t latency_ns, bytes_per_s;
 };
 
 struct host {
@@ -56,6 +61,10 @@ struct idset host_usable_cpus(const struct host *host);
 bool host_splits_a_node(const struct host *host, const struct idset *cpus);
 /* Whether @cpus lie on several nodes, one of which has as many usable CPUs. */
 bool host_could_gather(const struct host *host, const struct idset *cpus);
+
+/* Whether the node has no CPUs, and the kernel or the firmware calls its memory slower. */
+bool host_is_slow(const struct host *host, int id);
+bool host_has_slow_nodes(const struct host *host);
 
 /* Whether the machine has distances that its kernel cannot see. */
 bool host_hides_numa(const struct host *host);

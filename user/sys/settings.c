@@ -13,6 +13,8 @@ const struct setting_source setting_sources[NR_SETTINGS] = {
 	[SETTING_LRU_GEN] = { "lru_gen", "/sys/kernel/mm/lru_gen/enabled" },
 	[SETTING_DEMOTION] = { "demotion_enabled", "/sys/kernel/mm/numa/demotion_enabled" },
 	[SETTING_SWAPPINESS] = { "swappiness", "/proc/sys/vm/swappiness" },
+	[SETTING_WATERMARK_BOOST] = { "watermark_boost_factor",
+				      "/proc/sys/vm/watermark_boost_factor" },
 };
 
 void settings_read(struct settings *settings, const char *root)

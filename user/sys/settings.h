@@ -14,6 +14,7 @@ enum setting {
 	SETTING_LRU_GEN,
 	SETTING_DEMOTION,
 	SETTING_SWAPPINESS,
+	SETTING_WATERMARK_BOOST,
 	NR_SETTINGS,
 };
 
@@ -21,6 +22,10 @@ enum setting {
 #define RECLAIM_ZONE 1
 #define RECLAIM_WRITE 2
 #define RECLAIM_UNMAP 4
+
+/* The bits of numa_balancing. */
+#define BALANCING_NORMAL 1
+#define BALANCING_TIERING 2
 
 #define SETTING_SIZE 32
 

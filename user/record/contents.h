@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What holds a node's memory, to and from JSON. */
+#pragma once
+
+#include "record/reader.h"
+
+/* Set "contents" in a node's @object, and return that. */
+json_t *add_contents(json_t *object, const struct contents *contents);
+void read_contents(struct reader *reader, const json_t *object, struct contents *contents);
