@@ -85,12 +85,43 @@ static __always_inline enum remote_reason reason_for_hit(__u64 task, __u64 what,
 /* Why the allocator passed over the wanted node without even calling node_reclaim(). */
 static __always_inline enum skip_cause cause_before_the_call(__u32 wanted, bool dirty_limited)
 {
-	__u64 waiters = FIELD_ADDRESS(pglist_data, node_at(wanted)->pgdat, kswapd_wait.head);
-
 	if (dirty_limited)
 		return SKIP_DIRTY_LIMIT;
-	/* 6.18 passes over a node whose kswapd is not waiting. */
-	return word_at(waiters) == waiters ? SKIP_KSWAPD_AWAKE : SKIP_UNKNOWN;
+	return kswapd_is_awake(wanted) ? SKIP_KSWAPD_AWAKE : SKIP_UNKNOWN;
+}
+
+__noinline int has_free_block(__u64 zone, __u64 bytes)
+{
+	__u64 size = bpf_core_type_size(struct free_area), found = 0;
+	__u32 orders = bpf_core_field_size(struct zone, free_area) / size;
+
+	zone = FIELD_ADDRESS(zone, zone, free_area);
+	for (__u32 order = 0; order < orders; order++, zone += size) {
+		/* Without a branch, which would multiply the verifier's paths. */
+		__u64 is_enough = (bytes - 1 - ((__u64)config.page_bytes << order)) >> 63;
+
+		found |= READ(free_area, zone, nr_free) * is_enough;
+	}
+	return found != 0;
+}
+
+/* Returns REASON_SHORT, or else REASON_PASSED_OVER with its cause. */
+__noinline __u32 reason_for_miss(__u64 wanted, __u64 bytes)
+{
+	const struct node_state *node = node_at(wanted);
+	__s64 spare_bytes = node_free_bytes(wanted) - node->room_bytes;
+
+	/* Without the zones the free memory is a second old, and proves nothing. */
+	if (spare_bytes <= 0 || !node->pgdat)
+		return REASON_SHORT;
+	if (spare_bytes <= (__s64)node_boost_bytes(wanted))
+		return REASON_PASSED_OVER + PASSED_BOOST;
+	if (bytes > config.page_bytes && !has_free_block(node->zones[0], bytes))
+		return REASON_PASSED_OVER + PASSED_FRAGMENTED;
+	/* From 6.18 on, the allocator passes over a node whose kswapd is not waiting. */
+	if (kswapd_is_awake(wanted))
+		return REASON_PASSED_OVER + PASSED_KSWAPD_AWAKE + node->kswapd_is_for_huge;
+	return REASON_PASSED_OVER + PASSED_UNKNOWN;
 }
 
 /* Returns the enum remote_reason of a page that is not on the CPU's node, or not the wanted one. */
@@ -103,7 +134,7 @@ __noinline __u32 explain(__u64 row, __u64 what, __u64 facts, __u64 spread_dirty,
 	if (row == ROW_INTERRUPTS)
 		return wanted == NO_NODE	 ? REASON_UNKNOWN :
 		       wanted == WHAT_NODE(what) ? REASON_OTHER :
-						   REASON_SHORT;
+						   reason_for_miss(wanted, bytes);
 	if (wanted == NO_NODE || wanted == WHAT_NODE(what))
 		return reason_for_hit(task, what, wanted != NO_NODE);
 	/* The slow path works the wanted node out without the cpuset's mask. */
@@ -116,7 +147,8 @@ __noinline __u32 explain(__u64 row, __u64 what, __u64 facts, __u64 spread_dirty,
 					     cause_before_the_call(wanted, dirty_limited);
 		count(row, WHAT(SERIES_SKIPS, 0, cause, 0, wanted, 0, 0), 1, bytes);
 	}
-	return dirty_limited ? REASON_OTHER : REASON_SHORT;
+	return dirty_limited ? REASON_PASSED_OVER + PASSED_DIRTY_LIMIT :
+			       reason_for_miss(wanted, bytes);
 }
 
 static __always_inline __u64 allocation_key(__u32 gfp, __u32 facts, __u32 node, __u32 wanted,
@@ -229,7 +261,7 @@ static __always_inline bool count_quickly(const __u64 *ctx, bool is_attempt)
 	cpu_node = bpf_get_numa_node_id();
 	node = node_in_flags(*page);
 	wanted = wanted_node(ctx, is_attempt);
-	if (is_attempt ? node != wanted && (reclaim_mode || CONTEXT->spread_dirty_pages) :
+	if (is_attempt ? node != wanted && (reclaim_mode || CONTEXT->spread_dirty_pages || ORDER) :
 			 node != cpu_node)
 		return false;
 	index = slot_index(row, node, true);

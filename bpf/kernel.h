@@ -26,6 +26,8 @@ extern struct gfp_masks gfp_masks;
 #define ALLOC_WMARK_MASK 3
 #define COSTLY_ORDER 3
 #define TNF_FAULT_LOCAL 0x08
+#define VM_NORESERVE 0x200000
+#define LRU_ACTIVE 1
 /* Serving a soft interrupt, or any bit of the hard-interrupt and NMI counts. */
 #define PREEMPT_INTERRUPT_MASK 0x7fff0100
 enum { MPOL_DEFAULT, MPOL_PREFERRED, MPOL_BIND, MPOL_INTERLEAVE, MPOL_LOCAL, MPOL_PREFERRED_MANY };
@@ -67,7 +69,7 @@ struct wait_queue_head { struct list_head head; };
 
 struct upid { int nr; struct pid_namespace *ns; };
 struct pid { unsigned int level; struct upid numbers[1]; };
-struct signal_struct { atomic_t live; };
+struct signal_struct { atomic_t live; int group_exit_code; struct mm_struct *oom_mm; };
 struct kernfs_node { __u64 id; };
 struct cgroup_subsys_state { struct cgroup_subsys_state *parent; };
 struct cgroup_root { int hierarchy_id; };
@@ -93,6 +95,7 @@ struct task_struct {
 	unsigned long atomic_flags;
 	struct sched_entity se;
 	int pid;
+	int exit_code;
 	__u64 start_time;
 	char comm[COMM_SIZE];
 	struct task_struct *group_leader;
@@ -104,6 +107,7 @@ struct task_struct {
 	struct mempolicy *mempolicy;
 	nodemask_t mems_allowed;
 	struct reclaim_state *reclaim_state;
+	unsigned int memcg_nr_pages_over_high;
 };
 struct mm_struct { struct task_struct *owner; struct rb_root mm_rb; };
 struct vm_area_struct {
@@ -114,7 +118,14 @@ struct vm_area_struct {
 	struct mempolicy *vm_policy;
 };
 
-struct zone { int node; struct pglist_data *zone_pgdat; atomic_long_t vm_stat[1]; };
+struct free_area { unsigned long nr_free; };
+struct zone {
+	unsigned long watermark_boost;
+	int node;
+	struct pglist_data *zone_pgdat;
+	struct free_area free_area[1];
+	atomic_long_t vm_stat[1];
+};
 struct zoneref { struct zone *zone; };
 struct zonelist { struct zoneref _zonerefs[1]; };
 struct pglist_data {
@@ -143,6 +154,9 @@ struct scan_control {
 	unsigned int gfp_mask;
 	struct reclaim_state reclaim_state;
 };
+struct kmem_cache { unsigned int allocflags; };
+struct hstate { unsigned int order; unsigned int free_huge_pages_node[1]; };
+struct hugetlbfs_sb_info { struct hstate *hstate; };
 struct capture_control { struct page *page; };
 struct oom_control {
 	nodemask_t *nodemask;
@@ -154,7 +168,7 @@ struct page { struct address_space *mapping; unsigned long index; unsigned char 
 struct folio { unsigned long index; unsigned long _flags_1; unsigned char _folio_order; };
 struct folio_batch { struct folio *folios[1]; };
 struct pagevec { struct page *pages[1]; };
-struct super_block { __u32 s_dev; unsigned long s_magic; };
+struct super_block { __u32 s_dev; unsigned long s_magic; void *s_fs_info; };
 struct inode {
 	struct super_block *i_sb;
 	struct address_space *i_mapping;
@@ -322,12 +336,16 @@ static __always_inline bool policy_names(__u64 policy, __u32 mode, __u32 node)
 	return mask_has(policy_nodemask(policy), node);
 }
 
+/* The nodes that a policy, which may be 0, binds to; otherwise 0. */
+static __always_inline __u64 policy_binding(__u64 policy)
+{
+	return policy && READ(mempolicy, policy, mode) == MPOL_BIND ? policy_nodemask(policy) : 0;
+}
+
 /* The nodes that the task's own policy binds it to, or 0. A mapping's policy does not show. */
 static __always_inline __u64 task_binding(__u64 task)
 {
-	__u64 policy = READ_ADDRESS(task_struct, task, mempolicy);
-
-	return policy && READ(mempolicy, policy, mode) == MPOL_BIND ? policy_nodemask(policy) : 0;
+	return policy_binding(READ_ADDRESS(task_struct, task, mempolicy));
 }
 
 /* The task that a mapping belongs to, or 0: the kernel keeps it only for memory cgroups. */

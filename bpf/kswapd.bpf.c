@@ -129,8 +129,6 @@ int BPF_PROG(pages_taken, const void *batch)
 /* Whether the driver could use another node now, were it to ask for these flags. */
 static __always_inline __u64 survey_for_driver(const struct driver *driver, __u64 node, __u32 gfp)
 {
-	if (!gfp) /* woken to undo fragmentation, however much is free */
-		return SURVEY(ROOM_IRRELEVANT, NO_NODE, 0ULL);
 	return survey_within(node, driver->has_policy ? address_of(driver->policy) : 0,
 			     driver->has_cpuset ? address_of(driver->cpuset) : 0, gfp);
 }
@@ -138,8 +136,13 @@ static __always_inline __u64 survey_for_driver(const struct driver *driver, __u6
 static __always_inline void charge(struct node_drivers *all, const struct driver *driver,
 				   __u64 node, __u64 survey, __u64 bytes)
 {
+	bool is_for_huge =
+		SURVEY_ROOM(survey) == ROOM_FRAGMENTED && node_at(node)->kswapd_is_for_huge;
+
 	culprit_set(&all->culprit, driver->row ?: ROW_MACHINE, driver->is_target,
-		    pressure_key(RECLAIMER_KSWAPD, survey, 0, 0, node), survey);
+		    pressure_key(RECLAIMER_KSWAPD, survey, 0, 0, node) |
+			    WHAT(0, 0, 0, is_for_huge, 0, 0, 0),
+		    survey);
 	all->culprit.credit_bytes += bytes;
 }
 
@@ -159,10 +162,28 @@ static __always_inline __u64 next_taker(struct node_drivers *all)
 	return taken - 1 - bpf_get_prandom_u32() % (taken < RECENT_TAKERS ? taken : RECENT_TAKERS);
 }
 
+/*
+ * Why kswapd is working on a node that has room: ROOM_IRRELEVANT for a boosted watermark, and
+ * ROOM_FRAGMENTED for a large block. Otherwise it is finishing what a shortage began.
+ */
+__noinline __u32 why_despite_room(__u64 node, __u32 waker_gfp)
+{
+	__u64 scan = task_scan_control(bpf_get_current_task());
+
+	if (!node_has_room(node))
+		return ROOM_UNKNOWN;
+	/* The allocator gives no flags when it wakes kswapd for a boost. */
+	if (node_at(node)->pgdat ? node_boost_bytes(node) : !waker_gfp)
+		return ROOM_IRRELEVANT;
+	if (READ(scan_control, scan, order))
+		return ROOM_FRAGMENTED;
+	return ROOM_UNKNOWN;
+}
+
 __noinline int choose_next_driver(__u64 node)
 {
 	struct node_drivers *all = drivers_of(node);
-	__u64 bytes = node_at(node)->sample_bytes, place;
+	__u64 bytes = node_at(node)->sample_bytes, place, survey;
 	const struct driver *driver, *limits;
 	__u32 gfp = GFP_MOVABLE;
 
@@ -180,10 +201,10 @@ __noinline int choose_next_driver(__u64 node)
 		driver = limits = waker_of(all, all->last_waker);
 		gfp = driver->gfp;
 	}
-	charge(all, driver, node,
-	       driver->row ? survey_for_driver(limits, node, gfp) :
-			     SURVEY(ROOM_UNKNOWN, NO_NODE, 0ULL),
-	       bytes);
+	survey = SURVEY(why_despite_room(node, gfp), NO_NODE, 0ULL);
+	if (SURVEY_ROOM(survey) == ROOM_UNKNOWN && driver->row)
+		survey = survey_for_driver(limits, node, gfp);
+	charge(all, driver, node, survey, bytes);
 	return 0;
 }
 
@@ -220,7 +241,7 @@ __noinline int note_waker(__u64 node, __u64 row, __u64 is_target, __u64 gfp)
 	all->culprit.credit_bytes = 0;
 	if (!is_target)
 		return 0;
-	survey = survey_for_driver(waker, node, gfp);
+	survey = gfp ? survey_for_driver(waker, node, gfp) : SURVEY(ROOM_IRRELEVANT, NO_NODE, 0ULL);
 	what = pressure_key(RECLAIMER_KSWAPD, survey, 0, gfp, node);
 	count(row, what, 1, 0);
 	return note_free_bytes(row, what, 0, SURVEY_FREE_BYTES(survey));
@@ -239,6 +260,7 @@ int BPF_PROG(kswapd_woken, int node_id, int zone, int order, unsigned int gfp)
 	}
 	count(ROW_MACHINE, WHAT(SERIES_KSWAPD, 0, 0, 0, node, 0, 0), 1, 0);
 	count(row, WHAT(SERIES_WAKERS, 0, 0, 0, node, 0, 0), 1, 0);
+	node_at(node)->kswapd_is_for_huge = is_for_huge_page(order, gfp);
 	/* User space looks only once a second, and a node can fill much faster than that. */
 	if (!node_has_room(node))
 		node_at(node)->is_short = true;

@@ -74,9 +74,14 @@ int BPF_PROG(migration_ended, unsigned long moved_pages, unsigned long failed_pa
 		count_moved(state, row);
 		if (reason == MOVED_MISPLACED)
 			end_numa_migration();
+		if (reason == MOVED_DEMOTION && state->scanned_pages)
+			state->demoted_pages += moved_pages;
 		state->migration_depth--;
 		state_release(state);
 	}
+	if (moved_pages)
+		count(ROW_MACHINE, WHAT(SERIES_ALL_MIGRATED, reason, 0, 0, 0, 0, 0), 1,
+		      moved_pages << config.page_shift);
 	if (!row)
 		return 0;
 	what = WHAT(SERIES_MIGRATION_CALLS, reason, 0, 0, 0, 0, 0);
@@ -104,7 +109,8 @@ static __always_inline __u64 move_key(__u64 page, __u64 old, enum migration_reas
 {
 	__u32 from = node_in_flags(word_at(old)), to = node_in_flags(word_at(page));
 
-	return WHAT(SERIES_MIGRATIONS, reason, 0, is_return(old, from, to), to, from, 0);
+	return WHAT(SERIES_MIGRATIONS, reason, 0, is_return(old, from, to) * MOVE_RETURNS, to, from,
+		    0);
 }
 
 SEC("fentry")
@@ -150,8 +156,10 @@ int BPF_PROG(page_remapped, const void *folio, const void *vma)
 		return 0;
 	owner = mapping_owner(address_of(vma));
 	row = owner ? target_row(owner) : ROW_NONE;
-	if (row)
+	if (row) {
+		state->moved_what |= WHAT(0, 0, 0, MOVE_OF_OWN_PAGE, 0, 0, 0);
 		count_moved(state, row);
+	}
 	return 0;
 }
 

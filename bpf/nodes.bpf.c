@@ -7,10 +7,6 @@
 
 struct node_state nodes[NODE_IDS];
 
-#define for_each_node(id)      \
-	for (__u32 i_ = 0, id; \
-	     i_ < config.nr_nodes && i_ < NODE_IDS && ((id) = config.node_ids[i_], true); i_++)
-
 __noinline __u64 node_free_bytes(__u64 node)
 {
 	const struct node_state *state = node_at(node);
@@ -24,6 +20,18 @@ __noinline __u64 node_free_bytes(__u64 node)
 	return pages > 0 ? (__u64)pages << config.page_shift : 0;
 }
 
+__noinline __u64 node_boost_bytes(__u64 node)
+{
+	const struct node_state *state = node_at(node);
+	__u64 pages = 0;
+
+	if (!bpf_core_field_exists(struct zone, watermark_boost)) /* 5.0 */
+		return 0;
+	for (int i = 0; i < ZONES_PER_NODE && state->zones[i]; i++)
+		pages += word_at(FIELD_ADDRESS(zone, state->zones[i], watermark_boost));
+	return pages << config.page_shift;
+}
+
 __noinline __u64 free_bytes_beside(__u64 node)
 {
 	__u64 bytes = -node_free_bytes(node);
@@ -31,15 +39,6 @@ __noinline __u64 free_bytes_beside(__u64 node)
 	for_each_node(other) bytes += node_free_bytes(other);
 	/* The node is read twice, and may have gained in between. */
 	return (__s64)bytes > 0 && config.nr_nodes > 1 ? bytes : 0;
-}
-
-static __always_inline enum room access_to(__u64 node, __u64 nodemask, __u64 cpuset, __u64 gfp)
-{
-	if (cpuset && !mask_has(cpuset, node))
-		return ROOM_BARRED_BY_CPUSET;
-	if (nodemask && !mask_has(nodemask, node))
-		return ROOM_BARRED_BY_POLICY;
-	return gfp & gfp_masks.this_node ? ROOM_BARRED_BY_REQUEST : ROOM_ALLOWED;
 }
 
 __noinline __u64 better_survey(__u64 best, __u64 other, __u64 nodemask, __u64 cpuset, __u64 gfp)

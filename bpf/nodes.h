@@ -18,7 +18,13 @@ static __always_inline struct node_state *node_at(__u64 id)
 #define SURVEY_NODE(survey) ((survey) >> 4 & 0xfff)
 #define SURVEY_FREE_BYTES(survey) ((survey) >> 16 << 10)
 
+#define for_each_node(id)      \
+	for (__u32 i_ = 0, id; \
+	     i_ < config.nr_nodes && i_ < NODE_IDS && ((id) = config.node_ids[i_], true); i_++)
+
 __u64 node_free_bytes(__u64 node);
+/* How far fragmentation has raised the node's watermarks. */
+__u64 node_boost_bytes(__u64 node);
 __u64 free_bytes_beside(__u64 node);
 
 /*
@@ -28,7 +34,16 @@ __u64 free_bytes_beside(__u64 node);
  */
 __u64 survey_within(__u64 node, __u64 nodemask, __u64 cpuset, __u64 gfp);
 
-/* The same for a request of the running task. */
+static __always_inline enum room access_to(__u64 node, __u64 nodemask, __u64 cpuset, __u64 gfp)
+{
+	if (cpuset && !mask_has(cpuset, node))
+		return ROOM_BARRED_BY_CPUSET;
+	if (nodemask && !mask_has(nodemask, node))
+		return ROOM_BARRED_BY_POLICY;
+	return gfp & gfp_masks.this_node ? ROOM_BARRED_BY_REQUEST : ROOM_ALLOWED;
+}
+
+/* The same survey for a request of the running task. */
 static __always_inline __u64 survey_for_request(__u64 node, __u64 nodemask, __u64 gfp)
 {
 	return survey_within(node, nodemask, task_cpuset(bpf_get_current_task()), gfp);
@@ -40,4 +55,31 @@ __u64 first_allowed_node(__u64 nodemask);
 static __always_inline bool node_has_room(__u64 node)
 {
 	return node_free_bytes(node) > node_at(node)->room_bytes;
+}
+
+static __always_inline bool kswapd_is_awake(__u64 node)
+{
+	__u64 waiters = FIELD_ADDRESS(pglist_data, node_at(node)->pgdat, kswapd_wait.head);
+
+	return word_at(waiters) == waiters;
+}
+
+static __always_inline bool is_for_huge_page(__u32 order, __u32 gfp)
+{
+	return order > COSTLY_ORDER && !(~gfp & gfp_masks.huge);
+}
+
+/* What kept a request that failed from the node that a survey found. */
+static __always_inline enum obstacle obstacle_in(__u64 survey)
+{
+	switch (SURVEY_ROOM(survey)) {
+	case ROOM_BARRED_BY_POLICY:
+		return OBSTACLE_POLICY;
+	case ROOM_BARRED_BY_CPUSET:
+		return OBSTACLE_CPUSET;
+	case ROOM_BARRED_BY_REQUEST:
+		return OBSTACLE_ONE_NODE;
+	default:
+		return OBSTACLE_EXHAUSTED;
+	}
 }

@@ -11,6 +11,7 @@
 
 /* No kernel's BTF has these. They are checked at the start. */
 #define GFP_MOVABLE 0x08
+#define GFP_RECLAIMABLE 0x10
 #define PF_MEMALLOC 0x00000800
 #define PF_KSWAPD 0x00020000
 #define PF_KTHREAD 0x00200000
@@ -35,7 +36,7 @@ enum series {
 	 * the id. kind: reclaimer, flag: its room and SWAPPED_FOR_HUGE, cpu_node: its peer.
 	 */
 	SERIES_SWAPPED_OUT,
-	SERIES_MIGRATIONS, /* kind: migration_reason, flag: a return, node: to, peer: from */
+	SERIES_MIGRATIONS, /* kind: migration_reason, flag: MOVE_*, node: to, peer: from */
 	SERIES_MIGRATION_CALLS, /* kind: migration_reason */
 	SERIES_MIGRATION_FAILURES, /* kind: migration_reason */
 	SERIES_HINT_FAULTS, /* flag: remote */
@@ -46,6 +47,13 @@ enum series {
 	SERIES_WAKERS, /* node; for any task, target or not */
 	SERIES_FILES, /* flag: file_event, node; id: the file */
 	SERIES_REFAULTS, /* flag: by a task that is no target, node: evicted from; id: the file */
+	SERIES_HUGETLB, /* kind: hugetlb_event, node, cpu_node */
+	SERIES_FAILURES, /* kind: failed_request, cause: obstacle, flag: order, node, peer: one with
+			  * room
+			  */
+	SERIES_ENDINGS, /* flag: the user named the process, cpu_node: signal, peer: exit status */
+	SERIES_ALL_MIGRATED, /* kind: migration_reason; for any task, target or not */
+	SERIES_ALL_KILLS, /* kind: oom_constraint; the same */
 	NR_KERNEL_SERIES,
 };
 
@@ -53,14 +61,26 @@ enum series {
 #define SERIES_SWAPPED_IN 63
 
 /* Further bits of a key's flag, which the collector takes out again. */
-#define RECLAIMED_ACTION_MASK 3
-#define RECLAIMED_FOR_HUGE 4
-#define RECLAIMED_FOR_BYSTANDER 8 /* the row names the culprit, but is not charged */
+#define RECLAIMED_ACTION_MASK 7
+#define RECLAIMED_FOR_HUGE 8
+#define RECLAIMED_FOR_BYSTANDER 16 /* the row names the culprit, but is not charged */
 #define SWAPPED_FOR_HUGE 8
+#define MOVE_RETURNS 1
+#define MOVE_OF_OWN_PAGE 2 /* the row has the page mapped, and did not just move it */
 
 enum allocation_kind { KIND_USER, KIND_KERNEL, KIND_MIGRATION };
 enum content { CONTENT_ANONYMOUS, CONTENT_CACHE, CONTENT_SHARED };
-enum reclaim_action { ACTION_DROPPED, ACTION_WRITTEN, ACTION_SWAPPED };
+enum reclaim_action {
+	ACTION_DROPPED,
+	ACTION_WRITTEN,
+	ACTION_SWAPPED,
+	ACTION_SLAB,
+	ACTION_DEMOTED,
+	/* The collector turns these into others. */
+	ACTION_SCANNED,
+	ACTION_LATE_SLAB, /* freed by RCU, so that the stall's own figure lacks it */
+};
+enum hugetlb_event { HUGETLB_FAULT, HUGETLB_RESERVATION };
 enum file_event { FILE_LOADED, FILE_EVICTED, FILE_REFAULTED };
 enum scheduler_event { SCHEDULER_MOVE, SCHEDULER_SWAP, SCHEDULER_STICK };
 
@@ -74,6 +94,38 @@ enum remote_reason {
 	REASON_MEMORYLESS,
 	REASON_SHORT,
 	REASON_OTHER,
+	REASON_PASSED_OVER, /* in a key, an enum passing_cause is added to it */
+};
+
+/* Why the allocator went elsewhere although the wanted node had room. */
+enum passing_cause {
+	PASSED_UNKNOWN,
+	PASSED_DIRTY_LIMIT,
+	PASSED_KSWAPD_AWAKE,
+	PASSED_KSWAPD_FOR_HUGE, /* the same, and a request for a huge page woke it */
+	PASSED_BOOST,
+	PASSED_FRAGMENTED,
+};
+
+/* What failed, and what stood in its way. */
+enum failed_request {
+	FAILED_KERNEL,
+	FAILED_USER,
+	FAILED_POOL, /* a page to make a hugetlb pool larger */
+	FAILED_HUGETLB_FAULT,
+	FAILED_HUGETLB_RESERVATION,
+};
+
+enum obstacle {
+	OBSTACLE_UNKNOWN,
+	OBSTACLE_POLICY,
+	OBSTACLE_CPUSET,
+	OBSTACLE_ONE_NODE, /* __GFP_THISNODE */
+	OBSTACLE_MOVABLE_ONLY,
+	OBSTACLE_FRAGMENTATION,
+	OBSTACLE_EXHAUSTED, /* no node had what was asked for */
+	OBSTACLE_WITHHELD, /* the pool had the pages, but a limit or others' reservations kept them
+			    */
 };
 
 enum reclaimer {
@@ -84,8 +136,10 @@ enum reclaimer {
 	STALL_NUMA_SCAN,
 	STALL_SWAP_IN,
 	STALL_NUMA_MIGRATION,
+	STALL_MEMCG_SLEEP, /* the penalty for being over memory.high */
 	NR_STALLS,
 	RECLAIMER_KSWAPD = NR_STALLS,
+	RECLAIMER_REQUEST, /* memory.reclaim, a node's reclaim file, MADV_PAGEOUT or DAMON */
 };
 
 /* Bucket 0 holds stalls under 1 us; bucket N those under 2^N us; the last one the rest. */
@@ -99,7 +153,8 @@ enum room {
 	ROOM_BARRED_BY_POLICY,
 	ROOM_BARRED_BY_CPUSET,
 	ROOM_BARRED_BY_REQUEST, /* __GFP_THISNODE */
-	ROOM_IRRELEVANT, /* a cgroup limit, a request to reclaim, or fragmentation */
+	ROOM_IRRELEVANT, /* a cgroup limit, a request to reclaim, or a boosted watermark */
+	ROOM_FRAGMENTED, /* the node itself had room, but not in a block of the size asked for */
 };
 
 /* Why no node-reclaim pass ran on a node that was short. */
@@ -285,6 +340,13 @@ struct policy_query {
 	} answers[POLICY_QUESTIONS];
 };
 
+/* What the programs have seen that calls for hooks which are too costly to attach on a hunch. */
+enum summons { SUMMON_SLAB, SUMMON_LIMIT, NR_SUMMONS };
+
+/* The values of the table of targets. */
+#define TARGET_BY_DESCENT 1
+#define TARGET_BY_NAME 2
+
 enum target_kind { TARGET_MACHINE, TARGET_PIDS, TARGET_CGROUP };
 enum grouping { BY_PROCESS, BY_THREAD, BY_CGROUP };
 enum preempt_count_home { PREEMPT_HIDDEN, PREEMPT_PER_CPU, PREEMPT_IN_THREAD_INFO };
@@ -312,6 +374,8 @@ struct config {
 	__u8 capture_in_control;
 	__u8 moves_huge_pages_apart; /* the balancer does, without migrate_pages(): before 5.14 */
 	__u8 counts_huge_page_as_one; /* the tracepoint mm_migrate_pages does: before 5.9 */
+	__u8 reserving_returns_bool; /* hugetlb_reserve_pages() does, from 5.12 to 6.15 */
+	__u16 argument_offsets[4]; /* of a function's first arguments, in struct pt_regs */
 	__u8 migration_reasons[KERNEL_REASONS];
 	__u16 node_ids[NODE_IDS];
 };
@@ -323,6 +387,8 @@ struct gfp_masks {
 	__u32 user; /* movable, and may block */
 	/* Movable, and barred from the reserves. Readahead's large folios are only the first. */
 	__u32 huge;
+	__u32 has_fallback; /* __GFP_NOWARN */
+	__u32 pool; /* movable, for one node, and worth trying hard: for a hugetlb pool */
 };
 
 #define NR_SIGHTINGS 32
@@ -353,6 +419,8 @@ struct node_state {
 	__u8 is_short; /* kswapd may soon have to work; the programs set it too */
 	__u8 has_memory;
 	__u8 has_cpus;
+	__u8 is_movable_only;
+	__u8 kswapd_is_for_huge; /* the programs set this whenever kswapd is woken */
 };
 
 #define NR_TAKERS 256
@@ -372,6 +440,8 @@ struct driver {
 
 struct node_drivers {
 	struct culprit culprit; /* for whom kswapd is working now */
+	struct culprit shrinker; /* for whom slab was last shrunk, ... */
+	__u64 shrunk_ns; /* ... and when */
 	__u64 last_waker; /* a row */
 	__u64 nr_taken; /* samples since the node became short */
 	__u32 top, nr_unpaid; /* of the stack, which wraps around and so loses its oldest */
@@ -430,6 +500,10 @@ struct task_state {
 	__u64 survey_nodemask;
 	__u32 survey_gfp;
 	__u32 survey_node;
+
+	/* The batch of pages that reclaim is working on. */
+	__u32 scanned_pages;
+	__u32 demoted_pages;
 
 	/* migrate_pages() can nest once, through reclaim or compaction. */
 	__u64 migration_began_ns[2];

@@ -2,9 +2,13 @@
 /* Every way in which memory management makes a task wait. */
 #include "stalls.h"
 
+#include "events.h"
+
 /* User space remembers a row's name for some seconds after it was last given. */
 #define NAME_REFRESH_NS 1000000000ULL
 #define SURVEY_LIFETIME_NS 1000000ULL
+/* The kernel waives a penalty at memory.high that would be shorter. */
+#define LEAST_SLEEP_NS 10000000ULL
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -109,17 +113,23 @@ static __always_inline bool waiting_harms(void)
 	return !(CURRENT(flags) & PF_KTHREAD);
 }
 
+/* The time of a stall without that of the stalls inside it, which have been counted already. */
+static __always_inline __u64 own_ns(const struct task_state *state, enum reclaimer kind,
+				    __u64 now_ns)
+{
+	return now_ns - state->began_ns[kind] -
+	       (state->stalled_ns - state->stalled_at_begin_ns[kind]);
+}
+
 /* Count a stall whose timer has closed, and leave its figures in state->amount. */
 static __always_inline void count_stall(struct task_state *state, enum reclaimer kind,
 					__u64 freed_bytes, __u32 node, __u32 order)
 {
-	__u64 whole_ns = bpf_ktime_get_ns() - state->began_ns[kind];
-	/* Stalls inside this one have been counted already. */
-	__u64 ns = whole_ns - (state->stalled_ns - state->stalled_at_begin_ns[kind]), bucket;
+	__u64 now_ns = bpf_ktime_get_ns(), ns = own_ns(state, kind, now_ns), bucket;
 
 	state->stalled_ns += ns;
 	state->amount = (struct counter){ 1, freed_bytes, ns, ns, 0 };
-	if (whole_ns > NAME_REFRESH_NS)
+	if (now_ns - state->began_ns[kind] > NAME_REFRESH_NS)
 		named_row(bpf_get_current_task());
 	if (!waiting_harms())
 		return;
@@ -295,6 +305,7 @@ int BPF_PROG(memcg_reclaim_began)
 	/* A write to memory.reclaim comes this way with no limit hit. */
 	if (scan_is_proactive(task_scan_control(bpf_get_current_task())))
 		return 0;
+	summon(SUMMON_LIMIT);
 	return begin(STALL_MEMCG_RECLAIM);
 }
 
@@ -302,6 +313,25 @@ SEC("raw_tp")
 int BPF_PROG(memcg_reclaim_ended, unsigned long freed_pages)
 {
 	return end(STALL_MEMCG_RECLAIM, freed_pages, true);
+}
+
+/* Some kernels call this function on most returns to user space, with nothing to do. */
+SEC("fentry")
+int BPF_PROG(over_high_began)
+{
+	if (!CURRENT(memcg_nr_pages_over_high))
+		return 0;
+	return begin(STALL_MEMCG_SLEEP);
+}
+
+/* It reclaims, which is a stall of its own, and then sleeps if that was not enough. */
+SEC("fexit")
+int BPF_PROG(over_high_ended)
+{
+	const struct task_state *state = state_find(bpf_get_current_task());
+	__u64 ns = state ? own_ns(state, STALL_MEMCG_SLEEP, bpf_ktime_get_ns()) : 0;
+
+	return end(STALL_MEMCG_SLEEP, 0, ns >= LEAST_SLEEP_NS);
 }
 
 SEC("raw_tp")

@@ -21,9 +21,12 @@ int count_captured(__u64 page, __u64 order, __u64 gfp);
 static __always_inline __u64 pressure_key(enum reclaimer kind, __u64 survey, __u32 order, __u32 gfp,
 					  __u32 node)
 {
-	bool huge = order > COSTLY_ORDER && !(~gfp & gfp_masks.huge);
+	__u32 room = SURVEY_ROOM(survey);
 
-	return WHAT(SERIES_PRESSURE, kind, SURVEY_ROOM(survey), huge, node, SURVEY_NODE(survey), 0);
+	if (order && room == ROOM_NONE && node_has_room(node))
+		room = ROOM_FRAGMENTED;
+	return WHAT(SERIES_PRESSURE, kind, room, is_for_huge_page(order, gfp), node,
+		    SURVEY_NODE(survey), 0);
 }
 
 /* @pressure is what pressure_key() made of the survey. */

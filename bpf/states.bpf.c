@@ -58,6 +58,7 @@ __noinline __u64 state_create(__u64 task)
 	state->failed = state->reclaimed_in_attempt = state->reclaimed_earlier = false;
 	state->skip_known = false;
 	state->passes = (struct counter){};
+	state->scanned_pages = state->demoted_pages = 0;
 	state->migration_depth = 0;
 	state->moved_page = 0;
 	state->place = place % NR_STATES;

@@ -164,7 +164,7 @@ int find_namespace(void *ctx)
 SEC("raw_tp")
 int BPF_PROG(task_forked, __u64 parent, __u64 task)
 {
-	__u8 yes = true;
+	__u8 how = TARGET_BY_DESCENT;
 	__u32 pid;
 
 	/* The child may have the address of a task that some bank remembers. */
@@ -176,7 +176,7 @@ int BPF_PROG(task_forked, __u64 parent, __u64 task)
 	pid = visible_pid(task);
 	if (!in_target_process(bpf_get_current_task()))
 		bpf_map_delete_elem(&targets, &pid);
-	else if (bpf_map_update_elem(&targets, &pid, &yes, BPF_ANY))
+	else if (bpf_map_update_elem(&targets, &pid, &how, BPF_ANY))
 		lose(LOST_CHILDREN, 1);
 	return 0;
 }
@@ -195,19 +195,44 @@ int BPF_PROG(task_renamed, __u64 task, const char *comm)
 	return 0;
 }
 
+/* SIGABRT, SIGBUS, SIGKILL and SIGSEGV: how processes die when memory fails them. */
+#define GRAVE_SIGNALS (1 << 6 | 1 << 7 | 1 << 9 | 1 << 11)
+#define SIGNAL_IN(status) ((status)&0x7f)
+
+static __always_inline int count_ending(__u64 row, bool is_named, __u32 status)
+{
+	return count(row,
+		     WHAT(SERIES_ENDINGS, 0, 0, is_named, 0, status >> 8 & 0xff, SIGNAL_IN(status)),
+		     1, 0);
+}
+
+/* The end of a process counts if the user named it, or if a grave signal killed it. */
 SEC("raw_tp")
 int BPF_PROG(task_exited)
 {
-	__u64 task = bpf_get_current_task();
-	__u32 pid;
+	__u64 task = bpf_get_current_task(), leader = leader_of(task), row;
+	__u32 status = READ(task_struct, task, signal, group_exit_code), pid = 0;
+	const __u8 *how = NULL;
+	bool is_named, counts;
 
 	if (mark_of(task)->states)
 		state_drop(task);
-	if (config.target != TARGET_PIDS || READ(task_struct, task, signal, live.counter))
-		return 0;
-	pid = visible_pid(leader_of(task));
-	bpf_map_delete_elem(&targets, &pid);
-	return 0;
+	if (config.target == TARGET_PIDS) {
+		pid = visible_pid(leader);
+		how = bpf_map_lookup_elem(&targets, &pid);
+		if (!how)
+			return 0;
+	}
+	status = status ?: READ(task_struct, task, exit_code);
+	is_named = how && *how == TARGET_BY_NAME;
+	counts = !is_named && task == leader && SIGNAL_IN(status) < 32 &&
+		 GRAVE_SIGNALS >> SIGNAL_IN(status) & 1;
+	row = is_named || counts ? target_row(task) : ROW_NONE;
+	/* Several threads can find that none is left, but only one can take the process out. */
+	if (how && !READ(task_struct, task, signal, live.counter) &&
+	    !bpf_map_delete_elem(&targets, &pid))
+		counts |= is_named;
+	return counts && row ? count_ending(row, is_named, status) : 0;
 }
 
 SEC("raw_tp")

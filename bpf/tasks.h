@@ -116,6 +116,7 @@ static __always_inline struct task_state *state_of_target(void)
 static __always_inline void state_release(const struct task_state *state)
 {
 	if (!(state->open_timers | state->failed | state->reclaimed_in_attempt |
-	      state->reclaimed_earlier | state->skip_known | state->migration_depth))
+	      state->reclaimed_earlier | state->skip_known | state->migration_depth |
+	      state->scanned_pages))
 		state_drop(bpf_get_current_task());
 }

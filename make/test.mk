@@ -31,7 +31,7 @@ $(UNIT_TESTS) $(GUEST_TESTS) $(WORKLOADS): %: %.o $(O)/selftests/libtest.a $(O)/
 # numatrace as it would be if a map had one more member. Saved recordings must still open whole.
 $(O)/selftests/numatrace-with-new-member: user/model/series.c $(O)/user/main.o $(O)/libnumatrace.a
 	$(call step,LINK,$@)
-	$(Q)sed 's/"wanted_node_short", "other"/&, "added_later"/' $< | $(COMPILE) -x c -c - -o $@.o
+	$(Q)sed 's/"other", "passed_over"/&, "added_later"/' $< | $(COMPILE) -x c -c - -o $@.o
 	$(Q)$(LINK) $@.o $(filter-out $<,$^) $(LINK_LIBS) -o $@
 
 unit-tests: $(UNIT_TESTS) $(O)/numatrace $(O)/selftests/numatrace-with-new-member

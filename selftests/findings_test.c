@@ -3,8 +3,6 @@
 // guest: --swap 1G --memory 384M
 #include "lib/scenario.h"
 
-#define TEXT_OF(traced, id) string_at(finding_of(traced, id), "text")
-
 static void set_swap(bool on)
 {
 	must(on ? "swapon /dev/vdb 2>/dev/null; true" : "swapoff /dev/vdb 2>/dev/null; true");

@@ -20,7 +20,7 @@ static int choices_of(const struct series_format *format, const struct field *fi
 						     2;
 	while (field->names[count])
 		count++;
-	/* kswapd ends the list of reclaimers, but is no kind of stall. */
+	/* The last reclaimers, from kswapd on, are no kinds of stall. */
 	return format == &series_formats[SERIES_HISTOGRAM] ? NR_STALLS : count;
 }
 

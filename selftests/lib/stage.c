@@ -28,7 +28,7 @@ int64_t vmstat(const char *name)
 	return field_number(file_read("/proc/vmstat"), name);
 }
 
-static int64_t node_figure(int node, const char *name)
+int64_t node_figure(int node, const char *name)
 {
 	return field_number(file_read("/sys/devices/system/node/node%d/meminfo", node), name);
 }

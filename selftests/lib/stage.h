@@ -21,6 +21,8 @@ void stage_reset(void);
 void set_file(const char *path, const char *value);
 void set_sysctl(const char *name, int value);
 int64_t vmstat(const char *name);
+/* A line of the node's meminfo, in bytes. */
+int64_t node_figure(int node, const char *name);
 int64_t node_free(int node);
 int64_t node_cache(int node);
 

@@ -121,6 +121,9 @@ void story_displace(struct story_loss loss)
 
 void story_pass(int64_t seconds)
 {
+	for (size_t i = 0; story.contents.is_known && i < story.header.host.nr_nodes; i++)
+		*APPEND(story.next.nodes, story.next.nr_nodes) =
+			(struct node_sample){ (int)i, .contents = story.contents };
 	story.next.duration_ns = seconds * NS_PER_S;
 	story.next.time_ns = story.whole.sum.time_ns + story.next.duration_ns;
 	window_add(&story.whole, &story.next);

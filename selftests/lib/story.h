@@ -10,6 +10,7 @@ struct story {
 	struct window whole;
 	struct interval next; /* what the calls below add to */
 	struct judge judge;
+	struct contents contents; /* of every node, in each interval from now on */
 };
 
 extern struct story story;

@@ -7,7 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/account.h"
 #include "lib/terminal.h"
+#include "util/file.h"
 #include "util/text.h"
 
 static struct traced start(const char *format, va_list args)
@@ -17,6 +19,7 @@ static struct traced start(const char *format, va_list args)
 	char arguments[2048];
 
 	vsnprintf(arguments, sizeof(arguments), format, args);
+	traced.vmstat_before = account_snapshot();
 	traced.tracer = child_start("exec numatrace -o %s %s", traced.recording, arguments);
 	child_await(&traced.tracer, "Tracing");
 	return traced;
@@ -46,6 +49,7 @@ static void check_report(const struct traced *traced)
 	fputs(replay, stderr);
 	if (widest_line(replay) > TEXT_COLUMNS)
 		die("the report is too wide");
+	account_check(traced->vmstat_before, traced->vmstat_after, replay);
 	if (keep)
 		must("cp %s %s", traced->recording, keep);
 }
@@ -56,6 +60,7 @@ void trace_finish(struct traced *traced)
 	size_t i;
 
 	child_finish(&traced->tracer);
+	traced->vmstat_after = account_snapshot();
 	traced->summary = last_json_line(must("tail -n 1 %s", traced->recording));
 	if (strcmp(string_at(traced->summary, "type"), "summary") != 0)
 		die("the recording has no summary: %s", traced->tracer.err);
@@ -103,6 +108,13 @@ json_t *finding_of(const struct traced *traced, const char *id)
 	if (!finding)
 		die("there is no finding %s", id);
 	return finding;
+}
+
+int64_t grown_bytes(const struct traced *traced, const char *counter)
+{
+	return (field_number(traced->vmstat_after, counter) -
+		field_number(traced->vmstat_before, counter)) *
+	       sysconf(_SC_PAGESIZE);
 }
 
 int64_t user_bytes_on(json_t *scope, int node)

@@ -23,7 +23,7 @@ TEST(a_setting_alone_or_mere_noise_makes_no_finding)
 	story_set(SETTING_LRU_GEN, "0x0007");
 	story_add_mib(10, KEY(SERIES_OUTCOMES), 4096);
 	story_reclaim(10, STALL_NODE_RECLAIM, ROOM_ALLOWED, 3, 1);
-	story_reclaim(10, RECLAIMER_KSWAPD, ROOM_IRRELEVANT, 5, 100);
+	story_reclaim(10, RECLAIMER_KSWAPD, ROOM_IRRELEVANT, 5, 1);
 	EXPECT_STREQ("/", judge());
 }
 

@@ -63,7 +63,7 @@ class Metrics(Case):
 
     def test_labels_are_bounded_and_the_manual_has_every_metric(self):
         _, metrics = self.write(nodes=16)
-        self.assertLess(len(metrics), 620)
+        self.assertLess(len(metrics), 800)
         self.assertFalse({label for _, labels, _ in metrics for label in labels} & {"pid", "comm"})
         manual = (TOP / "docs/monitoring.md").read_text()
         names = {re.sub("_(bucket|sum|count)$", "", name) for name, _, _ in metrics}

@@ -37,8 +37,9 @@ def with_unknown_fields(value, name=""):
 
 
 def as_read_today(series, figures):
-    """The first release did not time the balancer's migrations, so that stall reads as null."""
-    return {"numa_migration": None} | figures if series == "stalls" else figures
+    """The first release lacked these members, so they read as null."""
+    later = {"stalls": ["numa_migration", "memcg_sleep"], "remote_reasons": ["passed_over"]}
+    return dict.fromkeys(later[series]) | figures if series in later and figures else figures
 
 
 class Reading(Case):

@@ -89,6 +89,47 @@ static void add_service(const struct rule *rule)
 	}
 }
 
+static void add_failure(enum failed_request request, enum obstacle obstacle)
+{
+	story_add(CULPRIT,
+		  KEY(SERIES_FAILURES, .kind = request, .cause = obstacle, .flag = 9, .peer = 1),
+		  (struct figures){ 1, 2 * MIB });
+}
+
+static bool add_rarer_incident(const struct rule *rule)
+{
+	if (rule == &hugetlb_short_rule) {
+		add_failure(FAILED_HUGETLB_FAULT, OBSTACLE_POLICY);
+	} else if (rule == &allocation_failed_rule) {
+		add_failure(FAILED_KERNEL, OBSTACLE_FRAGMENTATION);
+	} else if (rule == &reservation_refused_rule) {
+		add_failure(FAILED_HUGETLB_RESERVATION, OBSTACLE_EXHAUSTED);
+	} else if (rule == &watermark_boost_rule) {
+		story_reclaim(CULPRIT, RECLAIMER_KSWAPD, ROOM_IRRELEVANT, 3, 40);
+	} else if (rule == &passed_over_rule) {
+		story_add_mib(CULPRIT, KEY(SERIES_PASSED_OVER, .cause = PASSED_KSWAPD_AWAKE), 400);
+	} else if (rule == &passed_over_info_rule) {
+		story_add_mib(CULPRIT, KEY(SERIES_PASSED_OVER, .cause = PASSED_DIRTY_LIMIT), 400);
+	} else if (rule == &balancing_futile_rule) {
+		story_add(CULPRIT, KEY(SERIES_HINT_FAULTS), (struct figures){ 200000, 800 * MIB });
+	} else if (rule == &tiering_cost_rule) {
+		story_add_mib(CULPRIT, KEY(SERIES_TIER_MOVES, .kind = TIER_PROMOTED, .peer = 2),
+			      900);
+		story_add_mib(CULPRIT, KEY(SERIES_TIER_MOVES, .kind = TIER_DEMOTED, .node = 2),
+			      900);
+	} else if (rule == &tiering_rule) {
+		story_add_mib(
+			CULPRIT,
+			KEY(SERIES_RECLAIMED, .kind = RECLAIMER_KSWAPD, .flag = ACTION_DEMOTED),
+			900);
+	} else if (rule == &reclaim_requested_rule) {
+		story_add_mib(CULPRIT, KEY(SERIES_RECLAIMED, .kind = RECLAIMER_REQUEST), 40);
+	} else {
+		return false;
+	}
+	return true;
+}
+
 /* One second of the incident that @rule is for. Returns false if there is none. */
 static bool add_incident(const struct rule *rule, int second)
 {
@@ -137,13 +178,13 @@ static bool add_incident(const struct rule *rule, int second)
 	} else if (rule == &memoryless_node_rule) {
 		story_add_mib(CULPRIT, KEY(SERIES_REMOTE_REASONS, .cause = REASON_MEMORYLESS), 40);
 	} else {
-		return false;
+		return add_rarer_incident(rule);
 	}
 	return true;
 }
 
-/* The incidents come in the order of the rules, five hours apart. */
-#define APART_S (5 * 3600)
+/* The incidents come in the order of the rules, three hours apart. */
+#define APART_S (3 * 3600)
 
 static bool is_at(const struct episode *episode, int64_t second)
 {

@@ -71,6 +71,12 @@ static void write_all(volatile char *start, size_t size)
 	}
 }
 
+static void bind_mapping(char *start, size_t size)
+{
+	if (idset_count(&mapping_nodes))
+		check(!mbind(start, size, mapping_mode, mapping_nodes.words, NODES, 0), "mbind");
+}
+
 static char *map(size_t size, int sharing)
 {
 	/* Aligned to the largest huge page, that of 16 KiB kernels. */
@@ -81,8 +87,7 @@ static char *map(size_t size, int sharing)
 	check(start != MAP_FAILED, "mmap");
 	start += -(uintptr_t)start % alignment;
 	madvise(start, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-	if (idset_count(&mapping_nodes))
-		check(!mbind(start, size, mapping_mode, mapping_nodes.words, NODES, 0), "mbind");
+	bind_mapping(start, size);
 	return start;
 }
 
@@ -107,6 +112,7 @@ static void touch_hugetlb(const char *size)
 	memory = mmap(NULL, memory_size, PROT_READ | PROT_WRITE,
 		      MAP_SHARED | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
 	check(memory != MAP_FAILED, "mmap");
+	bind_mapping(memory, memory_size);
 	write_all(memory, memory_size);
 }
 

@@ -94,11 +94,18 @@ int child_release(struct child_command *child, const char *name)
 
 bool child_reap(struct child_command *child)
 {
+	siginfo_t ended = {};
 	int status;
 
-	if (child->status == UNKNOWN && waitpid(child->pid, &status, WNOHANG) > 0)
-		child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-	return child->status != UNKNOWN;
+	if (child->status != UNKNOWN)
+		return true;
+	if (waitid(P_PID, child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) || !ended.si_pid)
+		return false;
+	process_read(&child->last_seen, child->pid);
+	waitpid(child->pid, &status, 0);
+	child->wait_status = status;
+	child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	return true;
 }
 
 void child_abandon(struct child_command *child)

@@ -2,12 +2,14 @@
 /* A command to trace. It is forked first and held before exec, so that nothing of it is missed. */
 #pragma once
 
-#include "util/base.h"
+#include "sys/process.h"
 
 struct child_command {
 	int pid;
 	int gate_fd;
 	int status; /* as a shell gives it; UNKNOWN while it runs */
+	int wait_status; /* these two are set once it has ended */
+	struct process last_seen;
 };
 
 /* These complain, and return the exit status for the failure as a shell would, or 0. */

@@ -8,6 +8,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "model/endings.h"
 #include "sys/watch.h"
 
 #define READ_EVERY_NS NS_PER_S /* the kernel's tables hold about this much */
@@ -130,13 +131,28 @@ static void wait_until(struct trace *trace, int64_t time_ns)
 		trace->must_end = true;
 }
 
-static void finish(struct trace *trace)
+/* Without BPF, only a parent learns how a process ended. */
+static void add_ending(const struct child_command *child, struct interval *interval)
+{
+	struct row *row = rows_get(&interval->tables[TABLE_PROCESSES], OWN_ROW(child->pid));
+	struct key key = ending_of_status(child->wait_status);
+
+	row->pid = child->pid;
+	if (*child->last_seen.comm)
+		row_rename(row, child->last_seen.comm);
+	scope_add(&row->scope, key, (struct figures){ 1 });
+	scope_add(&interval->totals, key, (struct figures){ 1 });
+}
+
+static void finish(struct trace *trace, struct interval *last)
 {
 	collector_stop(&trace->collector);
 	if (trace->request->command && child_reap(&trace->target.child))
 		trace->exit_status = trace->target.child.status;
 	else if (trace->request->command)
 		complain("the command runs on as PID %d", trace->target.child.pid);
+	if (trace->header.no_bpf && trace->exit_status != UNKNOWN)
+		add_ending(&trace->target.child, last);
 }
 
 bool trace_next(struct trace *trace, struct interval *interval)
@@ -151,7 +167,7 @@ bool trace_next(struct trace *trace, struct interval *interval)
 	trace->failed = collector_read(&trace->collector, interval, trace->is_over);
 	trace->is_over |= trace->failed;
 	if (trace->is_over)
-		finish(trace);
+		finish(trace, interval);
 	if (late_ns >= 0)
 		trace->period_end_ns += (late_ns / period + 1) * period;
 	return late_ns >= 0 || trace->is_over;

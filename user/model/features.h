@@ -25,6 +25,7 @@
 	X(SKIPS, "skip_causes", "why node reclaim did not run", WANTED_NODE, true) \
 	X(DIRECT_RECLAIM, "direct_reclaim", "stalls in direct reclaim", TASKS, false) \
 	X(MEMCG_RECLAIM, "memcg_reclaim", "stalls at a cgroup's limit", TASKS, false) \
+	X(MEMCG_SLEEP, "memcg_sleep", "sleeps at a cgroup's memory.high", MEMCG_RECLAIM, false) \
 	X(COMPACTION, "compaction", "stalls in compaction", TASKS, false) \
 	X(NUMA_SCAN, "numa_scan", "time in the balancer's scan", TASKS, false) \
 	X(SWAP_IN, "swap_in", "stalls to swap memory back in", TASKS, false) \
@@ -32,10 +33,14 @@
 	X(KSWAPD_SHARES, "kswapd_shares", "kswapd's work shared by what each task took", KSWAPD, \
 	  false) \
 	X(EVICTIONS, "evictions", "what reclaim dropped, wrote and swapped", TASKS, false) \
+	X(SLAB, "slab", "the slab that reclaim freed", EVICTIONS, false) \
+	X(SCANS, "scans", "the pages that reclaim scanned and demoted", EVICTIONS, false) \
 	X(SWAP_OWNER, "swap_owner", "whose memory was swapped out", EVICTIONS, false) \
 	X(REFAULTS, "refaults", "cache that was evicted and read again", EVICTIONS, false) \
 	X(CAUSES, "causes", "for whom a target's memory was evicted or swapped", REFAULTS, false) \
 	X(OOM, "oom", "OOM kills", TASKS, false) \
+	X(FAILURES, "failures", "allocations that failed", REQUEST_FLAGS, false) \
+	X(HUGETLB, "hugetlb", "hugetlb faults and reservations", TASKS, false) \
 	X(MIGRATION_CALLS, "migration_calls", "time and failures of migration", TASKS, false) \
 	X(MIGRATIONS, "migrations", "bytes moved from node to node", MIGRATION_CALLS, false) \
 	X(MIGRATION_OWNER, "migration_owner", "whose pages another task moved", MIGRATIONS, false) \

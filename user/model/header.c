@@ -47,6 +47,23 @@ static bool has_member(const struct header *header, int series, int member)
 	return !(header->absent[series] >> member & 1);
 }
 
+/* Some members of a list need a feature that the rest of it does not. */
+static bool lacks_part(const struct header *header, struct key pattern)
+{
+	const bool *lacks = header->lacks;
+
+	if (pattern.series == SERIES_FAILURES && pattern.kind == ANY)
+		return lacks[FEATURE_FAILURES] && lacks[FEATURE_HUGETLB];
+	if (pattern.series == SERIES_FAILURES)
+		return lacks[pattern.kind < FAILED_HUGETLB_FAULT ? FEATURE_FAILURES :
+								   FEATURE_HUGETLB];
+	if (pattern.series != SERIES_RECLAIMED && pattern.series != SERIES_ALL_RECLAIMED)
+		return false;
+	if (pattern.flag == ACTION_DEMOTED)
+		return lacks[FEATURE_SCANS] || lacks[FEATURE_MIGRATION_CALLS];
+	return pattern.flag == ACTION_SLAB && lacks[FEATURE_SLAB];
+}
+
 bool is_measured(const struct header *header, struct key pattern)
 {
 	const struct series_format *format = &series_formats[pattern.series];
@@ -54,7 +71,7 @@ bool is_measured(const struct header *header, struct key pattern)
 
 	if (header->lacks[format->feature] || header->absent[pattern.series] == WHOLE_SERIES)
 		return false;
-	if (format->is_counted && !header->no_bpf)
+	if ((format->is_counted && !header->no_bpf) || lacks_part(header, pattern))
 		return false;
 	/* A kind of stall that was not hooked is missing from every series that is split by it. */
 	if (format->dimensions->names == reclaimer_names && !format->is_counted && wanted != ANY &&

@@ -15,6 +15,11 @@ enum {
 	SERIES_HISTOGRAM,
 	SERIES_RETURNS,
 	SERIES_RESIDENT,
+	SERIES_SCANNED, /* kind: reclaimer, node */
+	SERIES_PASSED_OVER, /* cause: passing_cause, node: to, peer: from */
+	SERIES_TIER_MOVES, /* kind: tier_move, node: to, peer: from */
+	SERIES_ALL_RECLAIMED, /* for any task, target or not; as SERIES_RECLAIMED */
+	SERIES_ALL_SCANNED, /* the same */
 	/* Only a trace without BPF has the rest. These are about the whole machine, ... */
 	SERIES_MACHINE_PRESSURE, /* as SERIES_PRESSURE; ns is by PSI */
 	SERIES_MACHINE_SWAPPED, /* cause: room, node, peer: roomiest other */
@@ -33,6 +38,7 @@ enum {
 };
 
 enum outcome { OUTCOME_LOCAL, OUTCOME_REMOTE, OUTCOME_RECLAIMED_LOCAL, OUTCOME_RECLAIMED_REMOTE };
+enum tier_move { TIER_DEMOTED, TIER_PROMOTED };
 
 /* A field that the series does not use is 0. A node that is not known is NO_NODE. */
 struct key {

@@ -6,10 +6,10 @@
 #define NAMES(list, ...) const char *const list[] = { __VA_ARGS__, NULL }
 #define STALL_NAMES                                                                              \
 	"node_reclaim", "direct_reclaim", "memcg_reclaim", "compaction", "numa_scan", "swap_in", \
-		"numa_migration"
+		"numa_migration", "memcg_sleep"
 
-NAMES(reclaimer_names, STALL_NAMES, "kswapd");
-NAMES(reclaim_action_names, "dropped", "written", "swapped");
+NAMES(reclaimer_names, STALL_NAMES, "kswapd", "request");
+NAMES(reclaim_action_names, "dropped", "written", "swapped", "slab", "demoted");
 NAMES(content_names, "anonymous", "page_cache", "shared");
 NAMES(migration_reason_names, "unknown", "compaction", "memory_failure", "memory_hotplug",
       "syscall_or_cpuset", "mempolicy_mbind", "numa_misplaced", "contig_range", "longterm_pin",
@@ -31,9 +31,16 @@ static NAMES(stall_names, STALL_NAMES);
 static NAMES(allocation_kind_names, "user", "kernel", "migration");
 static NAMES(outcome_names, "local", "remote", "reclaimed_local", "reclaimed_remote");
 static NAMES(remote_reason_names, "unknown", "policy", "cpuset", "memoryless_node",
-	     "wanted_node_short", "other");
+	     "wanted_node_short", "other", "passed_over");
+static NAMES(passing_cause_names, "unknown", "dirty_limit", "kswapd_awake",
+	     "kswapd_awake_for_huge_pages", "boosted_watermark", "fragmented");
+static NAMES(hugetlb_event_names, "fault", "reservation");
+static NAMES(tier_move_names, "demoted", "promoted");
+NAMES(request_names, "kernel", "user", "hugetlb_pool", "hugetlb_fault", "hugetlb_reservation");
+NAMES(obstacle_names, "unknown", "policy", "cpuset", "one_node", "movable_only", "fragmentation",
+      "exhausted", "withheld");
 static NAMES(room_names, "unknown", "none", "allowed", "barred_by_policy", "barred_by_cpuset",
-	     "barred_by_request", "irrelevant");
+	     "barred_by_request", "irrelevant", "fragmented");
 static NAMES(skip_cause_names, "unknown", "too_little_to_reclaim", "cannot_block",
 	     "already_reclaiming", "other_node", "locked", "dirty_limit", "kswapd_awake");
 static NAMES(scheduler_event_names, "move", "swap", "stick");
@@ -42,7 +49,7 @@ static NAMES(file_event_names, "loaded", "evicted", "refaulted");
 
 const enum feature stall_features[NR_STALLS] = {
 	FEATURE_NODE_RECLAIM, FEATURE_DIRECT_RECLAIM, FEATURE_MEMCG_RECLAIM,   FEATURE_COMPACTION,
-	FEATURE_NUMA_SCAN,    FEATURE_SWAP_IN,	      FEATURE_MIGRATION_CALLS,
+	FEATURE_NUMA_SCAN,    FEATURE_SWAP_IN,	      FEATURE_MIGRATION_CALLS, FEATURE_MEMCG_SLEEP,
 };
 
 /* clang-format off */
@@ -53,6 +60,8 @@ const enum feature stall_features[NR_STALLS] = {
 #define ROOM NODE("node", node), NAME("room", cause, room_names), NODE("other_node", peer)
 #define BY NAME("by", kind, reclaimer_names)
 #define WHY_MOVED NAME("reason", kind, migration_reason_names)
+#define ACTION NAME("action", flag, reclaim_action_names)
+#define SMALL(name, member, most) FIELD(struct key, member, name, NUMBER, .max = (most))
 #define ROUTE NODE("from", peer), NODE("to", node)
 
 #define AMOUNT(name, member) FIELD(struct figures, member, name, NUMBER_OR_NULL)
@@ -117,14 +126,50 @@ const struct series_format series_formats[NR_SERIES] = {
 			       "Memory freed by reclaim, by whether another node had room.",
 			       RECLAIM_STALLS | 1 << RECLAIMER_KSWAPD } } },
 	[SERIES_RECLAIMED] = { "reclaimed", FEATURE_EVICTIONS, .weight.bytes = 1,
-		.dimensions = { BY, NAME("action", flag, reclaim_action_names), NODE("node", node) },
+		.dimensions = { BY, ACTION, NODE("node", node) },
 		.measures = { SIZE },
 		.metrics = { { "reclaimed_bytes_total", MEASURE_BYTES, { "action", "node" },
-			       "Memory that reclaim dropped, wrote back or swapped." } },
+			       "Memory that reclaim dropped, wrote back, swapped, freed of slab or demoted." } },
 		.compared = { { "evicted_bytes", "evicted", MEASURE_BYTES, SECTION_EVICTIONS, 0,
 				.split = "action", 1 << ACTION_DROPPED | 1 << ACTION_SWAPPED },
 			      { "written_bytes", "written back by reclaim", MEASURE_BYTES,
-				SECTION_EVICTIONS, 1, DETAIL, .split = "action", 1 << ACTION_WRITTEN } } },
+				SECTION_EVICTIONS, 1, DETAIL, .split = "action", 1 << ACTION_WRITTEN },
+			      { "slab_bytes", "freed of slab", MEASURE_BYTES, SECTION_EVICTIONS, 9, DETAIL,
+				.split = "action", 1 << ACTION_SLAB },
+			      { "demoted_bytes", "demoted", MEASURE_BYTES, SECTION_EVICTIONS, 10, DETAIL,
+				.split = "action", 1 << ACTION_DEMOTED } } },
+	[SERIES_SCANNED] = { "scanned", FEATURE_SCANS,
+		.dimensions = { BY, NODE("node", node) }, .measures = { SIZE },
+		.metrics = { { "scanned_bytes_total", MEASURE_BYTES, { "node" },
+			       "Memory that reclaim looked at, whether or not it could free it." } },
+		.compared = { { "scanned_bytes", "scanned by reclaim", MEASURE_BYTES,
+				SECTION_EVICTIONS, 11, DETAIL } } },
+	[SERIES_PASSED_OVER] = { "passed_over", FEATURE_WANTED_NODE,
+		.dimensions = { NAME("cause", cause, passing_cause_names), ROUTE },
+		.measures = { COUNT, SIZE } },
+	[SERIES_TIER_MOVES] = { "tier_moves", FEATURE_MIGRATIONS,
+		.dimensions = { NAME("move", kind, tier_move_names), ROUTE }, .measures = { SIZE },
+		.metrics = { { "tier_moved_bytes_total", MEASURE_BYTES, { "move" },
+			       "The targets' own memory that moved to or from a slow tier." } } },
+	[SERIES_HUGETLB] = { "hugetlb", FEATURE_HUGETLB, .weight.bytes = 1,
+		.dimensions = { NAME("event", kind, hugetlb_event_names), NODE("cpu_node", cpu_node),
+				NODE("node", node) },
+		.measures = { COUNT, SIZE },
+		.metrics = { { "hugetlb_bytes_total", MEASURE_BYTES, { "event", "node" },
+			       "hugetlb pages that were taken or reserved." } } },
+	[SERIES_FAILURES] = { "failures", FEATURE_TASKS, .weight.count = GIB,
+		.dimensions = { NAME("request", kind, request_names),
+				NAME("obstacle", cause, obstacle_names), SMALL("order", flag, 31),
+				NODE("node", node), NODE("other_node", peer) },
+		.measures = { COUNT, SIZE, OTHER_FREE },
+		.metrics = { { "failed_allocations_total", MEASURE_COUNT, { "request" },
+			       "Requests for memory that failed and had no fallback." } },
+		.compared = { { "failed_allocations", "failed allocations", MEASURE_COUNT,
+				SECTION_STALLS, 4, DETAIL } } },
+	[SERIES_ENDINGS] = { "endings", FEATURE_TASKS, .weight.count = MIB,
+		.dimensions = { FIELD(struct key, flag, "named", FLAG), SMALL("signal", cpu_node, 127),
+				SMALL("status", peer, 255) },
+		.measures = { COUNT } },
 	[SERIES_SKIPS] = { "reclaim_skips", FEATURE_WANTED_NODE,
 		.dimensions = { NAME("cause", cause, skip_cause_names), NODE("node", node) },
 		.measures = { COUNT, SIZE } },
@@ -182,6 +227,14 @@ const struct series_format series_formats[NR_SERIES] = {
 				SECTION_EVICTIONS, 3, DETAIL },
 			      { "kswapd_wakeups", "kswapd wake-ups", MEASURE_COUNT, SECTION_EVICTIONS, 4,
 				DETAIL } } },
+	[SERIES_ALL_RECLAIMED] = { "all_reclaimed", FEATURE_EVICTIONS, .home = HOME_MACHINE,
+		.dimensions = { BY, ACTION, NODE("node", node) }, .measures = { SIZE } },
+	[SERIES_ALL_SCANNED] = { "all_scanned", FEATURE_SCANS, .home = HOME_MACHINE,
+		.dimensions = { BY, NODE("node", node) }, .measures = { SIZE } },
+	[SERIES_ALL_MIGRATED] = { "all_migrated", FEATURE_MIGRATION_CALLS, .home = HOME_MACHINE,
+		.dimensions = { WHY_MOVED }, .measures = { SIZE } },
+	[SERIES_ALL_KILLS] = { "all_oom_kills", FEATURE_OOM, .home = HOME_MACHINE,
+		.dimensions = { NAME("constraint", kind, oom_constraint_names) }, .measures = { COUNT } },
 	[SERIES_WAKERS] = { "nodes", FEATURE_KSWAPD, .home = HOME_WAKER, .weight.count = 1,
 		.dimensions = { NODE("node", node) }, .measures = { AMOUNT("wakeups", count) } },
 	[SERIES_FILES] = { "nodes", FEATURE_EVICTIONS, .home = HOME_FILE, .weight.bytes = 1,

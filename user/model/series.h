@@ -15,6 +15,8 @@ extern const char *const reclaim_action_names[];
 extern const char *const content_names[];
 extern const char *const migration_reason_names[];
 extern const char *const oom_constraint_names[];
+extern const char *const request_names[];
+extern const char *const obstacle_names[];
 extern const char *const grouping_names[];
 extern const char *const target_kind_names[];
 extern const char *const machine_event_names[];

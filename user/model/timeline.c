@@ -19,7 +19,8 @@ static struct span span_of(const struct host *host, const struct interval *inter
 	span.flows[FLOW_LOCAL_BYTES] =
 		(double)MAX(scope_allocated_bytes(totals) - scope_remote_bytes(totals), 0);
 	scope_for_each(tally, totals, PATTERN(SERIES_STALLS)) {
-		bool reclaim = tally->key.kind <= STALL_MEMCG_RECLAIM;
+		bool reclaim = tally->key.kind <= STALL_MEMCG_RECLAIM ||
+			       tally->key.kind == STALL_MEMCG_SLEEP;
 
 		span.flows[reclaim ? FLOW_RECLAIM_NS : FLOW_OTHER_STALL_NS] +=
 			(double)tally->figures.ns;

@@ -10,11 +10,12 @@
 
 json_t *add_contents(json_t *object, const struct contents *contents)
 {
-	json_t *value = contents->is_known ? json_object() : json_null(), *owners;
+	json_t *value, *owners;
 
-	json_object_set_new(object, "contents", value);
 	if (!contents->is_known)
 		return object;
+	value = json_object();
+	json_object_set_new(object, "contents", value);
 	for (int holding = 0; holding < NR_HOLDINGS; holding++)
 		json_object_set_new(value, FIELD_NAME_OF(holding),
 				    json_integer(contents->bytes[holding]));

@@ -7,6 +7,7 @@
 #include "model/compare.h"
 #include "render/counters.h"
 #include "render/html_page.h"
+#include "render/opening.h"
 #include "render/refaults.h"
 #include "render/replay.h"
 #include "render/services.h"
@@ -98,13 +99,20 @@ static void print_finding(FILE *out, const struct finding *finding, int64_t orig
 	fputs("</p></div>\n", out);
 }
 
+/* Takes over @text, which may be NULL. */
+static void print_paragraph(FILE *out, char *text)
+{
+	if (text)
+		html_element(out, "p", "%s", text);
+	free(text);
+}
+
 static void print_findings(const struct page *page, const struct recording *run)
 {
 	const struct findings *findings = &run->findings;
-	char *headline AUTO_FREE = services_headline(&run->window, findings);
 
-	if (headline)
-		html_element(page->out, "p", "%s", headline);
+	print_paragraph(page->out, services_headline(&run->window, findings));
+	print_paragraph(page->out, opening_endings(&run->window));
 	if (!findings->count)
 		html_element(page->out, "p", "None.");
 	for (int severity = SEVERITY_WARNING; severity >= SEVERITY_INFO; severity--)
@@ -112,6 +120,7 @@ static void print_findings(const struct page *page, const struct recording *run)
 			if ((int)findings->items[i].severity == severity)
 				print_finding(page->out, &findings->items[i],
 					      findings->origin_unix_ns);
+	print_paragraph(page->out, opening_account(&run->window));
 }
 
 static void print_conditions(const struct page *page, const struct recording *run)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "render/counters.h"
+#include "render/opening.h"
 #include "render/refaults.h"
 #include "render/report_sections.h"
 #include "render/services.h"
@@ -93,6 +94,12 @@ void report_add_blind_spots(const struct header *header, char **text)
 		[FEATURE_REFAULTS] = "what was read again",
 		[FEATURE_CAUSES] = "who evicted whose memory",
 		[FEATURE_OOM] = "OOM kills",
+		[FEATURE_MEMCG_SLEEP] = "sleeps at memory.high",
+		[FEATURE_SLAB] = "the slab that was freed",
+		[FEATURE_SCANS] = "what was scanned or demoted",
+		[FEATURE_FAILURES] = "allocations that failed",
+		[FEATURE_HUGETLB] = "hugetlb faults",
+		[FEATURE_HINT_FAULTS] = "the balancer's hint faults",
 	};
 	char *list AUTO_FREE = NULL;
 
@@ -113,14 +120,27 @@ void report_add_blind_spots(const struct header *header, char **text)
 		text_append(text, " Not looked at: %s.", list);
 }
 
-static void print_headline(const struct window *window, const struct findings *findings, FILE *out)
+/* Takes over @text, which may be NULL. */
+static void print_paragraph(char *text, FILE *out)
 {
-	char *headline AUTO_FREE = services_headline(window, findings);
-
-	if (!headline)
+	if (!text)
 		return;
 	fputc('\n', out);
-	text_wrap(out, 0, "%s", headline);
+	text_wrap(out, 0, "%s", text);
+	free(text);
+}
+
+static void add_hugetlb(const struct scope *totals, char **text)
+{
+	struct key faults = PATTERN(SERIES_HUGETLB, .kind = HUGETLB_FAULT);
+	int64_t all = scope_sum(totals, faults).bytes, local = 0;
+
+	scope_for_each(tally, totals, faults)
+		local = figure_sum(
+			local, tally->key.node == tally->key.cpu_node ? tally->figures.bytes : 0);
+	if (all)
+		text_append(text, " Of %s more from the hugetlb pools, %s was local.", BYTES(all),
+			    PERCENT(local, all));
 }
 
 /* Where no finding warns, say so, with the figures that people came for. */
@@ -142,6 +162,7 @@ static void print_all_clear(const struct window *window, const struct findings *
 			    PERCENT(allocated - scope_remote_bytes(totals), allocated));
 	else if (is_measured(window->header, PATTERN(SERIES_OUTCOMES)))
 		text_append(&text, " Nothing was allocated.");
+	add_hugetlb(totals, &text);
 	if (stalled_ns >= 0)
 		text_append(&text, stalled_ns ? " Stalls took %s." : " Nothing stalled.",
 			    DURATION(stalled_ns));
@@ -229,15 +250,19 @@ static void print_counters(const struct window *window, FILE *out)
 void report_print(const struct window *window, const struct findings *findings, FILE *out)
 {
 	print_title(window, out);
-	print_headline(window, findings, out);
+	print_paragraph(services_headline(window, findings), out);
+	print_paragraph(opening_endings(window), out);
 	print_all_clear(window, findings, out);
 	findings_print(findings, out);
+	print_paragraph(opening_account(window), out);
 	report_services(window, out);
 	report_use(window, out);
 	report_placement(window, out);
 	if (window->header->no_bpf)
 		print_counters(window, out);
 	report_stalls(window, out);
+	report_failures(window, out);
+	report_tiers(window, out);
 	report_migration(window, out);
 	report_rows(window, out);
 	print_losses(window, out);

@@ -124,6 +124,7 @@ static void print_outcomes(const struct window *window, FILE *out)
 		[REASON_MEMORYLESS] = "remote as the CPU's node has no memory",
 		[REASON_SHORT] = "remote as the wanted node was short",
 		[REASON_OTHER] = "remote by the kernel's own choice",
+		[REASON_PASSED_OVER] = "remote although the wanted node had room",
 	};
 	const struct scope *scope = &window->sum.totals;
 	int64_t all = scope_allocated_bytes(scope);
@@ -166,6 +167,30 @@ static void print_contents(const struct window *window, FILE *out)
 			&table, "%s",
 			BYTES(SUM(scope, SERIES_ALLOCATIONS, .kind = KIND_KERNEL, .node = node->id)
 				      .bytes));
+	}
+	report_table(&table, out);
+}
+
+static void print_hugetlb(const struct window *window, FILE *out)
+{
+	const struct scope *scope = &window->sum.totals;
+	struct table table = TABLE("lr");
+
+	table_row(&table,
+		  "HUGETLB POOL OF\tPAGES TAKEN\tBYTES\tBY ITS OWN CPUS\tRESERVED BY ITS TASKS");
+	host_for_each_node(node, &window->header->host) {
+		struct key key = PATTERN(SERIES_HUGETLB, .kind = HUGETLB_FAULT, .node = node->id);
+		struct figures taken = scope_sum(scope, key);
+		int64_t reserved =
+			SUM(scope, SERIES_HUGETLB, .kind = HUGETLB_RESERVATION, .node = node->id)
+				.bytes;
+
+		key.cpu_node = node->id;
+		if (taken.count || reserved)
+			TABLE_ROW(&table, PHRASE("node %d", node->id), FIGURE(taken.count),
+				  BYTES(taken.bytes),
+				  PERCENT(scope_sum(scope, key).bytes, taken.bytes),
+				  BYTES(reserved));
 	}
 	report_table(&table, out);
 }
@@ -232,6 +257,7 @@ void report_placement(const struct window *window, FILE *out)
 	print_matrix(window, out);
 	print_outcomes(window, out);
 	print_contents(window, out);
+	print_hugetlb(window, out);
 	if (!window->header->has_table[TABLE_SERVICES])
 		print_residency(window, out);
 }

@@ -9,6 +9,8 @@
 
 void report_placement(const struct window *window, FILE *out);
 void report_stalls(const struct window *window, FILE *out);
+void report_failures(const struct window *window, FILE *out);
+void report_tiers(const struct window *window, FILE *out);
 void report_migration(const struct window *window, FILE *out);
 void report_rows(const struct window *window, FILE *out);
 

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "render/report_sections.h"
-#include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -29,10 +28,10 @@ static void print_totals(const struct window *window, FILE *out)
 /* In steps of four, so that it stays short. JSON has every bucket. */
 static void print_histogram(const struct window *window, enum reclaimer kind, FILE *out)
 {
-	static const char *const headings[NR_STALLS] = { "NODE RECLAIM",  "DIRECT RECLAIM",
-							 "MEMCG RECLAIM", "COMPACTION",
-							 "NUMA SCAN",	  "SWAP IN",
-							 "NUMA MIGRATION" };
+	static const char *const headings[NR_STALLS] = { "NODE RECLAIM",   "DIRECT RECLAIM",
+							 "MEMCG RECLAIM",  "COMPACTION",
+							 "NUMA SCAN",	   "SWAP IN",
+							 "NUMA MIGRATION", "MEMCG SLEEP" };
 	struct figures steps[NR_BUCKETS / 2] = {};
 	struct table table = TABLE("lrl");
 	int first = NR_BUCKETS, last = -1;
@@ -61,26 +60,50 @@ static void print_histogram(const struct window *window, enum reclaimer kind, FI
 	report_table(&table, out);
 }
 
+static void add_amount(struct table *table, const struct window *window, struct key pattern)
+{
+	struct figures sum = scope_sum(window_scope_of(window, pattern.series), pattern);
+	int64_t bytes = as_measured(window->header, pattern, sum).bytes;
+
+	table_cell(table, "%s", BYTES(bytes));
+}
+
+/* @reclaimed and @scanned are the series of the targets or of the whole machine. */
+static void add_reclaimer(struct table *table, const struct window *window, const char *name,
+			  struct key reclaimed, int scanned)
+{
+	const struct scope *scope = window_scope_of(window, scanned);
+	struct key scans = PATTERN(scanned, .kind = reclaimed.kind, .node = reclaimed.node);
+
+	if (!scope_sum(scope, reclaimed).bytes && !scope_sum(scope, scans).bytes)
+		return;
+	table_row(table, NULL);
+	report_name(table, name);
+	table_cell(table, "%d", reclaimed.node);
+	add_amount(table, window, scans);
+	for (reclaimed.flag = 0; reclaim_action_names[reclaimed.flag]; reclaimed.flag++)
+		add_amount(table, window, reclaimed);
+}
+
+#define ACTION_HEADINGS "\tNODE\tSCANNED\tDROPPED\tWRITTEN\tSWAPPED\tSLAB\tDEMOTED"
+
 static void print_actions(const struct window *window, FILE *out)
 {
-	const struct scope *scope = &window->sum.totals;
-	int64_t swapped = SUM(scope, SERIES_SWAPPED_OUT).bytes;
+	int64_t swapped = SUM(&window->sum.totals, SERIES_SWAPPED_OUT).bytes;
 	struct table table = TABLE("lr");
 
-	table_row(&table, "RECLAIMED BY\tNODE\tCACHE DROPPED\tWRITTEN BACK\tSWAPPED OUT");
-	for (int by = 0; reclaimer_names[by]; by++) {
-		host_for_each_node(node, &window->header->host) {
-			struct key key = PATTERN(SERIES_RECLAIMED, .kind = by, .node = node->id);
-
-			if (!scope_sum(scope, key).bytes)
-				continue;
-			table_row(&table, NULL);
-			report_name(&table, reclaimer_names[by]);
-			table_cell(&table, "%d", node->id);
-			for (key.flag = 0; reclaim_action_names[key.flag]; key.flag++)
-				table_cell(&table, "%s", BYTES(scope_sum(scope, key).bytes));
-		}
-	}
+	table_row(&table, "RECLAIMED BY" ACTION_HEADINGS);
+	for (int by = 0; reclaimer_names[by]; by++)
+		host_for_each_node(node, &window->header->host)
+			add_reclaimer(&table, window, reclaimer_names[by],
+				      PATTERN(SERIES_RECLAIMED, .kind = by, .node = node->id),
+				      SERIES_SCANNED);
+	host_for_each_node(node, &window->header->host)
+		if (SUM(&window->sum.machine, SERIES_ALL_RECLAIMED, .node = node->id).bytes >
+		    SUM(&window->sum.totals, SERIES_RECLAIMED, .node = node->id).bytes)
+			add_reclaimer(&table, window, "whole machine",
+				      PATTERN(SERIES_ALL_RECLAIMED, .node = node->id),
+				      SERIES_ALL_SCANNED);
 	report_table(&table, out);
 	if (swapped && window->header->target != TARGET_MACHINE) {
 		fputc('\n', out);
@@ -109,9 +132,6 @@ static void add_top_waker(struct table *table, const struct window *window, int 
 
 static void print_kswapd(const struct window *window, FILE *out)
 {
-	int64_t boosted = SUM(&window->sum.totals, SERIES_PRESSURE, .kind = RECLAIMER_KSWAPD,
-			      .cause = ROOM_IRRELEVANT)
-				  .bytes;
 	struct table table = TABLE("lrrl");
 
 	table_row(&table, "KSWAPD, FOR ANYONE\tWAKE-UPS\tFREED\tWOKEN MOST BY");
@@ -127,31 +147,6 @@ static void print_kswapd(const struct window *window, FILE *out)
 		add_top_waker(&table, window, tally->key.node);
 	}
 	report_table(&table, out);
-	if (boosted > 0)
-		text_wrap(
-			out, 0,
-			"For the targets it freed %s to undo fragmentation, whatever was free: see vm.watermark_boost_factor.",
-			BYTES(boosted));
-}
-
-static void print_oom_kills(const struct window *window, FILE *out)
-{
-	struct table table = TABLE("lrl");
-
-	table_row(&table, "OOM KILL OF\tAT\tWHEN ALLOCATING\tCONSTRAINT");
-	for (size_t i = 0; i < window->sum.nr_oom_kills; i++) {
-		const struct oom_kill *kill = &window->sum.oom_kills[i];
-
-		table_row(&table, NULL);
-		table_cell(&table, "%s (%d)", kill->victim_comm, kill->victim_pid);
-		table_cell(&table, "%s",
-			   report_has_clock(window->header) ?
-				   SHORT_CLOCK(window->header->started_unix_ns + kill->time_ns) :
-				   DURATION(kill->time_ns));
-		table_cell(&table, "%s (%d)", kill->comm, kill->pid);
-		table_cell(&table, "%s", oom_constraint_names[kill->constraint]);
-	}
-	report_table(&table, out);
 }
 
 void report_stalls(const struct window *window, FILE *out)
@@ -161,5 +156,4 @@ void report_stalls(const struct window *window, FILE *out)
 		print_histogram(window, kind, out);
 	print_actions(window, out);
 	print_kswapd(window, out);
-	print_oom_kills(window, out);
 }

@@ -37,7 +37,7 @@ static double harm_over(const struct subject *subject, double ns, int64_t period
 	return harm_per_period(subject, ns, allowed_ns, period_ns);
 }
 
-static double lasting_harm(const struct subject *subject)
+double harm_of_balancing(const struct subject *subject, double share)
 {
 	const struct scope *scope = subject->scope;
 	struct figures calls = SUM(scope, SERIES_MIGRATION_CALLS, .kind = MOVED_MISPLACED);
@@ -46,8 +46,14 @@ static double lasting_harm(const struct subject *subject)
 	double moving_ns =
 		fmin((double)calls.ns, fmax(pages, (double)calls.count) * LONGEST_PAGE_MOVE_NS);
 
-	return harm_over(subject, (double)(balancing_ns(scope) - calls.ns) + moving_ns,
+	return harm_over(subject, share * ((double)(balancing_ns(scope) - calls.ns) + moving_ns),
 			 BALANCING_PERIOD_NS);
+}
+
+/* Promotion from a slow tier uses the same machinery, and has its own finding. */
+static double lasting_harm(const struct subject *subject)
+{
+	return harm_of_balancing(subject, 1 - share_for_promotion(subject));
 }
 
 static double burst_size(const struct subject *subject)
@@ -59,7 +65,8 @@ static double burst_size(const struct subject *subject)
 	if (!is_share(returned, SUM(scope, SERIES_MIGRATIONS, .kind = MOVED_MISPLACED).bytes,
 		      BALANCING_RETURNED_PERCENT))
 		returned = 0;
-	return fmax(harm_over(subject, (double)balancing_ns(scope), STALL_PERIOD_NS),
+	return (1 - share_for_promotion(subject)) *
+	       fmax(harm_over(subject, (double)balancing_ns(scope), STALL_PERIOD_NS),
 		    harm_of_bytes(subject, returned, returns, BALANCING_RETURNED));
 }
 
@@ -93,7 +100,7 @@ const struct rule balancing_cost_rule = {
 	.describe = describe_balancing,
 	.evidence = balancing_evidence,
 	.has_one_cause = true,
-	.replaces = { &balancing_burst_rule },
+	.replaces = { &balancing_burst_rule, &balancing_futile_rule },
 	.explains = always_explains,
 };
 
@@ -104,4 +111,53 @@ const struct rule balancing_burst_rule = {
 	.describe = describe_balancing,
 	.evidence = balancing_evidence,
 	.has_one_cause = true,
+};
+
+static int64_t hint_faults(const struct scope *scope)
+{
+	return SUM(scope, SERIES_HINT_FAULTS).count;
+}
+
+static double futile_harm(const struct subject *subject)
+{
+	const struct scope *scope = subject->scope;
+	struct figures faults = SUM(scope, SERIES_HINT_FAULTS);
+	int64_t moved = SUM(scope, SERIES_MIGRATIONS, .kind = MOVED_MISPLACED).bytes;
+	double allowed =
+		busy_cpus(subject) * FUTILE_FAULTS_PER_CPU_S * FUTILE_FAULTS_PERIOD_NS / NS_PER_S;
+
+	if (!is_share(SUM(scope, SERIES_HINT_FAULTS, .flag = false).count, faults.count,
+		      FUTILE_LOCAL_PERCENT) ||
+	    is_share(moved, faults.bytes, 100 - FUTILE_LOCAL_PERCENT))
+		return 0;
+	return harm_per_period(subject, (double)faults.count, fmax(allowed, FUTILE_FAULTS),
+			       FUTILE_FAULTS_PERIOD_NS);
+}
+
+static void describe_futile(const struct subject *subject, struct finding *finding)
+{
+	const struct scope *scope = subject->scope;
+	int64_t moved = SUM(scope, SERIES_MIGRATIONS, .kind = MOVED_MISPLACED).bytes;
+
+	finding->text = xasprintf(
+		"Automatic NUMA balancing paused %s for %lld hint faults and %s of scanning, and "
+		"gained nothing: %s of those pages were local already, and it moved %s.",
+		subject->who, (long long)hint_faults(scope),
+		DURATION(SUM(scope, SERIES_STALLS, .kind = STALL_NUMA_SCAN).ns),
+		PERCENT(SUM(scope, SERIES_HINT_FAULTS, .flag = false).count, hint_faults(scope)),
+		moved ? PHRASE("only %s", BYTES(moved)) : "none");
+	finding->advice = xstrdup(
+		"If its threads are pinned, start it with numactl --localalloc, which exempts it from "
+		"the scan. If all large services are, set kernel.numa_balancing to 0.");
+	cure_withheld(finding, "any service that is misplaced would then stay so");
+}
+
+const struct rule balancing_futile_rule = {
+	"balancing_cost",
+	SEVERITY_WARNING,
+	.harm = futile_harm,
+	.describe = describe_futile,
+	.evidence = hint_faults,
+	.replaces = { &balancing_burst_rule },
+	.explains = always_explains,
 };

@@ -15,11 +15,10 @@ void cure_by_setting(struct finding *finding, enum setting_cure cure)
 		[CURE_STOP_PASSES] = { "To stop the useless passes:", MODE_OFF },
 		[CURE_STOP_SWAPPING] = { "Node reclaim did it. To use remote memory instead of swap:",
 					 MODE_OFF },
-		[CURE_DEFER_HUGE_PAGES] = { "To take small pages rather than wait, at the cost of "
-					    "more TLB misses:",
-					    "echo defer > /sys/kernel/mm/transparent_hugepage/defrag" },
-		[CURE_NO_BOOST] = { "To stop kswapd evicting for that, at the cost of fewer huge "
-				    "pages:",
+		[CURE_NO_DEFRAG] = { "To take small pages whenever no huge one is free, at the cost of more TLB misses (defer would still wake kswapd):",
+				     "echo never > /sys/kernel/mm/transparent_hugepage/defrag" },
+		[CURE_NO_BOOST] = { "To stop the kernel raising its watermarks for that, at the cost "
+				    "of fewer huge pages:",
 				    "sysctl vm.watermark_boost_factor=0" },
 	};
 

@@ -72,6 +72,8 @@ static struct finding describe(const struct track *track, struct subject subject
 	subject.who = who;
 	subject.cause = most->cause_name ? cause : NULL;
 	track->rule->describe(&subject, &finding);
+	if (track->rule->shortage)
+		add_what_filled_it(&subject, track->rule->shortage, &finding);
 	capitalise_sentences(finding.text);
 	*APPEND(finding.episodes, finding.nr_episodes) =
 		(struct episode){ .harm = llround(fmin(fmax(harm, 1), 0x1p50)),

@@ -201,11 +201,30 @@ static void settle(struct judge *judge, bool is_final)
 	judge->nr_tracks = kept;
 }
 
+/* Keep each node's latest owners, without its figures, for as long as they may still hold. */
+static void note_owners(struct judge *judge, const struct interval *interval)
+{
+	bool has_owners = false;
+
+	for (size_t i = 0; i < interval->nr_nodes; i++)
+		has_owners |= interval->nodes[i].contents.nr_owners;
+	if (has_owners || interval->time_ns - judge->owned_ns > UNSAMPLED_NS)
+		judge->nr_owned = 0;
+	for (size_t i = 0; has_owners && i < interval->nr_nodes; i++) {
+		struct node_sample *owned = APPEND(judge->owned, judge->nr_owned);
+
+		*owned = interval->nodes[i];
+		owned->contents.is_known = false;
+		judge->owned_ns = interval->time_ns;
+	}
+}
+
 void judge_add(void *context, const struct interval *interval)
 {
 	struct judge *judge = context;
 
 	judge_states(judge);
+	note_owners(judge, interval);
 	if (interval->tables[TABLE_SERVICES].count)
 		plan_free(&judge->plan);
 	for (const struct rule *const *rule = rules; *rule; rule++)
@@ -239,6 +258,7 @@ void judge_free(struct judge *judge)
 	plan_free(&judge->plan);
 	free(judge->tracks);
 	free(judge->states);
+	free(judge->owned);
 	findings_free(&judge->findings);
 	*judge = (struct judge){};
 }

@@ -18,6 +18,9 @@ struct judge {
 	int64_t lost_episodes; /* those that found no room among the findings */
 	struct track *tracks;
 	size_t nr_tracks;
+	struct node_sample *owned; /* the nodes when their owners were last looked for, ... */
+	size_t nr_owned;
+	int64_t owned_ns; /* ... which was at this time */
 	struct plan plan; /* for the cures as of the last samples, if any needed one */
 };
 

@@ -16,7 +16,8 @@ enum mechanism {
 	BY_HUGE_PAGES,
 	BY_LIMIT,
 	BY_FULL,
-	BY_BOOST
+	BY_BOOST,
+	BY_REQUEST,
 };
 
 static enum mechanism mechanism_of(const struct scope *scope)
@@ -27,6 +28,8 @@ static enum mechanism mechanism_of(const struct scope *scope)
 		return BY_UNKNOWN;
 	if (most->key.kind == STALL_MEMCG_RECLAIM)
 		return BY_LIMIT;
+	if (most->key.kind == RECLAIMER_REQUEST)
+		return BY_REQUEST;
 	if (most->key.kind == STALL_NODE_RECLAIM && most->key.cause == ROOM_ALLOWED)
 		return BY_MODE;
 	if (most->key.flag)
@@ -71,6 +74,10 @@ static void advise(const struct subject *subject, enum mechanism mechanism, stru
 		advise_on_limit(finding, subject->window->header);
 	} else if (mechanism == BY_BOOST) {
 		cure_by_setting(finding, CURE_NO_BOOST);
+	} else if (mechanism == BY_REQUEST) {
+		finding->advice = xasprintf("Make %s ask for less: it takes memory that is in use.",
+					    cause ?: "it");
+		cure_withheld(finding, "that is a setting of the program");
 	} else if (!cause || *cause == '(') {
 		/* A name in brackets, such as "(interrupts)", is no process. */
 		finding->advice =
@@ -107,6 +114,9 @@ static void add_mechanism(const struct subject *subject, enum mechanism mechanis
 		text_append(text, " Every node was short, so this is not a NUMA problem.");
 	else if (mechanism == BY_BOOST)
 		text_append(text, " kswapd did that to undo fragmentation.");
+	else if (mechanism == BY_REQUEST)
+		text_append(text, " No shortage caused that: %s asked the kernel to reclaim.",
+			    cause);
 }
 
 /* A row that only swaps in repeats the key of the swap-out, without any bytes. */
@@ -177,6 +187,7 @@ const struct rule swapped_with_room_rule = {
 	.harm = swap_harm,
 	.describe = describe_swap,
 	.evidence = swap_with_room,
+	.shortage = SHORTAGE_OF_NODE,
 	.replaces = { &bound_reclaim_rule, &reclaim_instead_of_remote_rule, &memory_stalls_rule },
 	.explains = swap_explains,
 };
@@ -279,11 +290,26 @@ const struct rule evicted_by_neighbour_rule = {
 	.describe = describe_neighbour,
 	.evidence = read_again,
 	.concerns = is_by_neighbour,
+	.shortage = SHORTAGE_OF_NODE,
 	.replaces = { &bound_reclaim_rule, &reclaim_instead_of_remote_rule, &machine_full_rule,
-		      &cache_turnover_rule, &memory_stalls_rule },
+		      &cache_turnover_rule, &memory_stalls_rule, &watermark_boost_rule },
 	.explains = victim_explains,
 	.stands_in = true,
 };
+
+/* Returns whether those were nearly all that was freed. */
+static bool add_what_was_no_cache(const struct scope *scope, char **text)
+{
+	int64_t slab = SUM(scope, SERIES_RECLAIMED, .flag = ACTION_SLAB).bytes;
+	int64_t demoted = SUM(scope, SERIES_RECLAIMED, .flag = ACTION_DEMOTED).bytes;
+	int64_t all = SUM(scope, SERIES_RECLAIMED).bytes;
+
+	if (slab && is_share(slab, all, CAUSE_PERCENT))
+		text_append(text, " %s of what was freed was slab.", BYTES(slab));
+	if (demoted && is_share(demoted, all, CAUSE_PERCENT))
+		text_append(text, " %s was only demoted to a slower tier.", BYTES(demoted));
+	return all && is_share(slab + demoted, all, 100 - CAUSE_PERCENT);
+}
 
 void add_what_was_read_again(const struct subject *subject, char **text)
 {
@@ -292,6 +318,8 @@ void add_what_was_read_again(const struct subject *subject, char **text)
 	bool has_others;
 	const struct row *file = most_read_again(rows, &has_others);
 
+	if (add_what_was_no_cache(subject->scope, text))
+		return;
 	rows_for_each(row, rows)
 		bytes = figure_sum(bytes, SUM(&row->scope, SERIES_REFAULTS).bytes);
 	if (file && is_share(bytes, own, 50))

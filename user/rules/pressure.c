@@ -78,10 +78,10 @@ void advise_on_huge_pages(struct finding *finding, const struct settings *settin
 {
 	const char *defrag = settings->values[SETTING_THP_DEFRAG];
 
-	if (!strcmp(defrag, "defer") || !strcmp(defrag, "never"))
-		cure_withheld(finding, PHRASE("transparent_hugepage/defrag is %s already", defrag));
+	if (!strcmp(defrag, "never"))
+		cure_withheld(finding, "transparent_hugepage/defrag is never already");
 	else
-		cure_by_setting(finding, CURE_DEFER_HUGE_PAGES);
+		cure_by_setting(finding, CURE_NO_DEFRAG);
 }
 
 static bool is_bound_kill(const struct oom_kill *kill)
@@ -127,6 +127,7 @@ const struct rule bound_oom_rule = {
 	.describe = describe_bound_kill,
 	.evidence = no_evidence,
 	.takes_kill = is_bound_kill,
+	.shortage = SHORTAGE_OF_NODE,
 	.blames_rows = true,
 	.replaces = { &bound_reclaim_rule, &memory_stalls_rule },
 	.explains = always_explains,
@@ -148,7 +149,8 @@ static double bound_harm(const struct subject *subject)
 	struct figures bound = scope_sum(subject->scope, PRESSURE(ROOM_BARRED_BY_POLICY));
 
 	figures_add(&bound, scope_sum(subject->scope, PRESSURE(ROOM_BARRED_BY_CPUSET)));
-	return fmax(harm_of_cause(subject, bound.bytes, HARMFUL), harm_of_time(subject, bound.ns));
+	return share_not_demoted(subject->scope) *
+	       fmax(harm_of_cause(subject, bound.bytes, HARMFUL), harm_of_time(subject, bound.ns));
 }
 
 static void describe_bound(const struct subject *subject, struct finding *finding)
@@ -175,6 +177,7 @@ const struct rule bound_reclaim_rule = {
 	.harm = bound_harm,
 	.describe = describe_bound,
 	.evidence = bound_evidence,
+	.shortage = SHORTAGE_OF_NODE,
 	.blames_rows = true,
 	.replaces = { &memory_stalls_rule },
 };
@@ -190,12 +193,17 @@ static struct figures huge_stalls(const struct scope *scope)
 	return sum;
 }
 
+static int64_t evicted_by_kswapd(const struct scope *scope)
+{
+	return SUM(scope, SERIES_PRESSURE, .kind = RECLAIMER_KSWAPD, .flag = true).bytes;
+}
+
 static int64_t huge_evidence(const struct scope *scope)
 {
 	struct figures stalls = huge_stalls(scope);
 
-	/* A kernel thread's waits are not counted, and its work alone is no finding. */
-	return stalls.ns ? weigh(stalls) : 0;
+	/* khugepaged's waits are not counted, and its work alone is no finding. */
+	return stalls.ns ? weigh(stalls) : evicted_by_kswapd(scope);
 }
 
 static double huge_harm(const struct subject *subject)
@@ -203,7 +211,8 @@ static double huge_harm(const struct subject *subject)
 	struct figures stalls = huge_stalls(subject->scope);
 
 	if (!stalls.ns)
-		return 0;
+		return share_not_demoted(subject->scope) *
+		       harm_of_cause(subject, evicted_by_kswapd(subject->scope), HARMFUL);
 	/* What compaction had to move counts too: unlike the time, it is alike on any machine. */
 	stalls.bytes =
 		figure_sum(stalls.bytes,
@@ -216,10 +225,17 @@ static void describe_huge(const struct subject *subject, struct finding *finding
 {
 	struct figures stalls = huge_stalls(subject->scope);
 
-	finding->text =
-		xasprintf("To get huge pages, %s waited for compaction and reclaim: %s.%s",
-			  subject->who, STALL_PHRASE(stalls),
-			  stalls.bytes ? PHRASE(" That freed %s.", BYTES(stalls.bytes)) : "");
+	if (stalls.ns) {
+		finding->text = xasprintf(
+			"To get huge pages, %s waited for compaction and reclaim: %s.%s",
+			subject->who, STALL_PHRASE(stalls),
+			stalls.bytes ? PHRASE(" That freed %s.", BYTES(stalls.bytes)) : "");
+	} else {
+		finding->text = xasprintf(
+			"To make huge pages for %s, kswapd evicted %s from a node that had room, but only in small blocks.",
+			subject->who, BYTES(evicted_by_kswapd(subject->scope)));
+		add_what_was_read_again(subject, &finding->text);
+	}
 	advise_on_huge_pages(finding, &subject->window->settings);
 }
 
@@ -239,9 +255,14 @@ static struct figures limit_stalls(const struct scope *scope)
 	return SUM(scope, SERIES_STALLS, .kind = STALL_MEMCG_RECLAIM);
 }
 
+static struct figures limit_sleeps(const struct scope *scope)
+{
+	return SUM(scope, SERIES_STALLS, .kind = STALL_MEMCG_SLEEP);
+}
+
 static int64_t limit_evidence(const struct scope *scope)
 {
-	return weigh(limit_stalls(scope));
+	return weigh(limit_stalls(scope)) + limit_sleeps(scope).ns;
 }
 
 static double limit_harm(const struct subject *subject)
@@ -249,18 +270,21 @@ static double limit_harm(const struct subject *subject)
 	struct figures stalls = limit_stalls(subject->scope);
 
 	return harm_of_kills(subject) +
-	       fmax(harm_of_time(subject, stalls.ns),
+	       fmax(harm_of_time(subject, stalls.ns + limit_sleeps(subject->scope).ns),
 		    harm_of_bytes(subject, stalls.bytes, PATTERN(SERIES_RECLAIMED), HARMFUL));
 }
 
 static void describe_limit(const struct subject *subject, struct finding *finding)
 {
-	struct figures stalls = limit_stalls(subject->scope);
+	struct figures stalls = limit_stalls(subject->scope), sleeps = limit_sleeps(subject->scope);
 
 	finding->text = xasprintf("%s hit a cgroup's memory limit%s.", subject->who,
 				  stalls.count ? PHRASE(" and reclaimed %s, waiting %s",
 							BYTES(stalls.bytes), STALL_PHRASE(stalls)) :
 						 "");
+	if (sleeps.count)
+		text_append(&finding->text, " Over memory.high, the kernel made it sleep for %s.",
+			    STALL_PHRASE(sleeps));
 	add_kills(subject, finding);
 	if (stalls.bytes)
 		add_what_was_read_again(subject, &finding->text);
@@ -292,14 +316,16 @@ static int64_t swapped_bytes(const struct scope *scope)
 
 static double turnover_harm(const struct subject *subject)
 {
-	return harm_of_cause(subject, scope_sum(subject->scope, PRESSURE(ROOM_NONE)).bytes,
+	return share_not_demoted(subject->scope) *
+	       harm_of_cause(subject, scope_sum(subject->scope, PRESSURE(ROOM_NONE)).bytes,
 			     HARMFUL);
 }
 
 static double full_harm(const struct subject *subject)
 {
 	const struct scope *scope = subject->scope;
-	double harm = harm_of_time(subject, stalls_in(scope, PRESSURE(ROOM_NONE)).ns);
+	double harm = share_not_demoted(scope) *
+		      harm_of_time(subject, stalls_in(scope, PRESSURE(ROOM_NONE)).ns);
 
 	if (turnover_harm(subject) > 0) {
 		harm = fmax(harm,
@@ -351,6 +377,7 @@ const struct rule machine_full_rule = {
 	.describe = describe_full,
 	.evidence = full_evidence,
 	.takes_kill = is_full_kill,
+	.shortage = SHORTAGE_OF_MACHINE,
 	.blames_rows = true,
 	.has_one_cause = true,
 	.replaces = { &cache_turnover_rule, &swapped_with_room_rule, &memory_stalls_rule },
@@ -364,6 +391,7 @@ const struct rule cache_turnover_rule = {
 	.harm = turnover_harm,
 	.describe = describe_full,
 	.evidence = full_evidence,
+	.shortage = SHORTAGE_OF_MACHINE,
 	.blames_rows = true,
 	.has_one_cause = true,
 };

@@ -29,6 +29,9 @@ struct subject {
 	const char *cause; /* the same for the rows' causes; NULL if they name none */
 };
 
+/* A finding about a shortage says what held the memory, and its advice follows from that. */
+enum shortage { SHORTAGE_NONE, SHORTAGE_OF_NODE, SHORTAGE_OF_MACHINE };
+
 struct rule {
 	const char *id;
 	enum severity severity;
@@ -49,6 +52,7 @@ struct rule {
 	int64_t (*evidence)(const struct scope *scope);
 	bool (*concerns)(const struct row *row);
 	bool (*takes_kill)(const struct oom_kill *kill); /* which OOM kills are evidence too */
+	enum shortage shortage;
 	bool blames_rows; /* its processes caused the harm, rather than only suffering it */
 	bool has_one_cause; /* such as a setting, so that all who suffer at once are one incident */
 	/* It judges the interval's figures of the whole machine, and has the rows only as hints. */
@@ -59,14 +63,17 @@ struct rule {
 	bool (*is_sampled)(const struct row *row);
 
 	/* Less specific rules. Their episodes at the same time and process make no finding ... */
-	const struct rule *replaces[6];
+	const struct rule *replaces[8];
 	/* ... if this returns true. Without it, this rule must also hold for their subject. */
 	bool (*explains)(const struct subject *subject, const struct subject *lesser);
 	bool stands_in; /* --fail-on takes it for the warning that it replaced */
 };
 
 extern const struct rule reclaim_instead_of_remote_rule, reclaim_futile_rule, reclaim_skipped_rule,
-	spilled_rule;
+	spilled_rule, passed_over_rule, passed_over_info_rule;
+extern const struct rule hugetlb_short_rule, allocation_failed_rule, reservation_refused_rule;
+extern const struct rule watermark_boost_rule, reclaim_requested_rule;
+extern const struct rule tiering_rule, tiering_cost_rule, balancing_futile_rule;
 extern const struct rule bound_oom_rule, bound_reclaim_rule, thp_reclaim_rule, memcg_limit_rule,
 	machine_full_rule, cache_turnover_rule, memory_stalls_rule;
 extern const struct rule swapped_with_room_rule, evicted_by_neighbour_rule;
@@ -98,7 +105,18 @@ static inline bool is_share(int64_t part, int64_t whole, int percent)
 	return (double)part * 100 >= (double)whole * percent;
 }
 
-/* Add a sentence on what was read again of the cache that the subject evicted. */
+/* Of what reclaim freed for a scope, the share that was not just demoted; 0 if that is little. */
+double share_not_demoted(const struct scope *scope);
+/* The share of the balancer's work for the subject that was promotion from a slow tier. */
+double share_for_promotion(const struct subject *subject);
+/* The harm of that share of the balancer's time, as a lasting cost. */
+double harm_of_balancing(const struct subject *subject, double share);
+
+/* Add to the finding of a rule with a shortage what filled the node or the machine. */
+void add_what_filled_it(const struct subject *subject, enum shortage shortage,
+			struct finding *finding);
+
+/* Add sentences on what the subject's reclaim took besides cache, and on what was read again. */
 void add_what_was_read_again(const struct subject *subject, char **text);
 
 /* Add the advice for a task that a binding or a cgroup's limit held back. */
@@ -111,8 +129,7 @@ void explain_futile_passes(const struct window *window, struct finding *finding)
 
 #define SPILL_ADVICE \
 	"That is the default working as designed: remote memory is slower, but far faster than reading evicted cache back from disk."
-#define FULL_ADVICE \
-	"No command or placement will help: add memory, or shrink the largest processes."
+#define FULL_ADVICE "No command or placement will help: add memory, or use less."
 
 #define ANY_PRESSURE PATTERN(SERIES_PRESSURE)
 
@@ -122,6 +139,8 @@ void explain_futile_passes(const struct window *window, struct finding *finding)
 /* "mysqld (2214)" */
 #define PROCESS_PHRASE(name, pid) \
 	((pid) ? PHRASE("%s (%d)", (name) ?: "?", pid) : (name) ?: ALL_TARGETS)
+/* "1 request" */
+#define COUNT_PHRASE(count, noun) PHRASE("%lld " noun "%s", (long long)(count), PLURAL(count))
 /* "412 ms in 1626 stalls, the longest 9.1 ms" */
 #define STALL_PHRASE(stalls)                                                \
 	PHRASE("%s in %lld stall%s, the longest %s", DURATION((stalls).ns), \

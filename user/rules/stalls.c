@@ -14,8 +14,13 @@ static int64_t waited_ns(const struct scope *scope)
 {
 	int64_t ns = 0;
 
-	scope_for_each(tally, scope, PATTERN(SERIES_STALLS))
-		ns = figure_sum(ns, is_a_wait(tally->key.kind) ? tally->figures.ns : 0);
+	scope_for_each(tally, scope, PATTERN(SERIES_STALLS)) {
+		/* The waits for demotion are judged by tiering. */
+		double share = tally->key.kind <= STALL_DIRECT_RECLAIM ? share_not_demoted(scope) :
+									 is_a_wait(tally->key.kind);
+
+		ns = figure_sum(ns, (int64_t)(share * (double)tally->figures.ns));
+	}
 	return ns;
 }
 
@@ -53,6 +58,7 @@ static void describe_stalls(const struct subject *subject, struct finding *findi
 					   "kswapd did not keep up. Raising vm.watermark_scale_factor wakes it "
 					   "earlier, and leaves less memory for cache." },
 		[STALL_MEMCG_RECLAIM] = { "reclaim at a cgroup's limit" },
+		[STALL_MEMCG_SLEEP] = { "its cgroup to fall below memory.high" },
 		[STALL_COMPACTION] = { "compaction",
 				       "The kernel needed large blocks, and free memory was fragmented. Raising "
 				       "vm.compaction_proactiveness does that work in the background instead." },
@@ -71,7 +77,7 @@ static void describe_stalls(const struct subject *subject, struct finding *findi
 	}
 	finding->text = xasprintf("%s waited for %s: %s.", subject->who, words[most->key.kind][0],
 				  STALL_PHRASE(most->figures));
-	if (most->key.kind == STALL_MEMCG_RECLAIM) {
+	if (most->key.kind == STALL_MEMCG_RECLAIM || most->key.kind == STALL_MEMCG_SLEEP) {
 		advise_on_limit(finding, subject->window->header);
 	} else {
 		finding->advice = xstrdup(words[most->key.kind][1]);

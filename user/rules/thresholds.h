@@ -69,6 +69,21 @@ struct share_of_node {
 #define ASSUMED_BUSY_CPUS 4
 #define BALANCING_RETURNED ((struct share_of_node){ 0.02, 8 * MIB })
 #define BALANCING_RETURNED_PERCENT 10
+/*
+ * Balancing is for nothing if it finds this share of the pages in place, and moves no more than
+ * the rest. Its hint faults may then come to the first number in the period, or on a larger
+ * service to the second for each second of CPU time, which is about 1% of that on hardware.
+ */
+#define FUTILE_LOCAL_PERCENT 99
+#define FUTILE_FAULTS 250000
+#define FUTILE_FAULTS_PERIOD_NS (30 * NS_PER_S)
+#define FUTILE_FAULTS_PER_CPU_S 4000
+
+/* Tasks may wait for demotion for this share of this period. Filling a node anew takes a while. */
+#define DEMOTION_WAIT_PERCENT 5
+#define DEMOTION_PERIOD_NS (120 * NS_PER_S)
+/* A process's memory may be promoted, and as much of it demoted, up to this. */
+#define TIER_CHURN ((struct share_of_node){ 0.02, 256 * MIB })
 
 /* A smaller service's placement is not judged. */
 #define RESIDENT_BYTES (32 * MIB)

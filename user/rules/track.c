@@ -79,7 +79,7 @@ static void lend_member(struct track *track, const struct row *row)
 static double pace_of(const struct judge *judge, const struct rule *rule,
 		      const struct interval *part, const struct interval *interval, int64_t span_ns)
 {
-	struct window window = { judge->whole->header, *part };
+	struct window window = { judge->whole->header, *part, judge->whole->settings };
 	struct subject subject = { &window, &part->totals, &interval->totals, .span_ns = span_ns,
 				   .by_pace = true };
 
@@ -234,6 +234,18 @@ static void lend_bystanders(struct track *track, const struct interval *interval
 			lend_row(track, TABLE_PROCESSES, row);
 }
 
+/* Owners are looked for once a minute, so an episode may have to make do with earlier ones. */
+static void lend_owners(struct track *track, const struct judge *judge)
+{
+	struct interval *sum = &track->window.sum;
+
+	for (size_t i = 0; i < sum->nr_nodes; i++)
+		for (size_t from = 0; from < judge->nr_owned; from++)
+			if (judge->owned[from].node == sum->nodes[i].node)
+				contents_keep_fuller(&sum->nodes[i].contents,
+						     &judge->owned[from].contents);
+}
+
 static void advance(struct judge *judge, struct track *track, const struct interval *interval)
 {
 	/* After a pause, a blip of background must not pass for the incident going on. */
@@ -257,6 +269,8 @@ static void advance(struct judge *judge, struct track *track, const struct inter
 	part->changes = interval->changes;
 	part->nr_changes = interval->nr_changes;
 	window_add(&track->window, part);
+	if (track->rule->shortage)
+		lend_owners(track, judge);
 	if (track->rule->table == TABLE_DISPLACED)
 		scope_advance(&track->everyone, &interval->totals);
 	if (has_pace)

@@ -116,6 +116,7 @@ const struct rule reclaim_futile_rule = {
 	.harm = futile_harm,
 	.describe = describe_futile,
 	.evidence = passes_with_room,
+	.shortage = SHORTAGE_OF_NODE,
 	.blames_rows = true,
 	.has_one_cause = true,
 	.replaces = { &reclaim_instead_of_remote_rule, &reclaim_skipped_rule, &spilled_rule,
@@ -130,7 +131,8 @@ static double reclaim_harm(const struct subject *subject)
 	if (!passes.bytes ||
 	    passes.bytes / MAX(passes.count, 1) < subject->window->header->host.page_bytes)
 		passes.ns = 0;
-	return fmax(harm_of_time(subject, passes.ns),
+	return share_not_demoted(subject->scope) *
+	       fmax(harm_of_time(subject, passes.ns),
 		    harm_of_bytes(subject, passes.bytes, PASSES_WITH_ROOM, HARMFUL));
 }
 
@@ -160,10 +162,11 @@ static void describe_reclaim(const struct subject *subject, struct finding *find
 }
 
 const struct rule reclaim_instead_of_remote_rule = {
-	"reclaim_instead_of_remote", SEVERITY_WARNING,
-	.harm = reclaim_harm,	     .describe = describe_reclaim,
-	.evidence = passes_evidence, .blames_rows = true,
-	.has_one_cause = true,	     .replaces = { &memory_stalls_rule },
+	"reclaim_instead_of_remote",  SEVERITY_WARNING,
+	.harm = reclaim_harm,	      .describe = describe_reclaim,
+	.evidence = passes_evidence,  .blames_rows = true,
+	.has_one_cause = true,	      .replaces = { &memory_stalls_rule },
+	.shortage = SHORTAGE_OF_NODE,
 };
 
 static double skipped_harm(const struct subject *subject)
@@ -210,13 +213,10 @@ static void describe_skipped(const struct subject *subject, struct finding *find
 }
 
 const struct rule reclaim_skipped_rule = {
-	"reclaim_skipped",
-	SEVERITY_WARNING,
-	.harm = skipped_harm,
-	.describe = describe_skipped,
-	.evidence = skipped_bytes,
-	.has_one_cause = true,
-	.replaces = { &spilled_rule },
+	"reclaim_skipped",	   SEVERITY_WARNING,
+	.harm = skipped_harm,	   .describe = describe_skipped,
+	.evidence = skipped_bytes, .shortage = SHORTAGE_OF_NODE,
+	.has_one_cause = true,	   .replaces = { &spilled_rule, &passed_over_info_rule },
 };
 
 static double spill_size(const struct subject *subject)
@@ -225,7 +225,8 @@ static double spill_size(const struct subject *subject)
 	 * What a pass frees can go to the per-CPU lists, where the watermark does not see it. The
 	 * page that started the pass is then remote, which is part of the reclaim's story.
 	 */
-	int64_t explained = reclaim_harm(subject) >= 1 ? remote_after_reclaim(subject) : 0;
+	bool has_story = reclaim_harm(subject) >= 1 || !share_not_demoted(subject->scope);
+	int64_t explained = has_story ? remote_after_reclaim(subject) : 0;
 
 	return harm_of_bytes(subject, spilled_bytes(subject->scope) - explained,
 			     PATTERN(SERIES_SPILLS), NOTABLE);
@@ -250,5 +251,6 @@ const struct rule spilled_rule = {
 	.harm = spill_size,
 	.describe = describe_spill,
 	.evidence = spilled_bytes,
+	.shortage = SHORTAGE_OF_NODE,
 	.has_one_cause = true,
 };

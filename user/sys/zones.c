@@ -42,6 +42,7 @@ static void parse_zone(struct zones *zones, char *block)
 	zone.min = field_number(figures, "min");
 	zone.low = field_number(figures, "low");
 	zone.high = field_number(figures, "high");
+	zone.boost = field_number(figures, "boost");
 	parse_protection(&zone, block);
 	*APPEND(zones->items, zones->count) = zone;
 }
@@ -76,7 +77,7 @@ static int64_t reserved_pages(const struct zone *zone)
 
 	for (size_t i = 0; i < zone->nr_protections; i++)
 		protection = MAX(protection, zone->protection[i]);
-	return MAX(MIN(zone->high + protection, zone->managed), 0);
+	return MAX(MIN(zone->high - MAX(zone->boost, 0) + protection, zone->managed), 0);
 }
 
 int64_t zones_room_bytes(const struct zones *zones, int node, int64_t node_bytes,

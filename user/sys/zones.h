@@ -11,6 +11,7 @@ struct zone {
 	int node;
 	char name[16];
 	int64_t managed, free, min, low, high;
+	int64_t boost; /* the part of each watermark that fragmentation has added for a while */
 	/*
 	 * What the zone withholds from requests that could use a higher one, by the
 	 * index of their highest zone. For user memory, that is the largest entry.

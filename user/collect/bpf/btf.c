@@ -214,6 +214,14 @@ bool types_takes_struct(const struct kernel_types *types, const char *function, 
 	return btf_is_ptr(type) && btf_is_struct(resolved(types, type->type));
 }
 
+bool types_returns_bool(const struct kernel_types *types, const char *function)
+{
+	const struct btf_type *type = prototype(types, function);
+
+	type = type ? resolved(types, type->type) : NULL;
+	return type && btf_is_int(type) && type->size == sizeof(bool);
+}
+
 int64_t types_enum_value(const struct kernel_types *types, const char *enumerator)
 {
 	for (size_t e = 0; e < types->nr_enums; e++) {

@@ -36,3 +36,4 @@ int64_t types_enum_value(const struct kernel_types *types, const char *enumerato
 
 /* Whether the function's argument, counted from 0, points to a struct. */
 bool types_takes_struct(const struct kernel_types *types, const char *function, int argument);
+bool types_returns_bool(const struct kernel_types *types, const char *function);

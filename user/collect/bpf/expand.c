@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "collect/bpf/expand.h"
 
+#include <sys/param.h>
+
 static void expand_allocation(struct scope *scope, struct key raw, struct figures figures)
 {
 	struct key key = KEY(SERIES_ALLOCATIONS, .kind = raw.kind, .cpu_node = raw.cpu_node,
 			     .node = raw.node, .peer = raw.peer);
+	enum remote_reason reason = MIN(raw.cause, REASON_PASSED_OVER);
 	bool remote = raw.node != raw.cpu_node;
 
 	scope_add(scope, key, figures);
@@ -18,8 +21,13 @@ static void expand_allocation(struct scope *scope, struct key raw, struct figure
 		      .kind = (raw.flag ? OUTCOME_RECLAIMED_LOCAL : OUTCOME_LOCAL) + remote),
 		  figures);
 	if (remote)
-		scope_add(scope, KEY(SERIES_REMOTE_REASONS, .cause = raw.cause), figures);
-	if (raw.cause == REASON_SHORT)
+		scope_add(scope, KEY(SERIES_REMOTE_REASONS, .cause = reason), figures);
+	if (reason == REASON_PASSED_OVER)
+		scope_add(scope,
+			  KEY(SERIES_PASSED_OVER, .cause = raw.cause - REASON_PASSED_OVER,
+			      .node = raw.node, .peer = raw.peer),
+			  figures);
+	if (reason == REASON_SHORT)
 		scope_add(scope,
 			  KEY(SERIES_SPILLS, .node = raw.node,
 			      .peer = raw.peer == raw.node ? NO_NODE : raw.peer),
@@ -39,18 +47,39 @@ static void expand_content(struct scope *scope, struct key raw, int64_t bytes)
 			  (struct figures){ .bytes = -bytes });
 }
 
-static void expand_reclaimed(struct scope *scope, struct key raw, struct figures figures)
+struct key key_of_reclaimed(struct key raw, bool is_for_anyone)
 {
 	enum reclaim_action action = raw.flag & RECLAIMED_ACTION_MASK;
 
-	scope_add(scope, KEY(SERIES_RECLAIMED, .kind = raw.kind, .flag = action, .node = raw.node),
-		  (struct figures){ .bytes = figures.bytes });
-	/* kswapd has no tracepoint that says what it freed. A written page is dropped later. */
+	if (action == ACTION_SCANNED)
+		return KEY(is_for_anyone ? SERIES_ALL_SCANNED : SERIES_SCANNED, .kind = raw.kind,
+			   .node = raw.node);
+	return KEY(is_for_anyone ? SERIES_ALL_RECLAIMED : SERIES_RECLAIMED, .kind = raw.kind,
+		   .flag = action == ACTION_LATE_SLAB ? ACTION_SLAB : action, .node = raw.node);
+}
+
+/* A page that is written back is freed only when it is dropped. */
+bool frees_memory(struct key raw)
+{
+	enum reclaim_action action = raw.flag & RECLAIMED_ACTION_MASK;
+
+	return action != ACTION_WRITTEN && action != ACTION_SCANNED;
+}
+
+static void expand_reclaimed(struct scope *scope, struct key raw, struct figures figures)
+{
+	bool is_late = (raw.flag & RECLAIMED_ACTION_MASK) == ACTION_LATE_SLAB &&
+		       raw.kind <= STALL_DIRECT_RECLAIM;
+
+	scope_add(scope, key_of_reclaimed(raw, false), (struct figures){ .bytes = figures.bytes });
+	/* A stall's own tracepoint says what it has freed by then. kswapd has no such tracepoint.
+	 */
 	figures.count = 0;
-	if (raw.kind == RECLAIMER_KSWAPD && action != ACTION_WRITTEN)
+	if (is_late || (raw.kind == RECLAIMER_KSWAPD && frees_memory(raw)))
 		scope_add(scope,
 			  KEY(SERIES_PRESSURE, .kind = raw.kind, .cause = raw.cause,
-			      .node = raw.node, .peer = raw.peer),
+			      .flag = !!(raw.flag & RECLAIMED_FOR_HUGE), .node = raw.node,
+			      .peer = raw.peer),
 			  figures);
 }
 
@@ -89,7 +118,7 @@ void expand_counter(struct scope *scope, uint64_t what, const struct counter *co
 		raw.node = 0;
 		break;
 	case SERIES_MIGRATIONS:
-		if (raw.flag)
+		if (raw.flag & MOVE_RETURNS)
 			scope_add(scope,
 				  KEY(SERIES_RETURNS, .kind = raw.kind, .node = raw.node,
 				      .peer = raw.peer),
@@ -104,6 +133,7 @@ void expand_counter(struct scope *scope, uint64_t what, const struct counter *co
 		figures.count = 0;
 		break;
 	case SERIES_REFAULTS:
+	case SERIES_ALL_MIGRATED:
 		figures.count = 0;
 		break;
 	default:

@@ -11,3 +11,8 @@ struct figures figures_of(const struct counter *counter);
 /* @tick_ns is the length of a timer tick. */
 void expand_counter(struct scope *scope, uint64_t what, const struct counter *counter,
 		    int64_t tick_ns);
+
+/* For a key of SERIES_RECLAIMED: the one that it counts under in a scope or for the machine, ... */
+struct key key_of_reclaimed(struct key raw, bool is_for_anyone);
+/* ... and whether its bytes became free. */
+bool frees_memory(struct key raw);

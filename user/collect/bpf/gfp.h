@@ -7,7 +7,8 @@
 
 struct gfp_layout {
 	const char *name; /* NULL while the layout is not known */
-	uint8_t direct_reclaim, kswapd_reclaim, no_reserves, hardwall, this_node;
+	uint8_t direct_reclaim, kswapd_reclaim, no_reserves, hardwall, this_node, no_warning,
+		tries_hard;
 };
 
 /* From 6.8 on the bits are an enum, which the kernel's BTF has. */

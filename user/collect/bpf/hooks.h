@@ -19,6 +19,10 @@ enum occasion {
 	IF_PRESENT, /* a kernel without the target does not do what it would catch */
 	ONCE_SWAP_IS_ON,
 	ONCE_MODE_IS_ON,
+	ONCE_POOL_EXISTS, /* of hugetlb pages */
+	/* For these two, the programs also call at once when they first see the need. */
+	ONCE_SLAB_MATTERS,
+	ONCE_LIMIT_IS_HIT,
 };
 
 struct hook {

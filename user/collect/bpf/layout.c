@@ -110,6 +110,25 @@ static void probe_migration_reasons(struct config *config, const struct kernel_t
 	}
 }
 
+/* A kprobe gets the registers, and which of them hold the arguments depends on the machine. */
+static void probe_registers(struct features *features, const struct kernel_types *types)
+{
+	static const char *const x86[] = { "di", "si", "dx", "cx" };
+	int64_t arm64 = types_has_member(types, "pt_regs", "pstate") ?
+				types_member_offset(types, "pt_regs", "regs") :
+				UNKNOWN;
+
+	for (size_t i = 0; i < ARRAY_SIZE(x86); i++) {
+		int64_t offset = arm64 < 0 ? types_member_offset(types, "pt_regs", x86[i]) :
+					     arm64 + (int64_t)(i * sizeof(uint64_t));
+
+		if (offset < 0)
+			feature_disable(features, FEATURE_FAILURES,
+					"numatrace does not know this machine's registers");
+		features->config.argument_offsets[i] = offset;
+	}
+}
+
 static bool has_function(const void *types, const char *name)
 {
 	return types_function_id(types, name);
@@ -134,6 +153,11 @@ void layout_probe(struct features *features, const struct kernel_types *types)
 	probe_node_field(features, types);
 	probe_preempt_count(features, types);
 	probe_migration_reasons(config, types);
+	probe_registers(features, types);
+	config->reserving_returns_bool = types_returns_bool(types, "hugetlb_reserve_pages");
+	/* It got them in the release in which this tracepoint lost an argument (6.7). */
+	features->lru_gen_is_silent =
+		types_count_tracepoint_arguments(types, "mm_vmscan_lru_isolate") > 7;
 	/* The tracepoint got its counts of huge pages when it began to count their small ones. */
 	config->counts_huge_page_as_one =
 		types_count_tracepoint_arguments(types, "mm_migrate_pages") == 4;

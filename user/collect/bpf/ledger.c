@@ -96,10 +96,28 @@ static void enter_for_file(const struct ledger *ledger, const struct raw_counter
 			  (struct figures){ .bytes = (int64_t)counter->value.bytes });
 }
 
+/* A task that only made room by demoting the pages of others has that under SERIES_RECLAIMED. */
+static void enter_tier_move(const struct host *host, const struct raw_counter *counter,
+			    struct scope *scope)
+{
+	struct key raw = key_of(counter->key.what);
+	bool is_promotion = raw.kind == MOVED_MISPLACED && host_is_slow(host, raw.peer) &&
+			    !host_is_slow(host, raw.node);
+
+	if (is_promotion || (raw.kind == MOVED_DEMOTION && raw.flag & MOVE_OF_OWN_PAGE))
+		scope_add(scope,
+			  KEY(SERIES_TIER_MOVES,
+			      .kind = is_promotion ? TIER_PROMOTED : TIER_DEMOTED, .node = raw.node,
+			      .peer = raw.peer),
+			  (struct figures){ .bytes = (int64_t)counter->value.bytes });
+}
+
 static void enter_in_scope(const struct ledger *ledger, const struct raw_counter *counter,
 			   struct scope *scope)
 {
 	expand_counter(scope, counter->key.what, &counter->value, ledger->tick_ns);
+	if (WHAT_SERIES(counter->key.what) == SERIES_MIGRATIONS)
+		enter_tier_move(&ledger->header->host, counter, scope);
 }
 
 static void enter_for_target(const struct ledger *ledger, const struct raw_counter *counter,
@@ -117,20 +135,21 @@ static void enter_for_target(const struct ledger *ledger, const struct raw_count
 		enter_in_scope(ledger, counter, &group_row(ledger, groups, id, name)->scope);
 }
 
-/* The programs count a reclaimed page only once, to save time. It belongs in up to three places. */
+/* The programs count a reclaimed page only once, to save time. It belongs in up to four places. */
 static void enter_reclaimed(const struct ledger *ledger, const struct raw_counter *counter,
 			    struct interval *interval)
 {
 	struct key raw = key_of(counter->key.what);
 	enum reclaim_action action = raw.flag & RECLAIMED_ACTION_MASK;
+	struct figures figures = { .bytes = (int64_t)counter->value.bytes };
 
 	if (!(raw.flag & RECLAIMED_FOR_BYSTANDER))
 		enter_for_target(ledger, counter, interval);
 	if (action == ACTION_DROPPED)
 		enter_for_file(ledger, counter, FILE_EVICTED, interval);
-	if (raw.kind == RECLAIMER_KSWAPD && action != ACTION_WRITTEN)
-		scope_add(&interval->machine, KEY(SERIES_KSWAPD, .node = raw.node),
-			  (struct figures){ .bytes = (int64_t)counter->value.bytes });
+	scope_add(&interval->machine, key_of_reclaimed(raw, true), figures);
+	if (raw.kind == RECLAIMER_KSWAPD && frees_memory(raw))
+		scope_add(&interval->machine, KEY(SERIES_KSWAPD, .node = raw.node), figures);
 }
 
 static void enter_counter(const struct ledger *ledger, const struct raw_counter *counter,

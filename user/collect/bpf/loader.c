@@ -12,10 +12,10 @@
 #include "collect/bpf/calibration.h"
 #include "collect/bpf/excerpt.h"
 #include "collect/bpf/hooks.h"
+#include "collect/bpf/occasions.h"
 #include "collect/bpf/permission.h"
 #include "collect/bpf/policies.h"
 #include "sys/process.h"
-#include "util/file.h"
 
 #define ENOTSUPP 524 /* internal to the kernel, but a failed attach returns it */
 #define NAME_SIZE 64
@@ -156,34 +156,28 @@ static int run_once(const struct bpf_program *program)
 	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) ?: (int)run.retval;
 }
 
-static bool is_due(enum occasion occasion)
+static struct bpf_link *attach(const struct bpf_program *program, const char *target)
 {
-	char *swaps;
-	bool has_swap;
-
-	if (occasion == ONCE_MODE_IS_ON)
-		return file_read_number("/proc/sys/vm/zone_reclaim_mode") > 0;
-	if (occasion != ONCE_SWAP_IS_ON)
-		return true;
-	swaps = file_read("/proc/swaps");
-	has_swap = !swaps || strchr(swaps, '\n');
-	free(swaps);
-	return has_swap;
+	if (bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT)
+		return bpf_program__attach_raw_tracepoint(program, target);
+	if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+		return bpf_program__attach_kprobe(program, false, target);
+	return bpf_program__attach_trace(program);
 }
 
 int loader_attach(struct loader *loader, struct features *features)
 {
+	bool is_start = !loader->links[0];
+
 	for (size_t i = 0; i < nr_hooks; i++) {
 		struct bpf_program *program =
 			loader->links[i] ? NULL : program_for(loader, features, i);
 		int err;
 
-		if (!program || !is_due(hooks[i].when))
+		if (!program ||
+		    !occasion_is_due(hooks[i].when, loader->bpf->bss->summoned, is_start))
 			continue;
-		loader->links[i] = bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT ?
-					   bpf_program__attach_raw_tracepoint(
-						   program, features->ways[i]->target) :
-					   bpf_program__attach_trace(program);
+		loader->links[i] = attach(program, features->ways[i]->target);
 		if (loader->links[i])
 			continue;
 		err = -errno;

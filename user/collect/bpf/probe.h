@@ -8,7 +8,7 @@
 #include "model/features.h"
 
 #define REASON_SIZE 160
-#define MAX_HOOKS 48
+#define MAX_HOOKS 64
 
 struct features {
 	char reasons[NR_FEATURES][REASON_SIZE]; /* empty if the feature is available */
@@ -16,6 +16,7 @@ struct features {
 	bool has_mapping_tree; /* a red-black tree, which a program can search by itself */
 	bool iterates_one_task; /* an iterator need not visit all tasks */
 	bool early_lru_gen;
+	bool lru_gen_is_silent; /* it passes none of the tracepoints of a scan */
 	bool is_hot; /* the trace has --hot */
 	struct gfp_layout gfp; /* if the BTF has none, the check at the start finds it */
 	struct config config; /* the part that depends on the kernel */

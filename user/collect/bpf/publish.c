@@ -30,7 +30,7 @@ void publish_room(const struct host *now, struct numatrace_bpf *bpf)
 
 	zones_read(&zones, "");
 	host_for_each_node(node, now) {
-		int64_t gap_pages = 0;
+		int64_t gap_pages = 0, movable_pages = 0, other_pages = 0;
 
 		for (size_t i = 0; i < zones.count; i++) {
 			const struct zone *zone = &zones.items[i];
@@ -38,7 +38,10 @@ void publish_room(const struct host *now, struct numatrace_bpf *bpf)
 			if (zone->node != node->id)
 				continue;
 			gap_pages += zone->high - zone->min;
+			*(strcmp(zone->name, "Movable") ? &other_pages : &movable_pages) +=
+				zone->managed;
 		}
+		bpf->bss->nodes[node->id].is_movable_only = movable_pages > 0 && !other_pages;
 		bpf->bss->nodes[node->id].sample_bytes = MIN(
 			MAX(gap_pages / SAMPLES_IN_GAP * now->page_bytes, SAMPLE_MIN_BYTES), GIB);
 		bpf->bss->nodes[node->id].room_bytes =

@@ -38,6 +38,7 @@ struct bpf_source {
 	struct ledger ledger;
 	int64_t next_watermarks_ns;
 	int64_t lost[NR_KERNEL_LOSSES]; /* as last read */
+	uint8_t summoned[NR_SUMMONS]; /* the same */
 };
 
 #define SELF(source) ((struct bpf_source *)(source))
@@ -47,12 +48,23 @@ static int targets_fd(const struct bpf_source *self)
 	return bpf_map__fd(self->loader.bpf->maps.targets);
 }
 
+static bool give_up_silent_scans(struct bpf_source *self)
+{
+	if (!self->features.lru_gen_is_silent || !feature_on(&self->features, FEATURE_SCANS) ||
+	    !settings_lru_gen_on(&self->shared->now.settings))
+		return false;
+	feature_disable(&self->features, FEATURE_SCANS,
+			"this kernel's multi-generational LRU has no tracepoints");
+	return true;
+}
+
 static int choose_features(struct bpf_source *self, const struct kernel_types *types)
 {
 	const struct trace_request *request = self->shared->request;
 	struct config *config = &self->features.config;
 
 	features_probe_in(&self->features, types);
+	give_up_silent_scans(self);
 	for (int i = 0; request->stalls_only && i < NR_FEATURES; i++)
 		if (feature_infos[i].costly)
 			snprintf(self->features.reasons[i], REASON_SIZE,
@@ -127,9 +139,22 @@ static void cut_counters(struct source *source)
 	drain_switch(&SELF(source)->drain);
 }
 
+static void attach_what_is_due(struct bpf_source *self)
+{
+	if (loader_attach(&self->loader, &self->features))
+		list_unavailable(self);
+}
+
 static void poll_events(struct source *source, struct interval *interval)
 {
-	events_take(&SELF(source)->events, interval);
+	struct bpf_source *self = SELF(source);
+	const uint8_t *summoned = self->loader.bpf->bss->summoned;
+
+	events_take(&self->events, interval);
+	if (!memcmp(self->summoned, summoned, sizeof(self->summoned)))
+		return;
+	memcpy(self->summoned, summoned, sizeof(self->summoned));
+	attach_what_is_due(self);
 }
 
 /* Stop the programs, and take every event that came before the end of the trace. */
@@ -145,7 +170,8 @@ static void finish(struct bpf_source *self, struct interval *interval)
 /* Keep the programs up to date with the machine. */
 static void maintain(struct bpf_source *self, int64_t time_ns)
 {
-	if (loader_attach(&self->loader, &self->features))
+	attach_what_is_due(self);
+	if (give_up_silent_scans(self))
 		list_unavailable(self);
 	if (time_ns < self->next_watermarks_ns)
 		return;

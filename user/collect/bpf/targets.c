@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "bpf/records.h"
 #include "sys/process.h"
 
 bool targets_include(int map_fd, int pid)
@@ -23,12 +24,11 @@ bool targets_remain(int map_fd)
 }
 
 /* Returns 1 if the process was added, 0 if it has gone, or a negative errno. */
-static int add(int map_fd, int pid)
+static int add(int map_fd, int pid, uint8_t how)
 {
 	struct process process;
-	uint8_t yes = true;
 
-	if (bpf_map_update_elem(map_fd, &pid, &yes, BPF_ANY))
+	if (bpf_map_update_elem(map_fd, &pid, &how, BPF_ANY))
 		return -errno;
 	/* If it had begun to exit, no hook will take it out again. */
 	if (!process_read(&process, pid) && !process.exiting)
@@ -50,7 +50,7 @@ static int add_children(int map_fd)
 		if (all[i].pid == getpid() || !targets_include(map_fd, all[i].parent) ||
 		    targets_include(map_fd, all[i].pid))
 			continue;
-		result = add(map_fd, all[i].pid);
+		result = add(map_fd, all[i].pid, TARGET_BY_DESCENT);
 		added = result < 0 ? result : added + result;
 	}
 	free(all);
@@ -62,7 +62,7 @@ int targets_seed(int map_fd, const int *pids, size_t count)
 	int result = 0;
 
 	for (size_t i = 0; result >= 0 && i < count; i++)
-		result = add(map_fd, pids[i]);
+		result = add(map_fd, pids[i], TARGET_BY_NAME);
 	/* A child may fork between our reading /proc and adding it: look until nothing is new. */
 	while (result >= 0 && (result = add_children(map_fd)))
 		;

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The findings about what filled a node, what failed, and memory tiers, each with its twin. */
+#include "lib/harness.h"
+#include "lib/story.h"
+#include "render/opening.h"
+
+#define DEMOTED(by) KEY(SERIES_RECLAIMED, .kind = (by), .flag = ACTION_DEMOTED)
+
+static const struct finding *first(void)
+{
+	return story.judge.findings.items;
+}
+
+static const char *after(int seconds)
+{
+	story_pass(seconds);
+	return story_end();
+}
+
+/* Each node has 8 GiB, of which @gib are of one kind, 64 MiB are free and the rest is anonymous. */
+static void fill_nodes(enum holding holding, int gib)
+{
+	struct contents contents = { true, { [HOLDS_FREE] = 64 * MIB } };
+
+	contents.bytes[HOLDS_ANONYMOUS] = (8 - gib) * GIB - 64 * MIB;
+	contents.bytes[holding] += gib * GIB;
+	story_begin(2, 8 * GIB);
+	story.contents = contents;
+}
+
+TEST(the_cure_follows_from_what_fills_the_machine)
+{
+	static const struct {
+		enum holding holding;
+		int gib;
+		const char *text, *advice;
+	} cases[] = {
+		{ HOLDS_ANONYMOUS, 0, "of anonymous memory.", "Shrink the largest processes" },
+		{ HOLDS_UNUSED_HUGETLB, 2, "4.0 GiB of hugetlb pages that nobody uses",
+		  "lower nr_hugepages" },
+		{ HOLDS_PAGE_TABLES, 1, "2.0 GiB of page tables", "in huge pages" },
+		{ HOLDS_UNRECLAIMABLE_SLAB, 3, "6.0 GiB of unreclaimable slab", "slabtop" },
+		{ HOLDS_SHARED, 6, "of shared memory and", "tmpfs" },
+		{ HOLDS_REST, 3, "of other kernel memory", "drivers" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		fill_nodes(cases[i].holding, cases[i].gib);
+		story_reclaim(10, STALL_DIRECT_RECLAIM, ROOM_NONE, 900, 900);
+		EXPECT_STREQ("machine_full/", after(5));
+		EXPECT_CONTAINS(first()->text, cases[i].text);
+		EXPECT_CONTAINS(first()->advice, cases[i].advice);
+		EXPECT_EQ(!i, strstr(first()->advice, "largest processes") != NULL);
+	}
+}
+
+TEST(owners_that_were_found_before_an_episode_are_named_until_they_are_stale)
+{
+	for (int gap_s = 30; gap_s < 200; gap_s += 120) {
+		fill_nodes(HOLDS_CACHE, 1);
+		story.contents.owners[story.contents.nr_owners++] =
+			(struct owner){ HOLDS_ANONYMOUS, 77, 6 * GIB, "java" };
+		story_pass(1);
+		story.contents.nr_owners = 0;
+		story_pass(gap_s);
+		story_reclaim(10, RECLAIMER_KSWAPD, ROOM_BARRED_BY_POLICY, 9, 900);
+		EXPECT_STREQ("bound_reclaim/", after(1));
+		EXPECT_CONTAINS(first()->text, "Node 0 held");
+		EXPECT_EQ(gap_s < 60,
+			  strstr(first()->text, "owner was java (77) with 6.0 GiB") != NULL);
+	}
+}
+
+TEST(demotion_is_no_eviction_unless_much_is_lost_beside_it)
+{
+	for (int dropped = 20; dropped < 1000; dropped += 500) {
+		story_begin(2, 8 * GIB);
+		story_reclaim(10, STALL_NODE_RECLAIM, ROOM_ALLOWED, 900, 1000);
+		scope_forget(&story_process(10)->scope, SERIES_RECLAIMED);
+		story_add_mib(10, DEMOTED(STALL_NODE_RECLAIM), 1000 - dropped);
+		story_add_mib(10, KEY(SERIES_RECLAIMED, .kind = STALL_NODE_RECLAIM), dropped);
+		EXPECT_STREQ(dropped < 100 ? "/tiering" : "reclaim_instead_of_remote/tiering",
+			     after(5));
+	}
+	EXPECT_CONTAINS(first()->text, "480 MiB was only demoted");
+}
+
+TEST(tiering_warns_of_long_waits_and_of_pages_that_go_back_and_forth)
+{
+	story_begin(2, 8 * GIB);
+	story_add(10, KEY(SERIES_STALLS, .kind = STALL_DIRECT_RECLAIM),
+		  (struct figures){ 9, GIB, 8 * NS_PER_S });
+	story_add_mib(10, DEMOTED(STALL_DIRECT_RECLAIM), 1024);
+	EXPECT_STREQ("tiering/", after(20));
+
+	for (int again = 0; again <= 200; again += 200) {
+		story_begin(2, 8 * GIB);
+		story_add_mib(10, KEY(SERIES_TIER_MOVES, .kind = TIER_PROMOTED, .peer = 2), 1000);
+		story_add_mib(10, KEY(SERIES_RETURNS, .kind = MOVED_MISPLACED, .peer = 2), 1000);
+		story_add_mib(10, KEY(SERIES_MIGRATIONS, .kind = MOVED_MISPLACED, .peer = 2), 1000);
+		story_add_mib(10, KEY(SERIES_RETURNS, .kind = MOVED_DEMOTION, .node = 2), again);
+		EXPECT_STREQ(again ? "tiering/" : "/tiering", after(20));
+	}
+	EXPECT_CONTAINS(first()->text, "At least 200 MiB went back and forth");
+}
+
+TEST(hint_faults_are_futile_only_if_they_move_nothing)
+{
+	for (int remote = 0; remote <= 50000; remote += 50000) {
+		story_begin(2, 8 * GIB);
+		story_add(10, KEY(SERIES_HINT_FAULTS), (struct figures){ 450000, 450000 * 4096LL });
+		story_add(10, KEY(SERIES_HINT_FAULTS, .flag = true),
+			  (struct figures){ remote, remote * 4096LL });
+		EXPECT_STREQ(remote ? "/" : "balancing_cost/", after(20));
+	}
+}
+
+TEST(a_refused_reservation_warns_only_if_the_program_gave_up)
+{
+	for (int status = 0; status < 2; status++) {
+		story_begin(2, 8 * GIB);
+		story_add(10,
+			  KEY(SERIES_FAILURES, .kind = FAILED_HUGETLB_RESERVATION,
+			      .cause = OBSTACLE_EXHAUSTED, .flag = 9),
+			  (struct figures){ 1, GIB });
+		story_add(10, KEY(SERIES_ENDINGS, .flag = true, .peer = status),
+			  (struct figures){ 1 });
+		EXPECT_STREQ(status ? "allocation_failed/" : "/allocation_failed", after(1));
+	}
+	EXPECT_CONTAINS(first()->text, "could not reserve 1.0 GiB in hugetlb pages of 2.0 MiB");
+	EXPECT_CONTAINS(first()->text, "Then it exited with status 1.");
+}
+
+TEST(each_obstacle_of_a_failure_is_named)
+{
+	static const char *const words[] = {
+		[OBSTACLE_UNKNOWN] = "perhaps not in a zone",
+		[OBSTACLE_POLICY] = "its memory policy kept it off node 1",
+		[OBSTACLE_CPUSET] = "its cpuset kept it off node 1",
+		[OBSTACLE_ONE_NODE] = "for node 0 alone",
+		[OBSTACLE_MOVABLE_ONLY] = "only movable memory",
+		[OBSTACLE_FRAGMENTATION] = "no block that large",
+		[OBSTACLE_EXHAUSTED] = "every node was short",
+	};
+
+	for (int obstacle = 0; obstacle < (int)ARRAY_SIZE(words); obstacle++) {
+		story_begin(2, 8 * GIB);
+		story_add(10, KEY(SERIES_FAILURES, .cause = obstacle, .flag = 4, .peer = 1),
+			  (struct figures){ 3 });
+		EXPECT_STREQ("allocation_failed/", after(1));
+		EXPECT_CONTAINS(first()->text, "3 requests for 64 KiB of kernel memory failed");
+		EXPECT_CONTAINS(first()->text, words[obstacle]);
+	}
+}
+
+TEST(the_opening_accounts_for_what_happened_to_others)
+{
+	char *text;
+
+	story_begin(2, 8 * GIB);
+	story.header.target = TARGET_PIDS;
+	scope_add(&story.next.machine, KEY(SERIES_ALL_RECLAIMED, .flag = ACTION_SLAB),
+		  (struct figures){ .bytes = 170 * MIB });
+	scope_add(&story.next.machine, KEY(SERIES_ALL_RECLAIMED, .flag = ACTION_WRITTEN),
+		  (struct figures){ .bytes = GIB });
+	scope_add(&story.next.machine, KEY(SERIES_ALL_MIGRATED, .kind = MOVED_COMPACTION),
+		  (struct figures){ .bytes = 30 * MIB });
+	scope_add(&story.next.machine, KEY(SERIES_ALL_KILLS), (struct figures){ 1 });
+	EXPECT_STREQ("/", after(1));
+	text = opening_account(&story.whole);
+	EXPECT_CONTAINS(
+		text,
+		"freed 170 MiB of slab, moved 30 MiB to make large blocks and killed 1 process");
+	EXPECT_CONTAINS(text, "170 MiB was reclaimed for tasks that were not traced");
+	free(text);
+}
+
+TEST_HARNESS_MAIN

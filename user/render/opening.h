@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What a report says at its start beside the findings, in text and on the page. */
+#pragma once
+
+#include "model/interval.h"
+
+/* These return sentences on the heap, or NULL if there is nothing to say. */
+
+/* How the processes that the user named ended, and which others a grave signal killed. */
+char *opening_endings(const struct window *window);
+
+/* All that the kernel reclaimed, moved and killed meanwhile, whether or not for the targets. */
+char *opening_account(const struct window *window);
