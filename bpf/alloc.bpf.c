@@ -92,15 +92,15 @@ static __always_inline enum skip_cause cause_before_the_call(__u32 wanted, bool 
 
 __noinline int has_free_block(__u64 zone, __u64 bytes)
 {
-	__u64 size = bpf_core_type_size(struct free_area), found = 0;
-	__u32 orders = bpf_core_field_size(struct zone, free_area) / size;
+	__u64 areas = FIELD_ADDRESS(zone, zone, free_area), block_bytes = config.page_bytes,
+	      found = 0;
 
-	zone = FIELD_ADDRESS(zone, zone, free_area);
-	for (__u32 order = 0; order < orders; order++, zone += size) {
+	for (__u32 at = 0; at < bpf_core_field_size(struct zone, free_area);
+	     at += bpf_core_type_size(struct free_area), block_bytes *= 2) {
 		/* Without a branch, which would multiply the verifier's paths. */
-		__u64 is_enough = (bytes - 1 - ((__u64)config.page_bytes << order)) >> 63;
+		__u64 is_enough = (bytes - 1 - block_bytes) >> 63;
 
-		found |= READ(free_area, zone, nr_free) * is_enough;
+		found |= word_at(FIELD_ADDRESS(free_area, areas + at, nr_free)) * is_enough;
 	}
 	return found != 0;
 }

@@ -3,6 +3,8 @@
  * Pages that become page cache or shared memory, and cache that is read again after it was
  * evicted. Other movable pages are anonymous.
  */
+#include <linux/magic.h>
+
 #include "files.h"
 #include "tasks.h"
 
@@ -33,6 +35,10 @@ static __always_inline int page_added(enum bank_id id, enum content content, __u
 	flags = word_at(page);
 	node = node_in_flags(flags);
 	bytes = page_bytes(page, flags);
+	/* hugetlbfs keeps its pages in the page cache too, but takes them from its pool. */
+	if (bytes > config.page_bytes &&
+	    READ(page, page, mapping, host, i_sb, s_magic) == HUGETLBFS_MAGIC)
+		return 0;
 	if (content == CONTENT_CACHE)
 		movable = READ(page, page, mapping, gfp_mask) & GFP_MOVABLE;
 	bank_count(bank, node, row, WHAT(SERIES_CONTENTS, content, 0, movable, node, 0, 0), bytes);

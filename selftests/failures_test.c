@@ -65,7 +65,7 @@ SCENARIO(a_node_with_only_movable_memory_fails_the_kernel)
 	const char *enter = make_cgroup("movable");
 	struct traced traced;
 
-	must("for block in /sys/devices/system/node/node2/memory[0-9]*; do grep -q Movable $block/valid_zones || exit; done");
+	ASSERT_STREQ("0-1", file_read("/sys/devices/system/node/has_normal_memory"));
 	set_file(CGROUPS "movable/cpuset.mems", "2");
 	traced = trace_run("-- sh -c '%s hog pipes 1M'", enter);
 	EXPECT_STREQ("allocation_failed", traced.warnings);
@@ -119,7 +119,9 @@ SCENARIO(the_report_says_how_a_target_ended)
 	EXPECT_EQ(1, sum_where(traced.summary, "totals.endings", "count", "signal=%d", SIGTERM));
 
 	traced = trace_run("--no-bpf -- sh -c 'exit 7'");
-	EXPECT_CONTAINS(traced.tracer.out, ") exited with status 7.");
+	EXPECT_CONTAINS(traced.tracer.out,
+			xasprintf("\nsh (%lld) exited with status 7.",
+				  (long long)number_at(traced.summary, "processes.0.pid")));
 }
 
 TEST_HARNESS_MAIN

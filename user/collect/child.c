@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "util/file.h"
+
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
 
@@ -94,6 +96,7 @@ int child_release(struct child_command *child, const char *name)
 
 bool child_reap(struct child_command *child)
 {
+	char *comm AUTO_FREE = NULL;
 	siginfo_t ended = {};
 	int status;
 
@@ -101,7 +104,8 @@ bool child_reap(struct child_command *child)
 		return true;
 	if (waitid(P_PID, child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) || !ended.si_pid)
 		return false;
-	process_read(&child->last_seen, child->pid);
+	comm = file_read("/proc/%d/comm", child->pid);
+	snprintf(child->comm, sizeof(child->comm), "%s", comm ?: "");
 	waitpid(child->pid, &status, 0);
 	child->wait_status = status;
 	child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);

@@ -2,14 +2,14 @@
 /* A command to trace. It is forked first and held before exec, so that nothing of it is missed. */
 #pragma once
 
-#include "sys/process.h"
+#include "util/base.h"
 
 struct child_command {
 	int pid;
 	int gate_fd;
 	int status; /* as a shell gives it; UNKNOWN while it runs */
 	int wait_status; /* these two are set once it has ended */
-	struct process last_seen;
+	char comm[16];
 };
 
 /* These complain, and return the exit status for the failure as a shell would, or 0. */

@@ -138,8 +138,8 @@ static void add_ending(const struct child_command *child, struct interval *inter
 	struct key key = ending_of_status(child->wait_status);
 
 	row->pid = child->pid;
-	if (*child->last_seen.comm)
-		row_rename(row, child->last_seen.comm);
+	if (*child->comm)
+		row_rename(row, child->comm);
 	scope_add(&row->scope, key, (struct figures){ 1 });
 	scope_add(&interval->totals, key, (struct figures){ 1 });
 }

@@ -224,7 +224,7 @@ const struct rule allocation_failed_rule = {
 	.harm = failure_harm,
 	.describe = describe_failure,
 	.evidence = failure_evidence,
-	.shortage = SHORTAGE_OF_NODE,
+	.shortage = SHORTAGE_IN_FAILURE,
 	.replaces = { &reservation_refused_rule },
 	.explains = always_explains,
 };

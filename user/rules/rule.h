@@ -30,7 +30,12 @@ struct subject {
 };
 
 /* A finding about a shortage says what held the memory, and its advice follows from that. */
-enum shortage { SHORTAGE_NONE, SHORTAGE_OF_NODE, SHORTAGE_OF_MACHINE };
+enum shortage {
+	SHORTAGE_NONE,
+	SHORTAGE_OF_NODE,
+	SHORTAGE_OF_MACHINE,
+	SHORTAGE_IN_FAILURE, /* of a node, if that is why a request failed */
+};
 
 struct rule {
 	const char *id;

@@ -6,8 +6,10 @@
 /* With more of it free than this, the node was not looked at while it was short. */
 #define SHORT_FREE_PERCENT 15
 
-static bool is_of_shortage(struct key key)
+static bool is_of_shortage(struct key key, enum shortage shortage)
 {
+	if ((shortage == SHORTAGE_IN_FAILURE) != (key.series == SERIES_FAILURES))
+		return false;
 	switch (key.series) {
 	case SERIES_PRESSURE:
 	case SERIES_MACHINE_PRESSURE:
@@ -24,14 +26,14 @@ static bool is_of_shortage(struct key key)
 }
 
 /* The node that most of the subject's evidence is about, or NO_NODE. */
-static int short_node(const struct scope *scope)
+static int short_node(const struct scope *scope, enum shortage shortage)
 {
 	const struct tally *most = NULL;
 
 	for (size_t i = 0; i < scope->count; i++) {
 		const struct tally *tally = &scope->tallies[i];
 
-		if (is_of_shortage(tally->key) &&
+		if (is_of_shortage(tally->key, shortage) &&
 		    (!most || (COMPARE(tally->figures.bytes, most->figures.bytes) ?:
 				       COMPARE(tally->figures.count, most->figures.count)) > 0))
 			most = tally;
@@ -44,11 +46,12 @@ static int short_node(const struct scope *scope)
 }
 
 /* A kill can come without any reclaim that the trace charged to its process. */
-static const struct node_sample *sample_of_short_node(const struct subject *subject)
+static const struct node_sample *sample_of_short_node(const struct subject *subject,
+						      enum shortage shortage)
 {
 	const struct interval *sum = &subject->window->sum;
 	const struct node_sample *fullest = NULL;
-	int node = short_node(subject->scope);
+	int node = short_node(subject->scope, shortage);
 
 	for (const struct node_sample *each = sum->nodes; each < sum->nodes + sum->nr_nodes;
 	     each++) {
@@ -124,7 +127,7 @@ static void tell(const char *what, const struct contents *contents, bool always_
 void add_what_filled_it(const struct subject *subject, enum shortage shortage,
 			struct finding *finding)
 {
-	const struct node_sample *node = sample_of_short_node(subject);
+	const struct node_sample *node = sample_of_short_node(subject, shortage);
 	struct contents all = contents_of_machine(&subject->window->sum);
 
 	if (shortage == SHORTAGE_OF_MACHINE && contents_total(&all))
