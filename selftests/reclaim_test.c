@@ -93,7 +93,7 @@ SCENARIO(the_sleep_at_memory_high_is_a_stall)
 
 	before_us =
 		strtoll(strstr(file_read(CGROUPS "high/memory.pressure"), "total=") + 6, NULL, 10);
-	traced = trace_run("-- sh -c '%s load touch=67M'", enter);
+	traced = trace_run("-- sh -c '%s load cpus=0 touch=67M'", enter);
 	EXPECT_STREQ("memcg_limit", traced.warnings);
 	EXPECT_CONTAINS(TEXT_OF(&traced, "memcg_limit"), "made it sleep");
 	EXPECT_WITHIN(number_at(traced.summary, "totals.stalls.memcg_sleep.ns") +

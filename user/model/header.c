@@ -111,6 +111,16 @@ int64_t measured_evictions(const struct header *header, const struct scope *scop
 	return dropped + SUM(scope, SERIES_RECLAIMED, .flag = ACTION_SWAPPED).bytes;
 }
 
+int64_t measured_reclaim(const struct header *header, const struct scope *scope)
+{
+	int64_t evicted = measured_evictions(header, scope);
+
+	if (evicted < 0)
+		return UNKNOWN;
+	return evicted + SUM(scope, SERIES_RECLAIMED, .flag = ACTION_SLAB).bytes +
+	       SUM(scope, SERIES_RECLAIMED, .flag = ACTION_DEMOTED).bytes;
+}
+
 int64_t measured_waits_ns(const struct header *header, const struct scope *scope)
 {
 	int64_t swap_ns = SUM(scope, SERIES_DELAYS, .kind = DELAY_SWAP_IN).ns;

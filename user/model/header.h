@@ -56,6 +56,9 @@ struct figures as_measured(const struct header *header, struct key key, struct f
 /* Bytes dropped or swapped out. A page that was written back counts once it is dropped. */
 int64_t measured_evictions(const struct header *header, const struct scope *scope);
 
+/* The same with the slab that was freed and the pages that were demoted. */
+int64_t measured_reclaim(const struct header *header, const struct scope *scope);
+
 /* The time of a scope's stalls or, without BPF, of its delays. */
 int64_t measured_waits_ns(const struct header *header, const struct scope *scope);
 

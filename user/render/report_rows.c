@@ -22,7 +22,7 @@ static void add_figures(struct table *table, const struct window *window, const 
 	table_cell(table, "%s", BYTES(allocated));
 	table_cell(table, "%s", PERCENT(allocated - scope_remote_bytes(scope), allocated));
 	table_cell(table, "%s", DURATION(MEASURED(window->header, scope, SERIES_STALLS).ns));
-	table_cell(table, "%s", BYTES(measured_evictions(window->header, scope)));
+	table_cell(table, "%s", BYTES(measured_reclaim(window->header, scope)));
 	table_cell(table, "%s", BYTES(MEASURED(window->header, scope, SERIES_MIGRATIONS).bytes));
 }
 

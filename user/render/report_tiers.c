@@ -4,6 +4,8 @@
 #include "util/text.h"
 #include "util/units.h"
 
+#define NAME_COLUMNS 16
+
 struct mover {
 	const struct row *row; /* a service's or a process's */
 	struct scope scope;
@@ -39,12 +41,13 @@ static int busiest_first(const void *a, const void *b)
 static void add_mover(struct table *table, const struct header *header, const struct mover *mover)
 {
 	const struct scope *scope = &mover->scope;
+	const char *name = mover->row->name ?: "?";
 	int64_t ns = SUM(scope, SERIES_MIGRATION_CALLS, .kind = MOVED_DEMOTION).ns;
 
 	if (own_bytes(scope, TIER_PROMOTED))
 		ns += SUM(scope, SERIES_MIGRATION_CALLS, .kind = MOVED_MISPLACED).ns;
 	table_row(table, NULL);
-	table_cell(table, "%s (%d)", mover->row->name ?: "?", mover->row->pid);
+	table_cell(table, "%d %.*s", mover->row->pid, (int)text_fit(name, NAME_COLUMNS), name);
 	table_cell(table, "%s",
 		   BYTES(MEASURED(header, scope, SERIES_RECLAIMED, .flag = ACTION_DEMOTED).bytes));
 	table_cell(table, "%s",
@@ -60,7 +63,7 @@ static void add_mover(struct table *table, const struct header *header, const st
 void report_tiers(const struct window *window, FILE *out)
 {
 	struct mover *movers AUTO_FREE = NULL;
-	struct table table = TABLE("pr");
+	struct table table = TABLE("lr");
 	size_t count = 0;
 
 	rows_for_each(process, &window->sum.tables[TABLE_PROCESSES]) {

@@ -133,7 +133,7 @@ void advise_on_huge_pages(struct finding *finding, const struct settings *settin
 void explain_futile_passes(const struct window *window, struct finding *finding);
 
 #define SPILL_ADVICE \
-	"That is the default working as designed: remote memory is slower, but far faster than reading evicted cache back from disk."
+	"Using another node is the default working as designed: remote memory is slower, but far faster than reading evicted cache back from disk."
 #define FULL_ADVICE "No command or placement will help: add memory, or use less."
 
 #define ANY_PRESSURE PATTERN(SERIES_PRESSURE)

@@ -32,7 +32,7 @@ void live_interval(const struct header *header, const struct interval *interval,
 	int64_t all = scope_allocated_bytes(scope), local = all - scope_remote_bytes(scope);
 	int64_t misses = 0, machine_local = 0, machine_other = 0;
 	bool blind = header->lacks[FEATURE_ALLOCATIONS];
-	int64_t freed = measured_evictions(header, scope);
+	int64_t freed = measured_reclaim(header, scope);
 	int64_t moved = MEASURED(header, scope, SERIES_MIGRATIONS).bytes;
 	const struct node_sample *least = NULL;
 	char free_text[48] = "";
