@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/service_words.h"
 
+#include "sys/service_slow.h"
 #include "util/text.h"
 #include "util/units.h"
 
 #define HEADLINE "Expected remote accesses: "
 /* A node with a smaller share of the CPU time is not worth a mention. */
 #define MENTIONED_SHARE 0.05
+#define MENTIONED_SLOW_PERCENT 2
 
 char *nodes_words(const struct idset *nodes)
 {
@@ -58,6 +60,36 @@ static void add_use(const struct service *service, char **text)
 			    use->state == USE_PENDING ? " yet" : "");
 }
 
+bool has_notable_slow_part(const struct service *service)
+{
+	return service_slow_bytes(service) > service->memory.bytes / 100 * MENTIONED_SLOW_PERCENT;
+}
+
+static void add_slow_part(const struct service *service, char **text)
+{
+	struct idset nodes = slow_nodes_of(service, &service->memory);
+	int64_t bytes = service_slow_bytes(service), hot = service_hot_slow_bytes(service);
+	char *slow AUTO_FREE = nodes_words(&nodes);
+
+	if (!has_notable_slow_part(service))
+		return;
+	if (hot >= 0)
+		text_append(text, " Of its %s on slow %s, %s is in use.", BYTES(bytes), slow,
+			    hot ? BYTES(hot) : "none");
+	else
+		text_append(text, " The figure leaves out its %s on slow %s%s.", BYTES(bytes), slow,
+			    service->use.state == USE_NOT_ASKED ?
+				    ": only --hot can tell whether that is in use" :
+				    "");
+}
+
+static const char *interleaving_words(const char *policy)
+{
+	if (policy_is_weighted(policy))
+		return ", under a policy of weighted interleave";
+	return policy_interleaves(policy) ? ", interleaved by its policy" : "";
+}
+
 char *service_headline(const struct service *service, const struct host *host)
 {
 	struct share most = placement_largest(&service->memory);
@@ -76,12 +108,13 @@ char *service_headline(const struct service *service, const struct host *host)
 	homes = idset_count(&nodes) ? nodes_words(&nodes) : xstrdup("many nodes");
 	text = xasprintf(
 		HEADLINE "%s for %s (%d), which %s on %s and has %s of its %s on node %d%s.",
-		PERCENT(remote.part, remote.whole), service->name, service->pid,
+		remote.part < 0 ? "unknown" : PERCENT(remote.part, remote.whole), service->name,
+		service->pid,
 		threads_are_idle(service->threads, service->nr_threads) ? "is idle, may run" :
 									  "runs",
 		homes, PERCENT(most.bytes, service->memory.bytes), BYTES(service->memory.bytes),
-		most.node,
-		policy && strstr(policy, "interleave") ? ", interleaved by its policy" : "");
+		most.node, interleaving_words(policy));
 	add_use(service, &text);
+	add_slow_part(service, &text);
 	return text;
 }

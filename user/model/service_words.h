@@ -10,5 +10,8 @@ char *nodes_words(const struct idset *nodes);
 /* "the heap", "shared memory /dev/shm/pool", or "12 anonymous mappings". */
 char *mapping_words(const struct service_mapping *mapping);
 
+/* Whether enough of it is on a slow tier for a report to say so. */
+bool has_notable_slow_part(const struct service *service);
+
 /* "Expected remote accesses: 98% for db (12), which runs on node 0 and has ..." */
 char *service_headline(const struct service *service, const struct host *host);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "record/write.h"
+#include "sys/service_slow.h"
 
 /* A reader accepts no more, so that no sum of a service's figures can overflow. */
 #define MAX_PARTS 4096
@@ -81,6 +82,12 @@ static const struct field cpuset_fields[] = {
 	FIELD(struct service, cpuset_cpus, "cpus", TEXT),
 	FIELD(struct service, cpuset_nodes, "nodes", TEXT),
 	FIELD(struct service, cpuset_is_v1, "v1", FLAG),
+	{},
+};
+
+static const struct field slow_fields[] = {
+	FIELD(struct service, slow_nodes, "nodes", TEXT),
+	FIELD(struct service, demoted_bytes, "machine_demoted_bytes", NUMBER_OR_NULL),
 	{},
 };
 
@@ -163,6 +170,15 @@ static json_t *cpuset_to_json(const struct service *service)
 	return object;
 }
 
+static json_t *slow_to_json(const struct service *service)
+{
+	json_t *object = add_fields(json_object(), slow_fields, service);
+
+	SET(object, "bytes", json_figure(service_slow_bytes(service)));
+	SET(object, "hot_bytes", json_figure(service_hot_slow_bytes(service)));
+	return object;
+}
+
 static json_t *hot_to_json(const struct mapping_use *use)
 {
 	json_t *object = add_fields(json_object(), hot_fields, use);
@@ -211,6 +227,8 @@ json_t *add_service(json_t *object, const struct service *service)
 	add_threads(object, "threads", service->threads, service->nr_threads);
 	add_threads(object, "neighbours", service->neighbours, service->nr_neighbours);
 	SET(object, "cpuset", cpuset_to_json(service));
+	if (service->slow_nodes)
+		SET(object, "slow", slow_to_json(service));
 	if (service->use.state != USE_NOT_ASKED)
 		add_use(object, service);
 	return object;
@@ -284,6 +302,9 @@ struct service *read_service(struct reader *reader, const json_t *object)
 	entries_for_each(entry, reader, object, "neighbours", MAX_PARTS)
 		read_fields(reader, entry, thread_fields,
 			    APPEND(service->neighbours, service->nr_neighbours));
+	if (has_field(object, "slow"))
+		read_fields(reader, read_object(reader, object, "slow", SIZE_MAX), slow_fields,
+			    service);
 	if (has_field(object, "cpuset"))
 		read_cpuset(reader, read_object(reader, object, "cpuset", SIZE_MAX), service);
 	return service;

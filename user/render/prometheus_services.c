@@ -4,6 +4,7 @@
 
 #include "render/prometheus_series.h"
 #include "render/services.h"
+#include "sys/service_slow.h"
 #include "util/text.h"
 
 #define EXPORTED_UNITS 10
@@ -12,7 +13,8 @@
 
 struct unit {
 	char *label;
-	int64_t bytes, swap_bytes;
+	int64_t bytes, swap_bytes, slow_bytes;
+	int64_t hot_slow_bytes; /* UNKNOWN unless it is known for all that have slow memory */
 	int64_t remote_billionths; /* of its worst service, which a sum would hide; or UNKNOWN */
 };
 
@@ -45,9 +47,15 @@ static struct unit *unit_for(struct unit **units, size_t *count, const struct se
 static void add_service(struct unit *unit, const struct service *service)
 {
 	struct fraction remote = service_remote_accesses(service);
+	int64_t slow = service_slow_bytes(service),
+		hot = slow ? service_hot_slow_bytes(service) : 0;
 
 	unit->bytes = figure_sum(unit->bytes, service_bytes(service));
 	unit->swap_bytes = figure_sum(unit->swap_bytes, service->swap_bytes);
+	unit->slow_bytes = figure_sum(unit->slow_bytes, slow);
+	unit->hot_slow_bytes = hot < 0 || unit->hot_slow_bytes < 0 ?
+				       UNKNOWN :
+				       figure_sum(unit->hot_slow_bytes, hot);
 	if (remote.part >= 0)
 		unit->remote_billionths =
 			MAX(unit->remote_billionths,
@@ -59,6 +67,19 @@ static int largest_first(const void *a, const void *b)
 	const struct unit *first = a, *second = b;
 
 	return COMPARE(second->bytes, first->bytes) ?: strcmp(first->label, second->label);
+}
+
+static void metrics_of_slow_memory(FILE *out, const struct unit *units, size_t count)
+{
+	metric_declare(out, "service_slow_bytes", "gauge", "A service's memory on slow tiers.");
+	for (size_t i = 0; i < count; i++)
+		metric_sample(out, "service_slow_bytes", units[i].label, units[i].slow_bytes,
+			      false);
+	metric_declare(out, "service_slow_hot_bytes", "gauge",
+		       "A service's memory on slow tiers that is in use.");
+	for (size_t i = 0; i < count; i++)
+		metric_sample(out, "service_slow_hot_bytes", units[i].label,
+			      units[i].hot_slow_bytes, false);
 }
 
 void metrics_of_services(FILE *out, const struct window *window)
@@ -88,6 +109,8 @@ void metrics_of_services(FILE *out, const struct window *window)
 	for (size_t i = 0; i < shown; i++)
 		metric_sample(out, "service_swap_bytes", units[i].label, units[i].swap_bytes,
 			      false);
+	if (host_has_slow_nodes(&window->header->host))
+		metrics_of_slow_memory(out, units, shown);
 	for (size_t i = 0; i < count; i++)
 		free(units[i].label);
 }

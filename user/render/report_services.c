@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Where each service's memory is, against where its threads run. */
 #include <math.h>
+#include <sys/param.h>
 
 #include "model/service_words.h"
 #include "render/report_sections.h"
 #include "render/services.h"
 #include "sys/members.h"
+#include "sys/service_slow.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -78,6 +80,12 @@ static bool is_pending(const struct service *service)
 	return service->use.state == USE_PENDING;
 }
 
+static bool may_use_slow_memory(const struct service *service)
+{
+	return has_notable_slow_part(service) && service->use.state != USE_KNOWN &&
+	       !is_pending(service) && !threads_are_idle(service->threads, service->nr_threads);
+}
+
 /* "a (1), b (2), c (3) and 4 more", on the heap; NULL if the test holds for none. */
 static char *name_those(const struct window *window, bool (*test)(const struct service *service))
 {
@@ -97,11 +105,14 @@ void services_add_blind_spots(const struct window *window, char **text)
 	char *unknown AUTO_FREE = name_those(window, is_unknown);
 	char *fresh AUTO_FREE = name_those(window, is_fresh);
 	char *pending AUTO_FREE = name_those(window, is_pending);
+	char *slow AUTO_FREE = name_those(window, may_use_slow_memory);
 
 	if (window->header->host.nr_nodes < 2)
 		return;
 	if (unknown)
 		text_append(text, " Not known: where the memory of %s is.", unknown);
+	if (slow)
+		text_append(text, " Not known: how much of the slow memory of %s is in use.", slow);
 	if (fresh)
 		text_append(text, " Too new to judge: the remote memory of %s.", fresh);
 	if (pending)
@@ -119,8 +130,10 @@ static void add_nodes(struct table *table, const struct service *service, const 
 
 		if ((double)here < LISTED_SHARE * (double)bytes && (is_idle || time < LISTED_SHARE))
 			continue;
-		TABLE_ROW(table, PHRASE("  on node %d", node->id), BYTES(here),
-			  PERCENT(here, bytes),
+		TABLE_ROW(table,
+			  PHRASE("  on %snode %d", host_is_slow(host, node->id) ? "slow " : "",
+				 node->id),
+			  BYTES(here), PERCENT(here, bytes),
 			  is_idle ? "" : PERCENT(llround(time * FULL_LOAD), FULL_LOAD));
 	}
 	if (unplaced && (double)unplaced >= LISTED_SHARE * (double)bytes)
@@ -134,7 +147,7 @@ static void add_mappings(struct table *table, const struct service *service)
 	for (size_t i = 0; service_is_known(service) && i < service->nr_mappings; i++) {
 		const struct service_mapping *mapping = &service->mappings[i];
 		char *words AUTO_FREE = mapping_words(mapping);
-		int64_t bytes = mapping->memory.bytes;
+		int64_t bytes = mapping->memory.bytes, slow = slow_part(service, &mapping->memory);
 
 		if ((double)mapping->remote_bytes < LISTED_SHARE * (double)service->memory.bytes)
 			continue;
@@ -142,22 +155,23 @@ static void add_mappings(struct table *table, const struct service *service)
 			text_append(&words, ", %s", mapping->policy);
 		TABLE_ROW(table, PHRASE("  %s", words), BYTES(bytes),
 			  PERCENT(bytes, service_bytes(service)), "",
-			  PERCENT(mapping->remote_bytes, bytes));
+			  slow < bytes ?
+				  PERCENT(MAX(mapping->remote_bytes - slow, 0), bytes - slow) :
+				  "slow");
 	}
 }
 
 static void add_service(struct table *table, const struct service *service, const struct host *host)
 {
 	int64_t load = threads_load(service->threads, service->nr_threads);
+	struct fraction remote = service_remote_share(service);
 
 	TABLE_ROW(table, PHRASE("%d %s", service->pid, service->name),
 		  BYTES(service_bytes(service)), "",
 		  threads_are_idle(service->threads, service->nr_threads) ?
 			  "idle" :
 			  PHRASE("%.2f CPUs", (double)load / FULL_LOAD),
-		  service_is_known(service) ?
-			  PERCENT(service_remote_bytes(service), service->memory.bytes) :
-			  "unknown");
+		  remote.part >= 0 ? PERCENT(remote.part, remote.whole) : "unknown");
 	add_nodes(table, service, host);
 	add_mappings(table, service);
 }

@@ -38,7 +38,9 @@ static void add_use(struct table *table, const struct service *service, const st
 	host_for_each_node(node, host)
 		if (is_listed(placement_on(&service->memory, node->id), service->memory.bytes) ||
 		    is_listed(placement_on(hot, node->id), hot->bytes))
-			TABLE_ROW(table, PHRASE("  on node %d", node->id),
+			TABLE_ROW(table,
+				  PHRASE("  on %snode %d",
+					 host_is_slow(host, node->id) ? "slow " : "", node->id),
 				  BYTES(placement_on(&service->memory, node->id)),
 				  BYTES(placement_on(hot, node->id)));
 	for (size_t i = 0; i < service->nr_mappings; i++) {

@@ -18,15 +18,21 @@ bool have_memory(const struct host *host, const struct idset *nodes)
 	return false;
 }
 
-static bool has_room(const struct assessment *assessment, int node, int64_t bytes)
+int64_t room_on(const struct window *window, int node)
 {
-	const struct interval *now = &assessment->window->sum;
+	const struct interval *now = &window->sum;
 
 	for (size_t i = 0; i < now->nr_nodes; i++)
 		if (now->nodes[i].node == node)
-			return is_share(now->nodes[i].free_bytes + now->nodes[i].cache_bytes, bytes,
-					ROOM_PERCENT);
-	return false;
+			return MAX(now->nodes[i].free_bytes, 0) + MAX(now->nodes[i].cache_bytes, 0);
+	return 0;
+}
+
+/* The balancer works only while the service runs, so age alone says nothing. */
+bool balancer_has_had_time(const struct service *service)
+{
+	return service->running_ns >=
+	       SETTLING_CPU_NS + service->memory.bytes / GIB * SETTLING_NS_PER_GIB;
 }
 
 bool has_own_policy(const struct service_mapping *mapping)
@@ -34,17 +40,35 @@ bool has_own_policy(const struct service_mapping *mapping)
 	return mapping->policy && strchr(mapping->policy, ':');
 }
 
-/* A policy that came after the pages did, or that leaves out the threads' nodes, is no excuse. */
-bool is_interleaved(const struct service_mapping *mapping, const struct idset *homes)
+/*
+ * A policy that leaves out the threads' nodes is no excuse. Nor is one that came after the pages
+ * did, which shows in their being on one node. But weights can ask for any shares.
+ */
+bool is_interleaved(const struct service *service, const struct service_mapping *mapping,
+		    const struct idset *homes)
 {
-	const struct placement *memory = &mapping->memory;
+	struct placement memory CLEANUP(placement_free) = {};
 	struct idset nodes;
 
-	if (!has_own_policy(mapping) || !strstr(mapping->policy, "interleave"))
+	if (!policy_interleaves(mapping->policy))
 		return false;
-	nodes = idset_of_list(strchr(mapping->policy, ':') + 1);
+	nodes = policy_nodes(mapping->policy);
+	memory = fast_part(service, &mapping->memory);
 	return idset_count_common(&nodes, homes) &&
-	       !is_share(placement_largest(memory).bytes, memory->bytes, ONE_NODE_PERCENT);
+	       (policy_is_weighted(mapping->policy) ||
+		!is_share(placement_largest(&memory).bytes, memory.bytes, ONE_NODE_PERCENT));
+}
+
+struct idset home_nodes_of(const struct host *host, const struct service *service)
+{
+	struct idset homes = {};
+
+	host_for_each_node(node, host)
+		if (threads_share_on(service->threads, service->nr_threads, node->id) * 100 *
+			    (double)host->nr_nodes >=
+		    RUNS_ON_PERCENT)
+			idset_add(&homes, node->id);
+	return homes;
 }
 
 static void assess_threads(struct assessment *assessment)
@@ -52,11 +76,7 @@ static void assess_threads(struct assessment *assessment)
 	const struct service *service = assessment->service;
 	int64_t roaming_load = 0;
 
-	host_for_each_node(node, assessment->host)
-		if (threads_share_on(service->threads, service->nr_threads, node->id) * 100 *
-			    (double)assessment->host->nr_nodes >=
-		    RUNS_ON_PERCENT)
-			idset_add(&assessment->homes, node->id);
+	assessment->homes = home_nodes_of(assessment->host, service);
 	for (size_t i = 0; i < service->nr_threads; i++) {
 		struct idset allowed = idset_of_list(service->threads[i].allowed_nodes);
 
@@ -77,16 +97,20 @@ static void assess_memory(struct assessment *assessment)
 {
 	const struct service *service = assessment->service;
 	bool by_use = service->use.state == USE_KNOWN;
+	const struct placement *all = by_use ? &service->use.all.hot : &service->memory;
 
-	assessment->bytes = by_use ? service->use.all.hot.bytes : service->memory.bytes;
+	assessment->bytes = all->bytes - slow_part(service, all);
 	for (size_t i = 0; i < service->nr_mappings; i++) {
 		const struct service_mapping *mapping = &service->mappings[i];
+		const struct placement *judged = judged_memory(service, mapping);
+		struct placement fast CLEANUP(placement_free) = fast_part(service, judged);
+		int64_t remote = by_use ? mapping->use.remote_bytes : mapping->remote_bytes;
 
-		if (mapping->kind == MAPPING_CODE || is_interleaved(mapping, &assessment->homes))
+		if (mapping->kind == MAPPING_CODE ||
+		    is_interleaved(service, mapping, &assessment->homes))
 			continue;
-		placement_add_all(&assessment->data, judged_memory(service, mapping));
-		assessment->remote_bytes +=
-			by_use ? mapping->use.remote_bytes : mapping->remote_bytes;
+		placement_add_all(&assessment->data, &fast);
+		assessment->remote_bytes += MAX(remote - (judged->bytes - fast.bytes), 0);
 	}
 	assessment->away_bytes = placement_outside(&assessment->data, &assessment->homes);
 }
@@ -95,9 +119,11 @@ bool is_cpuset_apart(const struct host *host, const struct service *service)
 {
 	struct idset cpu_nodes = nodes_of_cpu_list(host, service->cpuset_cpus);
 	struct idset memory_nodes = idset_of_list(service->cpuset_nodes);
+	struct idset slow = idset_of_list(service->slow_nodes);
 
-	return idset_count(&memory_nodes) && !idset_count_common(&cpu_nodes, &memory_nodes) &&
-	       have_memory(host, &cpu_nodes);
+	/* One that has only slow nodes was made to keep the service there. */
+	return !idset_is_within(&memory_nodes, &slow) &&
+	       !idset_count_common(&cpu_nodes, &memory_nodes) && have_memory(host, &cpu_nodes);
 }
 
 /* What the trace has just seen being placed remotely is told by the findings on allocations. */
@@ -105,8 +131,10 @@ static bool is_settled_share(const struct assessment *assessment, int64_t bytes,
 {
 	const struct service *service = assessment->service;
 	int64_t fresh = service->fresh_bytes;
+	/* With --hot, the size of the memory in use decides only how severe a finding is. */
+	int64_t size = service->use.state == USE_KNOWN ? service->memory.bytes : assessment->bytes;
 
-	if (service->memory.bytes - fresh < RESIDENT_BYTES || bytes <= fresh)
+	if (size - fresh < RESIDENT_BYTES || bytes <= fresh)
 		return false;
 	/* The rest is judged as if it were all, so that growth cannot hide an old fault. */
 	return is_share(bytes - fresh, assessment->bytes - fresh, percent);
@@ -149,6 +177,7 @@ static const struct node *find_fitting_node(const struct assessment *assessment)
 	const struct service *service = assessment->service;
 	struct idset cpus = idset_of_list(service->allowed_cpus),
 		     nodes = idset_of_list(service->cpuset_nodes);
+	int64_t bytes = service_bytes(service) - service_slow_bytes(service);
 	const struct node *best = NULL;
 
 	host_for_each_node(node, assessment->host) {
@@ -157,7 +186,7 @@ static const struct node *find_fitting_node(const struct assessment *assessment)
 		if (!has_cpus_for(service, assessment->load,
 				  idset_count_common(&cpus, &node->cpus)) ||
 		    (service->cpuset_nodes && !idset_has(&nodes, node->id)) ||
-		    !has_room(assessment, node->id, service_bytes(service) - here))
+		    !is_share(room_on(assessment->window, node->id), bytes - here, ROOM_PERCENT))
 			continue;
 		if (!best || here > placement_on(&service->memory, best->id))
 			best = node;
@@ -168,13 +197,14 @@ static const struct node *find_fitting_node(const struct assessment *assessment)
 /* A program that binds its parts to several nodes has asked to be spread. */
 static bool is_spread_by_policy(const struct service *service)
 {
-	struct placement bound CLEANUP(placement_free) = {};
+	struct placement bound CLEANUP(placement_free) = {}, fast CLEANUP(placement_free) = {};
 
 	for (size_t i = 0; i < service->nr_mappings; i++)
 		if (has_own_policy(&service->mappings[i]))
 			placement_add_all(&bound, &service->mappings[i].memory);
-	return is_share(bound.bytes - placement_largest(&bound).bytes, service->memory.bytes,
-			SPREAD_REMOTE_PERCENT);
+	fast = fast_part(service, &bound);
+	return is_share(fast.bytes - placement_largest(&fast).bytes,
+			service->memory.bytes - service_slow_bytes(service), SPREAD_REMOTE_PERCENT);
 }
 
 static bool is_spread(struct assessment *assessment)
@@ -203,6 +233,9 @@ static enum placing choose_placing(struct assessment *assessment)
 		return PLACED_WELL;
 	if (service->use.state == USE_PENDING)
 		return PLACED_UNJUDGED;
+	/* What is left beside the memory in use on a slow tier can be too little to judge. */
+	if (assessment->bytes < MIN(service_hot_slow_bytes(service), COSTLY_HOT_BYTES))
+		return PLACED_WELL;
 	/* Threads that roam are on one node only by chance, so the cure is to pin them. */
 	if (is_spread(assessment) &&
 	    !is_share(assessment->away_bytes, assessment->data.bytes, ONE_NODE_PERCENT))

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rules/rule.h"
+#include "rules/service_tiers.h"
 
 /* These exclude each other, so that one misplacement makes one finding. */
 enum placing {
@@ -24,7 +25,10 @@ struct assessment {
 	struct idset homes; /* the nodes that its threads run on */
 	int64_t load;
 	bool roams; /* most of its CPU time is that of threads which may change nodes */
-	/* Where its use is known, the figures below count only the memory that is in use. */
+	/*
+	 * The figures below leave out what is on a slow tier. Where its use is known, they count
+	 * only the memory that is in use.
+	 */
 	int64_t bytes;
 	/* Its data. That leaves out code, and memory that is interleaved on purpose. */
 	struct placement data;
@@ -53,7 +57,14 @@ const struct placement *judged_memory(const struct service *service,
 struct assessment assess(const struct subject *subject);
 void assessment_free(struct assessment *assessment);
 
-bool is_interleaved(const struct service_mapping *mapping, const struct idset *homes);
+/* The nodes that its threads run on. */
+struct idset home_nodes_of(const struct host *host, const struct service *service);
+/* A node's free memory and cache at the end of the window. */
+int64_t room_on(const struct window *window, int node);
+bool balancer_has_had_time(const struct service *service);
+
+bool is_interleaved(const struct service *service, const struct service_mapping *mapping,
+		    const struct idset *homes);
 /* Whether a policy other than the default says where the mapping's pages go. */
 bool has_own_policy(const struct service_mapping *mapping);
 
@@ -77,6 +88,8 @@ bool is_crowded(const struct window *window, const struct service *service);
 
 /* A rule's advise(), with the commands that a plan has for the finding's services. */
 void advise_on_placing(const struct subject *subject, struct finding *finding);
+/* Whether those commands bring the subject's memory up from a slow tier. */
+bool plan_lifts(const struct subject *subject);
 /* Add to *@text what the commands for an occupant that moves will do. */
 void describe_move(const struct plan *plan, const struct occupant *occupant, char **text);
 /* Advise on a file of the service's code that should be cached on one of @nodes. */

@@ -3,6 +3,7 @@
 
 #include "util/text.h"
 
+#define PROMOTING "Promotion moves up only the pages in use, and costs every service some faults:"
 #define MODE_OFF "sysctl vm.zone_reclaim_mode=0"
 
 void cure_by_setting(struct finding *finding, enum setting_cure cure)
@@ -10,6 +11,10 @@ void cure_by_setting(struct finding *finding, enum setting_cure cure)
 	static const struct {
 		const char *purpose, *command;
 	} cures[] = {
+		[CURE_PROMOTE] = { PROMOTING, "sysctl kernel.numa_balancing=2" },
+		[CURE_PROMOTE_TOO] = { PROMOTING, "sysctl kernel.numa_balancing=3" },
+		[CURE_DEMOTE] = { "Demotion makes room by moving cold pages down.",
+				  "echo 1 > /sys/kernel/mm/numa/demotion_enabled" },
 		[CURE_KEEP_CACHE] = { "To keep the cache and accept slower, remote memory:",
 				      MODE_OFF },
 		[CURE_STOP_PASSES] = { "To stop the useless passes:", MODE_OFF },
@@ -119,14 +124,31 @@ static bool taskset_will_do(const struct service *service)
 	return service->nr_pids == 1 && threads == 1;
 }
 
+/* What is on a slow tier stays there. */
 static char *other_nodes_with_memory(const struct host *host, const struct idset *nodes)
 {
 	struct idset others = {};
 
 	host_for_each_node(node, host)
-		if (node->total_bytes && !idset_has(nodes, node->id))
+		if (node->total_bytes && !idset_has(nodes, node->id) &&
+		    !host_is_slow(host, node->id))
 			idset_add(&others, node->id);
 	return idset_format(&others);
+}
+
+/* " --slow all", " --slow 7f00a000,7f20c000" or "", on the heap. */
+static char *slow_option(const struct occupant *occupant)
+{
+	const struct service *service = occupant->service;
+	char *list AUTO_FREE = NULL;
+
+	if (occupant->lifted == ALL_MAPPINGS)
+		return xstrdup(" --slow all");
+	for (size_t i = 0; i < service->nr_mappings; i++)
+		if (occupant->lifted & MAPPING_BIT(i))
+			text_join(&list, ",", "%llx",
+				  (unsigned long long)service->mappings[i].start);
+	return list ? xasprintf(" --slow %s", list) : xstrdup("");
 }
 
 void cure_by_plan(struct commands *commands, const struct plan *plan,
@@ -137,20 +159,20 @@ void cure_by_plan(struct commands *commands, const struct plan *plan,
 	struct idset nodes = plan_nodes(plan, choice->sites);
 	char *to AUTO_FREE = idset_format(&nodes), *cpus AUTO_FREE = idset_format(&occupant->cpus);
 	char *from AUTO_FREE = other_nodes_with_memory(plan->host, &nodes);
-	char *move AUTO_FREE = move_command(service);
+	char *move AUTO_FREE = move_command(service), *slow AUTO_FREE = slow_option(occupant);
 
 	if (!occupant->chosen)
 		return;
 	widen_cpuset(commands, plan, service, &nodes);
 	/* The threads go first, so that what they allocate meanwhile is in the right place. */
 	if (choice->pins && !taskset_will_do(service)) {
-		commands_add(commands, "%s --cpus %s --to %s", move, cpus, to);
+		commands_add(commands, "%s --cpus %s --to %s%s", move, cpus, to, slow);
 		return;
 	}
 	if (choice->pins)
 		commands_add(commands, "taskset -apc %s %d", cpus, service->pid);
-	if (idset_count(&nodes) > 1 || !migratepages_will_do(service))
-		commands_add(commands, "%s --to %s", move, to);
+	if (idset_count(&nodes) > 1 || *slow || !migratepages_will_do(service))
+		commands_add(commands, "%s --to %s%s", move, to, slow);
 	else if (*from && service->nr_mappings)
 		commands_add(commands, "migratepages %d %s %s", service->pid, from, to);
 }

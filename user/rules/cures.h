@@ -9,6 +9,9 @@
 #include "rules/plan/plan.h"
 
 enum setting_cure {
+	CURE_PROMOTE,
+	CURE_PROMOTE_TOO,
+	CURE_DEMOTE,
 	CURE_KEEP_CACHE,
 	CURE_STOP_PASSES,
 	CURE_STOP_SWAPPING,

@@ -42,15 +42,16 @@ static void home_nodes(const struct subject *subject, struct idset *homes)
 	}
 }
 
-/* Sets @bytes to the memory outside @homes, and returns the node that holds most of that. */
-static const struct tally *memory_away(const struct scope *scope, const struct idset *homes,
+/* Sets @bytes to the ordinary memory outside @homes, and returns the node with most of that. */
+static const struct tally *memory_away(const struct subject *subject, const struct idset *homes,
 				       int64_t *bytes)
 {
 	const struct tally *most = NULL;
 	struct figures sum = {};
 
-	scope_for_each(tally, scope, PATTERN(SERIES_RESIDENT)) {
-		if (tally->key.node == NO_NODE || idset_has(homes, tally->key.node))
+	scope_for_each(tally, subject->so_far, PATTERN(SERIES_RESIDENT)) {
+		if (tally->key.node == NO_NODE || idset_has(homes, tally->key.node) ||
+		    host_is_slow(&subject->window->header->host, tally->key.node))
 			continue;
 		figures_add(&sum, tally->figures);
 		if (!most || tally->figures.bytes > most->figures.bytes)
@@ -97,7 +98,7 @@ static double resident_harm(const struct subject *subject)
 		     RESIDENT_ALLOCATED_PERCENT))
 		return 0;
 	home_nodes(subject, &homes);
-	return memory_away(subject->so_far, &homes, &away) &&
+	return memory_away(subject, &homes, &away) &&
 	       is_share(away, resident.bytes, RESIDENT_REMOTE_PERCENT) &&
 	       home_has_memory(&subject->window->header->host, &homes) &&
 	       !looks_interleaved(subject->so_far);
@@ -106,9 +107,10 @@ static double resident_harm(const struct subject *subject)
 /* The scheduler moves unpinned tasks about, and the balancer needs time to follow them. */
 static bool may_yet_settle(const struct subject *subject, const struct node *there)
 {
+	int64_t mode = setting_number(&subject->window->settings, SETTING_NUMA_BALANCING);
 	struct idset cpus;
 
-	return setting_number(&subject->window->settings, SETTING_NUMA_BALANCING) > 0 &&
+	return mode > 0 && mode & BALANCING_NORMAL &&
 	       SUM(subject->so_far, SERIES_CPU_TIME).ns < SETTLING_CPU_NS && there &&
 	       allowed_cpus(subject->row, &cpus) && idset_count_common(&cpus, &there->cpus);
 }
@@ -123,7 +125,7 @@ static void describe_resident(const struct subject *subject, struct finding *fin
 	char *list;
 
 	home_nodes(subject, &homes);
-	most = memory_away(subject->so_far, &homes, &away);
+	most = memory_away(subject, &homes, &away);
 	there = host_node(&subject->window->header->host, most->key.node);
 	list = idset_format(&homes);
 	finding->text = xasprintf(

@@ -19,7 +19,8 @@ static void make_plan(struct plan *plan, const struct window *window)
 	struct applicant *applicants AUTO_FREE = applicants_of(window, &count);
 
 	for (size_t i = 0; i < count; i++)
-		applicants[i].may_move = may_move(window, applicants[i].service);
+		applicants[i].may_move =
+			applicants[i].slow.to_lift || may_move(window, applicants[i].service);
 	*plan = (struct plan){ &window->header->host, .in_any_order = true };
 	plan_make(plan, window->sum.nodes, window->sum.nr_nodes, applicants, count);
 }
@@ -55,6 +56,12 @@ void describe_move(const struct plan *plan, const struct occupant *occupant, cha
 			  choice->pins ? "moves its threads and" : "moves",
 			  BYTES(choice->moved_bytes),
 			  idset_count(&nodes) > 1 ? "to even it out over" : "to", where);
+	if (occupant->lifted_bytes >= MIB)
+		text_append(text, " Of that, %s comes up from a slow tier.",
+			    BYTES(occupant->lifted_bytes));
+	if (occupant->slow_bytes - occupant->lifted_bytes >= MIB)
+		text_append(text, " It leaves %s on a slow tier.",
+			    BYTES(occupant->slow_bytes - occupant->lifted_bytes));
 	if (evicted >= MIB)
 		text_append(text, " It evicts about %s of page cache there.", BYTES(evicted));
 	if (largest && largest->kind == MAPPING_HUGETLB)
@@ -95,6 +102,16 @@ static void explain_staying(const struct plan *plan, const struct occupant *occu
 	if (occupant->is_large)
 		text_append(&finding->advice,
 			    " \"numatrace plan\" also weighs moving the others, and a restart.");
+}
+
+bool plan_lifts(const struct subject *subject)
+{
+	const struct occupant *occupant;
+
+	if (!subject->plan->host)
+		make_plan(subject->plan, subject->machine);
+	occupant = plan_find(subject->plan, subject->row->pid);
+	return occupant && occupant->lifted && is_cured(occupant);
 }
 
 void advise_on_placing(const struct subject *subject, struct finding *finding)

@@ -73,6 +73,7 @@ extern const struct rule swapped_with_room_rule, evicted_by_neighbour_rule;
 extern const struct rule cpuset_apart_rule, remote_access_rule, resident_remote_rule,
 	threads_apart_rule, spread_over_nodes_rule, cpus_span_nodes_rule, node_crowded_rule,
 	remote_executable_rule;
+extern const struct rule slow_access_rule, resident_slow_rule;
 extern const struct rule process_remote_rule, process_spans_nodes_rule, balancing_cost_rule,
 	balancing_burst_rule, remote_by_policy_rule, memoryless_node_rule;
 

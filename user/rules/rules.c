@@ -12,6 +12,8 @@ const struct rule *const rules[] = {
 	&remote_access_rule,
 	&resident_remote_rule,
 	&process_remote_rule,
+	&slow_access_rule,
+	&resident_slow_rule,
 	&threads_apart_rule,
 	&spread_over_nodes_rule,
 	&cpus_span_nodes_rule,

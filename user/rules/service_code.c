@@ -21,14 +21,16 @@ static struct idset bound_nodes(const struct host *host, const struct service *s
 static const struct service_code *worst_code(const struct assessment *assessment,
 					     const struct idset *nodes)
 {
+	struct idset harmless = slow_nodes_for_code(assessment->window, assessment->service);
 	const struct service_code *worst = NULL;
 	int64_t most = COSTLY_CODE_BYTES - 1;
 
 	if (assessment->placing != PLACED_WELL || !have_memory(assessment->host, nodes))
 		return NULL;
+	idset_add_all(&harmless, nodes);
 	for (size_t i = 0; i < assessment->service->nr_code; i++) {
 		const struct service_code *code = &assessment->service->code[i];
-		int64_t remote = placement_outside(&code->memory, nodes);
+		int64_t remote = placement_outside(&code->memory, &harmless);
 
 		if (remote > most && remote > code->memory.bytes / 2 && !code->serves_others) {
 			worst = code;
@@ -42,7 +44,8 @@ static const struct service_code *worst_code(const struct assessment *assessment
 static bool interleaves(const struct assessment *assessment)
 {
 	return assessment->service->nr_mappings &&
-	       is_interleaved(assessment->service->mappings, &assessment->homes);
+	       is_interleaved(assessment->service, assessment->service->mappings,
+			      &assessment->homes);
 }
 
 static double code_harm(const struct subject *subject)

@@ -19,13 +19,15 @@ static double harm_if(const struct subject *subject, enum placing placing)
 static int64_t part_at_fault(const struct assessment *assessment,
 			     const struct service_mapping *mapping)
 {
-	const struct placement *memory = judged_memory(assessment->service, mapping);
+	const struct service *service = assessment->service;
+	struct placement memory CLEANUP(placement_free) =
+		fast_part(service, judged_memory(service, mapping));
 
-	if (mapping->kind == MAPPING_CODE || is_interleaved(mapping, &assessment->homes))
+	if (mapping->kind == MAPPING_CODE || is_interleaved(service, mapping, &assessment->homes))
 		return 0;
 	if (assessment->placing == PLACED_REMOTE || assessment->placing == PLACED_REMOTE_IN_USE)
-		return placement_outside(memory, &assessment->homes);
-	return memory->bytes;
+		return placement_outside(&memory, &assessment->homes);
+	return memory.bytes;
 }
 
 static const struct service_mapping *worst_mapping(const struct assessment *assessment)
@@ -64,16 +66,10 @@ static bool balancer_can_mend(const struct assessment *assessment,
 {
 	int64_t mode = setting_number(&assessment->window->settings, SETTING_NUMA_BALANCING);
 
-	/* The mode's other bit is for memory tiers. */
-	return mode > 0 && mode & 1 && assessment->roams && worst->kind != MAPPING_HUGETLB &&
-	       worst->kind != MAPPING_FILE && !has_own_policy(worst);
-}
-
-/* The balancer works only while the service runs, so age alone says nothing. */
-static bool balancer_has_had_time(const struct service *service)
-{
-	return service->running_ns >=
-	       SETTLING_CPU_NS + service->memory.bytes / GIB * SETTLING_NS_PER_GIB;
+	/* Promotion alone moves nothing between ordinary nodes. */
+	return mode > 0 && mode & BALANCING_NORMAL && assessment->roams &&
+	       worst->kind != MAPPING_HUGETLB && worst->kind != MAPPING_FILE &&
+	       !has_own_policy(worst);
 }
 
 static bool is_slight(const struct assessment *assessment)
@@ -92,6 +88,8 @@ static void qualify(const struct assessment *assessment, struct finding *finding
 {
 	const struct service_mapping *worst = worst_mapping(assessment);
 	bool is_balanced = balancer_can_mend(assessment, worst);
+	struct placement fast CLEANUP(placement_free) =
+		fast_part(assessment->service, &worst->memory);
 	const char *doubt = NULL;
 
 	name_service(finding, assessment->service);
@@ -102,8 +100,8 @@ static void qualify(const struct assessment *assessment, struct finding *finding
 		doubt = "It has not yet run for long, so automatic NUMA balancing may still mend that.";
 	else if (is_balanced && assessment->load < BUSY_SERVICE_LOAD)
 		doubt = "It is nearly idle, and automatic NUMA balancing works only while it runs.";
-	else if (!worst->policy && !is_share(placement_largest(&worst->memory).bytes,
-					     worst->memory.bytes, UNEVEN_PERCENT))
+	else if (!worst->policy &&
+		 !is_share(placement_largest(&fast).bytes, fast.bytes, UNEVEN_PERCENT))
 		doubt = "Its memory policy could not be read, so it may be interleaved on purpose.";
 	else if (is_slight(assessment))
 		doubt = "That is little memory for this machine.";
@@ -114,6 +112,17 @@ static void qualify(const struct assessment *assessment, struct finding *finding
 		text_append(&finding->text,
 			    " Automatic NUMA balancing is on, but has not mended that.");
 	}
+}
+
+/* The words after a size that leaves out what is on a slow tier. */
+static const char *fast_only(const struct assessment *assessment)
+{
+	const struct service *service = assessment->service;
+	bool by_use = service->use.state == USE_KNOWN;
+
+	return (by_use ? service_hot_slow_bytes(service) : service_slow_bytes(service)) ?
+		       " on ordinary nodes" :
+		       "";
 }
 
 static double remote_harm(const struct subject *subject)
@@ -132,10 +141,10 @@ static void describe_remote(const struct subject *subject, struct finding *findi
 	/* This includes the code on those nodes, as the size and the headline do. */
 	int64_t outside = service->memory.bytes - placement_outside(&service->memory, &away);
 
-	finding->text =
-		xasprintf("%s runs on %s, but %s of its %s is on %s (an estimate from %lld pages).",
-			  subject->who, homes, PERCENT(outside, service->memory.bytes),
-			  BYTES(service->memory.bytes), others, (long long)service->samples);
+	finding->text = xasprintf(
+		"%s runs on %s, but %s of its %s%s is on %s (an estimate from %lld pages).",
+		subject->who, homes, PERCENT(outside, assessment.bytes), BYTES(assessment.bytes),
+		fast_only(&assessment), others, (long long)service->samples);
 	add_breakdown(&assessment, &finding->text);
 	qualify(&assessment, finding);
 	if (service->use.state == USE_NOT_ASKED)
@@ -163,11 +172,11 @@ static void describe_access(const struct subject *subject, struct finding *findi
 	char *others AUTO_FREE = nodes_words(&away);
 
 	finding->text = xasprintf(
-		"%s runs on %s and uses %s of its %s, but %s of what it uses is on %s (an "
+		"%s runs on %s and uses %s of its %s, but %s of what it uses%s is on %s (an "
 		"estimate from %lld pages).",
-		subject->who, homes, BYTES(assessment.bytes), BYTES(service->memory.bytes),
-		PERCENT(assessment.away_bytes, assessment.bytes), others,
-		(long long)service->use.samples);
+		subject->who, homes, BYTES(service->use.all.hot.bytes),
+		BYTES(service->memory.bytes), PERCENT(assessment.away_bytes, assessment.bytes),
+		fast_only(&assessment), others, (long long)service->use.samples);
 	add_breakdown(&assessment, &finding->text);
 	qualify(&assessment, finding);
 }
@@ -198,19 +207,21 @@ static void describe_apart(const struct subject *subject, struct finding *findin
 	const struct service *service = assessment.service;
 	const struct thread_group *starved = assessment.starved;
 	bool by_use = service->use.state == USE_KNOWN;
-	const struct placement *memory = by_use ? &service->use.all.hot : &service->memory;
+	struct placement memory CLEANUP(placement_free) =
+		fast_part(service, by_use ? &service->use.all.hot : &service->memory);
 	char *homes AUTO_FREE = idset_format(&assessment.homes), *pinned AUTO_FREE = NULL;
 	struct idset allowed;
 
 	idset_parse_list(&allowed, starved->allowed_nodes);
 	pinned = nodes_words(&allowed);
 	finding->text = xasprintf(
-		"%s has %d thread%s pinned to %s, with %s of its CPU time, but %s of its %s%s is "
+		"%s has %d thread%s pinned to %s, with %s of its CPU time, but %s of its %s%s%s is "
 		"elsewhere, mostly on node %d. That happens when one thread touches it all first.",
 		subject->who, starved->threads, PLURAL(starved->threads), pinned,
 		PERCENT(starved->load, assessment.load),
-		PERCENT(placement_outside(memory, &allowed), memory->bytes), BYTES(memory->bytes),
-		by_use ? " in use" : "", placement_largest(&assessment.data).node);
+		PERCENT(placement_outside(&memory, &allowed), memory.bytes), BYTES(memory.bytes),
+		by_use ? " in use" : "", fast_only(&assessment),
+		placement_largest(&assessment.data).node);
 	qualify(&assessment, finding);
 	finding->advice = xasprintf(
 		"Let each worker initialise the memory that it uses. If they all use all of it, "
@@ -245,11 +256,13 @@ static void describe_spread(const struct subject *subject, struct finding *findi
 	char *places AUTO_FREE = nodes_words(&used);
 
 	finding->text = xasprintf(
-		"%s would fit in one node, with %s and %.1f CPUs' worth of work. But it is not "
+		"%s would fit in one node, with %s%s and %.1f CPUs' worth of work. But it is not "
 		"pinned: it runs on %s and has its memory on %s, so about %s of its accesses are "
 		"remote.",
-		subject->who, BYTES(service->memory.bytes), (double)assessment.load / FULL_LOAD,
-		homes, places, PERCENT(remote.part, remote.whole));
+		subject->who, BYTES(service->memory.bytes - service_slow_bytes(service)),
+		service_slow_bytes(service) ? " on ordinary nodes" : "",
+		(double)assessment.load / FULL_LOAD, homes, places,
+		PERCENT(remote.part, remote.whole));
 	qualify(&assessment, finding);
 	finding->advice = xstrdup("On one node it has only that node's CPUs and bandwidth.");
 }

@@ -75,6 +75,15 @@ struct share_of_node {
 #define RESIDENT_REMOTE_PERCENT 40
 /* Less remote memory in use than this can stay in the CPU's caches. */
 #define COSTLY_HOT_BYTES (8 * MIB)
+/* Shares of the memory in use that are on a slow tier: for a warning, and for an info. */
+#define SLOW_ACCESS_PERCENT 25
+#define SLOW_ACCESS_INFO_PERCENT 5
+/* Demotion accounts for slow memory if the machine has demoted this share of it since it booted. */
+#define DEMOTED_PERCENT 50
+/* A move off a slow tier must take this share of what is at fault, and be that much of it, ... */
+#define LIFTED_PERCENT 80
+/* ... or this much, if it is to take all mappings. */
+#define LIFTED_WHOLE_PERCENT 95
 /* It "runs on" a node that gets this share of (its CPU time / the number of nodes). */
 #define RUNS_ON_PERCENT 20
 /* A busy service takes a tenth of a CPU. */

@@ -10,6 +10,7 @@
 #include "sys/file_nodes.h"
 #include "sys/huge_pool.h"
 #include "sys/pages.h"
+#include "sys/service_slow.h"
 #include "sys/space.h"
 
 /* Each call to move pages drains lists on every CPU, so the calls are large. */
@@ -35,9 +36,11 @@ struct mover {
 	struct move_result *result;
 	struct space space;
 	struct quota quotas[MAX_NODES];
+	struct idset slow_nodes; /* without those that the memory is to go to */
 	/* For the area at hand: the nodes whose pages stay, and the count that those add to. */
 	struct idset kept_nodes;
 	int64_t *kept_bytes;
+	bool keeps_slow;
 	int64_t moved_at_last_pause;
 	bool has_waited_in_vain;
 
@@ -48,19 +51,46 @@ struct mover {
 	int destinations[BATCH];
 };
 
-struct placement service_movable_memory(const struct service *service)
+static bool lifts(const struct move_order *order, uint64_t start, uint64_t length)
 {
+	for (size_t i = 0; i < order->nr_lifted; i++)
+		if (order->lifted[i] - start < length)
+			return true;
+	return order->lifts_all;
+}
+
+static struct idset slow_sources(const struct service *service, const struct move_order *order)
+{
+	struct idset slow = idset_of_list(service->slow_nodes);
+
+	return idset_without(&slow, &order->nodes);
+}
+
+struct placement service_movable_memory(const struct service *service,
+					const struct move_order *order)
+{
+	struct idset slow = slow_sources(service, order);
 	struct placement movable = {};
 
-	for (size_t i = 0; i < service->nr_mappings; i++)
-		if (mapping_is_movable(&service->mappings[i]))
-			placement_add_all(&movable, &service->mappings[i].memory);
+	for (size_t i = 0; i < service->nr_mappings; i++) {
+		const struct service_mapping *mapping = &service->mappings[i];
+		bool rises = lifts(order, mapping->start, mapping->length) &&
+			     mapping_may_rise(service, mapping, &order->nodes);
+
+		for (size_t s = 0; s < mapping->memory.count; s++) {
+			const struct share *share = &mapping->memory.shares[s];
+
+			if (idset_has(&slow, share->node) ? rises : mapping_is_movable(mapping))
+				placement_add(&movable, share->node, share->bytes);
+		}
+	}
 	return movable;
 }
 
 static void set_quotas(struct mover *mover, const struct service *service)
 {
-	struct placement movable CLEANUP(placement_free) = service_movable_memory(service);
+	struct placement movable CLEANUP(placement_free) =
+		service_movable_memory(service, mover->order);
 	int64_t even = movable.bytes / idset_count(&mover->order->nodes);
 
 	for (int node = 0; node < MAX_NODES; node++) {
@@ -90,6 +120,10 @@ static int destination_of(struct mover *mover, int node, uint64_t position)
 {
 	struct quota *quota = &mover->quotas[node];
 
+	if (mover->keeps_slow && idset_has(&mover->slow_nodes, node)) {
+		mover->result->slow_bytes += mover->page_bytes;
+		return node;
+	}
 	if (idset_has(&mover->kept_nodes, node)) {
 		*mover->kept_bytes += idset_has(&mover->order->nodes, node) ? 0 : mover->page_bytes;
 		return node;
@@ -293,6 +327,23 @@ static void choose_what_stays(struct mover *mover, const struct area *area, cons
 		memset(&mover->kept_nodes, 0xff, sizeof(mover->kept_nodes));
 }
 
+/* Demotion takes no notice of a binding, so bringing such pages back is what the policy wants. */
+static void choose_what_rises(struct mover *mover, const struct area *area, const char *policy,
+			      const struct idset *others)
+{
+	const struct move_order *order = mover->order;
+	bool is_named = false;
+
+	for (size_t i = 0; i < area->nr_views; i++)
+		is_named |=
+			lifts(order, area->views[i].start, area->pages * mover->space.page_bytes);
+	mover->keeps_slow =
+		!order->only_code &&
+		!(is_named && policy_lets_rise(policy, &mover->slow_nodes, &order->nodes));
+	if (!mover->keeps_slow && !idset_count(others))
+		mover->kept_nodes = idset_without(&mover->kept_nodes, &mover->slow_nodes);
+}
+
 int move_memory(struct census *census, const struct team *team, const struct service *service,
 		const struct move_order *order, struct move_result *result)
 {
@@ -302,6 +353,7 @@ int move_memory(struct census *census, const struct team *team, const struct ser
 
 	mover->order = order;
 	mover->result = result;
+	mover->slow_nodes = slow_sources(service, order);
 	set_quotas(mover, service);
 	space_open(&mover->space, team, true);
 	policies = xcalloc(mover->space.nr_areas + 1, sizeof(*policies));
@@ -313,6 +365,7 @@ int move_memory(struct census *census, const struct team *team, const struct ser
 							 area->device, area->inode);
 
 		choose_what_stays(mover, area, policies[i], &others);
+		choose_what_rises(mover, area, policies[i], &others);
 		if (!order->only_code || area->kind == MAPPING_CODE)
 			move_area(mover, area);
 		free(policies[i]);

@@ -10,6 +10,11 @@
 struct move_order {
 	struct idset nodes; /* with several, the memory is spread evenly over them */
 	bool only_code;
+	/* Memory on a slow tier stays, but for all of it, or for the mappings at these addresses.
+	 */
+	bool lifts_all;
+	uint64_t *lifted;
+	size_t nr_lifted;
 };
 
 struct move_result {
@@ -18,10 +23,12 @@ struct move_result {
 	/* What was left where it is. */
 	int64_t common_bytes; /* because another service maps it too */
 	int64_t held_bytes; /* because its policy binds or interleaves it */
+	int64_t slow_bytes; /* because it is on a slow tier */
 };
 
 /* Where the data is that a move would take along. Code is left out. */
-struct placement service_movable_memory(const struct service *service);
+struct placement service_movable_memory(const struct service *service,
+					const struct move_order *order);
 
 /* @service is a fresh sample of @team. Returns a negative errno if its pages may not be seen. */
 int move_memory(struct census *census, const struct team *team, const struct service *service,

@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "sys/service_slow.h"
+
 /* With fewer pages, or with more of the memory missing, a share could be off by over 5 points. */
 #define FEWEST_SAMPLES 400
 #define MOST_UNPLACED_PERCENT 10
@@ -41,6 +43,7 @@ struct service *service_copy(const struct service *service)
 	own_text(&copy->cgroup);
 	own_text(&copy->neighbour_cpus);
 	own_text(&copy->problem);
+	own_text(&copy->slow_nodes);
 	own_text(&copy->allowed_cpus);
 	own_text(&copy->cpuset_cpus);
 	own_text(&copy->cpuset_nodes);
@@ -104,6 +107,7 @@ void service_free(struct service *service)
 	free(service->unit);
 	free(service->pids);
 	free(service->problem);
+	free(service->slow_nodes);
 	free(service->mappings);
 	free(service->code);
 	free(service->leaders);
@@ -121,9 +125,26 @@ void service_free(struct service *service)
 	*service = (struct service){};
 }
 
+struct idset policy_nodes(const char *policy)
+{
+	const char *colon = policy ? strchr(policy, ':') : NULL;
+
+	return idset_of_list(colon ? colon + 1 : NULL);
+}
+
+bool policy_interleaves(const char *policy)
+{
+	return policy && strstr(policy, "interleave");
+}
+
+bool policy_is_weighted(const char *policy)
+{
+	return policy && strstr(policy, "weighted interleave");
+}
+
 bool policy_holds_memory(const char *policy)
 {
-	return policy && (strstr(policy, "bind") || strstr(policy, "interleave"));
+	return policy && (strstr(policy, "bind") || policy_interleaves(policy));
 }
 
 bool mapping_is_movable(const struct service_mapping *mapping)
@@ -167,12 +188,22 @@ int64_t service_remote_bytes(const struct service *service)
 	return bytes < service->memory.bytes ? bytes : service->memory.bytes;
 }
 
+struct fraction service_remote_share(const struct service *service)
+{
+	int64_t remote = service_remote_bytes(service), slow = service_slow_bytes(service);
+
+	if (remote < 0 || service_is_all_slow(service))
+		return (struct fraction){ UNKNOWN, service->memory.bytes };
+	/* No thread runs on a slow node, so all that is there counts in the remote bytes. */
+	return (struct fraction){ MAX(remote - slow, 0), service->memory.bytes - slow };
+}
+
 struct fraction service_remote_accesses(const struct service *service)
 {
 	const struct mapping_use *use = &service->use.all;
 
 	if (service->use.state != USE_KNOWN || !use->hot.bytes || !service_is_known(service))
-		return (struct fraction){ service_remote_bytes(service), service->memory.bytes };
+		return service_remote_share(service);
 	return (struct fraction){ MIN(use->remote_bytes, use->hot.bytes), use->hot.bytes };
 }
 

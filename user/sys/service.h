@@ -90,6 +90,8 @@ struct service {
 	struct placement free_huge; /* if it has hugetlb pages: the unreserved ones of the nodes */
 	int64_t swap_bytes;
 	int64_t fresh_bytes; /* what a trace saw it grow by on remote nodes in the last minute */
+	char *slow_nodes; /* a list of the machine's; NULL if it has no slow tier */
+	int64_t demoted_bytes; /* with those: by the whole machine since it booted, or UNKNOWN */
 	int64_t samples; /* the pages that the estimate rests on */
 	char *problem; /* why some of the memory could not be looked at, or NULL */
 	struct service_mapping *mappings; /* the largest first; they add up to @memory */
@@ -122,7 +124,11 @@ struct service {
 struct service *service_copy(const struct service *service);
 void service_free(struct service *service);
 
-/* Whether a policy, which may be NULL, binds or interleaves. numatrace moves no such memory. */
+/* Each of these takes a policy in the words of numa_maps, or NULL. */
+struct idset policy_nodes(const char *policy);
+bool policy_interleaves(const char *policy); /* evenly or by weight */
+bool policy_is_weighted(const char *policy);
+/* Whether it binds or interleaves. numatrace moves no such memory against its policy. */
 bool policy_holds_memory(const char *policy);
 /* Whether a move of the service would take the mapping along as its own data. */
 bool mapping_is_movable(const struct service_mapping *mapping);
@@ -132,16 +138,18 @@ bool service_has_pid(const struct service *service, int pid);
 int64_t service_bytes(const struct service *service);
 /* Whether enough of the memory was found for its shares by node to be trusted. */
 bool service_is_known(const struct service *service);
-/*
- * Over memory.bytes, this is the expected share of remote accesses: what it would be if the
- * threads used all of their memory alike. UNKNOWN unless service_is_known().
- */
+/* The sum of its mappings' remote_bytes. UNKNOWN unless service_is_known(). */
 int64_t service_remote_bytes(const struct service *service);
 
-/* The headline figure: that share, or with --hot the same for the memory that is in use. */
 struct fraction {
-	int64_t part, whole; /* the part is UNKNOWN unless service_is_known() */
+	int64_t part, whole; /* the part can be UNKNOWN */
 };
+/*
+ * The expected share of remote accesses: what it would be if the threads used all of their memory
+ * alike. Memory on a slow tier is often there because it is not used, and is left out.
+ */
+struct fraction service_remote_share(const struct service *service);
+/* The headline figure: that share, or with --hot the share of the memory in use, slow or not. */
 struct fraction service_remote_accesses(const struct service *service);
 
 void thread_groups_free(struct thread_group *groups, size_t count);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "sys/sampler.h"
+#include "sys/service_slow.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -210,6 +211,7 @@ void service_read_memory(struct service *service, struct census *census, const s
 	estimate = sample_space(&space);
 	add_mappings(service, &space, census, team);
 	add_code(service, &space, census, team);
+	service_read_tiers(service, census->host);
 	for (size_t i = 0; i < service->nr_mappings && !service->free_huge.count; i++)
 		if (service->mappings[i].kind == MAPPING_HUGETLB)
 			add_free_huge_pages(service, census->host);

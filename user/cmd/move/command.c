@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
 #include <numaif.h>
 #include <sys/param.h>
 
@@ -36,12 +37,36 @@ static int take_cpus(char *text)
 	return take_list(&request.cpus, "--cpus", text);
 }
 
+static int take_slow(char *text)
+{
+	struct move_order *order = &request.order;
+	char *end;
+
+	if (!strcmp(text, "all")) {
+		order->lifts_all = true;
+		return 0;
+	}
+	for (const char *at = text;; at = end + 1) {
+		errno = 0;
+		*APPEND(order->lifted, order->nr_lifted) = strtoull(at, &end, 16);
+		if (errno || !isxdigit((unsigned char)*at) || (*end && *end != ','))
+			return fail(-EINVAL,
+				    "--slow takes all, or addresses such as 7f0240000000, not '%s'",
+				    text);
+		if (!*end)
+			return 0;
+	}
+}
+
 static const struct command_option options[] = {
 	{ "pid", 'p', "PID...", "these processes, their forks, and all that share their pool",
 	  .pids = &request.pids },
 	{ "to", 0, "NODES", "move the memory to this node, or spread it over several",
 	  .take = take_nodes },
 	{ "cpus", 0, "CPUS", "first pin all of their threads to these CPUs", .take = take_cpus },
+	{ "slow", 0, "WHICH",
+	  "also move memory off a slow tier: all, or the mappings at these addresses",
+	  .take = take_slow },
 	{ "code", 0, NULL, "move only the cached code of the program and its libraries",
 	  .flag = &request.order.only_code },
 	{},
@@ -99,7 +124,8 @@ static int64_t huge_bytes(const struct service *service)
 /* This takes the room that the service needs from the nodes of @host. */
 static int check_service(const struct service *service, struct host *host)
 {
-	struct placement movable CLEANUP(placement_free) = service_movable_memory(service);
+	struct placement movable CLEANUP(placement_free) =
+		service_movable_memory(service, &request.order);
 	struct idset nodes = idset_of_list(service->cpuset_nodes);
 	struct idset cpus = idset_of_list(service->cpuset_cpus);
 
@@ -158,6 +184,11 @@ static int report(const struct service *service, const struct move_result *resul
 	if (result->held_bytes)
 		text_append(&text, " Left %s that its memory policy holds.",
 			    BYTES(result->held_bytes));
+	if (result->slow_bytes)
+		text_append(&text, " Left %s on a slow tier%s.", BYTES(result->slow_bytes),
+			    request.order.lifts_all ? ", as its memory policy asks" :
+			    request.order.nr_lifted ? "" :
+						      "; --slow moves that too");
 	text_wrap(stdout, 0, "%s", text);
 	fflush(stdout);
 	if (!result->failed_bytes)
@@ -185,6 +216,25 @@ static int move_team(struct census *census, const struct team *team, const struc
 	return report(service, &result) ?: err == -E2BIG ? 0 : err;
 }
 
+static bool has_mapping_at(const struct service *services, size_t count, uint64_t address)
+{
+	for (const struct service *service = services; service < services + count; service++)
+		for (size_t i = 0; i < service->nr_mappings; i++)
+			if (address - service->mappings[i].start <
+			    (uint64_t)service->mappings[i].length)
+				return true;
+	return false;
+}
+
+static int check_addresses(const struct service *services, size_t count)
+{
+	for (size_t i = 0; i < request.order.nr_lifted; i++)
+		if (!has_mapping_at(services, count, request.order.lifted[i]))
+			return fail(-EINVAL, "--slow: none of the large mappings is at %llx",
+				    (unsigned long long)request.order.lifted[i]);
+	return 0;
+}
+
 /* All services are checked before any is changed. */
 static int move_all(struct host *host)
 {
@@ -203,6 +253,8 @@ static int move_all(struct host *host)
 		found++;
 		err = check_service(&services[i], host);
 	}
+	if (found && !err)
+		err = check_addresses(services, census.roster.nr_teams);
 	for (size_t i = 0; i < census.roster.nr_teams; i++) {
 		if (!err && services[i].pid)
 			err = move_team(&census, &census.roster.teams[i], &services[i]);
@@ -236,7 +288,8 @@ const struct command move_command = {
 	.usage = "Usage: numatrace move -p PID... --to NODES [OPTIONS]\n"
 		 "\n"
 		 "Move all of a service's memory, with shared pages that none of its processes\n"
-		 "has mapped. What another service uses too stays where it is. Needs root.\n",
+		 "has mapped. What another service uses too stays where it is, and so does what\n"
+		 "is on a slow memory tier. Needs root.\n",
 	.examples = "Examples:\n"
 		    "  sudo numatrace move -p $(pidof postgres) --cpus 16-31 --to 1\n"
 		    "  sudo numatrace move -p $(pidof mysqld) --to 0-1\n",

@@ -14,6 +14,9 @@ struct wish {
 	char *cpuset_nodes; /* NULL unless its cpuset lacks one of the nodes */
 	bool needs_more_cpus; /* than its cpuset has */
 	bool interleaves;
+	bool has_slow_nodes; /* its cpuset, if it has one, allows some */
+	bool sets_policy;
+	const char *slow_policy; /* its own, if that names a slow node */
 	bool shares_unit; /* with another large service, for which its settings would hold too */
 	struct lasting *forms;
 	size_t count;
@@ -24,7 +27,17 @@ static struct commands *add_form(struct wish *wish, const char *kind, char *text
 	struct lasting *form = APPEND(wish->forms, wish->count);
 
 	*form = (struct lasting){ kind, text };
+	if (wish->slow_policy && wish->count == 1)
+		text_append(&form->text,
+			    ". Keep its memory policy, %s, which asks for a slow tier, but let any "
+			    "ordinary nodes in it be %s",
+			    wish->slow_policy, wish->nodes);
 	return &form->lines;
+}
+
+static const char *mode_of(const struct wish *wish)
+{
+	return wish->interleaves ? "interleave" : "preferred";
 }
 
 static void add_drop_in(struct wish *wish)
@@ -39,9 +52,12 @@ static void add_drop_in(struct wish *wish)
 	commands_add(lines, "[Service]");
 	commands_add(lines, "CPUAffinity=");
 	commands_add(lines, "CPUAffinity=%s", wish->cpus);
-	commands_add(lines, "NUMAPolicy=%s", wish->interleaves ? "interleave" : "preferred");
-	commands_add(lines, "NUMAMask=");
-	commands_add(lines, "NUMAMask=%s", wish->nodes);
+	if (!wish->slow_policy) {
+		commands_add(lines, "NUMAPolicy=%s", wish->sets_policy ? mode_of(wish) : "default");
+		commands_add(lines, "NUMAMask=");
+	}
+	if (wish->sets_policy)
+		commands_add(lines, "NUMAMask=%s", wish->nodes);
 	/* systemd manages cpusets only in cgroup v2. */
 	if (wish->service->cpuset_is_v1)
 		return;
@@ -95,8 +111,8 @@ static void add_numactl(struct wish *wish, bool in_container)
 					   ", and let its cpuset allow that" :
 					   ""));
 
-	commands_add(lines, "numactl --physcpubind=%s --%s=%s", wish->cpus,
-		     wish->interleaves ? "interleave" : "preferred", wish->nodes);
+	commands_add(lines, "numactl --physcpubind=%s%s", wish->cpus,
+		     wish->sets_policy ? PHRASE(" --%s=%s", mode_of(wish), wish->nodes) : "");
 }
 
 static void add_innodb_setting(struct wish *wish)
@@ -127,8 +143,32 @@ static void add_forms(struct wish *wish)
 		add_container_options(wish);
 	if (!wish->count || (in_container && wish->interleaves && !wish->shares_unit))
 		add_numactl(wish, in_container);
-	if (wish->interleaves && (!strcmp(program, "mysqld") || !strcmp(program, "mariadbd")))
+	/* InnoDB takes every node that it is allowed, and so the slow ones too. */
+	if (wish->interleaves && !wish->has_slow_nodes &&
+	    (!strcmp(program, "mysqld") || !strcmp(program, "mariadbd")))
 		add_innodb_setting(wish);
+}
+
+/*
+ * The kernel promotes no page that has a policy, so a preferred node would leave all that is ever
+ * demoted on the slow tier. Without one, memory follows the CPUs all the same.
+ */
+static void respect_tiers(struct wish *wish, const struct host *host, const struct idset *cpus)
+{
+	const struct service *service = wish->service;
+	struct idset slow = idset_of_list(service->slow_nodes);
+	struct idset allowed = idset_of_list(service->cpuset_nodes);
+	struct idset cpu_nodes = host_nodes_of_cpus(host, cpus);
+
+	wish->has_slow_nodes = idset_count_common(service->cpuset_nodes ? &allowed : &slow, &slow);
+	for (size_t i = 0; i < service->nr_mappings && !wish->slow_policy; i++) {
+		struct idset named = policy_nodes(service->mappings[i].policy);
+
+		if (idset_count_common(&named, &slow))
+			wish->slow_policy = service->mappings[i].policy;
+	}
+	wish->sets_policy = !wish->slow_policy && (!service->slow_nodes || wish->interleaves ||
+						   idset_count(&cpu_nodes) > 1);
 }
 
 struct lasting *lasting_forms(const struct plan *plan, const struct occupant *occupant,
@@ -142,6 +182,7 @@ struct lasting *lasting_forms(const struct plan *plan, const struct occupant *oc
 				     idset_count(&limit) && !idset_is_within(&cpus, &limit),
 			     .interleaves = idset_count(&nodes) > 1 };
 
+	respect_tiers(&wish, plan->host, &cpus);
 	occupants_for_each(other, plan)
 		wish.shares_unit |= other != occupant && other->is_large &&
 				    !strcmp(other->service->unit, occupant->service->unit);

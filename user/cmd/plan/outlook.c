@@ -63,6 +63,10 @@ char *reason_of(const struct plan *plan, const struct occupant *occupant)
 		return xstrdup(hold_words(occupant->hold));
 	if (is_cpuset_apart(plan->host, occupant->service))
 		return xstrdup("its cpuset keeps its memory away from its CPUs");
+	if (occupant->lifted_bytes)
+		return xstrdup(occupant->service->use.state == USE_KNOWN ?
+				       "it uses memory on a slow tier" :
+				       "much of its memory is on a slow tier for no reason");
 	if (occupant->spread)
 		return xstrdup("it fits no single node");
 	if (occupant->spans)

@@ -34,10 +34,11 @@ static json_t *placement_to_json(const struct plan *plan, const struct occupant 
 	struct commands commands CLEANUP(commands_free) = {};
 	char *reason AUTO_FREE = reason_of(plan, occupant);
 	bool is_known = service_is_known(service);
+	int64_t slow = service_slow_bytes(service);
 
 	cure_by_plan(&commands, plan, occupant);
 	/* clang-format off */
-	return json_pack("{so so so so so so so so so so so so so}",
+	return json_pack("{so so so so so so so so so so so so so so so}",
 		"name", json_text(service->name),
 		"unit", json_text(service->unit),
 		"pids", pids_to_json(&(struct pids){ service->pids, service->nr_pids }),
@@ -49,6 +50,8 @@ static json_t *placement_to_json(const struct plan *plan, const struct occupant 
 		"remote_percent_before", percent(is_known ? occupant->choices->remote_share : UNKNOWN),
 		"remote_percent_after", percent(is_known ? choice_of(occupant)->remote_share : UNKNOWN),
 		"move_bytes", json_figure(choice_of(occupant)->moved_bytes),
+		"slow_bytes_before", json_figure(slow),
+		"slow_bytes_after", json_figure(slow - (occupant->chosen ? occupant->lifted_bytes : 0)),
 		"commands", commands_to_json(&commands),
 		"after_restart", lasting_to_json(plan, occupant));
 	/* clang-format on */
@@ -57,8 +60,9 @@ static json_t *placement_to_json(const struct plan *plan, const struct occupant 
 static json_t *node_to_json(const struct plan *plan, const struct plan_survey *survey, size_t site)
 {
 	/* clang-format off */
-	return json_pack("{si so so so so}",
+	return json_pack("{si sb so so so so}",
 		"node", plan->sites[site].node->id,
+		"slow", plan->sites[site].is_slow,
 		"millicpus_before", millicpus(site_load(plan, site, false)),
 		"millicpus_after", millicpus(site_load(plan, site, true)),
 		"free_bytes_before", json_figure(site_free_bytes(plan, survey, site, false)),

@@ -16,11 +16,15 @@ static bool is_listed(const struct occupant *occupant)
 static void add_what_remains(const struct plan *plan, char **text)
 {
 	int stuck = 0, unknown = 0;
+	int64_t slow = 0;
 
 	occupants_for_each(occupant, plan) {
 		unknown += occupant->hold == HOLD_UNKNOWN;
 		stuck += occupant->hold >= HOLD_NOT_ASKED;
+		slow = figure_sum(slow, occupant->slow_bytes - occupant->lifted_bytes);
 	}
+	if (slow >= MIB)
+		text_append(text, " That leaves out %s, which stays on a slow tier.", BYTES(slow));
 	if (stuck)
 		text_append(text, " %d cannot be placed well now, for the reason%s below.", stuck,
 			    PLURAL(stuck));
@@ -106,7 +110,8 @@ static void print_nodes(const struct plan *plan, const struct plan_survey *surve
 	table_row(&table, "NODE\tCPUS\tIN USE\tTHEN\tMEMORY\tFREE\tTHEN");
 	for (size_t site = 0; site < plan->nr_sites; site++) {
 		table_row(&table, NULL);
-		table_cell(&table, "%d", plan->sites[site].node->id);
+		table_cell(&table, "%d%s", plan->sites[site].node->id,
+			   plan->sites[site].is_slow ? " (slow)" : "");
 		table_cell(&table, "%.0f", plan->sites[site].capacity);
 		table_cell(&table, "%.1f", site_load(plan, site, false));
 		table_cell(&table, "%.1f", site_load(plan, site, true));

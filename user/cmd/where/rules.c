@@ -72,7 +72,7 @@ static void judge(const struct resident *process, const struct service *service,
 {
 	const struct host *host = &window->header->host;
 	bool is_bound = false, has_memory = false;
-	struct idset home;
+	struct idset home, harmless = {};
 
 	host_for_each_node(node, host)
 		is_bound |= idset_count(&node->cpus) && !idset_has(&process->cpu_nodes, node->id);
@@ -82,10 +82,13 @@ static void judge(const struct resident *process, const struct service *service,
 	home = is_bound ? process->cpu_nodes : process->running_nodes;
 	host_for_each_node(node, host)
 		has_memory |= idset_has(&home, node->id) && node->total_bytes > 0;
+	if (service)
+		harmless = slow_nodes_for_code(window, service);
+	idset_add_all(&harmless, &home);
 	/* If the threads' nodes have no memory, the code cannot be brought any nearer. */
 	for (size_t i = 0; has_memory && i < process->nr_code; i++) {
 		const struct code *code = &process->code[i];
-		int64_t remote = placement_outside(&code->cached, &home);
+		int64_t remote = placement_outside(&code->cached, &harmless);
 
 		if (remote > code->cached.bytes / 2 && !serves_others(service, code) &&
 		    (remote >= COSTLY_CODE_BYTES || (is_bound && code->is_program)))

@@ -17,6 +17,7 @@
 #define COST_OF_OVERRULING 0.2 /* an affinity that somebody has set */
 #define COST_OF_DEFYING 0.5 /* a policy that goes on sending new pages elsewhere */
 #define COST_OF_SPANNING 1.0
+#define COST_OF_STRANDING 1.0 /* memory on a slow tier that could come up */
 #define COST_OF_UNEVENNESS 1.5
 /* Shares that differ by less than this are the same but for rounding. */
 #define SAME_SHARE 0.001
@@ -74,10 +75,14 @@ static void add_staying(struct shape *shape)
 	/* The sample knows better, since it knows which process uses which private memory. */
 	choice->remote_share = MIN(shape->used_remote / MAX(shape->used, 1), 1);
 	occupant->meant_share = MIN(shape->meant_remote / MAX(shape->used, 1), 1);
-	occupant->is_misplaced = is_too_remote(occupant, choice);
+	/* What is left beside its memory on a slow tier can be too little to be worth a move. */
+	occupant->is_misplaced = occupant->lifted_bytes ||
+				 (is_too_remote(occupant, choice) &&
+				  (!occupant->slow_bytes || shape->bytes >= RESIDENT_BYTES));
 	choice->cost =
 		shape->weight * ((occupant->is_misplaced ? choice->remote_share * far : 0) +
 				 (occupant->spans ? COST_OF_SPANNING : 0) +
+				 (occupant->lifted_bytes ? COST_OF_STRANDING : 0) +
 				 (occupant->spread ? COST_OF_UNEVENNESS * unevenness(shape) : 0));
 }
 
@@ -88,6 +93,20 @@ static bool has_room_by_its_threads(const struct shape *shape)
 		    shape_growth(shape, site, 1) <= shape->plan->sites[site].room_bytes)
 			return true;
 	return false;
+}
+
+/* Slow memory is nearer to some CPUs than to others, and stays behind when the threads move. */
+static double cost_of_leaving_slow(const struct shape *shape, const struct choice *choice)
+{
+	const double *before = shape->occupant->choices->cpu_shares;
+	double cost = 0;
+
+	for (size_t to = 0; to < shape->plan->nr_sites; to++)
+		for (size_t from = 0; shape->slow_shares[to] > 0 && from < shape->plan->nr_sites;
+		     from++)
+			cost += (choice->cpu_shares[from] - before[from]) * shape->slow_shares[to] *
+				site_farness(shape->plan, from, to);
+	return MAX(cost, 0);
 }
 
 static void price(const struct shape *shape, struct choice *choice, double far)
@@ -104,6 +123,7 @@ static void price(const struct shape *shape, struct choice *choice, double far)
 					COST_OF_MOVING * (double)choice->moved_bytes /
 						(double)largest_service) +
 		       COST_OF_MOVING_A_NODE * (double)choice->moved_bytes / (double)largest;
+	choice->cost += shape->weight * cost_of_leaving_slow(shape, choice);
 	if (shape->preferred && !(shape->preferred & choice->sites))
 		choice->cost += shape->weight * COST_OF_DEFYING;
 	if (occupant->spans && !choice->pins)
@@ -189,7 +209,7 @@ static enum hold hold_at_once(const struct shape *shape, bool may_move)
 	if (occupant->meant_share >= NOTABLY_INTERLEAVED && !occupant->is_misplaced && !is_faulty)
 		return HOLD_INTERLEAVED;
 	if (occupant->roams && occupant->load * FULL_LOAD < IDLE_LOAD && !occupant->spread &&
-	    !is_faulty)
+	    !is_faulty && !occupant->lifted)
 		return HOLD_IDLE;
 	if (!may_move)
 		return occupant->is_misplaced ? HOLD_NOT_ASKED : HOLD_WELL_PLACED;
@@ -222,6 +242,13 @@ void occupant_find_choices(struct occupant *occupant, const struct plan *plan, b
 	struct shape shape = { occupant, plan, .weight = MAX(occupant->load, LEAST_WEIGHT) };
 
 	shape_read(&shape);
+	/* Memory that finds no room must not keep the rest of the service from being placed. */
+	if (occupant->lifted && !has_room_by_its_threads(&shape)) {
+		occupant->lifted = 0;
+		occupant->slow_bytes = occupant->lifted_bytes = occupant->uncounted_bytes = 0;
+		shape = (struct shape){ occupant, plan, .weight = shape.weight };
+		shape_read(&shape);
+	}
 	add_staying(&shape);
 	for (size_t site = 0; site < plan->nr_sites; site++)
 		if (occupant->choices->cpu_shares[site] > 0.5)

@@ -33,9 +33,11 @@ struct applicant *applicants_of(const struct window *window, size_t *count)
 
 		if (service && !service->is_gone &&
 		    window->sum.time_ns - row->sampled_ns < UNSAMPLED_NS)
-			*APPEND(applicants, *count) =
-				(struct applicant){ service, threads_load(service->threads,
-									  service->nr_threads) };
+			*APPEND(applicants, *count) = (struct applicant){
+				service,
+				threads_load(service->threads, service->nr_threads),
+				.slow = judge_slow_memory(window, service),
+			};
 	}
 	sort(applicants, *count, sizeof(*applicants), largest_first);
 	return applicants;
@@ -68,6 +70,22 @@ static void set_room(struct site *site, const struct node_sample *now, const str
 			       MAX(MIN(now->free_bytes / 4, total / 100), 0));
 }
 
+static bool has_flat_distances(const struct host *host, const struct node *from)
+{
+	int last = 0;
+
+	host_for_each_node(node, host) {
+		int distance = host_distance(host, from->id, node->id);
+
+		if (node == from || distance <= 0)
+			continue;
+		if (last && distance != last)
+			return false;
+		last = distance;
+	}
+	return true;
+}
+
 static void add_sites(struct plan *plan, const struct node_sample *nodes, size_t nr_nodes)
 {
 	struct idset usable = host_usable_cpus(plan->host);
@@ -79,6 +97,8 @@ static void add_sites(struct plan *plan, const struct node_sample *nodes, size_t
 		struct site *site = APPEND(plan->sites, plan->nr_sites);
 
 		site->node = node;
+		site->is_slow = host_is_slow(plan->host, node->id);
+		site->has_flat_distances = has_flat_distances(plan->host, node);
 		site->cpus = idset_common(&node->cpus, &usable);
 		site->capacity = idset_count(&site->cpus);
 		plan->busy_load = MAX(plan->busy_load, site->capacity * BUSY_NODE_PERCENT / 100);
@@ -143,6 +163,8 @@ static void add_choices(struct plan *plan, const struct applicant *applicants)
 		occupant->is_large = is_large(plan, occupant->service);
 		occupant->is_busy = occupant->load >= plan->busy_load;
 		occupant->has_own_cpus = occupant->is_busy && has_own_cpus(plan, occupant);
+		occupant->lifted = applicants[i].slow.to_lift;
+		occupant->is_stranded = is_stranded(&applicants[i].slow);
 		occupant_find_choices(occupant, plan, applicants[i].may_move);
 		if (occupant->nr_choices > 1 && nr_movers++ >= MAX_MOVERS) {
 			occupant->nr_choices = 1;
@@ -240,6 +262,8 @@ int plan_make(struct plan *plan, const struct node_sample *nodes, size_t nr_node
 		else if (occupant->hold == HOLD_WELL_PLACED && occupant->is_busy &&
 			 !occupant->has_own_cpus && crowded & SITE_BIT(occupant->home))
 			occupant->hold = HOLD_SHARING;
+		else if (occupant->hold < HOLD_NOT_ASKED && occupant->is_stranded)
+			occupant->hold = HOLD_SLOW;
 		plan->nr_moves += occupant->chosen > 0;
 	}
 	plan->order = xcalloc(plan->nr_moves + 1, sizeof(*plan->order));
@@ -324,6 +348,8 @@ const char *hold_words(enum hold hold)
 		[HOLD_NO_ROOM] = "no node has both the room and the spare CPU time for it",
 		[HOLD_EVEN] = "it fits no single node, and is spread evenly",
 		[HOLD_SHARING] = "no service that shares its node can move to the idle one",
+		[HOLD_SLOW] = "a move is no cure for its memory on a slow tier; \"numatrace where "
+			      "--hot\" tells what is",
 	};
 
 	return words[hold];

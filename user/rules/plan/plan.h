@@ -7,6 +7,7 @@
 #pragma once
 
 #include "model/interval.h"
+#include "rules/service_tiers.h"
 #include "rules/thresholds.h"
 
 /* A set of sites is a 64-bit mask. */
@@ -19,6 +20,8 @@
 struct site {
 	const struct node *node;
 	struct idset cpus; /* without the isolated ones */
+	bool is_slow;
+	bool has_flat_distances; /* they put all other nodes equally far away, or are not known */
 	double capacity, neighbour_load;
 	int64_t size_bytes; /* what services can have of it in all */
 	int64_t free_bytes; /* what it can take without evicting, ... */
@@ -55,6 +58,7 @@ enum hold {
 	HOLD_TOO_LARGE,
 	HOLD_NO_ROOM,
 	HOLD_SHARING,
+	HOLD_SLOW,
 };
 
 struct occupant {
@@ -68,6 +72,10 @@ struct occupant {
 	int64_t uncounted_bytes; /* code and the like, which its remote shares leave out */
 	double meant_share; /* of its accesses, those that are remote because a policy interleaves
 			     */
+	/* Its data on slow tiers stays there and counts for nothing, but for the lifted part. */
+	int64_t slow_bytes, lifted_bytes;
+	uint64_t lifted; /* the mappings whose slow part any move takes along */
+	bool is_stranded; /* some of that data has a warning */
 	int home; /* the site with most of its data */
 	uint64_t reach; /* the single sites that it runs on or has room to move to */
 	uint64_t spread; /* if it fits no single site, the fewest that it would fit; otherwise 0 */
@@ -85,6 +93,7 @@ struct applicant {
 	const struct service *service;
 	int64_t load; /* in thousandths of a CPU */
 	bool may_move;
+	struct slow_verdict slow;
 };
 
 struct plan {

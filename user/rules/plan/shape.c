@@ -9,6 +9,9 @@
 #define LIBRARY_BYTES (64 * MIB)
 #define LIBRARY_PERCENT 25
 #define TRIFLE_DIVISOR 1000
+/* Unless it is measured, slow memory is taken to be used this much, against other memory. */
+#define UNMEASURED_SLOW_USE 0.1
+#define LOCAL_DISTANCE 10
 
 static uint64_t sites_of(const struct plan *plan, const struct idset *nodes)
 {
@@ -36,43 +39,106 @@ static bool is_data(const struct service *service, const struct service_mapping 
 	return mapping->kind != MAPPING_CODE && bytes >= service->memory.bytes / TRIFLE_DIVISOR;
 }
 
+/* The part of a mapping on one site. */
+static void add_part(struct shape *shape, const struct service_mapping *mapping, size_t site,
+		     bool moves)
+{
+	int node = shape->plan->sites[site].node->id;
+	int64_t bytes = placement_on(&mapping->memory, node);
+	double used = (double)placement_on(judged_memory(shape->occupant->service, mapping), node);
+
+	(moves ? shape->used_movable : shape->used_fixed)[site] += used;
+	shape->used += used;
+	shape->bytes += bytes;
+	if (moves && mapping->kind == MAPPING_HUGETLB) {
+		shape->huge[site] += bytes;
+		shape->huge_bytes += bytes;
+	}
+	if (moves) {
+		shape->movable[site] += bytes;
+		shape->movable_bytes += bytes;
+	} else if (policy_holds_memory(mapping->policy)) {
+		shape->held_bytes += bytes;
+	} else {
+		shape->common_bytes += bytes;
+	}
+}
+
+/* Whether a move brings the mapping's slow part up. That can limit where the service may go. */
+static bool lifts(struct shape *shape, size_t index, const struct idset *homes)
+{
+	const struct service *service = shape->occupant->service;
+	const struct service_mapping *mapping = &service->mappings[index];
+	struct idset named = policy_nodes(mapping->policy),
+		     slow = idset_of_list(service->slow_nodes);
+
+	if (!(shape->occupant->lifted & MAPPING_BIT(index)) ||
+	    !slow_part(service, &mapping->memory) || !mapping_may_rise(service, mapping, homes))
+		return false;
+	if (policy_holds_memory(mapping->policy) || idset_count_common(&named, &slow))
+		shape->may_use &= sites_of(shape->plan, &named);
+	return true;
+}
+
+/* Returns how much of the memory that is judged it has left out. */
+static int64_t leave_slow_part(struct shape *shape, const struct service_mapping *mapping,
+			       size_t site)
+{
+	const struct service *service = shape->occupant->service;
+	int64_t used =
+		placement_on(judged_memory(service, mapping), shape->plan->sites[site].node->id);
+
+	shape->slow_shares[site] +=
+		service->use.state == USE_KNOWN ?
+			(double)used / (double)MAX(service->use.all.hot.bytes, 1) :
+			UNMEASURED_SLOW_USE * (double)used / (double)MAX(service->memory.bytes, 1);
+	return used;
+}
+
+static void add_mapping(struct shape *shape, size_t index, const struct idset *homes)
+{
+	struct occupant *occupant = shape->occupant;
+	const struct service *service = occupant->service;
+	const struct service_mapping *mapping = &service->mappings[index];
+	int64_t remote =
+		service->use.state == USE_KNOWN ? mapping->use.remote_bytes : mapping->remote_bytes;
+	bool rises = lifts(shape, index, homes);
+
+	for (size_t site = 0; site < shape->plan->nr_sites; site++) {
+		if (!shape->plan->sites[site].is_slow)
+			add_part(shape, mapping, site, mapping_is_movable(mapping));
+		else if (rises)
+			add_part(shape, mapping, site, true);
+		else
+			remote -= leave_slow_part(shape, mapping, site);
+	}
+	occupant->slow_bytes += slow_part(service, &mapping->memory);
+	occupant->lifted_bytes += rises ? slow_part(service, &mapping->memory) : 0;
+	shape->used_remote += (double)MAX(remote, 0);
+	if (is_interleaved(service, mapping, homes))
+		shape->meant_remote += (double)MAX(remote, 0);
+}
+
 static void read_memory(struct shape *shape)
 {
 	const struct service *service = shape->occupant->service;
 	struct idset homes = plan_nodes(shape->plan, shape->runs_on);
 
 	for (size_t i = 0; i < service->nr_mappings; i++) {
-		const struct service_mapping *mapping = &service->mappings[i];
-		const struct placement *used = judged_memory(service, mapping);
-		bool moves = mapping_is_movable(mapping);
-		bool is_huge = moves && mapping->kind == MAPPING_HUGETLB;
-		int64_t remote = used == &mapping->memory ? mapping->remote_bytes :
-							    mapping->use.remote_bytes;
-
-		if (!is_data(service, mapping)) {
-			shape->occupant->uncounted_bytes += mapping->memory.bytes;
-			continue;
-		}
-		for (size_t site = 0; site < shape->plan->nr_sites; site++) {
-			int node = shape->plan->sites[site].node->id;
-
-			(moves ? shape->used_movable : shape->used_fixed)[site] +=
-				(double)placement_on(used, node);
-			shape->movable[site] += moves ? placement_on(&mapping->memory, node) : 0;
-			shape->huge[site] += is_huge ? placement_on(&mapping->memory, node) : 0;
-		}
-		shape->huge_bytes += is_huge ? mapping->memory.bytes : 0;
-		shape->used += (double)used->bytes;
-		shape->used_remote += (double)remote;
-		shape->meant_remote += is_interleaved(mapping, &homes) ? (double)remote : 0;
-		shape->bytes += mapping->memory.bytes;
-		if (moves)
-			shape->movable_bytes += mapping->memory.bytes;
-		else if (policy_holds_memory(mapping->policy))
-			shape->held_bytes += mapping->memory.bytes;
+		if (is_data(service, &service->mappings[i]))
+			add_mapping(shape, i, &homes);
 		else
-			shape->common_bytes += mapping->memory.bytes;
+			shape->occupant->uncounted_bytes += service->mappings[i].memory.bytes;
 	}
+}
+
+static uint64_t fast_sites(const struct plan *plan)
+{
+	uint64_t sites = 0;
+
+	for (size_t site = 0; site < plan->nr_sites; site++)
+		sites |= plan->sites[site].is_slow ? 0 : SITE_BIT(site);
+	return sites;
 }
 
 static void read_constraints(struct shape *shape)
@@ -94,8 +160,8 @@ static void read_constraints(struct shape *shape)
 				 idset_is_within(&shape->cpuset_cpus, &shape->cpus);
 	if (service->nr_mappings && has_own_policy(service->mappings) &&
 	    !policy_holds_memory(service->mappings->policy)) {
-		nodes = idset_of_list(strchr(service->mappings->policy, ':') + 1);
-		shape->preferred = sites_of(shape->plan, &nodes);
+		nodes = policy_nodes(service->mappings->policy);
+		shape->preferred = sites_of(shape->plan, &nodes) & fast_sites(shape->plan);
 	}
 	shape->occupant->spans = spans_nodes_needlessly(host, service);
 	shape->occupant->is_narrow =
@@ -107,10 +173,17 @@ static void read_constraints(struct shape *shape)
 
 double site_farness(const struct plan *plan, size_t from, size_t to)
 {
-	int distance =
-		host_distance(plan->host, plan->sites[from].node->id, plan->sites[to].node->id);
+	const struct node *here = plan->sites[from].node, *there = plan->sites[to].node;
+	double distance = host_distance(plan->host, here->id, there->id), slower = 0;
 
-	return 0.5 + (distance > 0 ? MIN(distance, 60) : 20) / 40.0;
+	distance = distance > 0 ? distance : 20;
+	/* The firmware gives each node's latency from its nearest CPUs, so the way comes on top. */
+	if (here->latency_ns > 0 && there->latency_ns > here->latency_ns)
+		slower =
+			LOCAL_DISTANCE * ((double)there->latency_ns / (double)here->latency_ns - 1);
+	distance = plan->sites[from].has_flat_distances ? distance + slower :
+							  MAX(distance, LOCAL_DISTANCE + slower);
+	return 0.5 + MIN(distance, 60) / 40;
 }
 
 int shape_cpus_on(const struct shape *shape, size_t site)

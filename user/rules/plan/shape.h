@@ -15,6 +15,8 @@ struct shape {
 	int64_t huge[MAX_SITES],
 		huge_bytes; /* the part of the movable memory that is hugetlb pages */
 	uint64_t preferred; /* where a policy sends new pages */
+	/* What stays on slow tiers, as the share of its accesses that is taken to go there. */
+	double slow_shares[MAX_SITES];
 	/* What is in use if that is known, and otherwise all. */
 	double used, used_remote, meant_remote, used_movable[MAX_SITES], used_fixed[MAX_SITES];
 };
