@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "util/text.h"
+
 #define ONE_IN(n) (random() % (n) == 0)
 #define UP_TO(n) ((int)(random() % (n)))
 
@@ -20,6 +22,12 @@ void machine_begin(struct machine *machine, int nodes, int cpus, int64_t node_by
 			node->distances[to] = to == id ? 10 : to / 2 == id / 2 ? 12 : 32;
 		machine->now[id] = (struct node_sample){ id, node_bytes };
 	}
+}
+
+void machine_make_slow(struct machine *machine, int node)
+{
+	machine->host.nodes[node].cpus = (struct idset){};
+	machine->host.nodes[node].tier = 1;
 }
 
 static void set_threads(const struct host *host, struct service *service, const struct idset *cpus,
@@ -47,6 +55,9 @@ struct service *machine_add(struct machine *machine, const char *cpus, int load)
 				     .samples = 1500 };
 	*APPEND(service->pids, service->nr_pids) = service->pid;
 	set_threads(&machine->host, service, &allowed, load);
+	host_for_each_node(node, &machine->host)
+		if (host_is_slow(&machine->host, node->id))
+			text_join(&service->slow_nodes, ",", "%d", node->id);
 	return service;
 }
 
@@ -134,6 +145,7 @@ static void add_random_service(struct machine *machine, const struct idset *with
 void machine_at_random(struct machine *machine, int most_nodes, int most_services)
 {
 	int nodes = 2 + UP_TO(most_nodes - 1), cpus = ONE_IN(3) ? 512 / nodes : 2 << UP_TO(4);
+	bool has_tiers = ONE_IN(3);
 	struct idset with_memory = {};
 
 	machine_begin(machine, nodes, cpus, (int64_t)(8 << UP_TO(8)) * GIB);
@@ -144,6 +156,8 @@ void machine_at_random(struct machine *machine, int most_nodes, int most_service
 			idset_add(&with_memory, id);
 		if (id && machine->now[id].free_bytes && ONE_IN(10))
 			machine->host.nodes[id].cpus = (struct idset){};
+		else if (id && machine->now[id].free_bytes && has_tiers && ONE_IN(3))
+			machine_make_slow(machine, id);
 	}
 	if (ONE_IN(4))
 		machine->host.isolated_cpus = xasprintf("%d", nodes);
@@ -165,6 +179,7 @@ void machine_free(struct machine *machine)
 /* Sets the mappings' remote bytes too, as a sample has them. */
 double remote_share_of(const struct service *service)
 {
+	int64_t slow = service_slow_bytes(service);
 	double remote = 0;
 
 	for (size_t i = 0; i < service->nr_mappings; i++) {
@@ -179,35 +194,48 @@ double remote_share_of(const struct service *service)
 								mapping->memory.shares[s].node)));
 		remote += (double)mapping->remote_bytes;
 	}
-	return remote / (double)MAX(service->memory.bytes, 1);
+	return (remote - (double)slow) / (double)MAX(service->memory.bytes - slow, 1);
 }
 
 struct plan machine_plan(struct machine *machine)
 {
 	struct applicant applicants[MOST_SERVICES];
 	struct plan plan = { &machine->host };
+	struct header header = { machine->host };
+	struct window window = { &header,
+				 { .nodes = machine->now, .nr_nodes = machine->host.nr_nodes },
+				 machine->host.settings };
 
 	for (size_t i = 0; i < machine->count; i++) {
 		const struct service *service = &machine->services[i];
 
 		remote_share_of(service);
-		applicants[i] = (struct applicant){
-			service, threads_load(service->threads, service->nr_threads), true
-		};
+		applicants[i] =
+			(struct applicant){ service,
+					    threads_load(service->threads, service->nr_threads),
+					    true, judge_slow_memory(&window, service) };
 	}
 	plan_make(&plan, machine->now, machine->host.nr_nodes, applicants, machine->count);
 	return plan;
 }
 
 static void move_mapping(struct machine *machine, struct service_mapping *mapping,
-			 const struct idset *nodes)
+			 const struct idset *nodes, bool moves_fast, bool moves_slow)
 {
-	int64_t each = mapping->memory.bytes / idset_count(nodes);
+	struct placement left = {};
+	int64_t each;
 
-	for (size_t i = 0; i < mapping->memory.count; i++)
-		machine->now[mapping->memory.shares[i].node].free_bytes +=
-			mapping->memory.shares[i].bytes;
+	for (size_t i = 0; i < mapping->memory.count; i++) {
+		struct share share = mapping->memory.shares[i];
+
+		if (host_is_slow(&machine->host, share.node) ? moves_slow : moves_fast)
+			machine->now[share.node].free_bytes += share.bytes;
+		else
+			placement_add(&left, share.node, share.bytes);
+	}
+	each = (mapping->memory.bytes - left.bytes) / idset_count(nodes);
 	placement_free(&mapping->memory);
+	mapping->memory = left;
 	idset_for_each(node, nodes) {
 		placement_add(&mapping->memory, node, each);
 		machine->now[node].free_bytes -= each;
@@ -225,8 +253,11 @@ void machine_apply(struct machine *machine, const struct plan *plan, size_t occu
 			    (int)threads_load(service->threads, service->nr_threads));
 	placement_free(&service->memory);
 	for (size_t i = 0; i < service->nr_mappings; i++) {
-		if (!service->mappings[i].policy && !service->mappings[i].common_bytes)
-			move_mapping(machine, &service->mappings[i], &nodes);
+		/* The only policies here bind a mapping to the node that it is on. */
+		bool moves = !service->mappings[i].policy && !service->mappings[i].common_bytes;
+
+		move_mapping(machine, &service->mappings[i], &nodes, moves,
+			     moves && plan->occupants[occupant].lifted & MAPPING_BIT(i));
 		placement_add_all(&service->memory, &service->mappings[i].memory);
 	}
 	idset_for_each(node, &nodes) {

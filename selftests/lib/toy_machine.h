@@ -16,6 +16,8 @@ struct machine {
 
 /* Empty nodes of @cpus each, whose numbers alternate between the nodes one by one. */
 void machine_begin(struct machine *machine, int nodes, int cpus, int64_t node_bytes);
+/* Take a node's CPUs away and put it in a lower tier. Do so before any service is added. */
+void machine_make_slow(struct machine *machine, int node);
 /* A service that may run on @cpus, or with NULL anywhere, and whose load is even over their nodes.
  */
 struct service *machine_add(struct machine *machine, const char *cpus, int load);
@@ -27,7 +29,7 @@ void machine_at_random(struct machine *machine, int most_nodes, int most_service
 void machine_free(struct machine *machine);
 
 struct plan machine_plan(struct machine *machine);
-/* The share of its accesses that is remote, worked out from its threads and mappings alone. */
+/* The remote share of its accesses to ordinary nodes, from its threads and mappings alone. */
 double remote_share_of(const struct service *service);
 /* Do to the machine what the commands for one occupant would. */
 void machine_apply(struct machine *machine, const struct plan *plan, size_t occupant);

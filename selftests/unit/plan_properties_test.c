@@ -23,7 +23,8 @@ static void check_constraints(struct __test_metadata *_metadata, int seed, const
 	struct idset pinned_nodes = host_nodes_of_cpus(&machine.host, &occupant->cpus);
 
 	idset_for_each(node, &nodes)
-		HOLDS(machine.host.nodes[node].total_bytes > 0);
+		HOLDS(machine.host.nodes[node].total_bytes > 0 &&
+		      !host_is_slow(&machine.host, node));
 	HOLDS(!service->cpuset_nodes || idset_is_within(&nodes, &cpuset_nodes));
 	if (!choice_of(occupant)->pins)
 		return;
@@ -51,7 +52,10 @@ TEST(no_step_overfills_a_node_breaks_a_constraint_or_raises_a_remote_share)
 			check_constraints(_metadata, seed, &plan, occupant);
 			machine_apply(&machine, &plan, plan.order[step]);
 			after = remote_share_of(occupant->service);
-			HOLDS(after <= before + 0.002);
+			/* Memory that comes up from a slow tier was in neither share before. */
+			HOLDS(after <=
+			      (occupant->lifted ? occupant->choices->remote_share : before) +
+				      0.002);
 			HOLDS(fabs(after - choice_of(occupant)->remote_share) < 0.002);
 			for (size_t node = 0; node < machine.host.nr_nodes; node++)
 				HOLDS(machine.now[node].cache_bytes >= 0);
@@ -64,6 +68,69 @@ TEST(no_step_overfills_a_node_breaks_a_constraint_or_raises_a_remote_share)
 	TH_LOG("%d moves, of which %d interleave", moves, spreads);
 	EXPECT_GT(moves, 1000);
 	EXPECT_GT(spreads, 20);
+}
+
+/* Each mapping is used wholly or not at all. Returns the slow bytes that are not. */
+static int64_t use_at_random(struct service *service)
+{
+	int64_t cold = 0;
+
+	remote_share_of(service);
+	for (size_t i = 0; i < service->nr_mappings; i++) {
+		struct service_mapping *mapping = &service->mappings[i];
+
+		if (random() % 2) {
+			cold += slow_part(service, &mapping->memory);
+			continue;
+		}
+		service->use.state = USE_KNOWN;
+		placement_add_all(&mapping->use.hot, &mapping->memory);
+		placement_add_all(&service->use.all.hot, &mapping->memory);
+		mapping->use.remote_bytes = mapping->remote_bytes;
+	}
+	return cold;
+}
+
+TEST(cold_memory_stays_on_a_slow_tier_and_is_not_counted_as_moved)
+{
+	int lifts = 0, leaves = 0;
+
+	FOR_SEEDS(900)
+	{
+		int64_t cold[MOST_SERVICES];
+		struct plan plan;
+
+		machine_at_random(&machine, 6, 8);
+		strcpy(machine.host.settings.values[SETTING_DEMOTION], "true");
+		for (size_t i = 0; i < machine.count; i++) {
+			machine.services[i].demoted_bytes = UNKNOWN;
+			cold[i] = use_at_random(&machine.services[i]);
+		}
+		plan = machine_plan(&machine);
+		for (size_t step = 0; step < plan.nr_moves; step++) {
+			size_t i = plan.order[step];
+			const struct service *service = &machine.services[i];
+			int64_t before = service_slow_bytes(service), after;
+
+			check_constraints(_metadata, seed, &plan, &plan.occupants[i]);
+			machine_apply(&machine, &plan, i);
+			after = service_slow_bytes(service);
+			/* A move of all mappings may take along a twentieth that is cold. */
+			HOLDS(after >= cold[i] - (before - after) / 20);
+			HOLDS(before - after == plan.occupants[i].lifted_bytes);
+			HOLDS(choice_of(&plan.occupants[i])->moved_bytes <=
+			      service->memory.bytes - after + MIB);
+			for (size_t node = 0; node < machine.host.nr_nodes; node++)
+				HOLDS(machine.now[node].cache_bytes >= 0);
+			lifts += after < before;
+			leaves += after > 0;
+		}
+		plan_free(&plan);
+		machine_free(&machine);
+	}
+	TH_LOG("%d moves bring memory up, and %d leave some", lifts, leaves);
+	EXPECT_GT(lifts, 20);
+	EXPECT_GT(leaves, 20);
 }
 
 static double least_cost(struct plan *plan)

@@ -259,4 +259,69 @@ TEST(what_is_pinned_to_a_node_that_it_overflows_gets_the_cpus_of_both)
 	EXPECT_STREQ("taskset -apc 0-1 1; numatrace move -p 1 --to 0-1", outcome());
 }
 
+/* Nodes 0 to 2 have four CPUs each, and node 3 is slow. Its memory is taken to be demoted. */
+static void begin_with_tiers(void)
+{
+	machine_begin(&machine, 4, 4, 64 * GIB);
+	machine_make_slow(&machine, 3);
+	strcpy(machine.host.settings.values[SETTING_NUMA_BALANCING], "2");
+}
+
+TEST(slow_memory_is_neither_moved_nor_counted_and_the_lasting_form_allows_promotion)
+{
+	struct service *service;
+
+	begin_with_tiers();
+	service = add(node_cpus(0), 2000, 1, 20);
+	machine_map(&machine, service, 3, 60 * GIB);
+	EXPECT_STREQ("migratepages 1 1-2 0", outcome());
+	EXPECT_EQ(20 * GIB, choice_of(plan.occupants)->moved_bytes);
+	EXPECT_STREQ("numactl --physcpubind=0,4,8,12", lasting());
+	service->unit = "db.service";
+	EXPECT_STREQ("[Service]|CPUAffinity=|CPUAffinity=0,4,8,12|NUMAPolicy=default|NUMAMask=",
+		     lasting());
+	service->mappings[1].policy = "prefer:3";
+	EXPECT_STREQ("[Service]|CPUAffinity=|CPUAffinity=0,4,8,12", lasting());
+
+	begin_with_tiers();
+	machine_map(&machine, add(node_cpus(0), 2000, 0, 20), 3, 60 * GIB);
+	EXPECT_STREQ("it is well placed", outcome());
+}
+
+TEST(a_large_server_is_not_interleaved_over_a_slow_node)
+{
+	struct service *service;
+
+	begin_with_tiers();
+	service = add(NULL, 10000, 0, 60);
+	machine_map(&machine, service, 1, 10 * GIB);
+	*APPEND(service->code, service->nr_code) =
+		(struct service_code){ "/usr/sbin/mysqld", true };
+	EXPECT_STREQ("numatrace move -p 1 --to 0-2", outcome());
+	EXPECT_STREQ("numactl --physcpubind=0-2,4-6,8-10,12-14 --interleave=0-2", lasting());
+}
+
+TEST(a_service_that_is_stranded_is_not_called_well_placed)
+{
+	begin_with_tiers();
+	strcpy(machine.host.settings.values[SETTING_NUMA_BALANCING], "0");
+	machine_map(&machine, add(node_cpus(0), 2000, 0, 1), 3, 20 * GIB);
+	EXPECT_STREQ(hold_words(HOLD_SLOW), outcome());
+}
+
+TEST(latency_chooses_between_nodes_that_the_distances_call_equal)
+{
+	for (int slower = 1; slower <= 2; slower++) {
+		machine_begin(&machine, 3, 4, 64 * GIB);
+		for (int from = 0; from < 3; from++) {
+			machine.host.nodes[from].latency_ns = from == slower ? 140 : 100;
+			for (int to = 0; to < 3; to++)
+				machine.host.nodes[from].distances[to] = from == to ? 10 : 20;
+		}
+		add(NULL, 5000, 0, 62);
+		outcome();
+		EXPECT_EQ(SITE_BIT(0) | SITE_BIT(3 - slower), choice_of(plan.occupants)->sites);
+	}
+}
+
 TEST_HARNESS_MAIN

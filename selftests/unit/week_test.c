@@ -9,6 +9,7 @@
 
 #define WEEK_S (7 * 24 * 3600)
 #define INCIDENT_S 30
+#define SLOW_NODE 15
 #define CULPRIT 99
 
 static bool once_in(int seconds)
@@ -59,6 +60,24 @@ static void add_crowd(void)
 	}
 }
 
+static void add_slow_service(const struct rule *rule)
+{
+	struct service *service = story_service(CULPRIT, "0", 4000, 0);
+
+	row_rename(story.next.tables[TABLE_SERVICES].items, "culprit");
+	service->slow_nodes = xasprintf("%d", SLOW_NODE);
+	story_mapping(service, "default", 1000, 0);
+	placement_add(&service->memory, SLOW_NODE, 30 * GIB);
+	placement_add(&service->mappings->memory, SLOW_NODE, 30 * GIB);
+	service->mappings->remote_bytes = 30 * GIB;
+	if (rule == &slow_access_rule) {
+		service->use.state = USE_KNOWN;
+		placement_add(&service->use.all.hot, SLOW_NODE, GIB);
+		placement_add(&service->mappings->use.hot, SLOW_NODE, GIB);
+		service->use.all.remote_bytes = service->mappings->use.remote_bytes = GIB;
+	}
+}
+
 static void add_service(const struct rule *rule)
 {
 	bool roams = rule == &spread_over_nodes_rule || rule == &cpus_span_nodes_rule;
@@ -95,6 +114,8 @@ static bool add_incident(const struct rule *rule, int second)
 	row_rename(story_process(CULPRIT), "culprit");
 	if (rule == &node_crowded_rule) {
 		add_crowd();
+	} else if (rule == &slow_access_rule || rule == &resident_slow_rule) {
+		add_slow_service(rule);
 	} else if (rule->table == TABLE_SERVICES) {
 		add_service(rule);
 	} else if (rule == &bound_oom_rule) {
@@ -172,6 +193,8 @@ TEST(each_incident_is_found_and_the_background_makes_no_warning)
 	ASSERT_LT(nr_rules + 1, WEEK_S / APART_S);
 	srandom(1);
 	story_begin(16, 256 * GIB);
+	story.header.host.nodes[SLOW_NODE].cpus = (struct idset){};
+	story.header.host.nodes[SLOW_NODE].tier = 1;
 	for (int second = 0; second < WEEK_S; second++) {
 		int turn = second / APART_S - 1;
 

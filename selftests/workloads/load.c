@@ -25,6 +25,9 @@
 #include "util/units.h"
 
 #define NODES 64
+/* Older headers lack these policies. */
+#define PREFERRED_MANY 5
+#define WEIGHTED_INTERLEAVE 6
 #define STACK_SIZE (128 * KIB)
 
 static struct idset mapping_nodes;
@@ -318,6 +321,8 @@ static void do_step(const char *verb, const char *value)
 		set_policy(MPOL_PREFERRED, value);
 	else if (IS("interleave"))
 		set_policy(MPOL_INTERLEAVE, value);
+	else if (IS("many") || IS("weighted"))
+		set_policy(IS("many") ? PREFERRED_MANY : WEIGHTED_INTERLEAVE, value);
 	else if (IS("default"))
 		set_policy(MPOL_DEFAULT, "");
 	else if (IS("mbind") || IS("minterleave"))
