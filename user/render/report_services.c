@@ -147,17 +147,21 @@ static void add_mappings(struct table *table, const struct service *service)
 	for (size_t i = 0; service_is_known(service) && i < service->nr_mappings; i++) {
 		const struct service_mapping *mapping = &service->mappings[i];
 		char *words AUTO_FREE = mapping_words(mapping);
+		bool is_long = mapping->policy && strchr(mapping->policy, ' ');
 		int64_t bytes = mapping->memory.bytes, slow = slow_part(service, &mapping->memory);
 
 		if ((double)mapping->remote_bytes < LISTED_SHARE * (double)service->memory.bytes)
 			continue;
-		if (mapping->policy && strcmp(mapping->policy, "default") != 0)
+		/* A policy of several words would be cut short, so it gets a line of its own. */
+		if (mapping->policy && strcmp(mapping->policy, "default") != 0 && !is_long)
 			text_append(&words, ", %s", mapping->policy);
 		TABLE_ROW(table, PHRASE("  %s", words), BYTES(bytes),
 			  PERCENT(bytes, service_bytes(service)), "",
 			  slow < bytes ?
 				  PERCENT(MAX(mapping->remote_bytes - slow, 0), bytes - slow) :
 				  "slow");
+		if (is_long)
+			TABLE_ROW(table, PHRASE("    %s", mapping->policy));
 	}
 }
 

@@ -48,15 +48,18 @@ bool is_interleaved(const struct service *service, const struct service_mapping 
 		    const struct idset *homes)
 {
 	struct placement memory CLEANUP(placement_free) = {};
-	struct idset nodes;
+	struct idset nodes, slow, unasked;
 
 	if (!policy_interleaves(mapping->policy))
 		return false;
 	nodes = policy_nodes(mapping->policy);
 	memory = fast_part(service, &mapping->memory);
+	slow = idset_of_list(service->slow_nodes);
+	unasked = idset_without(&slow, &nodes);
 	return idset_count_common(&nodes, homes) &&
 	       (policy_is_weighted(mapping->policy) ||
-		!is_share(placement_largest(&memory).bytes, memory.bytes, ONE_NODE_PERCENT));
+		!is_share(placement_largest(&memory).bytes,
+			  placement_outside(&mapping->memory, &unasked), ONE_NODE_PERCENT));
 }
 
 struct idset home_nodes_of(const struct host *host, const struct service *service)

@@ -3,7 +3,7 @@
 
 #include "util/text.h"
 
-#define PROMOTING "Promotion moves up only the pages in use, and costs every service some faults:"
+#define DEMOTION_ON "echo 1 > /sys/kernel/mm/numa/demotion_enabled"
 #define MODE_OFF "sysctl vm.zone_reclaim_mode=0"
 
 void cure_by_setting(struct finding *finding, enum setting_cure cure)
@@ -11,10 +11,8 @@ void cure_by_setting(struct finding *finding, enum setting_cure cure)
 	static const struct {
 		const char *purpose, *command;
 	} cures[] = {
-		[CURE_PROMOTE] = { PROMOTING, "sysctl kernel.numa_balancing=2" },
-		[CURE_PROMOTE_TOO] = { PROMOTING, "sysctl kernel.numa_balancing=3" },
-		[CURE_DEMOTE] = { "Demotion makes room by moving cold pages down.",
-				  "echo 1 > /sys/kernel/mm/numa/demotion_enabled" },
+		[CURE_DEMOTE] = { "To let the kernel make room by moving cold pages down:",
+				  DEMOTION_ON },
 		[CURE_KEEP_CACHE] = { "To keep the cache and accept slower, remote memory:",
 				      MODE_OFF },
 		[CURE_STOP_PASSES] = { "To stop the useless passes:", MODE_OFF },
@@ -35,6 +33,19 @@ void cure_by_setting(struct finding *finding, enum setting_cure cure)
 void cure_withheld(struct finding *finding, const char *reason)
 {
 	text_join(&finding->advice, " ", "No command is given, because %s.", reason);
+}
+
+void cure_by_promotion(struct finding *finding, int64_t balancing, bool with_demotion)
+{
+	int mode = (int)(balancing & BALANCING_NORMAL) | BALANCING_TIERING;
+
+	text_join(&finding->advice, " ",
+		  "%sPromotion moves up only the pages in use, at the cost of some faults for "
+		  "every service:",
+		  with_demotion ? "Demotion makes room by moving cold pages down. " : "");
+	if (with_demotion)
+		finding_add_command(finding, DEMOTION_ON);
+	finding_add_command(finding, PHRASE("sysctl kernel.numa_balancing=%d", mode));
 }
 
 /* A byte that is shown escaped would name another folder when it is pasted. */

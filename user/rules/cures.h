@@ -9,8 +9,6 @@
 #include "rules/plan/plan.h"
 
 enum setting_cure {
-	CURE_PROMOTE,
-	CURE_PROMOTE_TOO,
 	CURE_DEMOTE,
 	CURE_KEEP_CACHE,
 	CURE_STOP_PASSES,
@@ -24,6 +22,9 @@ void cure_by_setting(struct finding *finding, enum setting_cure cure);
 
 /* Add to the advice why no command is safe: "No command is given, because REASON." */
 void cure_withheld(struct finding *finding, const char *reason);
+
+/* Switch promotion on, and keep what else the value of numa_balancing has on. */
+void cure_by_promotion(struct finding *finding, int64_t balancing, bool with_demotion);
 
 /* Whether the folders of the service's cpuset can be named in a command. */
 bool can_widen_cpuset(const struct service *service);

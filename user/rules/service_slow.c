@@ -65,8 +65,10 @@ static const char *why_no_move(const struct service *service, const struct slow_
 {
 	const struct service_mapping *worst = verdict->worst;
 
-	if (!verdict->has_room || verdict->to_lift)
+	if (!verdict->has_room)
 		return "the nodes that it runs on have no room for that memory";
+	if (verdict->to_lift)
+		return "no single node is both near its threads and able to take that memory";
 	if (worst->common_bytes > worst->memory.bytes / 2)
 		return hold_words(HOLD_COMMON);
 	if (verdict->fault == SLOW_UNEXPLAINED && verdict->may_be_demoted)
@@ -83,12 +85,13 @@ static void advise_on_promotion(const struct window *window, const struct slow_v
 				struct finding *finding)
 {
 	int64_t mode = setting_number(&window->settings, SETTING_NUMA_BALANCING);
-
 	/* Without demotion, the kernel would evict or swap to make room for what it promotes. */
-	if (!verdict->has_room && demotion_state(&window->settings) == 0)
-		cure_by_setting(finding, CURE_DEMOTE);
+	bool needs_demotion = !verdict->has_room && demotion_state(&window->settings) == 0;
+
 	if (verdict->promotion == PROMOTION_OFF)
-		cure_by_setting(finding, mode & BALANCING_NORMAL ? CURE_PROMOTE_TOO : CURE_PROMOTE);
+		cure_by_promotion(finding, mode, needs_demotion);
+	else if (needs_demotion)
+		cure_by_setting(finding, CURE_DEMOTE);
 }
 
 static void advise(const struct subject *subject, struct finding *finding)
