@@ -66,6 +66,7 @@ TIER_SCENARIO(policies_that_ask_for_the_slow_tier_are_read_both_ways_and_are_no_
 	for (int i = 0; i < 2; i++) {
 		json_t *report = look("", &servers[i]);
 
+		EXPECT_CONTAINS(traced.tracer.out, policies[i]);
 		EXPECT_STREQ(policies[i],
 			     string_at(service_with(&traced, servers[i].pid), "mappings.0.policy"));
 		EXPECT_STREQ(policies[i], string_at(report, "services.0.mappings.0.policy"));

@@ -228,6 +228,12 @@ TEST(hot_pages_among_cold_ones_or_without_room_are_left_to_promotion)
 		     "sysctl kernel.numa_balancing=3",
 		     verdict());
 
+	begin("2", "false", BUSY);
+	db->running_ns = 3600 * NS_PER_S;
+	use(map("default", 0, 0, 2000), 0, 0, 2000);
+	fill_node_0();
+	EXPECT_STREQ("slow_access/; echo 1 > /sys/kernel/mm/numa/demotion_enabled", verdict());
+
 	/* The firmware calls the node slow, but the kernel has it in the CPUs' own tier. */
 	begin("0", "false", BUSY);
 	story.header.host.nodes[0].latency_ns = 100;
@@ -303,6 +309,19 @@ TEST(demoted_code_is_not_remote)
 	EXPECT_STREQ("/", code_verdict("true"));
 	EXPECT_STREQ("remote_executable/; numatrace move -p 10 --code --to 0",
 		     code_verdict("false"));
+}
+
+TEST(two_services_are_not_both_given_the_room_for_one)
+{
+	begin("0", "true", BUSY);
+	use(map("default", 0, 0, 20000), 0, 0, 20000);
+	db = story_service(11, "0", BUSY, 0);
+	db->slow_nodes = xstrdup("2");
+	use(map("default", 0, 0, 20000), 0, 0, 20000);
+	story.next.nodes[1].free_bytes = 0;
+	EXPECT_STREQ("slow_access/; numatrace move -p 10 --to 0 --slow all; "
+		     "sysctl kernel.numa_balancing=2",
+		     verdict());
 }
 
 TEST(the_gauges_keep_slow_memory_apart)
