@@ -8,7 +8,7 @@
 /* Fill node 0 until the kernel has demoted @bytes of the server. */
 static struct child squeeze(const struct child *server, int64_t bytes)
 {
-	struct child hog = warm("cpus=0 bind=0 touch=%lld wait", (long long)(node_free(0) + bytes));
+	struct child hog = warm("cpus=0 bind=0 touch=%lld wait", (long long)node_free(0) + bytes);
 
 	if (bytes_on(server, 2) < bytes / 4)
 		die("only %lld bytes were demoted", (long long)bytes_on(server, 2));

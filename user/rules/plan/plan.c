@@ -348,8 +348,7 @@ const char *hold_words(enum hold hold)
 		[HOLD_NO_ROOM] = "no node has both the room and the spare CPU time for it",
 		[HOLD_EVEN] = "it fits no single node, and is spread evenly",
 		[HOLD_SHARING] = "no service that shares its node can move to the idle one",
-		[HOLD_SLOW] = "a move is no cure for its memory on a slow tier; \"numatrace where "
-			      "--hot\" tells what is",
+		[HOLD_SLOW] = "no move suits its slow memory, but \"where --hot\" has advice",
 	};
 
 	return words[hold];
