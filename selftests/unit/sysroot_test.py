@@ -2,36 +2,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """doctor --sysroot on other machines' node directories, and on made-up machines."""
 
-import json
-import os
-import subprocess
 import sys
 import tarfile
-import tempfile
-import unittest
 from pathlib import Path
-from typing import Any
 
 import tap
+from trees import GIB, NODES, Sysroot
 
 # Snapshots from the hwloc project's tests, which are not part of this repository.
 ARCHIVES = Path(__file__).resolve().parents[3] / "shared/topologies"
-NODES = "sys/devices/system/node"
-GIB = 1 << 30
-
-
-class Sysroot(unittest.TestCase):
-    def setUp(self) -> None:
-        self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
-    def doctor(self) -> Any:
-        command = [os.environ["NUMATRACE"], "doctor", "--sysroot", str(self.root)]
-        self.text = subprocess.check_output(command, text=True)
-        self.assertLessEqual(max(map(len, self.text.splitlines())), 80)
-        report = json.loads(subprocess.check_output([*command, "-j"]))
-        self.nodes = {node["node"]: node for node in report["nodes"]}
-        self.findings = {f["id"]: f["severity"] for f in report["findings"]}
-        return report
 
 
 class Archives(Sysroot):
@@ -93,10 +72,6 @@ class Archives(Sysroot):
 
 
 class MadeUp(Sysroot):
-    def write(self, path: str, text: object) -> None:
-        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / path).write_text(f"{text}\n")
-
     def set_memory(self, node: int, free_gib: float, cache_gib: int) -> None:
         kib = {"MemTotal": 64 << 20, "MemFree": int(free_gib * 2**20), "FilePages": cache_gib << 20}
         lines = [f"Node {node} {name}: {value} kB" for name, value in kib.items()]
@@ -108,10 +83,6 @@ class MadeUp(Sysroot):
             self.write(f"{NODES}/node{node}/cpulist", cpus)
             self.write(f"{NODES}/node{node}/distance", distances)
             self.set_memory(node, 40, 8)
-
-    def expect(self, **findings: str) -> None:
-        self.doctor()
-        self.assertEqual(self.findings, findings)
 
     def test_full_node_beside_an_empty_one(self) -> None:
         self.expect()

@@ -26,9 +26,12 @@ static void add_numa_off(const struct host *host, struct findings *findings)
 
 static void add_firmware_interleaving(const struct host *host, struct findings *findings)
 {
+	int nodes = host_nr_cpu_nodes(host);
+
 	findings_add(findings, "numa_hidden", SEVERITY_WARNING,
-		     xasprintf("The machine has %d sockets, but its firmware shows %zu node%s.",
-			       host->sockets, host->nr_nodes, PLURAL(host->nr_nodes)),
+		     xasprintf("The machine has %d sockets, but its firmware shows %d node%s%s.",
+			       host->sockets, nodes, PLURAL(nodes),
+			       nodes < (int)host->nr_nodes ? " with CPUs" : ""),
 		     xstrdup(STILL_FAR
 			     "Switch NUMA on (node interleaving off) in the firmware's set-up; "
 			     "programs larger than a node then need a memory policy. " SEE_TIERS));
@@ -36,17 +39,23 @@ static void add_firmware_interleaving(const struct host *host, struct findings *
 
 static void add_single_node(const struct host *host, struct findings *findings)
 {
+	const char *advice = "There is no placement to tune here.";
+
+	if (host->is_virtual)
+		advice = "This is a virtual machine: its host may still spread it over several "
+			 "nodes, which only numatrace on the host can see.";
+	else if (host->sockets > 1)
+		advice =
+			"Its sockets share their memory, or another node is offline, so there is no "
+			"placement to tune here.";
 	findings_add(findings, "single_node", SEVERITY_INFO,
 		     xstrdup("Only one node is visible, so every page counts as local."),
-		     xstrdup(host->is_virtual ?
-				     "This is a virtual machine: its host may still spread it over "
-				     "several nodes, which only numatrace on the host can see." :
-				     "There is no placement to tune here."));
+		     xstrdup(advice));
 }
 
 void find_hidden_numa(const struct host *host, struct findings *findings)
 {
-	if (host->numa_off)
+	if (host_hides_numa(host) && host->numa_off)
 		add_numa_off(host, findings);
 	else if (host_hides_numa(host))
 		add_firmware_interleaving(host, findings);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "sys/platform.h"
 #include "util/file.h"
 
 #define NODE_DIR "%s/sys/devices/system/node"
@@ -13,6 +14,8 @@
 
 /* Where the kernel has no tier for it, memory is slow from this share of the CPUs' own latency. */
 #define SLOW_LATENCY_PERCENT 150
+/* Where the firmware gives no latency, it is slow up to this share of their bandwidth. */
+#define SLOW_BANDWIDTH_PERCENT 50
 
 static void read_node(struct node *node, const char *root)
 {
@@ -165,15 +168,6 @@ static bool file_has_word(const char *root, const char *path, const char *word)
 	return false;
 }
 
-/* Only x86 has a CPU flag for a hypervisor. Elsewhere, the firmware's names reveal one. */
-static bool is_virtual(const char *root)
-{
-	return file_has_word(root, "/proc/cpuinfo", "hypervisor") ||
-	       file_has_word(root, "/sys/class/dmi/id/sys_vendor", "QEMU") ||
-	       file_has_word(root, "/sys/class/dmi/id/product_name", "Virtual") ||
-	       file_has_word(root, "/sys/firmware/devicetree/base/compatible", "linux,dummy-virt");
-}
-
 void host_read(struct host *host, const char *root)
 {
 	*host = (struct host){
@@ -181,10 +175,11 @@ void host_read(struct host *host, const char *root)
 		.page_bytes = *root ? UNKNOWN : sysconf(_SC_PAGESIZE),
 		.sockets = count_sockets(root),
 		.numa_off = file_has_word(root, "/proc/cmdline", "numa=off"),
-		.is_virtual = is_virtual(root),
+		.is_virtual = platform_is_virtual(root),
 		.isolated_cpus = file_read(CPU_DIR "/isolated", root),
 	};
 	read_nodes(host, root);
+	host->hides_no_nodes = platform_explains_few_nodes(host, root);
 	settings_read(&host->settings, root);
 }
 
@@ -269,22 +264,56 @@ bool host_could_gather(const struct host *host, const struct idset *cpus)
 	return fits;
 }
 
+int host_nr_cpu_nodes(const struct host *host)
+{
+	int count = 0;
+
+	host_for_each_node(node, host)
+		count += node->cpus_unknown || idset_count(&node->cpus);
+	return count;
+}
+
+static bool has_only_memory(const struct node *node)
+{
+	return node && node->total_bytes && !node->cpus_unknown && !idset_count(&node->cpus);
+}
+
+bool host_is_in_lower_tier(const struct host *host, int id)
+{
+	const struct node *node = host_node(host, id);
+	int tier = UNKNOWN;
+
+	if (!has_only_memory(node))
+		return false;
+	host_for_each_node(other, host)
+		if (idset_count(&other->cpus))
+			tier = MAX(tier, other->tier);
+	return tier >= 0 && node->tier > tier;
+}
+
 bool host_is_slow(const struct host *host, int id)
 {
 	const struct node *node = host_node(host, id);
-	int64_t latency_ns = 0;
-	int tier = UNKNOWN;
+	int64_t latency_ns = 0, most_per_s = 0, least_per_s = INT64_MAX;
 
-	if (!node || !node->total_bytes || node->cpus_unknown || idset_count(&node->cpus))
+	if (!has_only_memory(node))
 		return false;
+	if (host_is_in_lower_tier(host, id))
+		return true;
 	host_for_each_node(other, host) {
 		if (!idset_count(&other->cpus))
 			continue;
-		tier = MAX(tier, other->tier);
 		latency_ns = MAX(latency_ns, other->latency_ns);
+		most_per_s = MAX(most_per_s, other->bytes_per_s);
+		if (other->total_bytes)
+			least_per_s = MIN(least_per_s, other->bytes_per_s);
 	}
-	return (tier >= 0 && node->tier > tier) ||
-	       (latency_ns && node->latency_ns * 100 >= latency_ns * SLOW_LATENCY_PERCENT);
+	/* High-bandwidth memory answers later than DRAM, and is still the better of the two. */
+	if (most_per_s && node->bytes_per_s > most_per_s)
+		return false;
+	if (node->latency_ns <= 0 && most_per_s && node->bytes_per_s > 0)
+		return node->bytes_per_s <= least_per_s / 100 * SLOW_BANDWIDTH_PERCENT;
+	return latency_ns && node->latency_ns * 100 >= latency_ns * SLOW_LATENCY_PERCENT;
 }
 
 bool host_has_slow_nodes(const struct host *host)
@@ -297,7 +326,9 @@ bool host_has_slow_nodes(const struct host *host)
 
 bool host_hides_numa(const struct host *host)
 {
+	if (host->hides_no_nodes)
+		return false;
 	/* Hypervisors often present each virtual CPU as a socket of its own. */
-	return host->numa_off ||
-	       (!host->is_virtual && host->nr_nodes && host->sockets > (int)host->nr_nodes);
+	return host->numa_off || (!host->is_virtual && host_nr_cpu_nodes(host) &&
+				  host->sockets > host_nr_cpu_nodes(host));
 }

@@ -32,6 +32,7 @@ struct host {
 	int sockets; /* or UNKNOWN */
 	bool numa_off; /* booted with numa=off */
 	bool is_virtual; /* a hypervisor shows itself */
+	bool hides_no_nodes; /* it has a good reason for few nodes: see sys/platform.h */
 	char *isolated_cpus; /* a list of those that the scheduler does not use; may be NULL */
 	struct node *nodes; /* in order of id; none on a kernel without NUMA */
 	size_t nr_nodes;
@@ -62,7 +63,12 @@ bool host_splits_a_node(const struct host *host, const struct idset *cpus);
 /* Whether @cpus lie on several nodes, one of which has as many usable CPUs. */
 bool host_could_gather(const struct host *host, const struct idset *cpus);
 
-/* Whether the node has no CPUs, and the kernel or the firmware calls its memory slower. */
+/* How many nodes have CPUs, or may have. */
+int host_nr_cpu_nodes(const struct host *host);
+
+/* Whether the node has no CPUs, and the kernel has put it in a tier below all nodes that have. */
+bool host_is_in_lower_tier(const struct host *host, int id);
+/* Whether it is, or has no CPUs and the firmware calls its memory slower. */
 bool host_is_slow(const struct host *host, int id);
 bool host_has_slow_nodes(const struct host *host);
 
