@@ -30,7 +30,7 @@ static const struct {
 	[HOLDS_UNUSED_HUGETLB] = { "hugetlb pages that nobody uses", 10,
 		"Only a program that asks for hugetlb pages can use that pool. Make the intended one use it, or lower nr_hugepages in the node's folder under /sys/devices/system/node." },
 	[HOLDS_REST] = { "other kernel memory", 25,
-		"No counter says who has that kernel memory. Look at drivers, at ZFS's cache, at a hypervisor's balloon, and at the buffers of sockets and pipes." },
+		"No counter says who has that kernel memory. Look at drivers, at ZFS's cache, at zram and zswap, at a hypervisor's balloon, and at the buffers of sockets and pipes." },
 	[HOLDS_FREE] = { "free memory", 0, "" },
 };
 /* clang-format on */
@@ -62,32 +62,60 @@ static enum holding largest(const struct contents *contents, unsigned int among)
 	return best;
 }
 
+bool contents_is_suspect(const struct contents *contents, enum holding holding)
+{
+	return holdings[holding].suspect_percent && contents->bytes[holding] &&
+	       has_share(contents, holding, holdings[holding].suspect_percent);
+}
+
 enum holding contents_culprit(const struct contents *contents)
 {
 	unsigned int suspects = 0;
 
 	for (int holding = 0; holding < HOLDS_FREE; holding++)
-		if (holdings[holding].suspect_percent &&
-		    has_share(contents, holding, holdings[holding].suspect_percent))
+		if (contents_is_suspect(contents, holding))
 			suspects |= 1U << holding;
 	return largest(contents, suspects ?: ~0U);
 }
 
-char *contents_phrase(const struct contents *contents)
+/* The largest holding, and the others that have more than @least_bytes. */
+static char *list_parts(const struct contents *contents, int64_t least_bytes, int most_parts)
 {
 	unsigned int left = 1U << largest(contents, ~0U);
 	char *text = NULL;
 
+	if (!contents->bytes[largest(contents, ~0U)])
+		return xstrdup("nothing");
 	for (int holding = 0; holding < HOLDS_FREE; holding++)
-		left |= (unsigned int)has_share(contents, holding, NOTABLE_PERCENT) << holding;
-	for (int part = 1; left && part <= MOST_PARTS; part++) {
+		left |= (unsigned int)(contents->bytes[holding] > least_bytes) << holding;
+	for (int part = 1; left && part <= most_parts; part++) {
 		enum holding next = largest(contents, left);
 
 		left &= ~(1U << next);
-		text_join(&text, left && part < MOST_PARTS ? ", " : " and ", "%s of %s",
+		text_join(&text, left && part < most_parts ? ", " : " and ", "%s of %s",
 			  BYTES(contents->bytes[next]), holding_words(next));
 	}
 	return text;
+}
+
+char *contents_phrase(const struct contents *contents)
+{
+	return list_parts(contents, contents_total(contents) / 100 * NOTABLE_PERCENT, MOST_PARTS);
+}
+
+char *contents_full_phrase(const struct contents *contents)
+{
+	return list_parts(contents, (contents_total(contents) - contents->bytes[HOLDS_FREE]) / 100,
+			  NR_HOLDINGS);
+}
+
+static const char *introduction_of(const struct owner *owner)
+{
+	if (owner->holding == HOLDS_PAGE_TABLES)
+		return "the page tables of ";
+	if (owner->holding == HOLDS_RECLAIMABLE_SLAB || owner->holding == HOLDS_UNRECLAIMABLE_SLAB)
+		return owner->pid ? "" : "the slab cache ";
+	return "";
 }
 
 char *owners_phrase(const struct contents *contents)
@@ -96,12 +124,20 @@ char *owners_phrase(const struct contents *contents)
 
 	for (size_t i = 0; i < contents->nr_owners; i++) {
 		const struct owner *owner = &contents->owners[i];
-		bool is_slab = owner->holding == HOLDS_RECLAIMABLE_SLAB ||
-			       owner->holding == HOLDS_UNRECLAIMABLE_SLAB;
 
 		text_join(&text, i + 1 < contents->nr_owners ? ", " : " and ", "%s%s%s with %s",
-			  is_slab && !owner->pid ? "the slab cache " : "", owner->name,
+			  introduction_of(owner), owner->name,
 			  owner->pid ? PHRASE(" (%d)", owner->pid) : "", BYTES(owner->bytes));
 	}
 	return text;
+}
+
+char *owners_phrase_of(const struct contents *contents, enum holding holding)
+{
+	struct contents some = {};
+
+	for (size_t i = 0; i < contents->nr_owners; i++)
+		if (contents->owners[i].holding == holding)
+			some.owners[some.nr_owners++] = contents->owners[i];
+	return owners_phrase(&some);
 }

@@ -19,34 +19,58 @@ const char *const holding_names[] = {
 	NULL,
 };
 
+/* No node is this large, and sums of such figures cannot overflow. */
+#define MOST_BYTES (1LL << 52)
+
 static int64_t figure(const char *meminfo, const char *name)
 {
-	return MAX(field_number(meminfo, name), 0);
+	return MIN(MAX(field_number(meminfo, name), 0), MOST_BYTES);
 }
 
 /* meminfo has only the pool of the default size, and does not say which size that is. */
-static void add_pools(int64_t *bytes, const char *folder)
+struct pools pools_read(const char *folder)
 {
+	const struct pools unknown = { UNKNOWN, UNKNOWN };
+	DIR *sizes CLEANUP(folder_close) = folder_open("%s/hugepages", folder);
+	struct pools pools = {};
 	const char *name;
 
-	folder_for_each(name, "%s/hugepages", folder) {
-		int64_t pages = file_read_number("%s/hugepages/%s/nr_hugepages", folder, name),
-			free;
-		unsigned int kib;
+	if (!sizes)
+		return unknown;
+	while ((name = folder_next(sizes))) {
+		int64_t pages, free;
+		int kib;
 
-		if (pages <= 0 || pages > INT32_MAX || sscanf(name, "hugepages-%8ukB", &kib) != 1)
+		if (sscanf(name, "hugepages-%9dkB", &kib) != 1 || kib <= 0)
+			continue;
+		pages = file_read_number("%s/hugepages/%s/nr_hugepages", folder, name);
+		if (!pages)
 			continue;
 		free = file_read_number("%s/hugepages/%s/free_hugepages", folder, name);
-		free = MIN(MAX(free, 0), pages);
-		bytes[HOLDS_USED_HUGETLB] += (pages - free) * kib * KIB;
-		bytes[HOLDS_UNUSED_HUGETLB] += free * kib * KIB;
+		if (pages < 0 || free < 0 || pages > (MOST_BYTES - pools.bytes) / KIB / kib)
+			return unknown;
+		pools.bytes += pages * kib * KIB;
+		pools.free_bytes += MIN(free, pages) * kib * KIB;
 	}
+	return pools;
+}
+
+/* Without one of these, what it stands for would pass for kernel memory. */
+static bool is_itemised(const char *meminfo)
+{
+	static const char *const needed[] = { "MemTotal", "MemFree", "AnonPages", "FilePages" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
+		if (field_number(meminfo, needed[i]) == UNKNOWN)
+			return false;
+	return figure(meminfo, "Slab") == 0 || field_number(meminfo, "SUnreclaim") != UNKNOWN;
 }
 
 struct contents contents_read(const char *folder, const char *meminfo)
 {
-	struct contents contents = { field_number(meminfo, "AnonPages") >= 0 };
+	struct contents contents = { is_itemised(meminfo) };
 	int64_t *bytes = contents.bytes;
+	struct pools pools;
 
 	if (!contents.is_known)
 		return contents;
@@ -57,7 +81,9 @@ struct contents contents_read(const char *folder, const char *meminfo)
 	bytes[HOLDS_UNRECLAIMABLE_SLAB] = figure(meminfo, "SUnreclaim");
 	bytes[HOLDS_PAGE_TABLES] = figure(meminfo, "PageTables") + figure(meminfo, "SecPageTables");
 	bytes[HOLDS_FREE] = figure(meminfo, "MemFree");
-	add_pools(bytes, folder);
+	pools = pools_read(folder);
+	bytes[HOLDS_USED_HUGETLB] = pools.bytes - pools.free_bytes;
+	bytes[HOLDS_UNUSED_HUGETLB] = MAX(pools.free_bytes, 0);
 	bytes[HOLDS_REST] = MAX(figure(meminfo, "MemTotal") - contents_total(&contents), 0);
 	return contents;
 }

@@ -41,6 +41,12 @@ struct contents {
 /* @meminfo is the text of that file in the node's @folder, or NULL. */
 struct contents contents_read(const char *folder, const char *meminfo);
 
+/* The hugetlb pools of all page sizes in a node's @folder. What the files do not say is UNKNOWN. */
+struct pools {
+	int64_t bytes, free_bytes;
+};
+struct pools pools_read(const char *folder);
+
 int64_t contents_total(const struct contents *contents);
 
 /*

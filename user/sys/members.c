@@ -62,6 +62,7 @@ static void read_status(struct member *member, const char *status)
 	member->file_bytes = MAX(field_number(fields, "RssFile"), 0);
 	member->shared_bytes = MAX(field_number(fields, "RssShmem"), 0);
 	member->hugetlb_bytes = MAX(field_number(fields, "HugetlbPages"), 0);
+	member->page_table_bytes = MAX(field_number(fields, "VmPTE"), 0);
 	member->swap_bytes = MAX(field_number(fields, "VmSwap"), 0);
 }
 
@@ -179,6 +180,15 @@ bool team_has(const struct team *team, const struct member *member)
 		if (team->members[i] == member)
 			return true;
 	return false;
+}
+
+const struct member *team_namesake(const struct team *team)
+{
+	size_t i = 0;
+
+	while (strcmp(team->members[i]->comm, team->largest->comm) != 0)
+		i++;
+	return team->members[i];
 }
 
 const struct member *roster_forked_from(const struct roster *roster, const struct member *member)

@@ -22,6 +22,7 @@ struct member {
 	int64_t stack_address; /* a fork has its parent's until it runs another program */
 	bool is_fork, is_target;
 	int64_t anon_bytes, file_bytes, shared_bytes, hugetlb_bytes, swap_bytes;
+	int64_t page_table_bytes;
 	struct pool_id pool;
 	char *cgroups; /* the text of /proc/PID/cgroup, or NULL */
 	char *cgroup; /* the path there that says most about its service, or "" */
@@ -62,6 +63,8 @@ const struct member *roster_forked_from(const struct roster *roster, const struc
 /* NULL if there is none. */
 const struct member *roster_find(const struct roster *roster, int pid);
 bool team_has(const struct team *team, const struct member *member);
+/* The process that a team is named after: the one that started its largest, as a server does. */
+const struct member *team_namesake(const struct team *team);
 /* Make the teams that have a target and at least @smallest_bytes, the largest first. */
 void roster_form_teams(struct roster *roster, int64_t smallest_bytes);
 void roster_free(struct roster *roster);

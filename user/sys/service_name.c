@@ -78,16 +78,6 @@ char *telling_words(const char *command_line, char *const *others, size_t nr_oth
 	return name;
 }
 
-/* The process that a team is named after: the one that started its largest, as a server does. */
-static const struct member *namesake_of(const struct team *team)
-{
-	size_t i = 0;
-
-	while (strcmp(team->members[i]->comm, team->largest->comm) != 0)
-		i++;
-	return team->members[i];
-}
-
 /* Other large processes of the same name, in the same unit or like it in none. */
 static char **read_rivals(const struct roster *roster, const struct team *team,
 			  const struct member *named, size_t *count)
@@ -110,7 +100,7 @@ static char **read_rivals(const struct roster *roster, const struct team *team,
 void service_read_name(struct service *service, const struct roster *roster,
 		       const struct team *team)
 {
-	const struct member *named = namesake_of(team);
+	const struct member *named = team_namesake(team);
 	char *line AUTO_FREE = read_command_line(named);
 	size_t nr_rivals = 0;
 	char **rivals AUTO_FREE = read_rivals(roster, team, named, &nr_rivals);
