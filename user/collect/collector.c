@@ -135,6 +135,7 @@ int collector_start(struct collector *collector, const struct trace_request *req
 		return -EOPNOTSUPP;
 	collector->sources[1] = residency_source_start(&collector->shared);
 	collector->sources[2] = services_source_start(&collector->shared, collector->sources[0]);
+	collector->sources[3] = owners_source_start(&collector->shared);
 	host_read(&header->host, "");
 	clock_gettime(CLOCK_REALTIME, &started);
 	header->started_unix_s = started.tv_sec;

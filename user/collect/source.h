@@ -53,5 +53,8 @@ struct source *counters_source_start(struct collection *collection, const char *
 /* Where the memory of the busiest processes is. It looks at the rows of the sources before it. */
 struct source *residency_source_start(struct collection *collection);
 
+/* The largest owners of the nodes that are short of memory, or nearly so. */
+struct source *owners_source_start(struct collection *collection);
+
 /* The table of services. @follower is the source that knows which processes are targets. */
 struct source *services_source_start(struct collection *collection, struct source *follower);
