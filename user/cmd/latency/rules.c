@@ -7,6 +7,7 @@
 /* Latencies within this factor of each other count as equal. */
 #define ALIKE 1.10
 #define LEAST_BUFFER_IN_CACHES 4
+#define MORE_ROOM "Raise the limit, or run latency outside it, for the usual buffer of %s."
 
 /* A disturbance only ever adds time, so the fastest repeat is the one to trust. */
 static bool is_steady(const struct path *path)
@@ -40,8 +41,22 @@ static bool find_small_buffer(const struct survey *survey, struct findings *find
 		xasprintf("Much of a buffer of %s fits the CPU's cache of %s, so these are not "
 			  "the figures of memory.",
 			  BYTES(survey->buffer_bytes), BYTES(survey->cache_bytes)),
-		xasprintf("Give a --size of at least %s, or none.", BYTES(least)));
+		survey->wanted_bytes ?
+			xasprintf("This cgroup's memory limit allows no more. " MORE_ROOM,
+				  BYTES(survey->wanted_bytes)) :
+			xasprintf("Give a --size of at least %s, or none.", BYTES(least)));
 	return true;
+}
+
+static void find_limited_buffer(const struct survey *survey, struct findings *findings)
+{
+	if (survey->wanted_bytes && !findings_find(findings, "buffer_in_cache"))
+		findings_add(
+			findings, "buffer_limited", SEVERITY_INFO,
+			xasprintf("This cgroup's memory limit allows a buffer of only %s, so the "
+				  "CPU's cache may flatter the figures.",
+				  BYTES(survey->buffer_bytes)),
+			xasprintf(MORE_ROOM, BYTES(survey->wanted_bytes)));
 }
 
 static void add_hidden_tiers(const struct survey *survey, const struct host *host,
@@ -131,5 +146,6 @@ void find_in_survey(const struct survey *survey, const struct host *host, struct
 	/* numa_hidden advises measuring per CPU, which is no help to one who just did. */
 	if (!explained && !survey->per_cpu)
 		find_hidden_numa(host, findings);
+	find_limited_buffer(survey, findings);
 	find_unsteady(survey, findings);
 }

@@ -4,12 +4,16 @@
 #include <sched.h>
 #include <sys/param.h>
 
+#include "cmd/latency/allowance.h"
 #include "cmd/latency/buffer.h"
 #include "sys/policy.h"
+#include "sys/zones.h"
 #include "util/file.h"
 #include "util/units.h"
 
 #define CPU_DIR "/sys/devices/system/cpu/cpu%d"
+/* Of what a cgroup allows, this much is left for the program itself and for page tables. */
+#define OWN_NEEDS_BYTES (4 * MIB)
 
 struct run {
 	struct survey *survey;
@@ -86,6 +90,20 @@ static int sample_paths(struct run *run, struct buffer *buffer, struct path *pat
 	return err;
 }
 
+/* A bound buffer that does not fit would call the OOM killer. */
+static int64_t room_on(const struct host *host, const struct node *node)
+{
+	int64_t bytes = node->free_bytes + node->cache_bytes / 2;
+	struct zones zones;
+
+	zones_read(&zones, "");
+	for (size_t i = 0; i < zones.count; i++)
+		if (zones.items[i].node == node->id && zones.items[i].managed > 0)
+			bytes -= zones.items[i].min * host->page_bytes;
+	zones_free(&zones);
+	return MAX(bytes, 0) * 3 / 4;
+}
+
 /* The next two return NULL, or a heap string that says why the node cannot be measured. */
 static char *sample_node(struct run *run, struct buffer *buffer, int node)
 {
@@ -121,8 +139,7 @@ static char *sample_node(struct run *run, struct buffer *buffer, int node)
 
 static char *measure_node(struct run *run, const struct node *node)
 {
-	/* A bound buffer that does not fit would call the OOM killer. */
-	int64_t room = (node->free_bytes + node->cache_bytes / 2) * 3 / 4;
+	int64_t room = room_on(run->host, node);
 	const struct survey *survey = run->survey;
 	struct buffer buffer;
 	char *trouble;
@@ -173,6 +190,28 @@ static void measure_nodes(struct run *run)
 		run->progress(UNKNOWN, 1);
 }
 
+/* A size that the user gave is kept or refused. The default shrinks to what the cgroup allows. */
+static int choose_size(struct survey *survey)
+{
+	int64_t usual =
+		survey->cache_bytes > 0 ? MAX(8 * survey->cache_bytes, 128 * MIB) : 512 * MIB;
+	int64_t wanted = roundup(survey->buffer_bytes ?: usual, MIB), allowed = allowance_bytes();
+	int64_t room = MAX(allowed - OWN_NEEDS_BYTES, 0) / 4 * 3 / MIB * MIB;
+
+	if (allowed == UNKNOWN || wanted <= room) {
+		survey->buffer_bytes = wanted;
+		return 0;
+	}
+	if (survey->buffer_bytes || !room)
+		return fail(-ENOMEM,
+			    "this cgroup's memory limit leaves room for a buffer of %s, not %s: "
+			    "%sraise the limit",
+			    BYTES(room), BYTES(wanted), room ? "give a smaller --size, or " : "");
+	survey->wanted_bytes = wanted;
+	survey->buffer_bytes = room;
+	return 0;
+}
+
 int survey_run(struct survey *survey, const struct host *host, survey_progress *progress)
 {
 	struct run run = { .survey = survey, .host = host, .progress = progress };
@@ -184,11 +223,8 @@ int survey_run(struct survey *survey, const struct host *host, survey_progress *
 	if (!host->nr_nodes || !idset_count(&run.cpus))
 		return fail(-ENODEV, "/sys shows no node: mount it, or use a kernel with NUMA");
 	survey->cache_bytes = largest_cache(&run.cpus);
-	if (!survey->buffer_bytes)
-		survey->buffer_bytes = survey->cache_bytes > 0 ?
-					       MAX(8 * survey->cache_bytes, 128 * MIB) :
-					       512 * MIB;
-	survey->buffer_bytes = roundup(survey->buffer_bytes, MIB);
+	if (choose_size(survey))
+		return -ENOMEM;
 	survey->huge_bytes = survey->buffer_bytes;
 	measure_nodes(&run);
 	run_on_cpus(&allowed);

@@ -33,6 +33,7 @@ struct survey {
 	int repeats;
 
 	int64_t cache_bytes; /* the largest CPU cache, or UNKNOWN */
+	int64_t wanted_bytes; /* the buffer that a cgroup's limit did not allow, or 0 */
 	int64_t huge_bytes; /* the least that any buffer had in huge pages, or UNKNOWN */
 	struct path *paths; /* by node, then by CPU; every node has the same CPUs */
 	size_t nr_paths;
