@@ -143,6 +143,37 @@ class Figures(TopCase):
         terminal.see("64M ? ? 0", "No warning. Not known: where the memory of db (11) is.")
         self.step(terminal, ENTER, "accesses: unknown, because it may not be read")
 
+    def with_contents(self, *seconds, nodes=2):
+        """Node 0 has this many MiB of slab and these owners in each second. The last is slow."""
+        lines = with_services(*THREE, nodes=nodes, seconds=len(seconds))
+        for node in lines[0]["nodes"]:
+            node["tier"] = 4
+        lines[0]["nodes"][-1] |= {"tier": 22, "cpus": []}
+        for line, (slab, owners) in zip(lines[1:], seconds, strict=True):
+            first, *others = line["nodes"]
+            free = (1000 - slab) * MIB
+            contents = {name: 0 for name in first["contents"] if name != "owners"}
+            contents |= {"reclaimable_slab_bytes": slab * MIB, "anonymous_bytes": 24 * MIB}
+            contents |= {"free_bytes": free} | ({"owners": owners} if owners else {})
+            level = {"free_bytes": free, "cache_bytes": 0, "contents": contents}
+            line["nodes"] = [first | level, *others]
+        return lines
+
+    def test_what_holds_a_node_is_that_of_the_moment(self):
+        owner = {"name": "d\33[2J", "pid": 0, "holding": "reclaimable_slab", "bytes": 900 * MIB}
+        terminal = self.top(self.with_contents((990, [owner]), (300, [])))
+        terminal.see("+" * 19, "Node 0 holds 990 MiB of reclaimable slab", "2 slow 1.0G")
+        self.step(terminal, "n", "0 24M 0 0 990M 0", "0 s ago: the slab cache d\\x1b[2J with 900")
+        self.step(terminal, RIGHT, "0 24M 0 0 300M 0", "Node 0's largest owners, 1 s ago")
+        self.step(terminal, BACK, "11 orders", without=["Node 0 holds"])
+
+    def test_sixteen_nodes_still_fit_with_their_marks(self):
+        terminal = self.top(self.with_contents((990, []), nodes=16))
+        terminal.see("*30", "Node 0 holds 990 MiB", "11 orders", without=["do not fit", "*28"])
+
+    def test_the_first_release_has_no_contents(self):
+        self.step(self.top(FIXTURES / "mode0.jsonl"), "n", "memory was not recorded")
+
     def test_losses_are_told(self):
         self.top(sample()).see("Lost so far: 2 counts")
 

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/top/frame.h"
 
+#include "model/contents_words.h"
 #include "render/report.h"
 #include "util/text.h"
 #include "util/units.h"
+
+/* A trace looks for a short node's owners each minute. Older ones are of a shortage that ended. */
+#define OWNERS_LIFE_NS (90 * NS_PER_S)
 
 struct frame *frame_get(struct frame *frame)
 {
@@ -29,6 +33,11 @@ void frame_put(struct frame *frame)
 	free(frame);
 }
 
+bool frame_node_is_short(const struct frame_node *node)
+{
+	return node->free_bytes >= 0 && node->free_bytes < node->total_bytes / 20;
+}
+
 static void note_episode(void *context, const struct finding *finding, bool starts, int64_t time_ns)
 {
 	struct framer *framer = context;
@@ -43,10 +52,36 @@ void framer_open(struct framer *framer, const struct window *whole, bool is_live
 	*framer = (struct framer){ .judge = { whole, note_episode, framer }, .is_live = is_live };
 }
 
+static struct node_memory *memory_of(const struct framer *framer, int node)
+{
+	for (size_t i = 0; i < framer->nr_memories; i++)
+		if (framer->memories[i].id == node)
+			return &framer->memories[i];
+	return NULL;
+}
+
+static void note_contents(struct framer *framer, const struct node_sample *sample, int64_t time_ns)
+{
+	struct node_memory *memory =
+		memory_of(framer, sample->node) ?: APPEND(framer->memories, framer->nr_memories);
+	struct contents before = memory->contents, *now = &memory->contents;
+
+	memory->id = sample->node;
+	*now = sample->contents;
+	if (now->nr_owners)
+		memory->owners_ns = time_ns;
+	if (now->nr_owners || !now->is_known || time_ns - memory->owners_ns > OWNERS_LIFE_NS)
+		return;
+	now->nr_owners = before.nr_owners;
+	memcpy(now->owners, before.owners, sizeof(now->owners));
+}
+
 void framer_add(struct framer *framer, const struct interval *interval)
 {
 	judge_add(&framer->judge, interval);
 	window_add(&framer->period, interval);
+	for (size_t i = 0; i < interval->nr_nodes; i++)
+		note_contents(framer, &interval->nodes[i], interval->time_ns);
 }
 
 void framer_next_period(struct framer *framer)
@@ -59,6 +94,9 @@ void framer_close(struct framer *framer)
 {
 	interval_free(&framer->period.sum);
 	judge_free(&framer->judge);
+	free(framer->memories);
+	framer->memories = NULL;
+	framer->nr_memories = 0;
 }
 
 static const struct node_sample *sample_of(const struct interval *sum, int node)
@@ -101,6 +139,7 @@ static void add_nodes(struct frame *frame, const struct framer *framer, const st
 	host_for_each_node(node, &header->host) {
 		const struct node_sample *level = sample_of(whole, node->id);
 		const struct node_sample *growth = sample_of(period, node->id);
+		const struct node_memory *memory = memory_of(framer, node->id);
 		int64_t spilled = SUM(totals, SERIES_SPILLS, .peer = node->id).bytes;
 
 		if (frame->counts_foreign)
@@ -114,6 +153,9 @@ static void add_nodes(struct frame *frame, const struct framer *framer, const st
 			.allocation_rate = rate_of(allocated_on(header, totals, node->id), ns),
 			.reclaim_rate = rate_of(reclaimed_on(header, period, node->id), ns),
 			.spill_rate = rate_of(spilled, ns),
+			.is_slow = host_is_slow(&header->host, node->id),
+			.contents = memory ? memory->contents : node->contents,
+			.owners_age_ns = memory ? whole->time_ns - memory->owners_ns : UNKNOWN,
 		};
 	}
 }
@@ -138,6 +180,24 @@ static void note_losses(struct frame *frame, const struct interval *whole)
 			xasprintf("Figures may be too low. Lost so far: %s.", list);
 }
 
+/* Of the nodes that are nearly full, the one with the least free. */
+static void note_fullest(struct frame *frame)
+{
+	const struct frame_node *fullest = NULL;
+	char *parts AUTO_FREE = NULL;
+
+	for (const struct frame_node *node = frame->nodes; node < frame->nodes + frame->nr_nodes;
+	     node++)
+		if (node->contents.is_known && frame_node_is_short(node) &&
+		    (!fullest || node->free_bytes < fullest->free_bytes))
+			fullest = node;
+	if (!fullest)
+		return;
+	parts = contents_phrase(&fullest->contents);
+	*APPEND(frame->notes, frame->nr_notes) =
+		xasprintf("Node %d holds %s. n shows more.", fullest->id, parts);
+}
+
 static void add_notes(struct frame *frame, const struct framer *framer, const struct header *header)
 {
 	int64_t unplaced = SUM(&framer->period.sum.totals, SERIES_SPILLS, .peer = NO_NODE).bytes;
@@ -145,6 +205,7 @@ static void add_notes(struct frame *frame, const struct framer *framer, const st
 		SUM(&framer->period.sum.machine, SERIES_MACHINE_PRESSURE, .node = NO_NODE).bytes;
 
 	note_losses(frame, &framer->judge.whole->sum);
+	note_fullest(frame);
 	if (frame->is_summary)
 		add_note(frame,
 			 "This recording has no services. These are its processes, on average.");

@@ -11,6 +11,9 @@ struct frame_node {
 	int id;
 	int64_t cpus, total_bytes, free_bytes, cache_bytes;
 	int64_t allocation_rate, reclaim_rate, spill_rate;
+	bool is_slow;
+	struct contents contents;
+	int64_t owners_age_ns;
 };
 
 /* A line of the table of services. A process that is in no service can have one too. */
@@ -53,14 +56,26 @@ struct frame {
 	size_t nr_notes;
 };
 
+/* The kernel starts to reclaim a little below this. */
+bool frame_node_is_short(const struct frame_node *node);
+
 /* Both take NULL. */
 struct frame *frame_get(struct frame *frame);
 void frame_put(struct frame *frame);
+
+/* What held a node in the latest interval, with the owners that were last found. */
+struct node_memory {
+	int id;
+	struct contents contents;
+	int64_t owners_ns;
+};
 
 /* Makes frames out of the intervals of a live trace or of a recording. */
 struct framer {
 	struct judge judge;
 	struct window period; /* the intervals since the last frame */
+	struct node_memory *memories;
+	size_t nr_memories;
 	bool is_live;
 	bool has_new_finding;
 };

@@ -3,6 +3,7 @@
 
 /* A large machine has large frames, so fewer of them are kept. A unit is about 100 bytes. */
 #define MOST_WEIGHT 200000
+#define NODE_WEIGHT 4
 #define ENTRY_WEIGHT 10
 #define FINDING_WEIGHT 20
 /* A step back needs the frame before the present one, however large they are. */
@@ -10,7 +11,7 @@
 
 static size_t weight_of(const struct frame *frame)
 {
-	size_t weight = frame->nr_nodes + frame->findings.count * FINDING_WEIGHT;
+	size_t weight = frame->nr_nodes * NODE_WEIGHT + frame->findings.count * FINDING_WEIGHT;
 
 	for (size_t i = 0; i < frame->nr_entries; i++) {
 		const struct service *service = frame->entries[i].service;

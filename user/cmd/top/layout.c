@@ -91,7 +91,7 @@ static void add_page(struct canvas *canvas, struct view *view, int height)
 	else if (view->page == PAGE_FINDING)
 		layout_finding_page(&page, view);
 	else if (view->page == PAGE_NODES)
-		layout_nodes(&page, view->frame, ALL_LINES);
+		layout_nodes_page(&page, view->frame);
 	else if (view->page == PAGE_NOTES)
 		layout_notes_page(&page, view);
 	else

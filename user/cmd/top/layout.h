@@ -15,6 +15,8 @@ int layout_overview(struct canvas *canvas, const struct view *view, int height);
 
 /* layout_nodes.c: at most @height lines, and never fewer than 2. */
 void layout_nodes(struct canvas *canvas, const struct frame *frame, int height);
+/* A slow node's number has a star. */
+void layout_node_id(struct canvas *canvas, const struct frame_node *node);
 
 /* layout_entries.c: two lines of heading, and @count entries from @first on. */
 void layout_entries(struct canvas *canvas, const struct view *view, int first, int count);
@@ -25,6 +27,7 @@ const char *load_text(char *out, int64_t load);
 
 /* These are as long as they need to be. */
 void layout_entry_page(struct canvas *canvas, const struct view *view);
+void layout_nodes_page(struct canvas *canvas, const struct frame *frame);
 void layout_finding_page(struct canvas *canvas, const struct view *view);
 void layout_notes_page(struct canvas *canvas, const struct view *view);
 void layout_help_page(struct canvas *canvas, const struct view *view);

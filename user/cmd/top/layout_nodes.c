@@ -8,18 +8,16 @@
 #define COMPACT_WIDTH 40
 #define WIDEST_BAR 60
 #define NARROWEST_BAR 16
+#define LEGEND "#used +kernel =cache"
 
 static enum style style_of_rate(int64_t rate, enum style style)
 {
 	return rate > 0 ? style : STYLE_FAINT;
 }
 
-/* The kernel starts to reclaim a little below this. */
 static enum style style_of_free(const struct frame_node *node)
 {
-	bool is_short = node->free_bytes >= 0 && node->free_bytes < node->total_bytes / 20;
-
-	return is_short ? STYLE_NOTICE : STYLE_PLAIN;
+	return frame_node_is_short(node) ? STYLE_NOTICE : STYLE_PLAIN;
 }
 
 static void add_main_heading(struct canvas *canvas, const struct frame *frame)
@@ -55,16 +53,28 @@ static void add_marks(struct canvas *canvas, enum style style, char mark, int co
 	canvas_text(canvas, style, marks);
 }
 
+/* What serves no process directly. */
+static int64_t kernel_bytes(const struct contents *contents)
+{
+	const int64_t *bytes = contents->bytes;
+
+	return bytes[HOLDS_RECLAIMABLE_SLAB] + bytes[HOLDS_UNRECLAIMABLE_SLAB] +
+	       bytes[HOLDS_PAGE_TABLES] + bytes[HOLDS_UNUSED_HUGETLB] + bytes[HOLDS_REST];
+}
+
 static void add_bar(struct canvas *canvas, const struct frame_node *node, int width)
 {
-	int free_marks, cache_marks;
+	int free_marks, cache_marks, kernel_marks;
 
 	if (node->total_bytes <= 0 || node->free_bytes < 0 || node->cache_bytes < 0)
 		return;
 	free_marks = marks_of(node->free_bytes, node->total_bytes, width);
 	cache_marks =
 		MIN(marks_of(node->cache_bytes, node->total_bytes, width), width - free_marks);
-	add_marks(canvas, STYLE_GOOD, '#', width - free_marks - cache_marks);
+	kernel_marks = MIN(marks_of(kernel_bytes(&node->contents), node->total_bytes, width),
+			   width - free_marks - cache_marks);
+	add_marks(canvas, STYLE_GOOD, '#', width - free_marks - cache_marks - kernel_marks);
+	add_marks(canvas, STYLE_NOTICE, '+', kernel_marks);
 	add_marks(canvas, STYLE_CACHE, '=', cache_marks);
 	add_marks(canvas, STYLE_FAINT, '.', free_marks);
 }
@@ -80,13 +90,20 @@ static void add_full_table(struct canvas *canvas, const struct frame *frame)
 	canvas->column++;
 	bar = MIN(canvas->width - canvas->column, WIDEST_BAR);
 	if (bar >= NARROWEST_BAR)
-		canvas_text(canvas, STYLE_PLAIN, "# used  = cache");
+		canvas_text(canvas, STYLE_PLAIN,
+			    frame->nr_nodes && frame->nodes->contents.is_known &&
+					    bar >= (int)strlen(LEGEND) ?
+				    LEGEND :
+				    "# used  = cache");
 	for (size_t i = 0; i < frame->nr_nodes; i++) {
 		const struct frame_node *node = &frame->nodes[i];
 
 		canvas_line(canvas, STYLE_PLAIN);
 		canvas_right(canvas, STYLE_STRONG, 4, FIGURE(node->id));
-		canvas_right(canvas, STYLE_PLAIN, 4, or_mark(FIGURE(node->cpus)));
+		if (node->is_slow)
+			canvas_right(canvas, STYLE_CACHE, 4, "slow");
+		else
+			canvas_right(canvas, STYLE_PLAIN, 4, or_mark(FIGURE(node->cpus)));
 		canvas_right(canvas, STYLE_PLAIN, 5, SHORT_BYTES(node->total_bytes));
 		add_main_cells(canvas, frame, node);
 		canvas_right(canvas, style_of_rate(node->allocation_rate, STYLE_PLAIN), 8,
@@ -95,6 +112,12 @@ static void add_full_table(struct canvas *canvas, const struct frame *frame)
 		if (bar >= NARROWEST_BAR)
 			add_bar(canvas, node, bar);
 	}
+}
+
+void layout_node_id(struct canvas *canvas, const struct frame_node *node)
+{
+	canvas_right(canvas, node->is_slow ? STYLE_CACHE : STYLE_STRONG, 4,
+		     PHRASE("%s%d", node->is_slow && node->id < 1000 ? "*" : "", node->id));
 }
 
 static void add_compact_table(struct canvas *canvas, const struct frame *frame, int height)
@@ -116,7 +139,7 @@ static void add_compact_table(struct canvas *canvas, const struct frame *frame, 
 			const struct frame_node *node = &frame->nodes[column * rows + row];
 
 			canvas->column = column * COMPACT_WIDTH;
-			canvas_right(canvas, STYLE_STRONG, 4, FIGURE(node->id));
+			layout_node_id(canvas, node);
 			add_main_cells(canvas, frame, node);
 		}
 	}

@@ -94,7 +94,7 @@ static const struct help_line keys[] = {
 	{ "Tab", "Go between the services and the findings." },
 	{ "Enter, Esc", "Open what is selected, and go back." },
 	{ "s, r", "Sort by the next column, and reverse the order." },
-	{ "n, m", "Show all nodes, and all notes and messages." },
+	{ "n, m", "Show what holds each node, and all notes and messages." },
 	{ "Space", "Pause, and go on. A live trace keeps running meanwhile." },
 	{ "p", "Quit, and print the open finding with its commands whole." },
 	{ "q", "Quit." },
@@ -117,6 +117,7 @@ static const struct help_line columns[] = {
 	{ "FOREIGN/s", "Allocations of the whole machine that wanted the node and went elsewhere. "
 		       "It stands in where the spill is not traced." },
 	{ "ALLOC/s", "Memory that was allocated on the node." },
+	{ "slow, *2", "A node of slow memory, such as CXL." },
 	{ "CPUS, SIZE", "A service's CPU time and memory, each followed by its shares by node. "
 			"They are sampled every 10 to 45 s, and the heading has their age." },
 	{ "3:60% +2", "Node 3 has 60%, and two more nodes have some. Enter shows them." },
