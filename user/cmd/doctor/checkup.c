@@ -2,6 +2,7 @@
 #include "cmd/doctor/checkup.h"
 
 #include <math.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "sys/zones.h"
@@ -57,23 +58,53 @@ static void sum_watermarks(struct reserves *reserves, const struct node *node,
 		reserves->min_bytes = reserves->low_bytes = reserves->high_bytes = UNKNOWN;
 }
 
-static void sum_hugetlb(struct reserves *reserves, const struct node *node, const char *root)
+static void read_pools(struct reserves *reserves, const struct node *node, const char *root)
 {
-	char *pools AUTO_FREE =
-		xasprintf("%s/sys/devices/system/node/node%d/hugepages", root, node->id);
+	char *folder AUTO_FREE = xasprintf("%s/sys/devices/system/node/node%d", root, node->id);
+	char *memory AUTO_FREE = file_read("%s/meminfo", folder);
+
+	if (node->total_bytes)
+		reserves->hugetlb = pools_read(folder);
+	reserves->hides_pools =
+		reserves->hugetlb.bytes < 0 && field_number(memory, "HugePages_Total") > 0;
+	reserves->mapped_bytes = field_number(memory, "Mapped");
+}
+
+/* Where the pools' own files were not saved, meminfo tells of the pool of the default size. */
+static int64_t read_promised(const char *root, const char *meminfo)
+{
+	int64_t bytes = 0, default_bytes = 0;
 	const char *pool;
 	int kib;
 
-	if (node->total_bytes && access(pools, R_OK))
-		reserves->hugetlb_bytes = reserves->hugetlb_free_bytes = UNKNOWN;
-	folder_for_each(pool, "%s", pools) {
-		if (sscanf(pool, "hugepages-%9dkB", &kib) != 1)
-			continue;
-		accumulate(&reserves->hugetlb_bytes,
-			   file_read_number("%s/%s/nr_hugepages", pools, pool), kib * KIB);
-		accumulate(&reserves->hugetlb_free_bytes,
-			   file_read_number("%s/%s/free_hugepages", pools, pool), kib * KIB);
-	}
+	folder_for_each(pool, "%s/sys/kernel/mm/hugepages", root)
+		if (sscanf(pool, "hugepages-%9dkB", &kib) == 1)
+			accumulate(&bytes,
+				   file_read_number("%s/sys/kernel/mm/hugepages/%s/resv_hugepages",
+						    root, pool),
+				   kib * KIB);
+	accumulate(&default_bytes, field_number(meminfo, "HugePages_Rsvd"),
+		   field_number(meminfo, "Hugepagesize"));
+	return MAX(MAX(bytes, default_bytes), 0);
+}
+
+/* A line reads "size 4 BYTES", where 4 is the type. */
+static int64_t read_zfs_cache(const char *root)
+{
+	char *text AUTO_FREE = file_read("%s/proc/spl/kstat/zfs/arcstats", root);
+	const char *line = text ? strstr(text, "\nsize ") : NULL;
+	long long bytes;
+
+	return line && sscanf(line, " size %*s %18lld", &bytes) == 1 ? bytes : UNKNOWN;
+}
+
+static void read_owners(struct checkup *checkup, const char *root)
+{
+	struct idset nodes = {};
+
+	host_for_each_node(node, &checkup->host)
+		idset_add(&nodes, node->id);
+	checkup->gaps = owners_find(&checkup->host, &nodes, root);
 }
 
 static void read_reserves(struct checkup *checkup, const char *root)
@@ -87,7 +118,7 @@ static void read_reserves(struct checkup *checkup, const char *root)
 	checkup->reserves = xcalloc(host->nr_nodes, sizeof(*checkup->reserves));
 	for (size_t i = 0; i < host->nr_nodes; i++) {
 		sum_watermarks(&checkup->reserves[i], &host->nodes[i], &zones, host->page_bytes);
-		sum_hugetlb(&checkup->reserves[i], &host->nodes[i], root);
+		read_pools(&checkup->reserves[i], &host->nodes[i], root);
 	}
 	zones_free(&zones);
 }
@@ -107,12 +138,17 @@ void checkup_read(struct checkup *checkup, const char *root)
 
 	*checkup = (struct checkup){
 		.is_live = !*root,
+		.is_root = !geteuid(),
+		.promised_bytes = read_promised(root, memory),
+		.zfs_cache_bytes = read_zfs_cache(root),
 		.swap_bytes = field_number(memory, "SwapTotal"),
 		.swap_free_bytes = field_number(memory, "SwapFree"),
 		.reclaim_distance = infer_reclaim_distance(root),
 	};
 	host_read(&checkup->host, root);
 	read_reserves(checkup, root);
+	read_owners(checkup, root);
+	tiering_read(&checkup->tiering, &checkup->host, root);
 	cards_read(&checkup->cards, &checkup->host, root);
 	if (settings_lru_gen_blocks_reclaim(&checkup->host.settings))
 		checkup->mode_is_blocked = lru_gen_mode_rule_by_symbols(root);
@@ -126,6 +162,7 @@ void checkup_free(struct checkup *checkup)
 	for (size_t i = 0; i < checkup->nr_effects; i++)
 		free(checkup->effects[i].text);
 	free(checkup->effects);
+	tiering_free(&checkup->tiering);
 	cards_free(&checkup->cards);
 	free(checkup->reserves);
 	host_free(&checkup->host);

@@ -2,17 +2,20 @@
 /* All that "doctor" knows about a machine, as plain data. Every figure can be UNKNOWN. */
 #pragma once
 
+#include "cmd/doctor/tiering.h"
 #include "collect/bpf/probe.h"
 #include "model/finding.h"
 #include "sys/cards.h"
-#include "sys/host.h"
+#include "sys/owners.h"
 
 #define LOCAL_DISTANCE 10
 
 /* What a node holds back from ordinary use. */
 struct reserves {
 	int64_t min_bytes, low_bytes, high_bytes; /* its zones' watermarks, summed */
-	int64_t hugetlb_bytes, hugetlb_free_bytes; /* its pools of all page sizes */
+	struct pools hugetlb;
+	bool hides_pools; /* it has hugetlb pages, but the files that size them were not saved */
+	int64_t mapped_bytes; /* of its cache and shared memory */
 };
 
 /* A setting that matters, and what it does on this machine. */
@@ -24,8 +27,13 @@ struct effect {
 
 struct checkup {
 	bool is_live; /* rather than a saved sys and proc */
+	bool is_root;
 	struct host host;
 	struct reserves *reserves; /* by position in host.nodes */
+	struct owner_gaps gaps;
+	int64_t promised_bytes; /* hugetlb pages that mappings have reserved and not yet touched */
+	int64_t zfs_cache_bytes;
+	struct tiering tiering;
 	struct cards cards;
 	struct effect *effects;
 	size_t nr_effects;
@@ -42,6 +50,16 @@ void checkup_explain(struct checkup *checkup);
 void checkup_free(struct checkup *checkup);
 
 void find_in_checkup(const struct checkup *checkup, struct findings *findings);
+/* Its steps, and what they share. */
+void find_in_contents(const struct checkup *checkup, struct findings *findings);
+void find_in_tiering(const struct checkup *checkup, struct findings *findings);
+bool checkup_is_nearly_full(const struct checkup *checkup, const struct node *node);
+/* Whether find_in_contents() warns of this node. */
+bool checkup_is_oddly_full(const struct checkup *checkup, const struct node *node);
 
+/* "ordinary", "slow", "device" or "without_cpus"; NULL if it is unknown or has no memory. */
+const char *checkup_kind_of(const struct checkup *checkup, const struct node *node);
+void checkup_print_contents(const struct checkup *checkup, FILE *out);
+void checkup_print_tiers(const struct checkup *checkup, FILE *out);
 void checkup_print(const struct checkup *checkup, const struct findings *findings, FILE *out);
 json_t *checkup_to_json(const struct checkup *checkup, const struct findings *findings);

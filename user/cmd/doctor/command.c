@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/doctor/checkup.h"
 
-#include <unistd.h>
-
 #include "cmd/command.h"
+#include "util/file.h"
 
 static const char *sysroot;
 static bool json;
@@ -14,12 +13,16 @@ static const struct command_option options[] = {
 	{},
 };
 
+/* Folders named sys and proc are not enough: an unmounted root file system has those too. */
 static bool is_sysroot(const char *root)
 {
-	char *sys AUTO_FREE = xasprintf("%s/sys", root),
-		  *proc AUTO_FREE = xasprintf("%s/proc", root);
+	struct idset nodes, cpus;
 
-	return *root && (!access(sys, X_OK) || !access(proc, X_OK));
+	file_list_ids(&nodes, "node", "%s/sys/devices/system/node", root);
+	file_list_ids(&cpus, "cpu", "%s/sys/devices/system/cpu", root);
+	return *root && (idset_count(&nodes) || idset_count(&cpus) ||
+			 file_read_field("MemTotal", "%s/proc/meminfo", root) > 0 ||
+			 file_read_number("%s/proc/sys/vm/zone_reclaim_mode", root) >= 0);
 }
 
 static int run_doctor(int count, char **operands)
@@ -33,7 +36,7 @@ static int run_doctor(int count, char **operands)
 	if (sysroot && !is_sysroot(sysroot))
 		return fail(
 			STATUS_FAILED,
-			"'%s' holds no readable sys or proc: unpack the archive, and name its top",
+			"'%s' holds no readable sys or proc of a machine: unpack the archive, and name its top",
 			sysroot);
 	checkup_read(&checkup, sysroot ?: "");
 	find_in_checkup(&checkup, &findings);

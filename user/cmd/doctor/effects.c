@@ -6,8 +6,8 @@
 
 #include "util/units.h"
 
-#define BALANCING_NORMAL 1
-#define BALANCING_TIERING 2
+/* watermark_boost_factor is in ten-thousandths of the high watermark. */
+#define BOOST_PER_PERCENT 100
 
 struct choice {
 	enum setting setting;
@@ -80,21 +80,45 @@ static char *explain_balancing(const struct checkup *checkup)
 			      xstrdup("Off: pages stay on the node where they first landed.");
 	if (checkup->host.nr_nodes == 1)
 		return xstrdup("On, but with one node there is nowhere to move anything.");
-	return xasprintf("On: tasks pay for scans and extra faults, so that %s%s%s.",
-			 mode & BALANCING_NORMAL ? "pages and tasks move towards each other" : "",
-			 mode & BALANCING_NORMAL && mode & BALANCING_TIERING ? ", and " : "",
-			 mode & BALANCING_TIERING ? "hot pages move up from slow memory" : "");
+	if (!(mode & BALANCING_NORMAL) && checkup->tiering.is_flat)
+		return xstrdup("Promotion only, and there is no slow tier to promote from.");
+	if (!(mode & BALANCING_NORMAL))
+		return xstrdup("Promotion only: hot pages move up from slow memory, at the cost of "
+			       "extra faults there. Nothing moves between ordinary nodes.");
+	return xasprintf("On: tasks pay for scans and extra faults, so that pages and tasks move "
+			 "towards each other%s.",
+			 mode & BALANCING_TIERING && !checkup->tiering.is_flat ?
+				 ", and hot pages move up from slow memory" :
+				 "");
 }
 
 static char *explain_demotion(const struct checkup *checkup)
 {
-	host_for_each_node(node, &checkup->host)
-		if (node->total_bytes && !idset_count(&node->cpus))
-			return xasprintf(
-				"Reclaim moves cold pages to a slower tier, such as node %d "
-				"may be, instead of evicting them.",
-				node->id);
-	return xstrdup("On, but no node without CPUs is there to take cold pages.");
+	if (idset_count(&checkup->tiering.lower))
+		return xasprintf("Reclaim moves cold pages to %s instead of evicting them.",
+				 NODES_TEXT(&checkup->tiering.lower));
+	return xstrdup(checkup->tiering.is_flat ?
+			       "On, but there is no slower tier to take cold pages." :
+			       "Reclaim moves cold pages to a slower tier, if their node has one.");
+}
+
+static char *explain_boost(const struct checkup *checkup)
+{
+	int64_t factor = number(checkup, SETTING_WATERMARK_BOOST), high = UNKNOWN, most;
+
+	if (factor <= 0 || factor > INT32_MAX)
+		return factor ? NULL :
+				xstrdup("Off: fragmentation never makes kswapd evict cache.");
+	for (size_t i = 0; i < checkup->host.nr_nodes; i++)
+		high = MAX(high, checkup->reserves[i].high_bytes);
+	if (high < 0 || __builtin_mul_overflow(high / 100 / BOOST_PER_PERCENT, factor, &most))
+		most = UNKNOWN;
+	return xasprintf(
+		"When memory fragments, the watermarks rise by up to %g%% of the high one%s. "
+		"kswapd then evicts cache to make room for huge pages, even on a node that "
+		"has much free memory.",
+		(double)factor / BOOST_PER_PERCENT,
+		most < 0 ? "" : PHRASE(" (%s on the largest node)", BYTES(most)));
 }
 
 static char *explain_lru_gen(const struct checkup *checkup)
@@ -130,6 +154,8 @@ static char *explain(const struct checkup *checkup, enum setting which)
 		return explain_lru_gen(checkup);
 	case SETTING_DEMOTION:
 		return strcmp(settings->values[which], "true") ? NULL : explain_demotion(checkup);
+	case SETTING_WATERMARK_BOOST:
+		return explain_boost(checkup);
 	case SETTING_SWAPPINESS:
 		return xstrdup(
 			checkup->swap_bytes ?
@@ -195,9 +221,9 @@ static void add_hugetlb(struct checkup *checkup)
 	for (size_t i = 0; i < checkup->host.nr_nodes; i++) {
 		const struct reserves *reserves = &checkup->reserves[i];
 
-		is_known &= reserves->hugetlb_bytes >= 0 && reserves->hugetlb_free_bytes >= 0;
-		total += (double)reserves->hugetlb_bytes;
-		unused += (double)reserves->hugetlb_free_bytes;
+		is_known &= reserves->hugetlb.bytes >= 0 && reserves->hugetlb.free_bytes >= 0;
+		total += (double)reserves->hugetlb.bytes;
+		unused += (double)reserves->hugetlb.free_bytes;
 	}
 	if (!is_known || total >= (double)INT64_MAX || unused > total)
 		add_effect(checkup, "hugetlb", "", "The nodes show no pools.");

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/doctor/checkup.h"
+#include "record/contents.h"
 #include "record/write.h"
 
 static json_t *checked_node_to_json(const struct checkup *checkup, const struct node *node)
@@ -10,14 +11,17 @@ static json_t *checked_node_to_json(const struct checkup *checkup, const struct 
 	json_put_figure(object, "min_bytes", reserves->min_bytes);
 	json_put_figure(object, "low_bytes", reserves->low_bytes);
 	json_put_figure(object, "high_bytes", reserves->high_bytes);
-	json_put_figure(object, "hugetlb_bytes", reserves->hugetlb_bytes);
-	json_put_figure(object, "hugetlb_free_bytes", reserves->hugetlb_free_bytes);
+	json_put_figure(object, "hugetlb_bytes", reserves->hugetlb.bytes);
+	json_put_figure(object, "hugetlb_free_bytes", reserves->hugetlb.free_bytes);
 	json_put_figure(object, "numa_hit", node->hits);
 	json_put_figure(object, "numa_miss", node->misses);
 	json_put_figure(object, "numa_foreign", node->foreign);
 	json_put_figure(object, "local_node", node->local);
 	json_put_figure(object, "other_node", node->other);
-	return object;
+	json_put_figure(object, "interleave_weight",
+			checkup->tiering.weights[node - checkup->host.nodes]);
+	json_object_set_new(object, "kind", json_text(checkup_kind_of(checkup, node)));
+	return add_contents(object, &node->contents);
 }
 
 static json_t *card_to_json(const struct card *card)
@@ -69,6 +73,9 @@ json_t *checkup_to_json(const struct checkup *checkup, const struct findings *fi
 	json_object_set_new(object, "sockets", json_figure(host->sockets));
 	json_object_set_new(object, "hypervisor_seen", json_boolean(host->is_virtual));
 	json_object_set_new(object, "nodes", nodes);
+	json_put_figure(object, "unplaced_services",
+			checkup->is_live ? checkup->gaps.services : UNKNOWN);
+	json_object_set_new(object, "slab_caches_unread", json_boolean(checkup->gaps.slab));
 	json_object_set_new(object, "network_cards", cards);
 	json_object_set_new(object, "settings", settings);
 	json_object_set_new(object, "features",

@@ -8,20 +8,27 @@
 /* A matrix of distances for more nodes than this is too wide for a terminal. */
 #define MOST_MATRIX_NODES 15
 
-static void print_answer(const struct host *host, const struct findings *findings, FILE *out)
+static void print_answer(const struct host *host, bool is_live, const struct findings *findings,
+			 FILE *out)
 {
 	struct idset cpus = {};
-	bool knows_cpus = host->nr_nodes;
+	bool knows_cpus = host->nr_nodes, knows_memory = true;
 	int warnings = 0;
 
 	for (size_t i = 0; i < findings->count; i++)
 		warnings += findings->items[i].severity == SEVERITY_WARNING;
 	host_for_each_node(node, host) {
 		knows_cpus &= !node->cpus_unknown;
+		knows_memory &= !node->total_bytes || node->contents.is_known;
 		idset_add_all(&cpus, &node->cpus);
 	}
-	text_wrap(out, 0, "%s warning%s. Nodes: %s, CPUs: %s, sockets: %s, kernel: %s%s.",
+	if (!host->nr_nodes)
+		text_wrap(out, 0, "No nodes are shown, so only the settings were checked: %s.",
+			  is_live ? "the kernel has no NUMA support, or /sys is not mounted" :
+				    "the kernel had no NUMA support, or they were not saved");
+	text_wrap(out, 0, "%s warning%s.%s Nodes: %s, CPUs: %s, sockets: %s, kernel: %s%s.",
 		  warnings ? FIGURE(warnings) : "No", warnings > 1 ? "s" : "",
+		  knows_memory ? "" : " Not known: what holds the memory.",
 		  host->nr_nodes ? FIGURE((int64_t)host->nr_nodes) : "none shown",
 		  FIGURE(knows_cpus ? idset_count(&cpus) : UNKNOWN), FIGURE(host->sockets),
 		  host->kernel ?: "unknown", host->is_virtual ? ", in a virtual machine" : "");
@@ -42,7 +49,7 @@ static void print_memory(const struct checkup *checkup, FILE *out)
 	host_for_each_node(node, &checkup->host) {
 		TABLE_ROW(&table, FIGURE(node->id), BYTES(node->total_bytes),
 			  BYTES(node->free_bytes), BYTES(node->cache_bytes),
-			  BYTES(checkup->reserves[node - checkup->host.nodes].hugetlb_bytes));
+			  BYTES(checkup->reserves[node - checkup->host.nodes].hugetlb.bytes));
 		add_ids(&table, &node->cpus, node->cpus_unknown);
 	}
 	fputc('\n', out);
@@ -199,10 +206,12 @@ void checkup_print(const struct checkup *checkup, const struct findings *finding
 {
 	const struct host *host = &checkup->host;
 
-	print_answer(host, findings, out);
+	print_answer(host, checkup->is_live, findings, out);
 	findings_print(findings, out);
 	if (host->nr_nodes) {
 		print_memory(checkup, out);
+		checkup_print_contents(checkup, out);
+		checkup_print_tiers(checkup, out);
 		print_counters(checkup, out);
 	}
 	if (host->nr_nodes > MOST_MATRIX_NODES)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/doctor/checkup.h"
 
+#include "model/contents_words.h"
 #include "rules/cures.h"
 #include "rules/topology.h"
 #include "util/units.h"
@@ -34,7 +35,8 @@ static char *firmware_fault(const struct host *host)
 
 static void find_broken_firmware(const struct host *host, struct findings *findings)
 {
-	char *fault AUTO_FREE = firmware_fault(host);
+	/* With one node there is no near or far, and the kernel may have made its row up. */
+	char *fault AUTO_FREE = host->nr_nodes > 1 ? firmware_fault(host) : NULL;
 
 	if (fault)
 		findings_add(
@@ -87,6 +89,17 @@ static void find_reclaim_mode(const struct checkup *checkup, struct findings *fi
 				(int)mode),
 			xstrdup("To really prefer local memory, at the price of cache and stalls, take "
 				"mode 7, which may also swap, or write n to /sys/kernel/mm/lru_gen/enabled."));
+	else if (mode > 0 && checkup->tiering.demotes && idset_count(&checkup->tiering.lower))
+		finding = findings_add(
+			findings, "reclaim_mode_on", SEVERITY_INFO,
+			xasprintf(
+				"With zone_reclaim_mode=%d and demotion on, a full node demotes its "
+				"cold pages to %s, while the allocating task waits, before another "
+				"node is used.",
+				(int)mode, NODES_TEXT(&checkup->tiering.lower)),
+			xstrdup("That keeps new pages in fast memory, but fills slow memory even while "
+				"another fast node has room. In mode 0, kswapd demotes in the background. "
+				"A trace shows the cost."));
 	else if (mode > 0)
 		finding = findings_add(
 			findings, "reclaim_mode_on", SEVERITY_INFO,
@@ -100,8 +113,9 @@ static void find_reclaim_mode(const struct checkup *checkup, struct findings *fi
 				checkup->mode_is_blocked ? CURE_STOP_PASSES : CURE_KEEP_CACHE);
 }
 
-static bool is_nearly_full(const struct node *node, const struct reserves *reserves)
+bool checkup_is_nearly_full(const struct checkup *checkup, const struct node *node)
 {
+	const struct reserves *reserves = &checkup->reserves[node - checkup->host.nodes];
 	int64_t watermark = reserves->high_bytes > 0 ? reserves->high_bytes : 0;
 
 	return node->total_bytes > 0 && node->free_bytes >= 0 &&
@@ -118,11 +132,14 @@ static bool is_mostly_empty(const struct node *node)
 static void add_imbalance(const struct checkup *checkup, const struct node *full,
 			  const struct node *empty, struct findings *findings)
 {
+	const struct contents *contents = &full->contents;
 	/* Any node that reads files fills up with cache. That harms only if node reclaim is on. */
-	bool is_harmless = full->cache_bytes > full->total_bytes / 2 &&
+	bool is_harmless = full->cache_bytes > full->total_bytes / 2 -
+						       contents->bytes[HOLDS_RECLAIMABLE_SLAB] &&
 			   setting_number(&checkup->host.settings, SETTING_ZONE_RECLAIM_MODE) <= 0;
-
-	findings_add(
+	char *parts AUTO_FREE = contents->is_known ? contents_phrase(contents) : NULL;
+	char *owners AUTO_FREE = owners_phrase(contents);
+	struct finding *finding = findings_add(
 		findings, "node_imbalance", is_harmless ? SEVERITY_INFO : SEVERITY_WARNING,
 		xasprintf("Node %d is nearly full (%s of %s free; page cache: %s) while node %d "
 			  "has %s free. New memory for its tasks goes remote, or forces reclaim.",
@@ -130,6 +147,11 @@ static void add_imbalance(const struct checkup *checkup, const struct node *full
 			  BYTES(full->cache_bytes), empty->id, BYTES(empty->free_bytes)),
 		xstrdup("\"numatrace where\" shows whose memory it is, and \"numatrace plan\" gives the "
 			"commands if a service should move to the empty node or be interleaved."));
+
+	if (parts)
+		text_append(&finding->text, " It holds %s.", parts);
+	if (owners)
+		text_append(&finding->text, " Its largest owners: %s.", owners);
 }
 
 static void find_imbalance(const struct checkup *checkup, struct findings *findings)
@@ -138,8 +160,8 @@ static void find_imbalance(const struct checkup *checkup, struct findings *findi
 	const struct host *host = &checkup->host;
 
 	host_for_each_node(node, host) {
-		if (is_nearly_full(node, &checkup->reserves[node - host->nodes])) {
-			if (idset_count(&node->cpus) &&
+		if (checkup_is_nearly_full(checkup, node)) {
+			if (idset_count(&node->cpus) && !checkup_is_oddly_full(checkup, node) &&
 			    (!full || node->free_bytes < full->free_bytes))
 				full = node;
 		} else if (is_mostly_empty(node) &&
@@ -183,7 +205,9 @@ void find_in_checkup(const struct checkup *checkup, struct findings *findings)
 	find_broken_firmware(host, findings);
 	find_reclaim_mode(checkup, findings);
 	find_memoryless(host, findings);
+	find_in_contents(checkup, findings);
 	find_imbalance(checkup, findings);
+	find_in_tiering(checkup, findings);
 	for (size_t i = 0; i < checkup->cards.count; i++)
 		find_remote_interrupts(host, &checkup->cards.items[i], findings);
 }
