@@ -7,6 +7,7 @@
 #include "tasks.h"
 
 #define TMPFS_MAGIC 0x01021994
+#define MPOL_F_NUMA_BALANCING (1 << 13)
 #define MPOL_F_LOCAL 2
 #define DEEPEST_TREE 34 /* a red-black tree of the most mappings that a process may have */
 
@@ -39,6 +40,7 @@ __noinline int answer_policy(__u64 index, __u64 task, __u64 vma)
 	if (!policy)
 		return 0;
 	answer->mode = READ(mempolicy, policy, mode);
+	answer->allows_balancing = !!(READ(mempolicy, policy, flags) & MPOL_F_NUMA_BALANCING);
 	for (int word = 0; word < NODE_IDS / 64; word++)
 		answer->nodes[word] = word_at(policy_nodemask(policy) + word * 8ULL);
 	/* Before 5.14 a preferred node was kept as a number, and "local" as a flag beside it. */

@@ -335,6 +335,7 @@ struct policy_query {
 	struct policy_answer {
 		__u8 is_known;
 		__u8 is_one_number; /* nodes[0] starts with a node's number, instead of a mask */
+		__u8 allows_balancing; /* MPOL_F_NUMA_BALANCING */
 		__u16 mode;
 		__u64 nodes[NODE_IDS / 64];
 	} answers[POLICY_QUESTIONS];

@@ -114,30 +114,33 @@ static __always_inline bool waiting_harms(void)
 }
 
 /* The time of a stall without that of the stalls inside it, which have been counted already. */
-static __always_inline __u64 own_ns(const struct task_state *state, enum reclaimer kind,
-				    __u64 now_ns)
+static __always_inline __u64 own_ns(const struct task_state *state, __u64 kind, __u64 now_ns)
 {
 	return now_ns - state->began_ns[kind] -
 	       (state->stalled_ns - state->stalled_at_begin_ns[kind]);
 }
 
 /* Count a stall whose timer has closed, and leave its figures in state->amount. */
-static __always_inline void count_stall(struct task_state *state, enum reclaimer kind,
-					__u64 freed_bytes, __u32 node, __u32 order)
+__noinline int count_stall(__u64 place, __u64 kind, __u64 freed_bytes, __u32 node, __u32 order)
 {
-	__u64 now_ns = bpf_ktime_get_ns(), ns = own_ns(state, kind, now_ns), bucket;
+	struct task_state *state = state_at(place);
+	__u64 now_ns = bpf_ktime_get_ns(), ns, bucket;
 
+	if (kind >= NR_STALLS)
+		return 0;
+	ns = own_ns(state, kind, now_ns);
 	state->stalled_ns += ns;
 	state->amount = (struct counter){ 1, freed_bytes, ns, ns, 0 };
 	if (now_ns - state->began_ns[kind] > NAME_REFRESH_NS)
 		named_row(bpf_get_current_task());
 	if (!waiting_harms())
-		return;
+		return 0;
 	bucket = bucket_of(ns);
 	count_amount(state->place, kind * 8ULL + bucket,
 		     WHAT(SERIES_STALLS, kind, 0, 0, bucket, 0, 0));
 	if (config.stall_events && ns >= config.min_stall_ns)
 		emit_stall(kind, ns, freed_bytes, node, order);
+	return 0;
 }
 
 /* survey_for_request(), but stalls can come by the hundred thousand a second and so share one. */
@@ -176,15 +179,14 @@ static __always_inline void count_pressure(struct task_state *state, enum reclai
 }
 
 /* End a stall that was not for an allocation, so that free memory elsewhere is irrelevant. */
-static __always_inline int end(enum reclaimer kind, __u64 freed_pages, bool counts)
+static __always_inline int end(enum reclaimer kind, bool counts)
 {
 	struct task_state *state = timer_close(kind);
 
 	if (!state)
 		return 0;
 	if (counts)
-		count_stall(state, kind, freed_pages << config.page_shift, bpf_get_numa_node_id(),
-			    0);
+		count_stall(state->place, kind, 0, bpf_get_numa_node_id(), 0);
 	state_release(state);
 	return 0;
 }
@@ -199,7 +201,7 @@ static __always_inline void end_for_request(struct task_state *state, enum recla
 		state->failed && cpuset_allows(bpf_get_current_task(), state->failed_wanted);
 	__u64 node = wanted_it ? state->failed_wanted : first_allowed_node(nodemask);
 
-	count_stall(state, kind, freed_bytes, node, order);
+	count_stall(state->place, kind, freed_bytes, node, order);
 	count_pressure(state, kind, node, nodemask, gfp, order);
 }
 
@@ -233,33 +235,6 @@ int BPF_PROG(node_reclaim_began, int node, int order, unsigned int gfp)
 	return 0;
 }
 
-SEC("raw_tp")
-int BPF_PROG(node_reclaim_ended, unsigned long freed_pages)
-{
-	struct task_state *state = timer_close(STALL_NODE_RECLAIM);
-	__u64 bytes = freed_pages << config.page_shift, ns;
-
-	if (!state)
-		return 0;
-	if (!state->row) {
-		state_release(state);
-		return 0;
-	}
-	count_stall(state, STALL_NODE_RECLAIM, bytes, state->pass_node, state->pass_order);
-	ns = state->amount.ns;
-	state->passes.count++;
-	state->passes.bytes += bytes;
-	state->passes.ns += ns;
-	if (ns > state->passes.max_ns)
-		state->passes.max_ns = ns;
-	state->reclaimed_in_attempt = config.sees_allocations;
-	if (!config.sees_attempts) {
-		settle_passes(task_binding(bpf_get_current_task()));
-		state_release(state);
-	}
-	return 0;
-}
-
 /* A write to a node's reclaim file fires node reclaim's tracepoints, but stalls no allocation. */
 SEC("fentry")
 int BPF_PROG(proactive_began)
@@ -284,22 +259,6 @@ int BPF_PROG(direct_reclaim_began)
 }
 
 SEC("raw_tp")
-int BPF_PROG(direct_reclaim_ended, unsigned long freed_pages)
-{
-	struct task_state *state = timer_close(STALL_DIRECT_RECLAIM);
-	__u64 scan = task_scan_control(bpf_get_current_task());
-
-	if (!state)
-		return 0;
-	end_for_request(state, STALL_DIRECT_RECLAIM, freed_pages << config.page_shift,
-			READ_ADDRESS(scan_control, scan, nodemask),
-			READ(scan_control, scan, gfp_mask), READ(scan_control, scan, order));
-	state->reclaimed_earlier = config.sees_allocations;
-	state_release(state);
-	return 0;
-}
-
-SEC("raw_tp")
 int BPF_PROG(memcg_reclaim_began)
 {
 	/* A write to memory.reclaim comes this way with no limit hit. */
@@ -309,10 +268,54 @@ int BPF_PROG(memcg_reclaim_began)
 	return begin(STALL_MEMCG_RECLAIM);
 }
 
-SEC("raw_tp")
-int BPF_PROG(memcg_reclaim_ended, unsigned long freed_pages)
+static __always_inline void end_pass(struct task_state *state, __u64 bytes)
 {
-	return end(STALL_MEMCG_RECLAIM, freed_pages, true);
+	__u64 ns;
+
+	count_stall(state->place, STALL_NODE_RECLAIM, bytes, state->pass_node, state->pass_order);
+	ns = state->amount.ns;
+	state->passes.count++;
+	state->passes.bytes += bytes;
+	state->passes.ns += ns;
+	if (ns > state->passes.max_ns)
+		state->passes.max_ns = ns;
+	state->reclaimed_in_attempt = config.sees_allocations;
+	if (!config.sees_attempts)
+		settle_passes(task_binding(bpf_get_current_task()));
+}
+
+static __always_inline void end_direct_reclaim(struct task_state *state, __u64 bytes)
+{
+	__u64 scan = task_scan_control(bpf_get_current_task());
+
+	end_for_request(state, STALL_DIRECT_RECLAIM, bytes,
+			READ_ADDRESS(scan_control, scan, nodemask),
+			READ(scan_control, scan, gfp_mask), READ(scan_control, scan, order));
+	state->reclaimed_earlier = config.sees_allocations;
+}
+
+/*
+ * One program serves the three kinds of reclaim, because the verifier checks the shared code
+ * anew for each. Reclaim does not nest, so the open timer says which kind has ended.
+ */
+SEC("raw_tp")
+int BPF_PROG(reclaim_ended, unsigned long freed_pages)
+{
+	struct task_state *state = state_find(bpf_get_current_task());
+	__u32 timers = state ? state->open_timers & RECLAIM_TIMERS : 0;
+	__u64 bytes = freed_pages << config.page_shift;
+
+	if (!state || !timers)
+		return 0;
+	state->open_timers &= ~timers;
+	if (timers & 1 << STALL_MEMCG_RECLAIM)
+		count_stall(state->place, STALL_MEMCG_RECLAIM, bytes, bpf_get_numa_node_id(), 0);
+	else if (timers & 1 << STALL_DIRECT_RECLAIM)
+		end_direct_reclaim(state, bytes);
+	else if (state->row)
+		end_pass(state, bytes);
+	state_release(state);
+	return 0;
 }
 
 /* Some kernels call this function on most returns to user space, with nothing to do. */
@@ -331,7 +334,7 @@ int BPF_PROG(over_high_ended)
 	const struct task_state *state = state_find(bpf_get_current_task());
 	__u64 ns = state ? own_ns(state, STALL_MEMCG_SLEEP, bpf_ktime_get_ns()) : 0;
 
-	return end(STALL_MEMCG_SLEEP, 0, ns >= LEAST_SLEEP_NS);
+	return end(STALL_MEMCG_SLEEP, ns >= LEAST_SLEEP_NS);
 }
 
 SEC("raw_tp")
@@ -368,7 +371,7 @@ int BPF_PROG(scan_began)
 SEC("fexit")
 int BPF_PROG(scan_ended)
 {
-	return end(STALL_NUMA_SCAN, 0, true);
+	return end(STALL_NUMA_SCAN, true);
 }
 
 SEC("fentry")
@@ -387,7 +390,7 @@ int BPF_PROG(swap_fault_ended, void *fault, unsigned int result)
 	/* Most pages that come back were read ahead, and stall nobody. A retry gets no page. */
 	if (state && state->open_timers & 1 << STALL_SWAP_IN && !is_retried)
 		count(state->row, WHAT(SERIES_SWAPPED_IN, 0, 0, 0, 0, 0, 0), 1, config.page_bytes);
-	return end(STALL_SWAP_IN, 0, result & KERNEL_VALUE(vm_fault_reason, VM_FAULT_MAJOR));
+	return end(STALL_SWAP_IN, result & KERNEL_VALUE(vm_fault_reason, VM_FAULT_MAJOR));
 }
 
 __noinline int begin_numa_migration(void)
@@ -397,5 +400,5 @@ __noinline int begin_numa_migration(void)
 
 __noinline int end_numa_migration(void)
 {
-	return end(STALL_NUMA_MIGRATION, 0, true);
+	return end(STALL_NUMA_MIGRATION, true);
 }

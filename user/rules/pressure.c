@@ -52,11 +52,14 @@ void advise_on_binding(struct finding *finding, const struct header *header, boo
 		header->cpuset_cgroup_v1 ?
 			"Add nodes to the cgroup's cpuset.mems (cgroup v1), after those of its parents" :
 			"Add nodes to the cgroup's cpuset.mems (AllowedMemoryNodes= in systemd)";
+	/* A page under any policy is never promoted again once it has been demoted. */
+	const char *loosen = host_has_slow_nodes(&header->host) ?
+				     "Use numactl --cpunodebind alone, without --membind" :
+				     "Use numactl --preferred or --interleave instead of --membind";
 
 	text_join(&finding->advice, " ",
 		  "%s, and accept some slower, remote memory; or make the process fit its nodes.",
-		  by_cpuset ? widen :
-			      "Use numactl --preferred or --interleave instead of --membind");
+		  by_cpuset ? widen : loosen);
 	cure_withheld(finding,
 		      by_cpuset ? "the cpuset may be what keeps it out of a neighbour's memory" :
 				  "only a restart can change a process's memory policy");

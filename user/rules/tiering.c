@@ -106,7 +106,8 @@ static void add_demotions(const struct subject *subject, char **text)
 		if (lost >= MIB)
 			text_append(text, " Another %s was dropped or swapped out.", BYTES(lost));
 	}
-	/* Beside a cause, the track can also hold the many small processes that made room for it. */
+	/* Beside a cause, the track can also hold the many small processes that made room for it.
+	 */
 	if (own && is_share(own, scope_sum(scope, DEMOTIONS).bytes, VICTIM_PERCENT))
 		text_join(text, " ", "%s of the memory of %s was demoted to node %d.", BYTES(own),
 			  subject->who, scope_largest(scope, OWN_MOVES(TIER_DEMOTED))->key.node);

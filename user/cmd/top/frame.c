@@ -116,8 +116,8 @@ static int64_t reclaimed_on(const struct header *header, const struct interval *
 			.bytes;
 	if (measured_evictions(header, totals) < 0)
 		return UNKNOWN;
-	return SUM(totals, SERIES_RECLAIMED, .flag = ACTION_DROPPED, .node = node).bytes +
-	       SUM(totals, SERIES_RECLAIMED, .flag = ACTION_SWAPPED, .node = node).bytes;
+	return SUM(totals, SERIES_RECLAIMED, .node = node).bytes -
+	       SUM(totals, SERIES_RECLAIMED, .flag = ACTION_WRITTEN, .node = node).bytes;
 }
 
 static int64_t allocated_on(const struct header *header, const struct scope *totals, int node)

@@ -23,6 +23,28 @@
 /* libbpf names the program that it failed to load only in its log. */
 static char refused_program[NAME_SIZE];
 
+static const struct features *being_loaded;
+
+static int name_target(struct bpf_program *program, struct bpf_prog_load_opts *options, long unused)
+{
+	(void)unused;
+	for (size_t i = 0; i < nr_hooks; i++)
+		if (being_loaded->ways[i] &&
+		    !strcmp(being_loaded->ways[i]->program, bpf_program__name(program)))
+			options->attach_btf_id = being_loaded->target_ids[i];
+	return 0;
+}
+
+/* The probe has found each target already. libbpf would search all of the kernel's types again. */
+static void take_over_targets(void)
+{
+	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = name_target);
+
+	libbpf_register_prog_handler("fentry", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &options);
+	libbpf_register_prog_handler("fexit", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, &options);
+	libbpf_register_prog_handler("tp_btf", BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP, &options);
+}
+
 static int take_log(enum libbpf_print_level level, const char *format, va_list args)
 {
 	char line[256];
@@ -102,7 +124,6 @@ static int open_programs(struct loader *loader, const struct kernel_types *types
 static int load(struct loader *loader, const struct features *features)
 {
 	struct bpf_program *program;
-	int err;
 
 	refused_program[0] = '\0';
 	if (!loader->bpf)
@@ -118,15 +139,10 @@ static int load(struct loader *loader, const struct features *features)
 				  feature_on(features, FEATURE_POLICIES));
 	for (size_t i = 0; i < nr_hooks; i++) {
 		program = program_for(loader, features, i);
-		if (!program)
-			continue;
-		bpf_program__set_autoload(program, true);
-		if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
-			continue;
-		err = bpf_program__set_attach_target(program, 0, features->ways[i]->target);
-		if (err)
-			return err;
+		if (program)
+			bpf_program__set_autoload(program, true);
 	}
+	being_loaded = features;
 	return numatrace_bpf__load(loader->bpf);
 }
 
@@ -212,6 +228,8 @@ int loader_start(struct loader *loader, struct features *features, struct kernel
 
 	*loader = (struct loader){};
 	libbpf_set_print(take_log);
+	if (!being_loaded)
+		take_over_targets();
 	err = feature_on(features, FEATURE_TASKS) ? check_permission() : 0;
 	if (err) {
 		types_close(types);

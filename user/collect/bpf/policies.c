@@ -62,7 +62,8 @@ static char *policy_words(const struct policy_answer *answer, const struct host 
 					    answer->nodes[node->id / 64] >> node->id % 64 & 1)
 			idset_add(&nodes, node->id);
 	list = idset_format(&nodes);
-	return xasprintf("%s:%s", modes[answer->mode], list);
+	return xasprintf("%s%s:%s", modes[answer->mode],
+			 answer->allows_balancing ? "=balancing" : "", list);
 }
 
 static bool is_answered(const struct policy_query *query)

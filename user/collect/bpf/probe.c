@@ -83,7 +83,8 @@ static void find_way(struct features *features, const struct kernel_types *types
 	const struct hook *hook = &hooks[index];
 
 	for (const struct way *way = hook->ways; way->program; way++) {
-		if (!find_target(types, way))
+		features->target_ids[index] = find_target(types, way);
+		if (!features->target_ids[index])
 			continue;
 		features->ways[index] = way;
 		if (way->is_exit && !exits_are_safe(types))

@@ -13,6 +13,7 @@
 struct features {
 	char reasons[NR_FEATURES][REASON_SIZE]; /* empty if the feature is available */
 	const struct way *ways[MAX_HOOKS]; /* how each of hooks[] attaches, or NULL */
+	uint32_t target_ids[MAX_HOOKS]; /* and to what, in the kernel's BTF */
 	bool has_mapping_tree; /* a red-black tree, which a program can search by itself */
 	bool iterates_one_task; /* an iterator need not visit all tasks */
 	bool early_lru_gen;
