@@ -14,6 +14,14 @@
 #define LONGEST_DELAY_NS 12000000000ULL
 
 SEC("raw_tp")
+int BPF_PROG(shrinker_ran, void *shrinker, unsigned int node, int objects)
+{
+	if (objects > 0 && CURRENT(flags) & PF_MEMALLOC)
+		summon(SUMMON_SLAB);
+	return 0;
+}
+
+SEC("tp_btf")
 int BPF_PROG(slab_shrunk, void *shrinker, unsigned int node, int objects)
 {
 	struct culprit *culprit;
@@ -26,7 +34,6 @@ int BPF_PROG(slab_shrunk, void *shrinker, unsigned int node, int objects)
 	all = culprit ? bpf_map_lookup_elem(&drivers, &(__u32){ node }) : NULL;
 	if (!culprit || !all)
 		return 0;
-	summon(SUMMON_SLAB);
 	now_ns = bpf_ktime_get_ns();
 	credit_bytes = now_ns - all->shrunk_ns < LONGEST_DELAY_NS ? all->shrinker.credit_bytes : 0;
 	all->shrinker = *culprit;

@@ -74,12 +74,14 @@ __noinline __u32 bucket_of(__u64 ns)
 
 	for (__u32 step = 16; step; step /= 2) {
 		/* Without branches, which would multiply the verifier's paths. */
-		__u32 shift = (-(us >> step) >> 63) * step;
+		__u64 shift = -(us >> step);
 
+		barrier_var(shift);
+		shift = (shift >> 63) * step;
 		us >>= shift;
 		bits += shift;
 	}
-	bits += us != 0;
+	bits += us & 1;
 	return bits < NR_BUCKETS ? bits : NR_BUCKETS - 1;
 }
 

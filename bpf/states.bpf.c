@@ -40,20 +40,13 @@ __noinline int claim_place(__u64 place)
 	return false;
 }
 
-__noinline __u64 state_create(__u64 task)
+/* A function of its own, so that the verifier checks it once and not for each place. */
+__noinline __u64 move_in(__u64 place, __u64 task)
 {
-	__u64 place = first_place(task);
-	struct task_state *state;
+	struct task_state *state = state_at(place);
 
-	for (int i = 1; !claim_place(place); i++, place++) {
-		if (i == PLACES) {
-			lose(LOST_TASK_STATES, 1);
-			return NO_STATE;
-		}
-	}
 	__sync_fetch_and_add(&mark_of(task)->states, 1);
 	/* The other members are read only when one of these says that they are set. */
-	state = state_at(place);
 	state->open_timers = 0;
 	state->failed = state->reclaimed_in_attempt = state->reclaimed_earlier = false;
 	state->skip_known = false;
@@ -64,6 +57,17 @@ __noinline __u64 state_create(__u64 task)
 	state->place = place % NR_STATES;
 	state->task = task;
 	return place;
+}
+
+__noinline __u64 state_create(__u64 task)
+{
+	__u64 first = first_place(task);
+
+	for (int i = 0; i < PLACES; i++)
+		if (claim_place(first + i))
+			return move_in(first + i, task);
+	lose(LOST_TASK_STATES, 1);
+	return NO_STATE;
 }
 
 __noinline int state_drop(__u64 task)

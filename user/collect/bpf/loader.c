@@ -23,22 +23,34 @@
 /* libbpf names the program that it failed to load only in its log. */
 static char refused_program[NAME_SIZE];
 
-static const struct features *being_loaded;
+/* libbpf passes no context of ours to the next function. */
+static struct {
+	struct loader *loader;
+	const struct features *features;
+} loading;
 
-static int name_target(struct bpf_program *program, struct bpf_prog_load_opts *options, long unused)
+static int prepare_load(struct bpf_program *program, struct bpf_prog_load_opts *options,
+			long unused)
 {
+	static const uint8_t none_summoned[NR_SUMMONS];
+	const struct features *features = loading.features;
+
 	(void)unused;
-	for (size_t i = 0; i < nr_hooks; i++)
-		if (being_loaded->ways[i] &&
-		    !strcmp(being_loaded->ways[i]->program, bpf_program__name(program)))
-			options->attach_btf_id = being_loaded->target_ids[i];
+	for (size_t i = 0; i < nr_hooks; i++) {
+		if (!features->ways[i] ||
+		    strcmp(features->ways[i]->program, bpf_program__name(program)) != 0)
+			continue;
+		options->attach_btf_id = features->target_ids[i];
+		if (!occasion_is_due(hooks[i].when, none_summoned, true))
+			return postpone(&loading.loader->postponed[i], program, options);
+	}
 	return 0;
 }
 
 /* The probe has found each target already. libbpf would search all of the kernel's types again. */
 static void take_over_targets(void)
 {
-	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = name_target);
+	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = prepare_load);
 
 	libbpf_register_prog_handler("fentry", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &options);
 	libbpf_register_prog_handler("fexit", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, &options);
@@ -142,7 +154,8 @@ static int load(struct loader *loader, const struct features *features)
 		if (program)
 			bpf_program__set_autoload(program, true);
 	}
-	being_loaded = features;
+	loading.loader = loader;
+	loading.features = features;
 	return numatrace_bpf__load(loader->bpf);
 }
 
@@ -172,31 +185,38 @@ static int run_once(const struct bpf_program *program)
 	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) ?: (int)run.retval;
 }
 
-static struct bpf_link *attach(const struct bpf_program *program, const char *target)
+static int attach(struct loader *loader, size_t index, const struct bpf_program *program,
+		  const char *target)
 {
+	struct bpf_link **link = &loader->links[index];
+
+	if (loader->postponed[index].instructions)
+		return postponed_attach(&loader->postponed[index]);
 	if (bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT)
-		return bpf_program__attach_raw_tracepoint(program, target);
-	if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
-		return bpf_program__attach_kprobe(program, false, target);
-	return bpf_program__attach_trace(program);
+		*link = bpf_program__attach_raw_tracepoint(program, target);
+	else if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+		*link = bpf_program__attach_kprobe(program, false, target);
+	else
+		*link = bpf_program__attach_trace(program);
+	return *link ? 0 : -errno;
 }
 
 int loader_attach(struct loader *loader, struct features *features)
 {
-	bool is_start = !loader->links[0];
-
 	for (size_t i = 0; i < nr_hooks; i++) {
-		struct bpf_program *program =
-			loader->links[i] ? NULL : program_for(loader, features, i);
+		const struct postponed *postponed = &loader->postponed[i];
+		struct bpf_program *program = loader->links[i] || postponed->link_fd ?
+						      NULL :
+						      program_for(loader, features, i);
 		int err;
 
 		if (!program ||
-		    !occasion_is_due(hooks[i].when, loader->bpf->bss->summoned, is_start))
+		    (postponed->instructions &&
+		     !occasion_is_due(hooks[i].when, loader->bpf->bss->summoned, false)))
 			continue;
-		loader->links[i] = attach(program, features->ways[i]->target);
-		if (loader->links[i])
+		err = attach(loader, i, program, features->ways[i]->target);
+		if (!err)
 			continue;
-		err = -errno;
 		if (err == -ENOTSUPP)
 			features_disable_functions(features, "the kernel cannot hook functions");
 		feature_disable(features, hooks[i].feature,
@@ -228,7 +248,7 @@ int loader_start(struct loader *loader, struct features *features, struct kernel
 
 	*loader = (struct loader){};
 	libbpf_set_print(take_log);
-	if (!being_loaded)
+	if (!loading.loader)
 		take_over_targets();
 	err = feature_on(features, FEATURE_TASKS) ? check_permission() : 0;
 	if (err) {
@@ -254,19 +274,24 @@ int loader_start(struct loader *loader, struct features *features, struct kernel
 		    features->reasons[FEATURE_TASKS]);
 }
 
+static int64_t skipped_runs_of(int fd)
+{
+	struct bpf_prog_info info = {};
+	uint32_t size = sizeof(info);
+
+	return fd <= 0 || bpf_obj_get_info_by_fd(fd, &info, &size) ? 0 :
+								     (int64_t)info.recursion_misses;
+}
+
 int64_t loader_skipped_runs(const struct loader *loader)
 {
 	struct bpf_program *program;
 	int64_t skipped = 0;
 
-	bpf_object__for_each_program(program, loader->bpf->obj) {
-		struct bpf_prog_info info = {};
-		uint32_t size = sizeof(info);
-
-		if (bpf_program__autoload(program) &&
-		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
-			skipped += (int64_t)info.recursion_misses;
-	}
+	bpf_object__for_each_program(program, loader->bpf->obj)
+		skipped += skipped_runs_of(bpf_program__fd(program));
+	for (size_t i = 0; i < nr_hooks; i++)
+		skipped += skipped_runs_of(loader->postponed[i].program_fd);
 	return skipped;
 }
 
@@ -275,12 +300,15 @@ void loader_detach(struct loader *loader)
 	for (size_t i = nr_hooks; i--;) {
 		bpf_link__destroy(loader->links[i]);
 		loader->links[i] = NULL;
+		postponed_detach(&loader->postponed[i]);
 	}
 }
 
 void loader_stop(struct loader *loader)
 {
 	loader_detach(loader);
+	for (size_t i = 0; i < nr_hooks; i++)
+		postponed_free(&loader->postponed[i]);
 	numatrace_bpf__destroy(loader->bpf);
 	*loader = (struct loader){};
 }

@@ -2,12 +2,14 @@
 /* Load and attach as many of the BPF programs as the kernel will take. */
 #pragma once
 
+#include "collect/bpf/postponed.h"
 #include "collect/bpf/probe.h"
 #include "collect/bpf/skeleton.h"
 
 struct loader {
 	struct numatrace_bpf *bpf;
 	struct bpf_link *links[MAX_HOOKS];
+	struct postponed postponed[MAX_HOOKS];
 };
 
 /*

@@ -36,6 +36,8 @@ static bool has_hit_high(void)
 
 bool occasion_is_due(enum occasion occasion, const uint8_t *summoned, bool is_start)
 {
+	if (getenv("NUMATRACE_ATTACH_ALL"))
+		return true;
 	switch (occasion) {
 	case ONCE_SWAP_IS_ON:
 		return has_swap();
