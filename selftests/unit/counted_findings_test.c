@@ -190,14 +190,31 @@ TEST(a_kill_is_judged_by_the_stalls_before_it)
 	}
 }
 
-TEST(reclaim_beside_compaction_is_for_huge_pages)
+static const char *compact_beside(int64_t huge_faults, const char *defrag, const char *release)
 {
 	begin(false, ROOMY, ROOMY);
-	now.counters[VM_HUGE_FAULTS] += 100;
-	now.counters[VM_COMPACTION_STALLS] += 100;
-	now.counters[VM_DIRECT_STALLS] += 100;
-	now.counters[VM_DIRECT_FREED] += PAGES(400);
-	EXPECT_STREQ("thp_reclaim/", end());
+	story.header.host.kernel = xstrdup(release);
+	snprintf(story.header.host.settings.values[SETTING_THP_DEFRAG],
+		 sizeof(story.header.host.settings.values[0]), "%s", defrag);
+	now.counters[VM_HUGE_FAULTS] += huge_faults;
+	now.counters[VM_COMPACTION_STALLS] += 1000;
+	now.counters[VM_DIRECT_STALLS] += 1000;
+	now.counters[VM_DIRECT_FREED] += PAGES(4000);
+	return end();
+}
+
+TEST(reclaim_beside_compaction_is_for_huge_pages_and_has_a_cure_that_the_kernel_takes)
+{
+	ASSERT_STREQ("thp_reclaim/", compact_beside(1000, "always", "4.19.0-27-amd64"));
+	EXPECT_CONTAINS(story.judge.findings.items->commands.items[0], "echo defer >");
+	ASSERT_STREQ("thp_reclaim/", compact_beside(1000, "always", "3.10.0-1160.el7.x86_64"));
+	EXPECT_CONTAINS(story.judge.findings.items->commands.items[0], "echo never >");
+}
+
+TEST(compaction_that_the_faults_cannot_explain_is_not_blamed_on_huge_pages)
+{
+	EXPECT_STREQ("memory_stalls/", compact_beside(3, "madvise", "6.12.0"));
+	EXPECT_STREQ("memory_stalls/", compact_beside(1000, "defer", "6.12.0"));
 }
 
 TEST(waits_are_told_once_and_by_process_where_that_is_known)

@@ -10,6 +10,8 @@
 #define LARGE_PASS_PAGES 1024 /* with large folios, a few hundred is usual */
 /* Direct reclaim for a huge page aims at twice its size. */
 #define LARGE_STALL_PAGES 1024
+/* A fault compacts for its huge page no more often than this. */
+#define STALLS_PER_HUGE_FAULT 4
 /* The kernel prints a long report between the last stall and the kill. */
 #define STALL_TO_KILL_NS (5 * NS_PER_S)
 
@@ -100,6 +102,18 @@ static struct key key_at(int series, struct place place)
 	return KEY(series, .cause = place.room, .node = place.node, .peer = place.other_node);
 }
 
+/* Readahead and drivers compact too, and some program may be taking huge pages meanwhile. */
+static bool is_for_huge_pages(const struct step *step)
+{
+	const char *defrag = step->stepper->host->settings.values[SETTING_THP_DEFRAG];
+	int64_t faults = step->grown[VM_HUGE_FAULTS] + step->grown[VM_HUGE_FALLBACKS];
+	int64_t stalls = step->grown[VM_COMPACTION_STALLS];
+
+	return strcmp(defrag, "defer") != 0 && strcmp(defrag, "never") != 0 && stalls &&
+	       stalls <= faults * STALLS_PER_HUGE_FAULT &&
+	       stalls * 2 >= step->grown[VM_DIRECT_STALLS];
+}
+
 static void add_pressure(struct step *step, enum reclaimer by, struct place place, int64_t stalls,
 			 int64_t pages)
 {
@@ -110,10 +124,8 @@ static void add_pressure(struct step *step, enum reclaimer by, struct place plac
 	if (!stalls && !pages)
 		return;
 	key.kind = by;
-	key.flag = (by == STALL_DIRECT_RECLAIM || by == STALL_COMPACTION) &&
-		   step->grown[VM_COMPACTION_STALLS] &&
-		   step->grown[VM_HUGE_FAULTS] + step->grown[VM_HUGE_FALLBACKS] &&
-		   step->grown[VM_COMPACTION_STALLS] * 2 >= step->grown[VM_DIRECT_STALLS];
+	key.flag =
+		(by == STALL_DIRECT_RECLAIM || by == STALL_COMPACTION) && is_for_huge_pages(step);
 	if (by != RECLAIMER_KSWAPD) {
 		figures.ns = step->stalled_ns;
 		step->stalled_ns = 0;
