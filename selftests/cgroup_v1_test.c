@@ -168,4 +168,16 @@ SCENARIO(where_finds_the_members_and_their_charges)
 	}
 }
 
+SCENARIO(verify_confines_itself_and_leaves_no_cpuset_behind)
+{
+	json_t *report;
+
+	use_cgroup_v1(true);
+	set_file(CGROUPS "cpuset/cgroup.clone_children", "0");
+	report = last_json_line(must("numatrace verify --yes --dir /scratch -j --case cpuset-0"));
+	set_file(CGROUPS "cpuset/cgroup.clone_children", "1");
+	EXPECT_STREQ("pass", string_at(first_where(report, "cases", "name=cpuset-0"), "verdict"));
+	EXPECT_STREQ("", must("find " CGROUPS " -name 'numatrace*'"));
+}
+
 TEST_HARNESS_MAIN

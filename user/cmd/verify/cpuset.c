@@ -4,50 +4,66 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "sys/cgroup.h"
+#include "sys/unit.h"
 #include "util/file.h"
 #include "util/units.h"
 
-#define CGROUPS "/sys/fs/cgroup"
-
-static bool lists_cpuset(const char *file)
+static bool lists_cpuset(const char *mount, const char *file)
 {
-	char *text AUTO_FREE = file_read(CGROUPS "/%s", file);
+	char *text AUTO_FREE = file_read("%s/%s", mount, file);
 
 	return text && strstr(text, "cpuset");
 }
 
-bool cpuset_available(void)
+static struct hierarchy hierarchy_of_cpusets(void)
 {
-	return lists_cpuset("cgroup.controllers");
+	return hierarchy_with(controller_is_v1("cpuset") ? "cpuset" : "");
 }
 
-static char *own_cgroup(void)
+bool cpuset_available(void)
+{
+	struct hierarchy home CLEANUP(hierarchy_free) = hierarchy_of_cpusets();
+
+	return home.mount && (home.id || lists_cpuset(home.mount, "cgroup.controllers"));
+}
+
+static char *own_cgroup(const struct hierarchy *home)
 {
 	char *text AUTO_FREE = file_read("/proc/self/cgroup");
-	/* The line of cgroup v2 comes last, and has no controller between its colons. */
-	const char *entry = text ? strstr(text, "0::/") : NULL;
+	char *path AUTO_FREE = home->mount ? cgroup_path_in(text, home->controller) : NULL;
 
-	return entry ? xasprintf(CGROUPS "%s", entry + strlen("0::")) : NULL;
+	return path ? xasprintf("%s%s", home->mount, path) : NULL;
+}
+
+/* A new cpuset of cgroup v1 has no CPUs, and takes no task until it has some. */
+static int inherit_cpus(const struct cpuset *cpuset, const char *mount)
+{
+	char *cpus AUTO_FREE = file_read("%s/cpuset.cpus", mount);
+
+	return cpus ? file_write(cpus, "%s/cpuset.cpus", cpuset->path) : -ENOENT;
 }
 
 int cpuset_enter(struct cpuset *cpuset, int node)
 {
+	struct hierarchy home CLEANUP(hierarchy_free) = hierarchy_of_cpusets();
 	int err;
 
-	cpuset->origin = own_cgroup();
+	cpuset->origin = own_cgroup(&home);
 	if (!cpuset->origin)
 		return -ENOENT;
-	if (!lists_cpuset("cgroup.subtree_control")) {
-		err = file_write("+cpuset", CGROUPS "/cgroup.subtree_control");
+	if (!home.id && !lists_cpuset(home.mount, "cgroup.subtree_control")) {
+		err = file_write("+cpuset", "%s/cgroup.subtree_control", home.mount);
 		if (err)
 			return err;
-		cpuset->enabled_controller = true;
+		cpuset->enabled_in = xstrdup(home.mount);
 	}
-	cpuset->path = xasprintf(CGROUPS "/numatrace-verify.%d", getpid());
+	cpuset->path = xasprintf("%s/numatrace-verify.%d", home.mount, getpid());
 	if (mkdir(cpuset->path, 0755))
 		return -errno;
-	return file_write(FIGURE(node), "%s/cpuset.mems", cpuset->path) ?:
-		       file_write("0", "%s/cgroup.procs", cpuset->path);
+	err = home.id ? inherit_cpus(cpuset, home.mount) : 0;
+	err = err ?: file_write(FIGURE(node), "%s/cpuset.mems", cpuset->path);
+	return err ?: file_write("0", "%s/cgroup.procs", cpuset->path);
 }
 
 void cpuset_leave(struct cpuset *cpuset)
@@ -57,9 +73,12 @@ void cpuset_leave(struct cpuset *cpuset)
 		if (rmdir(cpuset->path) && errno != ENOENT)
 			complain("cannot remove %s: %m", cpuset->path);
 	}
-	if (cpuset->enabled_controller && file_write("-cpuset", CGROUPS "/cgroup.subtree_control"))
-		complain("cannot take cpuset out of " CGROUPS "/cgroup.subtree_control again");
+	if (cpuset->enabled_in &&
+	    file_write("-cpuset", "%s/cgroup.subtree_control", cpuset->enabled_in))
+		complain("cannot take cpuset out of %s/cgroup.subtree_control again",
+			 cpuset->enabled_in);
 	free(cpuset->path);
 	free(cpuset->origin);
+	free(cpuset->enabled_in);
 	*cpuset = (struct cpuset){};
 }

@@ -47,7 +47,7 @@ static bool machine_suits(struct experiment *e)
 	if (c->request == REQUEST_HUGE_PAGES && huge_page_bytes() == UNKNOWN)
 		return skip(e, "needs CONFIG_TRANSPARENT_HUGEPAGE, and not set to never");
 	if (c->route == ROUTE_CPUSET && !cpuset_available())
-		return skip(e, "needs CONFIG_CPUSETS, in cgroup v2 at /sys/fs/cgroup");
+		return skip(e, "needs CONFIG_CPUSETS, and a mount of cgroups that has it");
 	if (c->route == ROUTE_REMOTE_CPU && bench->remote_cpu == UNKNOWN)
 		return skip(e, "needs a CPU on a second node with memory");
 	if (c->route != ROUTE_VIA_NEAR && c->route != ROUTE_VIA_FAR)

@@ -41,11 +41,11 @@ int squeeze_node(const struct bench *bench, int node, struct region *ballast);
 int make_request(const struct bench *bench, const struct verify_case *c, int64_t bytes,
 		 struct region *region, struct observation *seen);
 
-/* A cgroup v2 cpuset that confines this process to one node for a while. */
+/* A cpuset that confines this process to one node for a while. */
 struct cpuset {
 	char *path; /* NULL until it is made */
 	char *origin; /* the cgroup to go back to */
-	bool enabled_controller;
+	char *enabled_in; /* the mount of cgroup v2, if the controller had to be enabled there */
 };
 
 bool cpuset_available(void);
