@@ -140,7 +140,9 @@ TEST(damaged_numa_maps_is_refused_or_consistent)
 		free(text);
 	}
 	EXPECT_GT(refused, ROUNDS / 10);
-	EXPECT_EQ(-EBADMSG, mappings_parse_numa_maps(&parsed, "1000 default N0=5"));
+	EXPECT_EQ(-EBADMSG,
+		  mappings_parse_numa_maps(
+			  &parsed, "1000 default N0=5 kernelpagesize_kB=4\n9000 default N0=5"));
 	EXPECT_EQ(-EBADMSG,
 		  mappings_parse_numa_maps(
 			  &parsed, "1000 default N0=99999999999999 kernelpagesize_kB=2048"));

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/cgroup.h"
 
+#include <fts.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "sys/unit.h"
 #include "util/file.h"
@@ -194,6 +196,52 @@ char *cgroup_memory_folder(const char *folder)
 	    strncmp(real, own.mount, strlen(own.mount)) != 0)
 		return xstrdup(folder);
 	return xasprintf("%s%s", memory.mount, real + strlen(own.mount));
+}
+
+/*
+ * The lines of memory.numa_stat read "anon N0=4096 N1=0", in bytes. In cgroup v1 they are in
+ * pages, and those that include the cgroups below read "hierarchical_anon=1 N0=1 N1=0". Returns
+ * true if those cgroups are still to be added, as in RHEL 7, which has no such lines.
+ */
+static bool add_numa_stat(const char *folder, struct placement *anon, struct placement *cache)
+{
+	char *text AUTO_FREE = file_read("%s/memory.numa_stat", folder), *rest = text, *line;
+	bool is_v1 = text && !strncmp(text, "total=", strlen("total="));
+	bool has_sums = is_v1 && strstr(text, "hierarchical_");
+
+	while ((line = strsep(&rest, "\n"))) {
+		const char *name = strsep(&line, " ="), *word;
+		struct placement *charged = NULL;
+		long long amount;
+		int node;
+
+		if (!strcmp(name, has_sums ? "hierarchical_anon" : "anon"))
+			charged = anon;
+		if (!strcmp(name, has_sums ? "hierarchical_file" : "file"))
+			charged = cache;
+		while (charged && (word = strsep(&line, " ")))
+			if (sscanf(word, "N%d=%lld", &node, &amount) == 2)
+				placement_add(charged, node,
+					      is_v1 ? amount * getpagesize() : amount);
+	}
+	return is_v1 && !has_sums;
+}
+
+void cgroup_add_charges(const char *folder, struct placement *anon, struct placement *cache)
+{
+	const FTSENT *entry;
+	FTS *tree;
+
+	if (!add_numa_stat(folder, anon, cache))
+		return;
+	tree = fts_open((char *[]){ (char *)folder, NULL },
+			FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+	if (!tree)
+		return;
+	while ((entry = fts_read(tree)))
+		if (entry->fts_info == FTS_D && entry->fts_level)
+			add_numa_stat(entry->fts_path, anon, cache);
+	fts_close(tree);
 }
 
 bool cgroup_holds(const struct hierarchy *hierarchy, uint64_t id, const char *text)

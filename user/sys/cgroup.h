@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "sys/placement.h"
 #include "util/base.h"
 
 struct hierarchy {
@@ -32,6 +33,9 @@ char *cgroup_folder(const char *path);
 
 /* The folder with the memory controller's files for the cgroup at @folder, on the heap. */
 char *cgroup_memory_folder(const char *folder);
+
+/* Add what is charged to the memory cgroup at @folder and to those below it. */
+void cgroup_add_charges(const char *folder, struct placement *anon, struct placement *cache);
 
 /* Whether a process whose /proc/PID/cgroup reads @text is in the cgroup with @id, or below it. */
 bool cgroup_holds(const struct hierarchy *hierarchy, uint64_t id, const char *text);

@@ -3,9 +3,12 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "sys/host.h"
+#include "util/file.h"
 #include "util/units.h"
 
 /* This is more than any machine maps, and little enough that no sum overflows. */
@@ -106,7 +109,7 @@ static int apply_counts(struct mapping *mapping, const struct counts *counts)
 	return 0;
 }
 
-static int parse_line(struct mapping *mapping, char *line)
+static int parse_line(struct mapping *mapping, char *line, bool has_page_sizes)
 {
 	struct counts counts = {};
 	char *rest;
@@ -119,6 +122,10 @@ static int parse_line(struct mapping *mapping, char *line)
 	mapping->name = xstrdup("[anon]");
 	while (!err && rest)
 		err = take_word(mapping, &counts, strsep(&rest, " "));
+	/* Before 4.0 no line has the size of its pages, which for hugetlb could be one of several.
+	 */
+	if (!has_page_sizes && !mapping->is_hugetlb)
+		counts.page_kib = getpagesize() / KIB;
 	err = err ? -EBADMSG : apply_counts(mapping, &counts);
 	placement_free(&counts.pages);
 	return err;
@@ -134,13 +141,14 @@ static void mapping_free(struct mapping *mapping)
 int mappings_parse_numa_maps(struct mappings *mappings, const char *text)
 {
 	char *copy AUTO_FREE = xstrdup(text), *rest = copy, *line;
+	bool has_page_sizes = strstr(text, " kernelpagesize_kB=");
 	int err = 0;
 
 	*mappings = (struct mappings){};
 	while (!err && (line = strsep(&rest, "\n"))) {
 		struct mapping mapping = {};
 
-		err = *line ? parse_line(&mapping, line) : 0;
+		err = *line ? parse_line(&mapping, line, has_page_sizes) : 0;
 		if (mapping.resident.count)
 			*APPEND(mappings->items, mappings->count) = mapping;
 		else
@@ -170,6 +178,23 @@ bool maps_next_line(char **text, struct maps_line *line)
 		}
 	}
 	return false;
+}
+
+/* memfd_create() would be shorter, but came only with 3.17. */
+dev_t internal_shmem_device(void)
+{
+	void *page = mmap(NULL, 1, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	char *text AUTO_FREE = NULL, *rest;
+	struct maps_line line;
+
+	if (page == MAP_FAILED)
+		return 0;
+	rest = text = file_read("/proc/self/maps");
+	munmap(page, 1);
+	while (maps_next_line(&rest, &line))
+		if (line.start == (uintptr_t)page)
+			return line.device;
+	return 0;
 }
 
 void mappings_add_maps(struct mappings *mappings, const char *text)

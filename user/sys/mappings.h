@@ -17,6 +17,9 @@ struct maps_line {
 /* Parse the next valid line of *@text, and cut it off. Returns false when there is none left. */
 bool maps_next_line(char **text, struct maps_line *line);
 
+/* The kernel's own tmpfs, behind System V, memfd and shared anonymous memory; 0 if unknown. */
+dev_t internal_shmem_device(void);
+
 struct mapping {
 	/* From numa_maps. */
 	uint64_t start;

@@ -17,11 +17,16 @@ static void read_list(char **list, const char *folder, const char *name)
 	*list = text;
 }
 
-static void read_level(struct service *service, const char *folder)
+void service_read_cpuset_level(struct service *service, const char *folder)
 {
 	char *nodes = file_read("%s/cpuset.mems", folder);
 	bool is_v1 = service->cpuset_is_v1;
 
+	/* Before 3.17 there are no effective lists, and a cpuset has just what it was given. */
+	if (is_v1) {
+		read_list(&service->cpuset_cpus, folder, "cpuset.cpus");
+		read_list(&service->cpuset_nodes, folder, "cpuset.mems");
+	}
 	read_list(&service->cpuset_cpus, folder,
 		  is_v1 ? "cpuset.effective_cpus" : "cpuset.cpus.effective");
 	read_list(&service->cpuset_nodes, folder,
@@ -55,6 +60,6 @@ void service_read_cpuset(struct service *service, int pid)
 
 		end = strchrnul(end + 1, '/');
 		folder = xasprintf("%s%.*s", home.mount, (int)(end - path), path);
-		read_level(service, folder);
+		service_read_cpuset_level(service, folder);
 	}
 }

@@ -13,6 +13,8 @@ void service_read_memory(struct service *service, struct census *census, const s
 
 /* The cpuset of process @pid. */
 void service_read_cpuset(struct service *service, int pid);
+/* One step of that, for each folder from the top down. */
+void service_read_cpuset_level(struct service *service, const char *folder);
 
 /*
  * The program and those of its arguments that tell it from @others, on the heap. Each command

@@ -35,14 +35,9 @@ struct devices {
 static void read_devices(struct devices *devices, int pid)
 {
 	char *text AUTO_FREE = file_read("/proc/%d/mountinfo", pid), *rest = text, *line;
-	int fd = memfd_create("numatrace", MFD_CLOEXEC);
 	unsigned int major, minor;
-	struct stat status;
 
-	if (fd >= 0 && !fstat(fd, &status))
-		devices->internal = status.st_dev;
-	if (fd >= 0)
-		close(fd);
+	devices->internal = internal_shmem_device();
 	while ((line = strsep(&rest, "\n"))) {
 		bool is_huge = strstr(line, " - hugetlbfs ");
 

@@ -3,6 +3,7 @@
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
+#include <fcntl.h>
 #include <langinfo.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -57,6 +58,14 @@ static int hold_stderr(void)
 	if (!isatty(STDERR_FILENO))
 		return 0;
 	held_stderr = memfd_create("stderr", MFD_CLOEXEC);
+	/* That call came with 3.17. */
+	if (held_stderr < 0) {
+		char path[] = "/tmp/numatrace-XXXXXX";
+
+		held_stderr = mkostemp(path, O_CLOEXEC);
+		if (held_stderr >= 0)
+			unlink(path);
+	}
 	real_stderr = dup(STDERR_FILENO);
 	if (held_stderr < 0 || real_stderr < 0 || dup2(held_stderr, STDERR_FILENO) < 0)
 		return fail(STATUS_FAILED, "cannot hold back messages: %m");

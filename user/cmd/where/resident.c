@@ -62,20 +62,6 @@ static char *read_threads(struct resident *resident, const struct host *host)
 	return live;
 }
 
-/* Returns the device of the kernel's own tmpfs, behind System V, memfd and shared anonymous memory.
- */
-static dev_t internal_shmem_device(void)
-{
-	int fd = memfd_create("numatrace", MFD_CLOEXEC);
-	struct stat status = {};
-
-	if (fd >= 0) {
-		fstat(fd, &status);
-		close(fd);
-	}
-	return status.st_dev;
-}
-
 static dev_t *shmem_devices(const char *task, size_t *count)
 {
 	char *text AUTO_FREE = file_read("%s/mountinfo", task), *rest = text, *line;

@@ -93,31 +93,11 @@ static int add_members(struct snapshot *snapshot, const char *folder)
 	return result;
 }
 
-/*
- * The lines of memory.numa_stat read "anon N0=4096 N1=0", in bytes. In cgroup v1 they are in
- * pages, and those that include the cgroups below read "hierarchical_anon=1 N0=1 N1=0".
- */
 static void read_charges(struct snapshot *snapshot)
 {
 	char *folder AUTO_FREE = cgroup_memory_folder(snapshot->cgroup);
-	char *text AUTO_FREE = file_read("%s/memory.numa_stat", folder), *rest = text, *line;
-	bool is_v1 = text && strstr(text, "hierarchical_");
-	const char *anon = is_v1 ? "hierarchical_anon" : "anon";
-	const char *file = is_v1 ? "hierarchical_file" : "file";
 
-	while ((line = strsep(&rest, "\n"))) {
-		const char *name = strsep(&line, " ="), *word;
-		struct placement *charged = !strcmp(name, anon) ? &snapshot->cgroup_anon :
-					    !strcmp(name, file) ? &snapshot->cgroup_cache :
-								  NULL;
-		long long amount;
-		int node;
-
-		while (charged && (word = strsep(&line, " ")))
-			if (sscanf(word, "N%d=%lld", &node, &amount) == 2)
-				placement_add(charged, node,
-					      is_v1 ? amount * getpagesize() : amount);
-	}
+	cgroup_add_charges(folder, &snapshot->cgroup_anon, &snapshot->cgroup_cache);
 }
 
 int snapshot_add_cgroup(struct snapshot *snapshot, const char *path)

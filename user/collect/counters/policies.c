@@ -63,7 +63,7 @@ static const struct known_policies *walk(struct policy_cache *cache, int pid, in
 	struct known_policies *known = APPEND(cache->items, cache->count);
 
 	*known = (struct known_policies){ pid, now_ns(), bytes };
-	mappings_parse_numa_maps(&known->mappings, text ?: "");
+	known->is_understood = !mappings_parse_numa_maps(&known->mappings, text ?: "");
 	return known;
 }
 
@@ -80,7 +80,8 @@ void policy_cache_read(struct policy_cache *cache, int pid, size_t count, const 
 		known = recall(cache, pid, process.resident_bytes) ?:
 				walk(cache, pid, process.resident_bytes);
 		mappings_find_policies(&known->mappings, count, addresses, policies);
-		return;
+		if (known->is_understood)
+			return;
 	}
 	of_task = task_policy(pid);
 	cache->skipped += !of_task;

@@ -12,6 +12,7 @@ struct known_policies {
 	int pid;
 	int64_t read_ns, resident_bytes;
 	struct mappings mappings;
+	bool is_understood;
 };
 
 struct policy_cache {
