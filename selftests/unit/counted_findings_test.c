@@ -74,6 +74,17 @@ TEST(a_burst_between_two_readings_is_placed_by_the_cache_that_fell)
 	EXPECT_CONTAINS(story.judge.findings.items->text, "Node 1 reclaimed");
 }
 
+/* Node 0 has gigabytes free in DMA32 while its zone Normal reclaims. */
+TEST(a_little_work_of_kswapd_does_not_hide_a_zones_reclaim)
+{
+	begin(true, ROOMY, ROOMY);
+	now.counters[VM_DIRECT_FREED] += PAGES(500);
+	now.counters[VM_KSWAPD_RUNS]++;
+	now.counters[VM_KSWAPD_FREED] += PAGES(4);
+	nodes[0].file_pages -= PAGES(500);
+	EXPECT_STREQ("reclaim_instead_of_remote/", end());
+}
+
 TEST(ordinary_direct_reclaim_is_not_the_modes_doing)
 {
 	for (int knows_passes = 0; knows_passes < 2; knows_passes++) {

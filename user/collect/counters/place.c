@@ -101,10 +101,14 @@ struct place place_of_node_reclaim(const struct stepper *stepper, const struct r
 				   int64_t freed_pages)
 {
 	struct place place = place_of_reclaim(stepper, now, freed_pages);
+	int64_t by_kswapd = counter_growth(stepper->last.counters[VM_KSWAPD_FREED],
+					   now->counters[VM_KSWAPD_FREED]);
 
-	/* Had the other nodes filled up in between, kswapd would have been woken. */
-	if (place.room == ROOM_UNKNOWN &&
-	    now->counters[VM_KSWAPD_RUNS] == stepper->last.counters[VM_KSWAPD_RUNS])
+	/*
+	 * A pass starts when one zone is short, so its node can seem to have room all along. Had
+	 * the other nodes filled up in between, kswapd would have done much of the work.
+	 */
+	if (place.room == ROOM_UNKNOWN && by_kswapd <= freed_pages / 2)
 		return with_roomiest_other(stepper, now, place.node);
 	return place;
 }
