@@ -8,6 +8,7 @@
 
 #include "lib/central.h"
 #include "lib/services.h"
+#include "lib/terminal.h"
 
 #define NOBODY 65534
 
@@ -132,6 +133,18 @@ SCENARIO(without_btf_a_misplaced_server_is_named)
 SCENARIO(an_ordinary_user_sees_a_misplaced_server)
 {
 	expect_only_the_misplaced_named(_metadata, become_nobody());
+}
+
+SCENARIO(servers_that_proc_hides_are_not_passed_over_in_silence)
+{
+	struct traced traced;
+
+	hide_btf();
+	if (mount("proc", "/proc", "proc", 0, "hidepid=2"))
+		die("cannot mount /proc: %m");
+	traced = trace_run("%s -d 100ms", become_nobody());
+	EXPECT_TRUE(first_where(traced.summary, "unavailable", "feature=other_users_processes"));
+	EXPECT_CONTAINS(unwrapped(traced.tracer.out), "the services of other users");
 }
 
 SCENARIO(room_to_spare_makes_no_finding_and_says_what_was_not_seen)

@@ -27,3 +27,6 @@ enum limit_event { LIMIT_HITS, LIMIT_KILLS, LIMIT_FREED_PAGES };
 enum fault_kind { FAULT_MINOR, FAULT_MAJOR, NR_FAULT_KINDS };
 enum growth_kind { GROWTH_RESIDENT, GROWTH_SWAP };
 enum delay { DELAY_RECLAIM, DELAY_SWAP_IN, DELAY_THRASHING, DELAY_COMPACTION, NR_DELAYS };
+
+/* Listed as unavailable, beside the features, if /proc shows only this user's processes. */
+#define HIDDEN_PROCESSES "other_users_processes"

@@ -157,6 +157,9 @@ static void describe_trace(struct header *header, const char *reason)
 	for (int feature = 0; feature < NR_FEATURES; feature++)
 		if (!is_left_without_bpf(feature))
 			header_add_unavailable(header, feature_infos[feature].name, reason);
+	/* With hidepid, a database of another user would not even be listed as unknown. */
+	if (header->target != TARGET_PIDS && access("/proc/1/stat", R_OK))
+		header_add_unavailable(header, HIDDEN_PROCESSES, "/proc hides them from this user");
 	if (process_view_is_ours())
 		return;
 	header_add_unavailable(header, feature_infos[FEATURE_CPU_TIME].name,
