@@ -128,6 +128,10 @@ void html_files(const struct page *page, const struct recording *run)
 	const struct window *window = &run->window;
 	FILE *out = page->out;
 
+	if (run->header.no_bpf) {
+		html_element(out, "p", "Not recorded: that needs BPF.");
+		return;
+	}
 	if (!window->sum.tables[TABLE_FILES].count) {
 		html_element(out, "p",
 			     recording_lacks_rows(run) ?
