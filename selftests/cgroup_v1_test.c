@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Targets, rows, services and cures under cgroup v1, alone and beside cgroup v2. */
 // kernels: 6.1
+#include <sys/param.h>
+
 #include "lib/scenario.h"
 #include "lib/services.h"
 
@@ -108,6 +110,32 @@ SCENARIO(a_limit_is_seen_in_a_hybrid_set_up)
 	EXPECT_FALSE(strstr(advice_of(&traced, "memcg_limit"), "memory.max"));
 	EXPECT_WITHIN(number_at(traced.summary, "totals.stalls.memcg_reclaim.freed_bytes"),
 		      paged_out * getpagesize(), 3);
+}
+
+/* This is how RHEL 7 is traced. */
+SCENARIO(a_target_and_its_limit_are_seen_without_bpf)
+{
+	struct child reader;
+	struct traced traced;
+
+	use_cgroup_v1(false);
+	must("truncate -s 96M /scratch/read.data");
+	reader = child_start("%s load cpus=0 wait read=/scratch/read.data wait",
+			     make_in("systemd memory", UNIT));
+	child_await(&reader, "step 1");
+	set_file(CGROUPS "memory/" UNIT "/memory.limit_in_bytes", "32M");
+	traced = trace_start("--no-bpf --by cgroup --cgroup " UNIT);
+	child_nudge(&reader);
+	child_await(&reader, "step 2");
+	trace_stop(&traced);
+	EXPECT_STREQ("memcg_limit", traced.warnings);
+	EXPECT_CONTAINS(advice_of(&traced, "memcg_limit"), "memory.limit_in_bytes");
+	EXPECT_EQ(file_read_number(CGROUPS "memory/" UNIT "/memory.failcnt") +
+			  MAX(file_read_number(CGROUPS "memory/" UNIT "/memory.memsw.failcnt"), 0),
+		  number_at(traced.summary, "cgroup_limits.0.events.hits"));
+	EXPECT_EQ(1, json_array_size(json_at(traced.summary, "processes")));
+	EXPECT_STREQ("/" UNIT, string_at(traced.summary, "cgroups.0.path"));
+	child_finish(&reader);
 }
 
 SCENARIO(a_cpuset_is_named_as_the_cause_of_reclaim)
