@@ -189,7 +189,8 @@ dev_t internal_shmem_device(void)
 
 	if (page == MAP_FAILED)
 		return 0;
-	rest = text = file_read("/proc/self/maps");
+	text = file_read("/proc/self/maps");
+	rest = text;
 	munmap(page, 1);
 	while (maps_next_line(&rest, &line))
 		if (line.start == (uintptr_t)page)
