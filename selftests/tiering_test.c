@@ -28,6 +28,11 @@ SCENARIO(node_reclaim_that_demotes_evicts_nothing)
 	EXPECT_WITHIN(demoted(&traced, "node_reclaim"), grown_bytes(&traced, "pgdemote_direct"), 5);
 	EXPECT_GE(node_cache(0) + node_cache(2), size);
 
+	fill_node0_with_cache("/scratch/again.data");
+	traced = trace_run("--no-bpf -- load cpus=0 touch=96M");
+	EXPECT_STREQ("", traced.warnings);
+	EXPECT_CONTAINS(TEXT_OF(&traced, "tiering"), "promoted nothing");
+
 	set_file(DEMOTION, "0");
 	fill_node0_with_cache("/scratch/more.data");
 	traced = trace_run("-- load cpus=0 touch=96M");

@@ -87,11 +87,13 @@ static char *account_of_counters(const struct window *window)
 {
 	const struct scope *machine = &window->sum.machine;
 	struct machine_figures figures = machine_figures_of(window->header, machine);
+	int64_t demoted = SUM(machine, SERIES_MACHINE_TRAFFIC, .kind = TRAFFIC_DEMOTED).bytes;
 	char *list = NULL;
 
 	add_bytes(window, &list, "reclaimed", figures.freed_bytes, "");
 	add_bytes(window, &list, "swapped out", figures.swapped_bytes, "");
-	add_bytes(window, &list, "moved", figures.migrated_bytes, "");
+	add_bytes(window, &list, "demoted", demoted, " to a slower tier");
+	add_bytes(window, &list, "moved", figures.migrated_bytes - demoted, "");
 	add_kills(&list, SUM(machine, SERIES_MACHINE_EVENTS, .kind = EVENT_OOM_KILLS).count);
 	return sentence_of(list);
 }

@@ -4,11 +4,23 @@
 #include <math.h>
 
 const struct rule *const counted_rules[] = {
-	&counted_bound_kill_rule, &counted_swap_rule,	    &counted_mode_rule,
-	&counted_futile_rule,	  &counted_bound_rule,	    &counted_huge_rule,
-	&counted_limit_rule,	  &counted_limit_kill_rule, &counted_full_rule,
-	&counted_skipped_rule,	  &counted_delays_rule,	    &counted_stalls_rule,
-	&counted_turnover_rule,	  &counted_spill_rule,	    NULL,
+	&counted_bound_kill_rule,
+	&counted_swap_rule,
+	&counted_mode_rule,
+	&counted_futile_rule,
+	&counted_bound_rule,
+	&counted_huge_rule,
+	&counted_limit_rule,
+	&counted_limit_kill_rule,
+	&counted_full_rule,
+	&counted_skipped_rule,
+	&counted_delays_rule,
+	&counted_stalls_rule,
+	&counted_turnover_rule,
+	&counted_spill_rule,
+	&counted_churn_rule,
+	&counted_tiering_rule,
+	NULL,
 };
 
 /* A pass of node reclaim can give up at once, and a page from swap can be read ahead. */

@@ -11,6 +11,7 @@ extern const struct rule counted_mode_rule, counted_futile_rule, counted_skipped
 	counted_spill_rule, counted_swap_rule, counted_bound_rule, counted_huge_rule;
 extern const struct rule counted_bound_kill_rule, counted_limit_rule, counted_limit_kill_rule,
 	counted_full_rule, counted_turnover_rule, counted_stalls_rule, counted_delays_rule;
+extern const struct rule counted_tiering_rule, counted_churn_rule;
 
 /* The list ends with NULL. Each of their ids is also among rules[]. */
 extern const struct rule *const counted_rules[];

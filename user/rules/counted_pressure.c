@@ -39,6 +39,7 @@ const struct rule counted_bound_kill_rule = {
 	.is_of_machine = true,
 	.replaces = { &counted_bound_rule, COUNTED_WAITS },
 	.explains = always_explains,
+	.shortage = SHORTAGE_OF_NODE,
 };
 
 static int64_t limit_events(const struct scope *scope)
@@ -195,6 +196,7 @@ const struct rule counted_full_rule = {
 	.is_of_machine = true,
 	.replaces = { &counted_turnover_rule, COUNTED_WAITS },
 	.explains = always_explains,
+	.shortage = SHORTAGE_OF_MACHINE,
 };
 
 const struct rule counted_turnover_rule = {
@@ -204,6 +206,7 @@ const struct rule counted_turnover_rule = {
 	.describe = describe_full,
 	.evidence = full_evidence,
 	.is_of_machine = true,
+	.shortage = SHORTAGE_OF_MACHINE,
 };
 
 static int64_t stall_evidence(const struct scope *scope)

@@ -72,6 +72,7 @@ const struct rule counted_futile_rule = {
 	.is_of_machine = true,
 	.replaces = { &counted_skipped_rule, &counted_spill_rule, COUNTED_WAITS },
 	.explains = always_explains,
+	.shortage = SHORTAGE_OF_NODE,
 };
 
 static double mode_harm(const struct subject *subject)
@@ -111,6 +112,7 @@ const struct rule counted_mode_rule = {
 	.is_of_machine = true,
 	.replaces = { COUNTED_WAITS },
 	.explains = always_explains,
+	.shortage = SHORTAGE_OF_NODE,
 };
 
 static int64_t spills(const struct scope *scope)
@@ -154,6 +156,7 @@ const struct rule counted_skipped_rule = {
 	.evidence = skips,
 	.is_of_machine = true,
 	.replaces = { &counted_spill_rule },
+	.shortage = SHORTAGE_OF_NODE,
 };
 
 /* A page that goes remote beside a reclaim that does free memory is part of that story. */
@@ -180,8 +183,13 @@ static void describe_spill(const struct subject *subject, struct finding *findin
 }
 
 const struct rule counted_spill_rule = {
-	"spilled",	    SEVERITY_INFO,	   .harm = spill_size, .describe = describe_spill,
-	.evidence = spills, .is_of_machine = true,
+	"spilled",
+	SEVERITY_INFO,
+	.harm = spill_size,
+	.describe = describe_spill,
+	.evidence = spills,
+	.is_of_machine = true,
+	.shortage = SHORTAGE_OF_NODE,
 };
 
 static int64_t bound_bytes(const struct scope *scope)
@@ -237,6 +245,7 @@ const struct rule counted_bound_rule = {
 	.is_of_machine = true,
 	.replaces = { COUNTED_WAITS },
 	.explains = always_explains,
+	.shortage = SHORTAGE_OF_NODE,
 };
 
 static int64_t swapped_with_room(const struct scope *scope)
@@ -292,6 +301,7 @@ const struct rule counted_swap_rule = {
 	.is_of_machine = true,
 	.replaces = { &counted_bound_rule, &counted_mode_rule, COUNTED_WAITS },
 	.explains = swap_explains,
+	.shortage = SHORTAGE_OF_NODE,
 };
 
 static int64_t huge_evidence(const struct scope *scope)

@@ -135,6 +135,11 @@ void explain_futile_passes(const struct window *window, struct finding *finding)
 
 #define SPILL_ADVICE \
 	"Using another node is the default working as designed: remote memory is slower, but far faster than reading evicted cache back from disk."
+#define TIERING_ADVICE \
+	"That is memory tiering at work, and nothing to change. --hot shows whether memory in use is left on the slow tier."
+#define CHURN_ADVICE                                                                                              \
+	"The memory in use does not fit the fast nodes. Move a service to a node with room, or add fast memory. " \
+	"A lower kernel.numa_balancing_promote_rate_limit_MBps slows the exchange, and leaves more of what is used on the slow tier."
 #define FULL_ADVICE "No command or placement will help: add memory, or use less."
 
 #define ANY_PRESSURE PATTERN(SERIES_PRESSURE)

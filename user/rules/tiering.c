@@ -139,13 +139,11 @@ static void describe_tiering(const struct subject *subject, struct finding *find
 	add_demotions(subject, &finding->text);
 	add_promotions(subject, &finding->text);
 	if (finding->severity == SEVERITY_INFO) {
-		finding->advice = xstrdup(
-			"That is memory tiering at work, and nothing to change. --hot shows whether memory in use is left on the slow tier.");
+		finding->advice = xstrdup(TIERING_ADVICE);
 		return;
 	}
 	if (churn_harm(subject) >= 1)
-		finding->advice = xstrdup(
-			"The memory in use does not fit the fast nodes. Move a service to a node with room, or add fast memory. A lower kernel.numa_balancing_promote_rate_limit_MBps slows the exchange, and leaves more of what is used on the slow tier.");
+		finding->advice = xstrdup(CHURN_ADVICE);
 	else if (demotion_wait_harm(subject) >= 1)
 		finding->advice = xstrdup(
 			"Let kswapd demote in the background instead: that takes vm.zone_reclaim_mode=0, and a higher vm.watermark_scale_factor wakes it earlier. More new memory may then be remote or slow.");

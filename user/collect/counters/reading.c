@@ -28,6 +28,7 @@ static const char *const vmstat_names[NR_VM_COUNTERS] = {
 	[VM_LOCAL_HINT_FAULTS] = "numa_hint_faults_local",
 	[VM_BALANCED] = "numa_pages_migrated",
 	[VM_MIGRATED] = "pgmigrate_success",
+	[VM_PROMOTED] = "pgpromote_success",
 };
 
 /*

@@ -27,6 +27,7 @@ enum vm_counter {
 	VM_LOCAL_HINT_FAULTS,
 	VM_BALANCED,
 	VM_MIGRATED,
+	VM_PROMOTED,
 	VM_SOME_STALLED_US, /* these two are from /proc/pressure/memory */
 	VM_ALL_STALLED_US,
 	NR_VM_COUNTERS,
