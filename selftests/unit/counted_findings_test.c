@@ -141,7 +141,7 @@ TEST(demotion_is_no_eviction)
 	begin(false, SHORT, ROOMY);
 	now.counters[VM_KSWAPD_FREED] += PAGES(5000);
 	now.counters[VM_KSWAPD_DEMOTED] += PAGES(5000);
-	EXPECT_STREQ("/", end());
+	EXPECT_STREQ("/tiering", end());
 }
 
 TEST(an_idle_full_node_is_not_blamed_for_anothers_kswapd)
@@ -217,7 +217,7 @@ static const char *compact_beside(int64_t huge_faults, const char *defrag, const
 TEST(reclaim_beside_compaction_is_for_huge_pages_and_has_a_cure_that_the_kernel_takes)
 {
 	ASSERT_STREQ("thp_reclaim/", compact_beside(1000, "always", "4.19.0-27-amd64"));
-	EXPECT_CONTAINS(story.judge.findings.items->commands.items[0], "echo defer >");
+	EXPECT_CONTAINS(story.judge.findings.items->commands.items[0], "echo never >");
 	ASSERT_STREQ("thp_reclaim/", compact_beside(1000, "always", "3.10.0-1160.el7.x86_64"));
 	EXPECT_CONTAINS(story.judge.findings.items->commands.items[0], "echo never >");
 }
