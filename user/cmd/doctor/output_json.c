@@ -21,6 +21,7 @@ static json_t *checked_node_to_json(const struct checkup *checkup, const struct 
 	json_put_figure(object, "interleave_weight",
 			checkup->tiering.weights[node - checkup->host.nodes]);
 	json_object_set_new(object, "kind", json_text(checkup_kind_of(checkup, node)));
+	json_object_set_new(object, "contents", json_null());
 	return add_contents(object, &node->contents);
 }
 
