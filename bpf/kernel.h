@@ -25,6 +25,7 @@ extern struct gfp_masks gfp_masks;
 #define PFA_SPREAD_PAGE 0x02
 #define ALLOC_WMARK_MASK 3
 #define COSTLY_ORDER 3
+#define GFP_RECLAIMABLE 0x10
 #define TNF_FAULT_LOCAL 0x08
 #define VM_NORESERVE 0x200000
 #define LRU_ACTIVE 1

@@ -11,7 +11,6 @@
 
 /* No kernel's BTF has these. They are checked at the start. */
 #define GFP_MOVABLE 0x08
-#define GFP_RECLAIMABLE 0x10
 #define PF_MEMALLOC 0x00000800
 #define PF_KSWAPD 0x00020000
 #define PF_KTHREAD 0x00200000

@@ -161,7 +161,8 @@ void counters_add_blind_spots(const struct header *header, char **text)
 	} subjects[] = {
 		{ false,
 		  "where each process's allocations landed, who caused reclaim and who paid, "
-		  "the cost of balancing" },
+		  "the cost of balancing, allocations that failed, hugetlb faults, "
+		  "the slab that was freed" },
 		{ has_delays, has_psi ? "who waited for memory" : "how long tasks waited" },
 		{ is_measured(header, PATTERN(SERIES_MACHINE_PRESSURE)), "reclaim and swapping" },
 		{ is_measured(header, PATTERN(SERIES_MACHINE_TRAFFIC, .kind = TRAFFIC_REFAULTED)),

@@ -329,13 +329,6 @@ static double huge_harm(const struct subject *subject)
 		    harm_of_bytes(subject, bytes, FOR_HUGE_PAGES, HARMFUL));
 }
 
-/* Before 4.6, and in RHEL 7, the kernel refuses "defer". A recording has only the value in force.
- */
-static bool lacks_defer(const struct host *host)
-{
-	return host->kernel && strverscmp(host->kernel, "4.6") < 0;
-}
-
 static void describe_huge(const struct subject *subject, struct finding *finding)
 {
 	int64_t freed = scope_sum(subject->scope, FOR_HUGE_PAGES).bytes;
@@ -345,13 +338,7 @@ static void describe_huge(const struct subject *subject, struct finding *finding
 			  freed ? PHRASE(", and reclaimed %s,", BYTES(freed)) : "");
 	add_counted_stalls(subject, FOR_HUGE_PAGES, &finding->text);
 	add_whose_counters(subject, &finding->text);
-	if (!lacks_defer(&subject->window->header->host)) {
-		advise_on_huge_pages(finding, &subject->window->settings);
-		return;
-	}
-	finding->advice = xstrdup("To take small pages rather than wait, at the cost of more TLB "
-				  "misses:");
-	finding_add_command(finding, "echo never > /sys/kernel/mm/transparent_hugepage/defrag");
+	advise_on_huge_pages(finding, &subject->window->settings);
 }
 
 const struct rule counted_huge_rule = {
