@@ -178,6 +178,59 @@ SCENARIO(a_cpuset_apart_is_named_and_its_cure_works)
 	child_finish(&server);
 }
 
+SCENARIO(no_command_asks_for_a_node_that_is_exclusive_to_another_cpuset)
+{
+	struct child server;
+	struct traced traced;
+	char *enter;
+
+	use_cgroup_v1(false);
+	enter = make_in("cpuset", "a");
+	make_in("cpuset", "b");
+	set_file(CGROUPS "cpuset/a/cpuset.cpus", "0");
+	set_file(CGROUPS "cpuset/a/cpuset.mems", "1");
+	set_file(CGROUPS "cpuset/b/cpuset.mems", "0");
+	set_file(CGROUPS "cpuset/b/cpuset.mem_exclusive", "1");
+	server = child_start("%s load touch=64M wait", enter);
+	child_await(&server, "step 1");
+	traced = trace_run("--cgroup a -d 1s");
+	child_finish(&server);
+	EXPECT_STREQ("cpuset_apart", traced.warnings);
+	EXPECT_CONTAINS(TEXT_OF(&traced, "cpuset_apart"), "mem_exclusive keeps node 0");
+	EXPECT_EQ(0, json_array_size(json_at(finding_of(&traced, "cpuset_apart"), "commands")));
+}
+
+SCENARIO(a_service_that_sleeps_at_its_limit_is_named)
+{
+	struct child server;
+	struct traced traced;
+	char *enter;
+
+	use_cgroup_v1(false);
+	enter = make_in("memory", "pod/db");
+	set_file(CGROUPS "memory/pod/memory.limit_in_bytes", "32M");
+	must("cd " CGROUPS "memory/pod && echo 1 | tee memory.oom_control db/memory.oom_control");
+	server = child_start("%s load touch=64M wait", enter);
+	must("until grep -q 'under_oom 1' " CGROUPS
+	     "memory/pod/memory.oom_control; do sleep 0.1; done");
+	traced = trace_run("--cgroup pod -d 1s");
+	EXPECT_STREQ("memcg_limit", traced.warnings);
+	EXPECT_CONTAINS(TEXT_OF(&traced, "memcg_limit"),
+			"stopped at the memory limit of the cgroup /pod.");
+	set_file(CGROUPS "memory/pod/memory.limit_in_bytes", "128M");
+	child_await(&server, "step 1");
+	traced = trace_run("--no-bpf --cgroup pod -d 1s");
+	EXPECT_STREQ("", traced.warnings);
+	child_finish(&server);
+}
+
+SCENARIO(containers_that_only_cgroup_v1_knows_get_a_row_each)
+{
+	use_cgroup_v1(true);
+	make_in("unified", "system.slice/docker.service");
+	expect_a_row_each(_metadata, "systemd memory");
+}
+
 SCENARIO(where_finds_the_members_and_their_charges)
 {
 	struct child server;

@@ -33,6 +33,8 @@ SCENARIO(wrong_usage_exits_2)
 	expect_refusal(_metadata, 2, "no finding 'spiled'", "numatrace --fail-on spiled");
 	expect_refusal(_metadata, 2, "-e needs BPF", "numatrace --no-bpf -e");
 	expect_refusal(_metadata, 2, "--files needs BPF", "numatrace --no-bpf --files");
+	expect_refusal(_metadata, 2, "needs BPF",
+		       "numatrace --no-bpf --fail-on balancing_cost:warning");
 	expect_refusal(_metadata, 2, "--bogus", "numatrace --bogus");
 }
 

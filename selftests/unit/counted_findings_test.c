@@ -152,6 +152,46 @@ TEST(an_idle_full_node_is_not_blamed_for_anothers_kswapd)
 	EXPECT_STREQ("/", end());
 }
 
+TEST(a_file_that_is_removed_on_the_roomy_node_does_not_hide_reclaim)
+{
+	for (int is_mode_on = 0; is_mode_on < 2; is_mode_on++) {
+		begin(is_mode_on, SHORT, ROOMY);
+		now.counters[is_mode_on ? VM_DIRECT_FREED : VM_KSWAPD_FREED] += PAGES(1000);
+		nodes[0].file_pages -= PAGES(1000);
+		nodes[1].file_pages -= PAGES(9000);
+		EXPECT_STREQ(is_mode_on ? "reclaim_instead_of_remote/" : "bound_reclaim/", end());
+		EXPECT_CONTAINS(story.judge.findings.items->text, "Node 0 reclaimed");
+	}
+	/* Here new cache takes the place of the old. */
+	begin(true, SHORT, ROOMY);
+	now.counters[VM_DIRECT_FREED] += PAGES(1000);
+	nodes[0].hits += PAGES(1000);
+	nodes[1].file_pages -= PAGES(9000);
+	EXPECT_STREQ("reclaim_instead_of_remote/", end());
+}
+
+TEST(every_node_is_not_called_short_while_one_has_room)
+{
+	begin(true, SHORT, ROOMY);
+	now.counters[VM_DIRECT_FREED] += PAGES(1000);
+	nodes[1].file_pages -= PAGES(1000);
+	EXPECT_STREQ("/", end());
+}
+
+TEST(swapping_is_not_put_down_to_a_mode_that_cannot_swap)
+{
+	for (int mode = 1; mode < 8; mode += 6) {
+		begin(true, SHORT, ROOMY);
+		story_set(SETTING_ZONE_RECLAIM_MODE, mode == 7 ? "7" : "1");
+		now.counters[VM_DIRECT_SCANNED] += PAGES(1000);
+		now.counters[VM_DIRECT_FREED] += PAGES(1000);
+		now.counters[VM_SWAPPED_OUT] += PAGES(1000);
+		nodes[0].written += PAGES(1000);
+		ASSERT_STREQ("swapped_with_room/", end());
+		EXPECT_EQ(mode == 7, story.judge.findings.items->commands.count);
+	}
+}
+
 TEST(failed_passes_beside_spills_are_futile)
 {
 	begin(true, SHORT, ROOMY);

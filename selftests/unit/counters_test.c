@@ -131,6 +131,42 @@ TEST_F(tree, a_v1_limit_counts_from_when_it_was_first_seen)
 	limits_close(&limits);
 }
 
+TEST_F(tree, a_v1_limit_answers_for_kills_below_it_unless_they_have_a_limit_of_their_own)
+{
+	struct limits limits = { xstrdup("v1"), .is_v1 = true };
+	struct rows rows = {};
+
+	put("v1/pod/a/memory.failcnt", "0\n");
+	put("v1/pod/b/memory.failcnt", "0\n");
+	limits_watch_tree(&limits, "v1/pod", false);
+	put("v1/pod/memory.failcnt", "225\n");
+	put("v1/pod/a/memory.oom_control", "oom_kill 1\n");
+	put("v1/pod/b/memory.failcnt", "9\n");
+	put("v1/pod/b/memory.oom_control", "oom_kill 2\n");
+	EXPECT_EQ(3, limits_read(&limits, &rows));
+	EXPECT_EQ(1, events(&rows, "/pod", LIMIT_KILLS));
+	EXPECT_EQ(2, events(&rows, "/pod/b", LIMIT_KILLS));
+	rows_free(&rows);
+	limits_close(&limits);
+}
+
+TEST_F(tree, a_named_cgroup_is_watched_without_a_process_and_so_is_what_is_made_in_it)
+{
+	struct limits limits = { xstrdup("v2") };
+	struct rows rows = {};
+
+	put("v2/jobs/memory.events", "high 5\n");
+	limits_watch_tree(&limits, "v2/jobs", false);
+	put("v2/jobs/memory.events", "high 8\n");
+	put("v2/jobs/new/memory.events", "max 4307\n");
+	limits_watch_tree(&limits, "v2/jobs", true);
+	limits_read(&limits, &rows);
+	EXPECT_EQ(3, events(&rows, "/jobs", LIMIT_HITS));
+	EXPECT_EQ(4307, events(&rows, "/jobs/new", LIMIT_HITS));
+	rows_free(&rows);
+	limits_close(&limits);
+}
+
 TEST_F(tree, a_v2_limit_is_not_blamed_for_its_children_or_for_the_machine)
 {
 	struct limits limits = { xstrdup("v2") };

@@ -53,6 +53,19 @@ TEST_F(tree, a_cpuset_without_effective_lists_still_confines)
 	service_free(&service);
 }
 
+TEST_F(tree, a_cpuset_is_read_from_the_classic_mount)
+{
+	struct service service = { .cpuset_is_v1 = true };
+
+	put("cpuset/db/cpus", "0\n");
+	put("cpuset/db/mems", "1\n");
+	service_read_cpuset_level(&service, "cpuset/db");
+	EXPECT_STREQ("1", service.cpuset_nodes ?: "");
+	ASSERT_EQ(1, service.nr_limits);
+	EXPECT_TRUE(service.limits->has_bare_names);
+	service_free(&service);
+}
+
 TEST(numa_maps_without_page_sizes_has_small_pages_unless_they_are_huge)
 {
 	struct mappings parsed;

@@ -82,7 +82,8 @@ static void add_service(const struct rule *rule)
 {
 	bool roams = rule == &spread_over_nodes_rule || rule == &cpus_span_nodes_rule;
 	bool on_both = roams || rule == &threads_apart_rule;
-	bool is_local = rule == &cpus_span_nodes_rule || rule == &remote_executable_rule;
+	bool is_local = rule == &cpus_span_nodes_rule || rule == &remote_executable_rule ||
+			rule == &service_stopped_rule;
 	struct service *service = story_service(CULPRIT,
 						roams	? "0-1" :
 						on_both ? NULL :
@@ -97,6 +98,8 @@ static void add_service(const struct rule *rule)
 		placement_add(&service->mappings->use.hot, 1, GIB);
 		service->use.all.remote_bytes = service->mappings->use.remote_bytes = GIB;
 	}
+	if (rule == &service_stopped_rule)
+		service->stopped_by = xstrdup("/pod");
 	if (rule == &cpuset_apart_rule)
 		story_cpuset(service, "/cgroup");
 	if (rule == &cpus_span_nodes_rule)
@@ -127,6 +130,8 @@ static bool add_rarer_incident(const struct rule *rule)
 		story_reclaim(CULPRIT, RECLAIMER_KSWAPD, ROOM_IRRELEVANT, 3, 40);
 	} else if (rule == &passed_over_rule) {
 		story_add_mib(CULPRIT, KEY(SERIES_PASSED_OVER, .cause = PASSED_KSWAPD_AWAKE), 400);
+	} else if (rule == &fragmented_rule) {
+		story_add_mib(CULPRIT, KEY(SERIES_PASSED_OVER, .cause = PASSED_FRAGMENTED), 400);
 	} else if (rule == &passed_over_info_rule) {
 		story_add_mib(CULPRIT, KEY(SERIES_PASSED_OVER, .cause = PASSED_DIRTY_LIMIT), 400);
 	} else if (rule == &balancing_futile_rule) {

@@ -30,6 +30,7 @@ static const struct field service_fields[] = {
 	FIELD(struct service, pins_threads, "pins_threads", FLAG),
 	FIELD(struct service, neighbour_cpus, "neighbour_cpus", TEXT_OR_NULL),
 	FIELD(struct service, cgroup, "cgroup", TEXT_OR_NULL),
+	FIELD(struct service, stopped_by, "stopped_by", TEXT_OR_NULL),
 	FIELD(struct service, start_ticks, "start_ticks", NUMBER),
 	FIELD(struct service, is_gone, "gone", FLAG),
 	FIELD(struct service, running_ns, "running_ns", NUMBER),
@@ -82,6 +83,7 @@ static const struct field cpuset_fields[] = {
 	FIELD(struct service, cpuset_cpus, "cpus", TEXT),
 	FIELD(struct service, cpuset_nodes, "nodes", TEXT),
 	FIELD(struct service, cpuset_is_v1, "v1", FLAG),
+	FIELD(struct service, cpuset_barred_nodes, "barred_nodes", TEXT_OR_NULL),
 	{},
 };
 
@@ -94,6 +96,7 @@ static const struct field slow_fields[] = {
 static const struct field limit_fields[] = {
 	FIELD(struct cpuset_limit, folder, "folder", TEXT),
 	FIELD(struct cpuset_limit, nodes, "nodes", TEXT),
+	FIELD(struct cpuset_limit, has_bare_names, "noprefix", FLAG),
 	{},
 };
 

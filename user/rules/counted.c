@@ -83,9 +83,10 @@ void add_whose_counters(const struct subject *subject, char **text)
 
 void advise_on_unseen_binding(struct finding *finding)
 {
-	text_join(&finding->advice, " ",
-		  "The usual cause is a process that a memory policy or a cpuset binds to that "
-		  "node. numatrace where shows both. Use numactl --preferred instead of --membind, "
-		  "or add nodes to cpuset.mems, and accept some slower, remote memory.");
+	text_join(
+		&finding->advice, " ",
+		"The usual cause is a process that a memory policy or a cpuset binds to that "
+		"node. numatrace where -p PID shows both. Use numactl --preferred instead of --membind, "
+		"or add nodes to cpuset.mems, and accept some slower, remote memory.");
 	cure_withheld(finding, "the counters do not show who is bound");
 }

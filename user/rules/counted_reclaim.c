@@ -226,11 +226,17 @@ static void describe_bound(const struct subject *subject, struct finding *findin
 {
 	const struct tally *most =
 		scope_largest(subject->scope, main_bound_reclaim(subject->scope));
+	bool may_be_mode =
+		setting_number(&subject->window->settings, SETTING_ZONE_RECLAIM_MODE) > 0 &&
+		!is_measured(subject->window->header,
+			     PATTERN(SERIES_MACHINE_EVENTS, .kind = EVENT_GOOD_PASSES));
 
-	finding->text =
-		xasprintf("%s reclaimed %s despite room on %s, and zone_reclaim_mode was "
-			  "not the cause.",
-			  SHORT_NODE(most), BYTES(bound_bytes(subject->scope)), ROOM_PHRASE(most));
+	finding->text = xasprintf(
+		"%s reclaimed %s despite room on %s%s.", SHORT_NODE(most),
+		BYTES(bound_bytes(subject->scope)), ROOM_PHRASE(most),
+		may_be_mode ?
+			". This kernel does not count how much of that zone_reclaim_mode did" :
+			", and zone_reclaim_mode was not the cause");
 	add_counted_stalls(subject, DIRECT_WITH_ROOM, &finding->text);
 	add_whose_counters(subject, &finding->text);
 	advise_on_unseen_binding(finding);
@@ -262,6 +268,20 @@ static double swap_harm(const struct subject *subject)
 	return harm_of_bytes(subject, bytes, SWAPPED_WITH_ROOM, HARMFUL_SWAP);
 }
 
+/* Node reclaim swaps only in a mode that may unmap. The mode may have been switched off since. */
+static bool swaps_by_mode(const struct subject *subject, int node)
+{
+	const struct scope *scope = subject->scope;
+	int64_t mode = setting_number(&subject->window->settings, SETTING_ZONE_RECLAIM_MODE);
+	int64_t by_mode = 0, by_others = 0;
+
+	scope_for_each(tally, scope, MACHINE_PRESSURE(.cause = ROOM_ALLOWED))
+		if (tally->key.node == node || tally->key.node == NO_NODE)
+			*(tally->key.kind == STALL_NODE_RECLAIM ? &by_mode : &by_others) +=
+				tally->figures.bytes;
+	return (mode <= 0 || mode & RECLAIM_UNMAP) && by_mode > by_others;
+}
+
 static void describe_swap(const struct subject *subject, struct finding *finding)
 {
 	const struct tally *most = scope_largest(subject->scope, SWAPPED_WITH_ROOM);
@@ -277,7 +297,7 @@ static void describe_swap(const struct subject *subject, struct finding *finding
 		finding_add_pid(finding, victim->pid);
 	}
 	add_whose_counters(subject, &finding->text);
-	if (scope_sum(subject->scope, BY_MODE).bytes > bound_bytes(subject->scope))
+	if (swaps_by_mode(subject, most->key.node))
 		cure_by_setting(finding, CURE_STOP_SWAPPING);
 	else
 		advise_on_unseen_binding(finding);

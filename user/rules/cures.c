@@ -79,7 +79,9 @@ static void widen_cpuset(struct commands *commands, const struct plan *plan,
 			 const struct service *service, const struct idset *nodes)
 {
 	for (size_t i = 0; i < service->nr_limits; i++) {
-		char *path AUTO_FREE = xasprintf("%s/cpuset.mems", service->limits[i].folder);
+		char *path AUTO_FREE =
+			xasprintf("%s/%smems", service->limits[i].folder,
+				  service->limits[i].has_bare_names ? "" : "cpuset.");
 		char *word AUTO_FREE = text_quoted(path), *list AUTO_FREE = NULL;
 		struct idset wanted = idset_of_list(service->limits[i].nodes);
 

@@ -18,6 +18,17 @@ bool is_trace_finding(const char *id)
 	return name_index(machine_ids, id) >= 0;
 }
 
+bool is_counted_finding(const char *id)
+{
+	for (const struct rule *const *rule = counted_rules; *rule; rule++)
+		if (!strcmp(id, (*rule)->id))
+			return true;
+	for (const struct rule *const *rule = rules; *rule; rule++)
+		if (!strcmp(id, (*rule)->id) && (*rule)->is_state)
+			return true;
+	return name_index(machine_ids, id) >= 0;
+}
+
 /* Finds the state, or else adds it at the end of the list. */
 static struct finding_state *state_of(const struct judge *judge, const char *id)
 {

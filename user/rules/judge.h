@@ -42,3 +42,5 @@ void judge_free(struct judge *judge);
 
 /* Whether a trace can make a finding with this id. */
 bool is_trace_finding(const char *id);
+/* The same for a trace without BPF. */
+bool is_counted_finding(const char *id);

@@ -305,7 +305,7 @@ static bool add_what_was_no_cache(const struct scope *scope, char **text)
 	int64_t all = SUM(scope, SERIES_RECLAIMED).bytes;
 
 	if (slab && is_share(slab, all, CAUSE_PERCENT))
-		text_append(text, " %s of what was freed was slab.", BYTES(slab));
+		text_append(text, " %s of what was freed was slab.", PERCENT(slab, all));
 	if (demoted && is_share(demoted, all, CAUSE_PERCENT))
 		text_append(text, " %s was only demoted to a slower tier.", BYTES(demoted));
 	return all && is_share(slab + demoted, all, 100 - CAUSE_PERCENT);

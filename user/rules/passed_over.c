@@ -14,7 +14,7 @@ static int64_t unintended_bytes(const struct scope *scope)
 	       SUM(scope, SERIES_PASSED_OVER, .cause = PASSED_DIRTY_LIMIT).bytes;
 }
 
-static double passed_harm(const struct subject *subject)
+static double unintended_harm(const struct subject *subject)
 {
 	int64_t bytes = unintended_bytes(subject->scope);
 
@@ -38,6 +38,23 @@ static const struct tally *main_cause(const struct scope *scope, enum severity s
 		    (!most || tally->figures.bytes > most->figures.bytes))
 			most = tally;
 	return most;
+}
+
+static bool is_by_fragmentation(const struct scope *scope)
+{
+	const struct tally *most = main_cause(scope, SEVERITY_WARNING);
+
+	return most && most->key.cause == PASSED_FRAGMENTED;
+}
+
+static double passed_harm(const struct subject *subject)
+{
+	return is_by_fragmentation(subject->scope) ? 0 : unintended_harm(subject);
+}
+
+static double fragmented_harm(const struct subject *subject)
+{
+	return is_by_fragmentation(subject->scope) ? unintended_harm(subject) : 0;
 }
 
 static void describe_passed(const struct subject *subject, struct finding *finding)
@@ -80,6 +97,17 @@ const struct rule passed_over_rule = {
 	"node_passed_over",
 	SEVERITY_WARNING,
 	.harm = passed_harm,
+	.describe = describe_passed,
+	.evidence = unintended_bytes,
+	.has_one_cause = true,
+	.replaces = { &passed_over_info_rule, &reclaim_skipped_rule },
+};
+
+/* This is a rule of its own, because waits for huge pages are the same incident, with one cure. */
+const struct rule fragmented_rule = {
+	"node_passed_over",
+	SEVERITY_WARNING,
+	.harm = fragmented_harm,
 	.describe = describe_passed,
 	.evidence = unintended_bytes,
 	.has_one_cause = true,

@@ -227,6 +227,7 @@ static double huge_harm(const struct subject *subject)
 static void describe_huge(const struct subject *subject, struct finding *finding)
 {
 	struct figures stalls = huge_stalls(subject->scope);
+	int64_t remote = SUM(subject->scope, SERIES_PASSED_OVER, .cause = PASSED_FRAGMENTED).bytes;
 
 	if (stalls.ns) {
 		finding->text = xasprintf(
@@ -239,6 +240,9 @@ static void describe_huge(const struct subject *subject, struct finding *finding
 			subject->who, BYTES(evicted_by_kswapd(subject->scope)));
 		add_what_was_read_again(subject, &finding->text);
 	}
+	if (remote)
+		text_append(&finding->text, " For lack of large blocks, %s came from other nodes.",
+			    BYTES(remote));
 	advise_on_huge_pages(finding, &subject->window->settings);
 }
 
@@ -250,7 +254,7 @@ const struct rule thp_reclaim_rule = {
 	.evidence = huge_evidence,
 	.blames_rows = true,
 	.has_one_cause = true,
-	.replaces = { &memory_stalls_rule },
+	.replaces = { &memory_stalls_rule, &fragmented_rule },
 };
 
 static struct figures limit_stalls(const struct scope *scope)

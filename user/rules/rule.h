@@ -75,7 +75,7 @@ struct rule {
 };
 
 extern const struct rule reclaim_instead_of_remote_rule, reclaim_futile_rule, reclaim_skipped_rule,
-	spilled_rule, passed_over_rule, passed_over_info_rule;
+	spilled_rule, passed_over_rule, fragmented_rule, passed_over_info_rule;
 extern const struct rule hugetlb_short_rule, allocation_failed_rule, reservation_refused_rule;
 extern const struct rule watermark_boost_rule, reclaim_requested_rule;
 extern const struct rule tiering_rule, tiering_cost_rule, balancing_futile_rule;
@@ -85,7 +85,7 @@ extern const struct rule swapped_with_room_rule, evicted_by_neighbour_rule;
 extern const struct rule cpuset_apart_rule, remote_access_rule, resident_remote_rule,
 	threads_apart_rule, spread_over_nodes_rule, cpus_span_nodes_rule, node_crowded_rule,
 	remote_executable_rule;
-extern const struct rule slow_access_rule, resident_slow_rule;
+extern const struct rule slow_access_rule, resident_slow_rule, service_stopped_rule;
 extern const struct rule process_remote_rule, process_spans_nodes_rule, balancing_cost_rule,
 	balancing_burst_rule, remote_by_policy_rule, memoryless_node_rule;
 

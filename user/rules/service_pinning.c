@@ -24,6 +24,10 @@ static void describe_cpuset(const struct subject *subject, struct finding *findi
 	finding->text = xasprintf("The cpuset of %s has its CPUs on %s and its memory on %s, so "
 				  "every access to its %s is remote.",
 				  subject->who, cpus, memory, BYTES(service_bytes(service)));
+	if (service->cpuset_barred_nodes)
+		text_append(&finding->text, " mem_exclusive keeps node%s %s for other cpusets.",
+			    strpbrk(service->cpuset_barred_nodes, ",-") ? "s" : "",
+			    service->cpuset_barred_nodes);
 	finding->advice =
 		xasprintf("Correct what made the cpuset, such as %s or --cpuset-mems.",
 			  service->cpuset_is_v1 ? "cgconfig.conf" : "AllowedMemoryNodes=");

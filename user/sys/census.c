@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "sys/cgroup.h"
 #include "sys/mappings.h"
 #include "sys/process.h"
 #include "sys/service_parts.h"
@@ -211,6 +212,7 @@ int census_sample(struct census *census, size_t index, struct service *service)
 	read_neighbours(service, &census->neighbours);
 	service_read_name(service, &census->roster, team);
 	service_read_cpuset(service, team->largest->live_tid);
+	service->stopped_by = cgroup_stopped_at_limit(team->largest->live_tid);
 	service_read_memory(service, census, team);
 	if (service->nr_threads &&
 	    (service_is_known(service) || !has_shrunk(team->largest, census->host)))

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/cgroup.h"
 
-#include <fts.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <sys/stat.h>
@@ -145,8 +144,13 @@ struct hierarchy hierarchy_of(const char *folder)
 
 struct hierarchy hierarchy_of_services(void)
 {
-	struct hierarchy found = pick(is_in_use, NULL);
+	struct hierarchy found = hierarchy_with("name=systemd");
 
+	/* systemd keeps this one like cgroup v2, and a container runtime may know of no other. */
+	if (found.mount && has_path(&found, "system.slice"))
+		return found;
+	hierarchy_free(&found);
+	found = pick(is_in_use, NULL);
 	/* No cgroup has been made yet. Those that matter here will be the memory controller's. */
 	if (!found.mount)
 		found = hierarchy_with("memory");
@@ -229,19 +233,42 @@ static bool add_numa_stat(const char *folder, struct placement *anon, struct pla
 
 void cgroup_add_charges(const char *folder, struct placement *anon, struct placement *cache)
 {
+	FTS *tree CLEANUP(subfolders_close) =
+		add_numa_stat(folder, anon, cache) ? subfolders_open(folder) : NULL;
 	const FTSENT *entry;
-	FTS *tree;
 
-	if (!add_numa_stat(folder, anon, cache))
-		return;
-	tree = fts_open((char *[]){ (char *)folder, NULL },
-			FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
-	if (!tree)
-		return;
-	while ((entry = fts_read(tree)))
-		if (entry->fts_info == FTS_D && entry->fts_level)
+	while ((entry = subfolders_next(tree)))
+		if (entry->fts_level)
 			add_numa_stat(entry->fts_path, anon, cache);
-	fts_close(tree);
+}
+
+/* All cgroups below the one at its limit are marked too, so the outermost is that one. */
+char *cgroup_stopped_at_limit(int pid)
+{
+	char *text AUTO_FREE = file_read("/proc/%d/cgroup", pid);
+	char *path AUTO_FREE = cgroup_path_in(text, "memory"), *found = NULL;
+	struct hierarchy memory CLEANUP(hierarchy_free) = {};
+
+	if (path)
+		memory = hierarchy_with("memory");
+	for (const char *end = path; memory.mount && *end && !found;) {
+		char *control AUTO_FREE = NULL;
+
+		end = strchrnul(end + 1, '/');
+		control = file_read("%s%.*s/memory.oom_control", memory.mount, (int)(end - path),
+				    path);
+		if (field_number(control, "under_oom") > 0 &&
+		    field_number(control, "oom_kill_disable") > 0)
+			found = xasprintf("%.*s", (int)(end - path), path);
+	}
+	return found;
+}
+
+const char *cpuset_prefix(const char *folder)
+{
+	char *nodes AUTO_FREE = file_read("%s/mems", folder);
+
+	return nodes ? "" : "cpuset.";
 }
 
 bool cgroup_holds(const struct hierarchy *hierarchy, uint64_t id, const char *text)

@@ -37,5 +37,15 @@ char *cgroup_memory_folder(const char *folder);
 /* Add what is charged to the memory cgroup at @folder and to those below it. */
 void cgroup_add_charges(const char *folder, struct placement *anon, struct placement *cache);
 
+/*
+ * In cgroup v1, the OOM killer can be switched off, and tasks then sleep at the limit until it is
+ * raised. Returns the path of such a cgroup that holds process @pid, on the heap, or NULL.
+ */
+char *cgroup_stopped_at_limit(int pid);
+
+/* What the names of the files of the cpuset at @folder begin with. "mount -t cpuset" has nothing.
+ */
+const char *cpuset_prefix(const char *folder);
+
 /* Whether a process whose /proc/PID/cgroup reads @text is in the cgroup with @id, or below it. */
 bool cgroup_holds(const struct hierarchy *hierarchy, uint64_t id, const char *text);

@@ -47,6 +47,8 @@ struct service *service_copy(const struct service *service)
 	own_text(&copy->allowed_cpus);
 	own_text(&copy->cpuset_cpus);
 	own_text(&copy->cpuset_nodes);
+	own_text(&copy->cpuset_barred_nodes);
+	own_text(&copy->stopped_by);
 	own_placement(&copy->memory);
 	own_placement(&copy->free_huge);
 	own_text(&copy->use.problem);
@@ -116,6 +118,8 @@ void service_free(struct service *service)
 	free(service->allowed_cpus);
 	free(service->cpuset_cpus);
 	free(service->cpuset_nodes);
+	free(service->cpuset_barred_nodes);
+	free(service->stopped_by);
 	free(service->limits);
 	placement_free(&service->memory);
 	placement_free(&service->free_huge);

@@ -64,6 +64,7 @@ struct service_code {
 /* The service's own cpuset, or one above it that names memory nodes. */
 struct cpuset_limit {
 	char *folder, *nodes;
+	bool has_bare_names; /* its file is "mems", not "cpuset.mems" */
 };
 
 /* A process of a service that is no fork of another. */
@@ -83,6 +84,7 @@ struct service {
 	size_t nr_leaders;
 	int64_t start_ticks; /* of @pid, which tell it from a later process with that PID */
 	char *cgroup; /* the path of @pid's; may be NULL */
+	char *stopped_by; /* the cgroup at whose memory limit its tasks sleep, or NULL */
 	bool is_gone; /* it has ended or changed since, and this repeats its last sample */
 
 	/* Each page counts once. What is resident but was not found is in unplaced_bytes. */
@@ -114,6 +116,7 @@ struct service {
 	/* What its cpuset allows; NULL if it has none. */
 	char *cpuset_cpus, *cpuset_nodes;
 	bool cpuset_is_v1;
+	char *cpuset_barred_nodes; /* what mem_exclusive keeps it from gaining; may be NULL */
 	struct cpuset_limit *limits; /* the outermost first, and its own last */
 	size_t nr_limits;
 

@@ -9,7 +9,7 @@
 /* Keep the text of the file in *@list, if there is such a file. */
 static void read_list(char **list, const char *folder, const char *name)
 {
-	char *text = file_read("%s/%s", folder, name);
+	char *text = file_read("%s/%s%s", folder, cpuset_prefix(folder), name);
 
 	if (!text)
 		return;
@@ -17,20 +17,48 @@ static void read_list(char **list, const char *folder, const char *name)
 	*list = text;
 }
 
+static bool is_exclusive(const char *folder)
+{
+	return file_read_number("%s/%smem_exclusive", folder, cpuset_prefix(folder)) > 0;
+}
+
+/* In cgroup v1, two cpusets side by side can share no node if either of them is exclusive. */
+static void add_barred_nodes(struct service *service, const char *folder)
+{
+	struct idset barred = idset_of_list(service->cpuset_barred_nodes);
+	const char *slash = strrchr(folder, '/'), *name;
+	bool bars_all = is_exclusive(folder);
+
+	if (!slash)
+		return;
+	folder_for_each(name, "%s/..", folder) {
+		char *other AUTO_FREE = xasprintf("%s/../%s", folder, name), *list AUTO_FREE = NULL;
+		struct idset nodes;
+
+		if (!strcmp(name, slash + 1) || !(bars_all || is_exclusive(other)))
+			continue;
+		read_list(&list, other, "mems");
+		nodes = idset_of_list(list);
+		idset_add_all(&barred, &nodes);
+	}
+	free(service->cpuset_barred_nodes);
+	service->cpuset_barred_nodes = idset_count(&barred) ? idset_format(&barred) : NULL;
+}
+
 void service_read_cpuset_level(struct service *service, const char *folder)
 {
-	char *nodes = file_read("%s/cpuset.mems", folder);
 	bool is_v1 = service->cpuset_is_v1;
+	char *nodes = NULL;
 
+	read_list(&nodes, folder, "mems");
 	/* Before 3.17 there are no effective lists, and a cpuset has just what it was given. */
 	if (is_v1) {
-		read_list(&service->cpuset_cpus, folder, "cpuset.cpus");
-		read_list(&service->cpuset_nodes, folder, "cpuset.mems");
+		read_list(&service->cpuset_cpus, folder, "cpus");
+		read_list(&service->cpuset_nodes, folder, "mems");
+		add_barred_nodes(service, folder);
 	}
-	read_list(&service->cpuset_cpus, folder,
-		  is_v1 ? "cpuset.effective_cpus" : "cpuset.cpus.effective");
-	read_list(&service->cpuset_nodes, folder,
-		  is_v1 ? "cpuset.effective_mems" : "cpuset.mems.effective");
+	read_list(&service->cpuset_cpus, folder, is_v1 ? "effective_cpus" : "cpus.effective");
+	read_list(&service->cpuset_nodes, folder, is_v1 ? "effective_mems" : "mems.effective");
 	if (!nodes)
 		return;
 	/* A cpuset that names no nodes is listed only if it is the service's own. */
@@ -40,7 +68,7 @@ void service_read_cpuset_level(struct service *service, const char *folder)
 		free(service->limits[service->nr_limits].nodes);
 	}
 	*APPEND(service->limits, service->nr_limits) =
-		(struct cpuset_limit){ xstrdup(folder), nodes };
+		(struct cpuset_limit){ xstrdup(folder), nodes, !*cpuset_prefix(folder) };
 }
 
 void service_read_cpuset(struct service *service, int pid)

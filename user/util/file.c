@@ -168,3 +168,25 @@ int64_t field_number(const char *text, const char *name)
 	}
 	return UNKNOWN;
 }
+
+FTS *subfolders_open(const char *folder)
+{
+	return fts_open((char *[]){ (char *)folder, NULL },
+			FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+}
+
+FTSENT *subfolders_next(FTS *tree)
+{
+	FTSENT *entry;
+
+	while (tree && (entry = fts_read(tree)))
+		if (entry->fts_info == FTS_D)
+			return entry;
+	return NULL;
+}
+
+void subfolders_close(FTS **tree)
+{
+	if (*tree)
+		fts_close(*tree);
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <dirent.h>
+#include <fts.h>
 
 #include "util/base.h"
 #include "util/idset.h"
@@ -32,6 +33,11 @@ int write_whole(int fd, const void *data, size_t size);
 DIR *folder_open(const char *format, ...) PRINTF_LIKE(1);
 const char *folder_next(DIR *folder);
 void folder_close(DIR **folder);
+
+/* A walk over @folder and all the folders below it, each before those that it holds. */
+FTS *subfolders_open(const char *folder);
+FTSENT *subfolders_next(FTS *tree);
+void subfolders_close(FTS **tree);
 
 /* Collect the numbers of a folder's entries that are named like "node0", for the @prefix "node". */
 int file_list_ids(struct idset *ids, const char *prefix, const char *format, ...) PRINTF_LIKE(3);

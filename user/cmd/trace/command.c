@@ -114,6 +114,15 @@ static int run_trace(int count, char **operands)
 	if (request.no_bpf && (request.print_stalls || request.files))
 		return fail(STATUS_USAGE, "%s needs BPF: leave it out, or --no-bpf",
 			    request.files ? "--files" : "-e");
+	for (size_t i = 0; request.no_bpf && i < request.nr_fail_on; i++) {
+		const char *id = strndupa(request.fail_on[i], strcspn(request.fail_on[i], ":"));
+
+		if (is_trace_finding(id) && !is_counted_finding(id))
+			return fail(
+				STATUS_USAGE,
+				"--fail-on: the finding '%s' needs BPF: leave it out, or --no-bpf",
+				id);
+	}
 	if (request.min_stall_ns && !request.print_stalls)
 		return fail(STATUS_USAGE, "--min-stall only filters the lines of -e: add -e");
 	if ((request.keep.ns || request.keep.bytes) && !request.folder)

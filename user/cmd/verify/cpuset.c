@@ -39,9 +39,9 @@ static char *own_cgroup(const struct hierarchy *home)
 /* A new cpuset of cgroup v1 has no CPUs, and takes no task until it has some. */
 static int inherit_cpus(const struct cpuset *cpuset, const char *mount)
 {
-	char *cpus AUTO_FREE = file_read("%s/cpuset.cpus", mount);
+	char *cpus AUTO_FREE = file_read("%s/%scpus", mount, cpuset_prefix(mount));
 
-	return cpus ? file_write(cpus, "%s/cpuset.cpus", cpuset->path) : -ENOENT;
+	return cpus ? file_write(cpus, "%s/%scpus", cpuset->path, cpuset_prefix(mount)) : -ENOENT;
 }
 
 int cpuset_enter(struct cpuset *cpuset, int node)
@@ -62,7 +62,9 @@ int cpuset_enter(struct cpuset *cpuset, int node)
 	if (mkdir(cpuset->path, 0755))
 		return -errno;
 	err = home.id ? inherit_cpus(cpuset, home.mount) : 0;
-	err = err ?: file_write(FIGURE(node), "%s/cpuset.mems", cpuset->path);
+	err = err   ?:
+		      file_write(FIGURE(node), "%s/%smems", cpuset->path,
+				 cpuset_prefix(cpuset->path));
 	return err ?: file_write("0", "%s/cgroup.procs", cpuset->path);
 }
 

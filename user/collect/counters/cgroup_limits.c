@@ -19,13 +19,34 @@ void limits_open(struct limits *limits)
 }
 
 /* Where memory and swap have one limit, as in many containers, only the second file counts. */
+static int64_t hits_in_v1(const char *folder)
+{
+	return MAX(file_read_number("%s/memory.failcnt", folder), 0) +
+	       MAX(file_read_number("%s/memory.memsw.failcnt", folder), 0);
+}
+
+/* A kill counts in the victim's cgroup alone. One that has hits of its own answers for its kills.
+ */
+static int64_t kills_in_v1(const char *folder)
+{
+	FTS *tree CLEANUP(subfolders_close) = subfolders_open(folder);
+	int64_t kills = 0;
+	FTSENT *entry;
+
+	while ((entry = subfolders_next(tree)))
+		if (entry->fts_level && hits_in_v1(entry->fts_path))
+			fts_set(tree, entry, FTS_SKIP);
+		else
+			kills += MAX(file_read_field("oom_kill", "%s/memory.oom_control",
+						     entry->fts_path),
+				     0);
+	return kills;
+}
+
 static void read_v1(struct limit *limit, const char *folder)
 {
-	limit->hits = MAX(file_read_number("%s/memory.failcnt", folder), 0) +
-		      MAX(file_read_number("%s/memory.memsw.failcnt", folder), 0);
-	limit->ooms = limit->hits;
-	limit->kills =
-		limit->hits ? file_read_field("oom_kill", "%s/memory.oom_control", folder) : 0;
+	limit->hits = limit->ooms = hits_in_v1(folder);
+	limit->kills = limit->hits ? kills_in_v1(folder) : 0;
 }
 
 /* From 5.2 on, memory.events includes the cgroups below, and memory.events.local does not. */
@@ -65,14 +86,17 @@ static int by_path(const void *a, const void *b)
 	return strcmp(((const struct limit *)a)->path, ((const struct limit *)b)->path);
 }
 
-/* Returns false if it is watched already, and with it all that are above it. */
-static bool watch(struct limits *limits, const char *path)
+/*
+ * Returns false if it is watched already, and with it all that are above it. All the counts of a
+ * cgroup that @is_new belong to the trace.
+ */
+static bool watch(struct limits *limits, const char *path, bool is_new)
 {
 	struct limit limit = { (char *)path };
 
 	if (limits->count && bsearch(&limit, limits->items, limits->count, sizeof(limit), by_path))
 		return false;
-	if (read_limit(limits, &limit)) {
+	if (is_new || read_limit(limits, &limit)) {
 		limit.path = xstrdup(path);
 		*APPEND(limits->items, limits->count) = limit;
 		sort(limits->items, limits->count, sizeof(limit), by_path);
@@ -80,16 +104,36 @@ static bool watch(struct limits *limits, const char *path)
 	return true;
 }
 
-void limits_watch(struct limits *limits, const char *cgroups)
+static void watch_upwards(struct limits *limits, char *path)
 {
-	char *path AUTO_FREE = cgroup_path_in(cgroups, limits->is_v1 ? "memory" : ""), *slash;
+	char *slash;
 
-	if (!path || !limits->mount)
-		return;
-	while (path[0] && path[1] && watch(limits, path) && (slash = strrchr(path, '/')))
+	while (path[0] && path[1] && watch(limits, path, false) && (slash = strrchr(path, '/')))
 		*slash = '\0';
 	/* In a container, the top of the mount is the container's own cgroup. */
-	watch(limits, "/");
+	watch(limits, "/", false);
+}
+
+void limits_watch(struct limits *limits, const char *cgroups)
+{
+	char *path AUTO_FREE = cgroup_path_in(cgroups, limits->is_v1 ? "memory" : "");
+
+	if (path && limits->mount)
+		watch_upwards(limits, path);
+}
+
+void limits_watch_tree(struct limits *limits, const char *folder, bool are_new)
+{
+	size_t length = limits->mount ? strlen(limits->mount) : 0;
+	FTS *tree CLEANUP(subfolders_close) = subfolders_open(folder);
+	const FTSENT *entry;
+
+	if (!length || strncmp(folder, limits->mount, length) != 0)
+		return;
+	watch_upwards(limits, strdupa(folder + length));
+	while ((entry = subfolders_next(tree)))
+		if (entry->fts_level)
+			watch(limits, entry->fts_path + length, are_new);
 }
 
 static void add_event(struct rows *rows, const struct limit *limit, enum limit_event event,

@@ -21,6 +21,11 @@ struct limits {
 void limits_open(struct limits *limits);
 /* Watch the cgroups of a process, from the text of its /proc/PID/cgroup, until they are removed. */
 void limits_watch(struct limits *limits, const char *cgroups);
+/*
+ * Watch the memory cgroup at @folder, and all above and below it. Those below that are not yet
+ * watched count from zero if they @are_new.
+ */
+void limits_watch_tree(struct limits *limits, const char *folder, bool are_new);
 /* Add a row for each cgroup that has hit its limit. Returns the OOM kills that those account for.
  */
 int64_t limits_read(struct limits *limits, struct rows *rows);

@@ -61,11 +61,35 @@ static bool find_short_node(const struct stepper *stepper, const struct reading 
 	return all;
 }
 
-/* A node with room whose cache fell by half of what was freed, or else NO_NODE. */
-static int find_roomy_loser(const struct stepper *stepper, const struct reading *now,
-			    int64_t freed_pages)
+/* What the short nodes can be seen to have given up. With @by_taking, what they handed out counts.
+ */
+static int64_t lost_while_short(const struct stepper *stepper, const struct reading *now,
+				bool by_taking)
 {
-	for (size_t i = 0; freed_pages && i < stepper->host->nr_nodes; i++)
+	int64_t pages = 0;
+
+	for (size_t i = 0; i < stepper->host->nr_nodes; i++) {
+		const struct node_reading *before = &stepper->last.nodes[i],
+					  *after = &now->nodes[i];
+
+		if (was_short(stepper, now, i))
+			pages += cache_lost(stepper, now, i) +
+				 counter_growth(before->written, after->written) +
+				 (by_taking ? counter_growth(before->hits, after->hits) : 0);
+	}
+	return pages;
+}
+
+/*
+ * A node with room whose cache fell by half of what was freed, or else NO_NODE. Cache also falls
+ * when a file is removed, so short nodes that explain as much come first.
+ */
+static int find_roomy_loser(const struct stepper *stepper, const struct reading *now,
+			    int64_t freed_pages, bool by_taking)
+{
+	if (lost_while_short(stepper, now, by_taking) * 2 >= freed_pages)
+		return NO_NODE;
+	for (size_t i = 0; i < stepper->host->nr_nodes; i++)
 		if (had_room(stepper, now, i) && cache_lost(stepper, now, i) * 2 >= freed_pages)
 			return stepper->host->nodes[i].id;
 	return NO_NODE;
@@ -86,10 +110,10 @@ static struct place with_roomiest_other(const struct stepper *stepper, const str
 	return place;
 }
 
-struct place place_of_reclaim(const struct stepper *stepper, const struct reading *now,
-			      int64_t freed_pages)
+static struct place place_of(const struct stepper *stepper, const struct reading *now,
+			     int64_t freed_pages, bool by_taking)
 {
-	int loser = find_roomy_loser(stepper, now, freed_pages), node;
+	int loser = find_roomy_loser(stepper, now, freed_pages, by_taking), node;
 
 	/* Fragmentation, or a shortage that began and ended within the step, looks like this. */
 	if (!find_short_node(stepper, now, &node) || loser != NO_NODE)
@@ -97,10 +121,28 @@ struct place place_of_reclaim(const struct stepper *stepper, const struct readin
 	return with_roomiest_other(stepper, now, node);
 }
 
+struct place place_of_reclaim(const struct stepper *stepper, const struct reading *now,
+			      int64_t freed_pages)
+{
+	return place_of(stepper, now, freed_pages, false);
+}
+
+struct place place_of_swapping(const struct stepper *stepper, const struct reading *now,
+			       int64_t pages, struct place of_reclaim)
+{
+	for (size_t i = 0; i < stepper->host->nr_nodes; i++)
+		if (was_short(stepper, now, i) &&
+		    counter_growth(stepper->last.nodes[i].written, now->nodes[i].written) * 100 >=
+			    pages * CLEAR_PERCENT)
+			return with_roomiest_other(stepper, now, stepper->host->nodes[i].id);
+	return of_reclaim;
+}
+
 struct place place_of_node_reclaim(const struct stepper *stepper, const struct reading *now,
 				   int64_t freed_pages)
 {
-	struct place place = place_of_reclaim(stepper, now, freed_pages);
+	struct place place = place_of(stepper, now, freed_pages, true);
+	struct place beside = with_roomiest_other(stepper, now, place.node);
 	int64_t by_kswapd = counter_growth(stepper->last.counters[VM_KSWAPD_FREED],
 					   now->counters[VM_KSWAPD_FREED]);
 
@@ -108,7 +150,8 @@ struct place place_of_node_reclaim(const struct stepper *stepper, const struct r
 	 * A pass starts when one zone is short, so its node can seem to have room all along. Had
 	 * the other nodes filled up in between, kswapd would have done much of the work.
 	 */
-	if (place.room == ROOM_UNKNOWN && by_kswapd <= freed_pages / 2)
-		return with_roomiest_other(stepper, now, place.node);
+	if (place.room == ROOM_UNKNOWN && by_kswapd <= freed_pages / 2 &&
+	    beside.room == ROOM_ALLOWED)
+		return beside;
 	return place;
 }

@@ -145,10 +145,12 @@ static void add_swapping(const struct step *step, struct place place)
 		by_tasks = MIN(by_tasks, step->node_pages +
 						 step->grown[VM_DIRECT_STALLS] * LARGE_STALL_PAGES);
 	pages = MIN(step->grown[VM_SWAPPED_OUT], step->grown[VM_KSWAPD_SCANNED] + by_tasks);
-	if (pages)
-		scope_add(step->machine, key_at(SERIES_MACHINE_SWAPPED, place),
-			  (struct figures){ .bytes = pages * step->page_bytes,
-					    .min_free_bytes = place.other_free_bytes });
+	if (!pages)
+		return;
+	place = place_of_swapping(step->stepper, step->now, pages, place);
+	scope_add(step->machine, key_at(SERIES_MACHINE_SWAPPED, place),
+		  (struct figures){ .bytes = pages * step->page_bytes,
+				    .min_free_bytes = place.other_free_bytes });
 }
 
 /* Only a cgroup's limit leads to a kill without direct reclaim having been tried first. */

@@ -44,5 +44,8 @@ struct place place_of_reclaim(const struct stepper *stepper, const struct readin
 /* The same for node reclaim, which can come and go between two readings. */
 struct place place_of_node_reclaim(const struct stepper *stepper, const struct reading *now,
 				   int64_t freed_pages);
+/* The short node that wrote most of the @pages that were swapped out, or else @of_reclaim. */
+struct place place_of_swapping(const struct stepper *stepper, const struct reading *now,
+			       int64_t pages, struct place of_reclaim);
 /* Whether the node at this position was short at either end. */
 bool was_short(const struct stepper *stepper, const struct reading *now, size_t index);

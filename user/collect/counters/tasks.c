@@ -159,8 +159,19 @@ static void count_if_target(struct tasks *tasks, struct followed *process,
 		waitpid(process->pid, NULL, WNOHANG);
 }
 
+/* A job can come and go between two scans, but the hits of its cgroup stay. */
+static void watch_named_cgroup(struct tasks *tasks, bool is_start)
+{
+	const char *named = tasks->shared->target->cgroup_folder;
+	char *folder AUTO_FREE = named ? cgroup_memory_folder(named) : NULL;
+
+	if (folder)
+		limits_watch_tree(&tasks->limits, folder, !is_start);
+}
+
 void tasks_scan(struct tasks *tasks, struct interval *interval)
 {
+	watch_named_cgroup(tasks, false);
 	list_processes(tasks);
 	if (tasks->shared->target->kind == TARGET_PIDS)
 		mark_descendants(tasks);
@@ -177,6 +188,7 @@ void tasks_start(struct tasks *tasks, struct collection *shared)
 {
 	*tasks = (struct tasks){ shared };
 	limits_open(&tasks->limits);
+	watch_named_cgroup(tasks, true);
 	shared->header->has_table[TABLE_LIMITS] = tasks->limits.mount;
 	if (tasks->limits.is_v1)
 		shared->header->absent[SERIES_LIMIT_EVENTS] |= 1U << LIMIT_FREED_PAGES;

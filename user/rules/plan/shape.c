@@ -154,8 +154,10 @@ static void read_constraints(struct shape *shape)
 	shape->runs_on = sites_of(shape->plan, &nodes);
 	shape->may_use = service->cpuset_nodes ? sites_of(shape->plan, &memory_nodes) : UINT64_MAX;
 	/* A cpuset that bars all memory near its CPUs is a mistake, which the cure corrects. */
-	if (is_cpuset_apart(host, service) && can_widen_cpuset(service))
-		shape->may_use = UINT64_MAX;
+	if (is_cpuset_apart(host, service) && can_widen_cpuset(service)) {
+		nodes = idset_of_list(service->cpuset_barred_nodes);
+		shape->may_use = ~sites_of(shape->plan, &nodes);
+	}
 	shape->occupant->roams = __builtin_popcountll(shape->runs_on) > 1 &&
 				 idset_is_within(&shape->cpuset_cpus, &shape->cpus);
 	if (service->nr_mappings && has_own_policy(service->mappings) &&
