@@ -58,6 +58,7 @@ __noinline int count_refusal(__u64 row, __u64 request, __u64 pool, __u64 nodemas
 		    allowed_bytes >= bytes ? OBSTACLE_WITHHELD : obstacle_in(survey),
 		    order_of(pool), first_allowed_node(nodemask), SURVEY_NODE(survey), 0);
 	count(row, what, 1, bytes);
+	note_refusal();
 	return note_free_bytes(row, what, 0, SURVEY_FREE_BYTES(survey));
 }
 

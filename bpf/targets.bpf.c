@@ -16,6 +16,7 @@ __u64 namespace_address;
 /* The live target processes, by visible_pid(). User space adds those that exist at the start. */
 DEFINE_MAP(targets, HASH, __u32, __u8, 16384);
 DEFINE_MAP(task_names, HASH, __u64, struct task_name, 4096);
+DEFINE_MAP(refused, LRU_HASH, __u64, __u8, 256);
 
 static __always_inline __u64 upid_at(__u64 pid, __u32 level)
 {
@@ -206,7 +207,26 @@ static __always_inline int count_ending(__u64 row, bool is_named, __u32 status)
 		     1, 0);
 }
 
-/* The end of a process counts if the user named it, or if a grave signal killed it. */
+__noinline int note_refusal(void)
+{
+	__u64 process = identity(leader_of(bpf_get_current_task()));
+	__u8 any = 0;
+
+	bpf_map_update_elem(&refused, &process, &any, BPF_ANY);
+	return 0;
+}
+
+static __always_inline bool ends_gravely(__u64 leader, __u32 status)
+{
+	__u64 process;
+
+	if (!status || SIGNAL_IN(status))
+		return SIGNAL_IN(status) < 32 && GRAVE_SIGNALS >> SIGNAL_IN(status) & 1;
+	process = identity(leader);
+	return !bpf_map_delete_elem(&refused, &process);
+}
+
+/* The end of a process counts if the user named it, or if memory may be why it failed. */
 SEC("raw_tp")
 int BPF_PROG(task_exited)
 {
@@ -225,8 +245,7 @@ int BPF_PROG(task_exited)
 	}
 	status = status ?: READ(task_struct, task, exit_code);
 	is_named = how && *how == TARGET_BY_NAME;
-	counts = !is_named && task == leader && SIGNAL_IN(status) < 32 &&
-		 GRAVE_SIGNALS >> SIGNAL_IN(status) & 1;
+	counts = !is_named && task == leader && ends_gravely(leader, status);
 	row = is_named || counts ? target_row(task) : ROW_NONE;
 	/* Several threads can find that none is left, but only one can take the process out. */
 	if (how && !READ(task_struct, task, signal, live.counter) &&

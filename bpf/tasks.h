@@ -17,6 +17,8 @@ __u64 named_row(__u64 task);
 /* target_row() of the running task, which is cheap if it is the last that stalled on this CPU. */
 __u64 current_row(void);
 __u32 visible_pid(__u64 task);
+/* The running process was refused memory. If it then exits with an error, that counts. */
+int note_refusal(void);
 
 /* These return a place for state_at(), or NO_STATE. A task must not get a second state. */
 #define NO_STATE (~0ULL)

@@ -38,6 +38,11 @@ SCENARIO(a_pool_on_the_other_node_explains_sigbus_and_enomem)
 	traced = trace_run("-- load hugetlb=128M");
 	EXPECT_STREQ("allocation_failed", traced.warnings);
 	EXPECT_CONTAINS(TEXT_OF(&traced, "allocation_failed"), "all nodes together had too few");
+
+	/* A wrapper starts the server, and takes its time to give up. */
+	traced = trace_run("-- sh -c 'load hugetlb=128M; sleep 2'");
+	EXPECT_STREQ("allocation_failed", traced.warnings);
+	EXPECT_CONTAINS(TEXT_OF(&traced, "allocation_failed"), "Then it exited with status");
 }
 
 SCENARIO(hugetlb_bytes_by_node_equal_numa_maps)

@@ -125,11 +125,17 @@ TEST(each_good_reason_withdraws_that_warning)
 	begin("0", "false", 5);
 	map("default", 2000, 0, 8000);
 	EXPECT_STREQ("/", verdict());
+}
 
+TEST(a_full_node_is_no_reason_while_nothing_sorts_hot_from_cold)
+{
 	begin("0", "false", BUSY);
 	map("default", 2000, 0, 8000);
 	fill_node_0();
-	EXPECT_STREQ("/", verdict());
+	EXPECT_EQ(UNKNOWN, service_remote_accesses(db).part);
+	EXPECT_STREQ("resident_slow/; echo 1 > /sys/kernel/mm/numa/demotion_enabled; "
+		     "sysctl kernel.numa_balancing=2",
+		     verdict());
 }
 
 TEST(a_cpuset_of_slow_nodes_asks_for_them_but_one_with_a_remote_node_is_apart)
@@ -331,6 +337,7 @@ TEST(the_gauges_keep_slow_memory_apart)
 	FILE *out = open_memstream(&text, &size);
 
 	begin("2", "true", BUSY);
+	db->demoted_bytes = 2 * GIB;
 	map("default", 768, 256, 2048);
 	story_pass(1);
 	metrics_of_services(out, &story.whole);

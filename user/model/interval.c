@@ -143,3 +143,14 @@ const struct scope *window_scope_of(const struct window *window, int series)
 	return series_formats[series].home == HOME_MACHINE ? &window->sum.machine :
 							     &window->sum.totals;
 }
+
+bool window_has_pool(const struct window *window)
+{
+	for (size_t i = 0; i < window->sum.nr_nodes; i++) {
+		const int64_t *bytes = window->sum.nodes[i].contents.bytes;
+
+		if (bytes[HOLDS_USED_HUGETLB] > 0 || bytes[HOLDS_UNUSED_HUGETLB] > 0)
+			return true;
+	}
+	return false;
+}

@@ -88,5 +88,8 @@ void window_add(struct window *window, const struct interval *next);
 /* Order each table for showing, the weightiest row first. No interval may be added afterwards. */
 void window_rank(struct window *window);
 
+/* Whether any node has hugetlb pages, used or not. */
+bool window_has_pool(const struct window *window);
+
 /* The scope in which a series of this window is kept, unless it belongs to a table. */
 const struct scope *window_scope_of(const struct window *window, int series);

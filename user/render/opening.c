@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "render/opening.h"
 
+#include <signal.h>
 #include <sys/param.h>
 
 #include "model/endings.h"
@@ -44,6 +45,20 @@ char *opening_endings(const struct window *window)
 			  (long long)untold, count ? "more " : "", untold > 1 ? "es" : "",
 			  untold > 1 ? "were" : "was");
 	return text;
+}
+
+void opening_add_unseen_causes(const struct window *window, char **text)
+{
+	const struct scope *totals = &window->sum.totals;
+
+	if (SUM(totals, SERIES_ENDINGS, .cpu_node = SIGBUS).count)
+		text_append(text,
+			    " Nothing traced explains the SIGBUS: a full tmpfs or a file that "
+			    "was cut short would not show.");
+	else if (bad_ending(totals) && !window_has_pool(window))
+		text_append(
+			text,
+			" Not looked at: requests for hugetlb pages, of which there is no pool.");
 }
 
 static bool is_notable(const struct window *window, int64_t bytes)

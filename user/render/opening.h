@@ -11,3 +11,6 @@ char *opening_endings(const struct window *window);
 
 /* All that the kernel reclaimed, moved and killed meanwhile, whether or not for the targets. */
 char *opening_account(const struct window *window);
+
+/* Beside "No warning", name the failures of memory that could have ended a target unseen. */
+void opening_add_unseen_causes(const struct window *window, char **text);

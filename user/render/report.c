@@ -170,6 +170,7 @@ static void print_all_clear(const struct window *window, const struct findings *
 		text_append(&text, " %s of evicted cache was read again.", BYTES(read_again));
 	if (window->header->no_bpf)
 		counters_add_reclaim(window, &text);
+	opening_add_unseen_causes(window, &text);
 	report_add_blind_spots(window->header, &text);
 	services_add_blind_spots(window, &text);
 	fputc('\n', out);

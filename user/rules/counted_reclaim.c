@@ -189,7 +189,7 @@ const struct rule counted_spill_rule = {
 	.describe = describe_spill,
 	.evidence = spills,
 	.is_of_machine = true,
-	.shortage = SHORTAGE_OF_NODE,
+	.shortage = SHORTAGE_IN_SPILL,
 };
 
 static int64_t bound_bytes(const struct scope *scope)

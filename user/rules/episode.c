@@ -111,7 +111,10 @@ static struct finding tell_state(struct judge *judge, const struct track *track)
 		track->rule->advise(&subject, &finding);
 	} else if (track->has_lost_its_service && track->rule->advise) {
 		text_join(&finding.advice, " ",
-			  "Start it with its CPUs and its memory on the same node.");
+			  "Start it with its CPUs and its memory on the same node%s.",
+			  window_has_pool(judge->whole) ?
+				  ", which must have a pool for any hugetlb pages that it uses" :
+				  "");
 		cure_withheld(&finding, "it has ended since");
 	} else if (track->rule->advise) {
 		cure_withheld(&finding, "that was over before the end of the trace");

@@ -80,10 +80,20 @@ static char *what_failed(const struct subject *subject, const struct tally *fail
 
 static void add_ending(const struct subject *subject, char **text)
 {
-	const struct tally *ending = bad_ending(subject->scope);
+	const struct tally *own = bad_ending(&subject->row->scope);
 
-	if (ending)
-		text_append(text, " Then it %s.", ENDING_PHRASE(ending->key));
+	if (own) {
+		text_append(text, " Then it %s.", ENDING_PHRASE(own->key));
+		return;
+	}
+	/* When a parent cannot copy a hugetlb page, the kernel takes it from the child. */
+	rows_for_each(row, &subject->window->sum.tables[TABLE_PROCESSES]) {
+		if (!bad_ending(&row->scope))
+			continue;
+		text_append(text, " Then %s %s.", PROCESS_PHRASE(row->name, row->pid),
+			    ENDING_PHRASE(bad_ending(&row->scope)->key));
+		return;
+	}
 }
 
 static int64_t short_evidence(const struct scope *scope)
@@ -164,7 +174,7 @@ static void add_obstacle(const struct tally *most, struct finding *finding)
 		why = phrase(words, "node %d had memory free, but in no block that large", node);
 		advice =
 			most->key.kind == FAILED_POOL ?
-				"Make the pool at boot, with hugepages= on the kernel's command line, before memory is fragmented." :
+				"Make the pool at boot, with hugepages= on the kernel's command line, before memory is fragmented. If the node is too small for the pool, ask for less." :
 				"A higher vm.min_free_kbytes or vm.compaction_proactiveness keeps more large blocks free, at the cost of cache and of CPU time. The kernel's log names the caller.";
 	} else if (most->key.cause == OBSTACLE_ONE_NODE) {
 		why = phrase(words,
@@ -203,6 +213,9 @@ static void describe_failure(const struct subject *subject, struct finding *find
 					   commonest(subject->scope, may_fall_back);
 	int64_t others = count_of(subject->scope, is_other_failure) - most->figures.count;
 
+	/* The end may come some seconds after the refusal. */
+	if (bad_ending(subject->scope))
+		finding->severity = SEVERITY_WARNING;
 	finding->text = what_failed(subject, most);
 	if (most->key.cause == OBSTACLE_POLICY || most->key.cause == OBSTACLE_CPUSET) {
 		add_binding(subject, most, finding);

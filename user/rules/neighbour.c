@@ -311,15 +311,13 @@ static bool add_what_was_no_cache(const struct scope *scope, char **text)
 	return all && is_share(slab + demoted, all, 100 - CAUSE_PERCENT);
 }
 
-void add_what_was_read_again(const struct subject *subject, char **text)
+static void add_refaults(const struct subject *subject, char **text)
 {
 	const struct rows *rows = &subject->window->sum.tables[TABLE_DISPLACED];
 	int64_t bytes = 0, own = SUM(subject->scope, SERIES_REFAULTS).bytes;
 	bool has_others;
 	const struct row *file = most_read_again(rows, &has_others);
 
-	if (add_what_was_no_cache(subject->scope, text))
-		return;
 	rows_for_each(row, rows)
 		bytes = figure_sum(bytes, SUM(&row->scope, SERIES_REFAULTS).bytes);
 	if (file && is_share(bytes, own, 50))
@@ -332,4 +330,13 @@ void add_what_was_read_again(const struct subject *subject, char **text)
 		text_append(text, " How much was read again is unknown.");
 	else
 		text_append(text, " No traced task read any of it again at the time.");
+}
+
+void add_what_was_read_again(const struct subject *subject, char **text)
+{
+	char *no_cache AUTO_FREE = NULL;
+
+	if (!add_what_was_no_cache(subject->scope, &no_cache))
+		add_refaults(subject, text);
+	text_append(text, "%s", no_cache ?: "");
 }

@@ -65,8 +65,9 @@ void describe_move(const struct plan *plan, const struct occupant *occupant, cha
 	if (evicted >= MIB)
 		text_append(text, " It evicts about %s of page cache there.", BYTES(evicted));
 	if (largest && largest->kind == MAPPING_HUGETLB)
-		text_append(text,
-			    " Huge pages move only if the node has free ones or can make them.");
+		text_append(
+			text,
+			" Huge pages move only if the node's pool has free ones or can grow. If it grows, the pool that they leave shrinks and stays so: check each node's nr_hugepages afterwards.");
 	if (largest && has_own_policy(largest))
 		text_append(text, " New pages still follow its policy, %s.", largest->policy);
 }

@@ -73,7 +73,7 @@ void advise_on_limit(struct finding *finding, const struct header *header)
 		  header->memory_cgroup_v1 ?
 			  "memory.limit_in_bytes (MemoryLimit= in systemd), and before it any "
 			  "memory.memsw.limit_in_bytes" :
-			  "memory.max or memory.high (MemoryMax= in systemd)");
+			  "memory.max or memory.high (MemoryMax= or MemoryHigh= in systemd)");
 	cure_withheld(finding, "a trace cannot tell how much it should have");
 }
 

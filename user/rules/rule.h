@@ -34,6 +34,7 @@ enum shortage {
 	SHORTAGE_NONE,
 	SHORTAGE_OF_NODE,
 	SHORTAGE_OF_MACHINE,
+	SHORTAGE_IN_SPILL, /* of the node that was wanted, whatever happened on the others */
 	SHORTAGE_IN_FAILURE, /* of a node, if that is why a request failed */
 };
 
@@ -44,7 +45,7 @@ struct rule {
 
 	/* The harm that the subject shows, as a multiple of the threshold. A finding needs 1. */
 	double (*harm)(const struct subject *subject);
-	/* Set the text and the advice. A rule about a state may also lower the severity. */
+	/* Set the text and the advice. The whole story may call for another severity. */
 	void (*describe)(const struct subject *subject, struct finding *finding);
 
 	/* Add the cure of a state that still holds. This may be costly, and is seldom called. */
@@ -136,7 +137,7 @@ void explain_futile_passes(const struct window *window, struct finding *finding)
 #define SPILL_ADVICE \
 	"Using another node is the default working as designed: remote memory is slower, but far faster than reading evicted cache back from disk."
 #define TIERING_ADVICE \
-	"That is memory tiering at work, and nothing to change. --hot shows whether memory in use is left on the slow tier."
+	"Demotion and promotion are memory tiering at work, and no fault in themselves. --hot shows whether memory in use is left on the slow tier."
 #define CHURN_ADVICE                                                                                              \
 	"The memory in use does not fit the fast nodes. Move a service to a node with room, or add fast memory. " \
 	"A lower kernel.numa_balancing_promote_rate_limit_MBps slows the exchange, and leaves more of what is used on the slow tier."

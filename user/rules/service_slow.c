@@ -128,9 +128,11 @@ static void describe_resident(const struct subject *subject, struct finding *fin
 	char *near AUTO_FREE = nodes_words(&homes), *slow AUTO_FREE = nodes_words(&used);
 
 	finding->text = xasprintf(
-		"%s is busy on %s, where there is room, but %s of its %s is on slow %s (an "
+		"%s is busy on %s, %s, but %s of its %s is on slow %s (an "
 		"estimate from %lld pages). %s",
-		subject->who, near, PERCENT(service_slow_bytes(service), service->memory.bytes),
+		subject->who, near,
+		verdict.has_room ? "where there is room" : "where there is too little room",
+		PERCENT(service_slow_bytes(service), service->memory.bytes),
 		BYTES(service->memory.bytes), slow, (long long)service->samples,
 		verdict.may_be_demoted ?
 			"Demotion may have put it there, but has left it almost nothing else." :

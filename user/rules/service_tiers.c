@@ -10,6 +10,7 @@ struct inquiry {
 	const struct service *service;
 	struct idset slow, homes;
 	int64_t mode; /* of numa_balancing */
+	bool may_use_a_home; /* if its cpuset does not, that is the fault to mend first */
 	int64_t room_bytes;
 	struct slow_verdict verdict;
 };
@@ -39,9 +40,12 @@ static struct inquiry begin(const struct window *window, const struct service *s
 				   setting_number(&window->settings, SETTING_NUMA_BALANCING) };
 	struct idset allowed = idset_of_list(service->cpuset_nodes);
 
-	idset_for_each(node, &inquiry.homes)
-		if (!service->cpuset_nodes || idset_has(&allowed, node))
-			inquiry.room_bytes = figure_sum(inquiry.room_bytes, room_on(window, node));
+	idset_for_each(node, &inquiry.homes) {
+		if (service->cpuset_nodes && !idset_has(&allowed, node))
+			continue;
+		inquiry.may_use_a_home = true;
+		inquiry.room_bytes = figure_sum(inquiry.room_bytes, room_on(window, node));
+	}
 	return inquiry;
 }
 
@@ -54,10 +58,8 @@ int demotion_state(const struct settings *settings)
 
 static bool may_be_demoted(const struct inquiry *inquiry, int64_t bytes)
 {
-	int64_t demoted = inquiry->service->demoted_bytes;
-
 	return demotion_state(&inquiry->window->settings) > 0 &&
-	       (demoted < 0 || is_share(demoted, bytes, DEMOTED_PERCENT));
+	       demotion_covers(inquiry->service, bytes);
 }
 
 /* Promotion goes by the kernel's tiers, whatever the firmware says. */
@@ -184,9 +186,10 @@ static void judge_by_size(struct inquiry *inquiry)
 	verdict->whole_bytes = service->memory.bytes;
 	/* As for remote memory, what has just been allocated is left to the findings on that. */
 	if (threads_load(service->threads, service->nr_threads) < BUSY_SERVICE_LOAD ||
-	    !add_up(inquiry, 0, suspect_bytes) || service->memory.bytes - fresh < RESIDENT_BYTES ||
-	    !is_share(MIN(verdict->bytes - fresh, inquiry->room_bytes),
-		      verdict->whole_bytes - fresh, RESIDENT_REMOTE_PERCENT))
+	    !inquiry->may_use_a_home || !add_up(inquiry, 0, suspect_bytes) ||
+	    service->memory.bytes - fresh < RESIDENT_BYTES ||
+	    !is_share(verdict->bytes - fresh, verdict->whole_bytes - fresh,
+		      RESIDENT_REMOTE_PERCENT))
 		return;
 	verdict->fault = SLOW_UNEXPLAINED;
 	verdict->promotion = promotion_of(inquiry, verdict->worst);

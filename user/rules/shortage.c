@@ -5,10 +5,14 @@
 
 /* With more of it free than this, the node was not looked at while it was short. */
 #define SHORT_FREE_PERCENT 15
+#define OWNER_PERCENT 3
 
 static bool is_of_shortage(struct key key, enum shortage shortage)
 {
-	if ((shortage == SHORTAGE_IN_FAILURE) != (key.series == SERIES_FAILURES))
+	bool is_spill = key.series == SERIES_SPILLS || key.series == SERIES_MACHINE_SPILLS;
+
+	if ((shortage == SHORTAGE_IN_FAILURE) != (key.series == SERIES_FAILURES) ||
+	    (shortage == SHORTAGE_IN_SPILL && !is_spill))
 		return false;
 	switch (key.series) {
 	case SERIES_PRESSURE:
@@ -21,7 +25,7 @@ static bool is_of_shortage(struct key key, enum shortage shortage)
 		return key.kind < FAILED_HUGETLB_FAULT && key.cause != OBSTACLE_MOVABLE_ONLY &&
 		       key.cause != OBSTACLE_FRAGMENTATION;
 	default:
-		return key.series == SERIES_SPILLS || key.series == SERIES_MACHINE_SPILLS;
+		return is_spill;
 	}
 }
 
@@ -115,7 +119,8 @@ static void tell(const char *what, const struct contents *contents, bool always_
 			    BYTES(free_bytes), parts);
 	else
 		text_append(&finding->text, " %s held %s.", what, parts);
-	if (owners)
+	/* Cache that nobody has mapped has no owner, and a small one would be blamed for it. */
+	if (owners && is_share(contents->owners->bytes, contents_total(contents), OWNER_PERCENT))
 		text_append(&finding->text, " The largest owner%s %s.",
 			    contents->nr_owners > 1 ? "s were" : " was", owners);
 	if (!always_advises && (culprit == HOLDS_ANONYMOUS || culprit == HOLDS_CACHE))

@@ -93,8 +93,6 @@ struct share_of_node {
 /* Shares of the memory in use that are on a slow tier: for a warning, and for an info. */
 #define SLOW_ACCESS_PERCENT 25
 #define SLOW_ACCESS_INFO_PERCENT 5
-/* Demotion accounts for slow memory if the machine has demoted this share of it since it booted. */
-#define DEMOTED_PERCENT 50
 /* A move off a slow tier must take this share of what is at fault, and be that much of it, ... */
 #define LIFTED_PERCENT 80
 /* ... or this much, if it is to take all mappings. */

@@ -96,7 +96,12 @@ static void add_demotions(const struct subject *subject, char **text)
 	int64_t own = scope_sum(scope, OWN_MOVES(TIER_DEMOTED)).bytes, ns = demotion_wait_ns(scope);
 	int64_t lost = measured_evictions(subject->window->header, scope);
 
-	if (most) {
+	if (most && most->key.kind == RECLAIMER_REQUEST) {
+		text_append(
+			text,
+			"At the request of %s, the kernel demoted %s from node %d to a slower tier, where it stays in memory.",
+			subject->who, BYTES(scope_sum(scope, DEMOTIONS).bytes), most->key.node);
+	} else if (most) {
 		text_append(
 			text,
 			"To make room for %s, the kernel demoted %s from node %d to a slower tier, where it stays in memory. %s",

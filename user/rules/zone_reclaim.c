@@ -242,7 +242,10 @@ static void describe_spill(const struct subject *subject, struct finding *findin
 		most->key.peer == NO_NODE ? "The wanted node" : PHRASE("Node %d", most->key.peer),
 		subject->who, BYTES(bytes), PERCENT(bytes, scope_allocated_bytes(subject->scope)),
 		is_share(most->figures.bytes, bytes, 95) ? "" : "others, mostly ", most->key.node);
-	finding->advice = xstrdup(SPILL_ADVICE);
+	finding->advice = xstrdup(
+		host_is_slow(&subject->window->header->host, most->key.node) ?
+			"That node is a slow tier, where pages stay however much they are used, unless promotion is on. --hot shows whether they are in use." :
+			SPILL_ADVICE);
 }
 
 const struct rule spilled_rule = {
@@ -251,6 +254,6 @@ const struct rule spilled_rule = {
 	.harm = spill_size,
 	.describe = describe_spill,
 	.evidence = spilled_bytes,
-	.shortage = SHORTAGE_OF_NODE,
+	.shortage = SHORTAGE_IN_SPILL,
 	.has_one_cause = true,
 };

@@ -205,7 +205,12 @@ struct fraction service_remote_share(const struct service *service)
 struct fraction service_remote_accesses(const struct service *service)
 {
 	const struct mapping_use *use = &service->use.all;
+	int64_t slow = service_slow_bytes(service);
 
+	/* Only what was demoted can be taken for cold. The rest may be most of what it uses. */
+	if (service->use.state != USE_KNOWN && slow > service->memory.bytes / 4 &&
+	    !demotion_covers(service, slow))
+		return (struct fraction){ UNKNOWN, service->memory.bytes };
 	if (service->use.state != USE_KNOWN || !use->hot.bytes || !service_is_known(service))
 		return service_remote_share(service);
 	return (struct fraction){ MIN(use->remote_bytes, use->hot.bytes), use->hot.bytes };

@@ -53,6 +53,11 @@ bool service_is_all_slow(const struct service *service)
 	       fast <= service->memory.bytes / 100 * REMNANT_PERCENT;
 }
 
+bool demotion_covers(const struct service *service, int64_t bytes)
+{
+	return service->demoted_bytes < 0 || service->demoted_bytes >= bytes / 2;
+}
+
 bool policy_lets_rise(const char *policy, const struct idset *slow, const struct idset *to)
 {
 	struct idset named = policy_nodes(policy);

@@ -16,6 +16,9 @@ int64_t service_hot_slow_bytes(const struct service *service);
 /* Whether it has little but its libraries and its stack on the ordinary nodes. */
 bool service_is_all_slow(const struct service *service);
 
+/* Whether the machine has demoted enough since it booted to account for @bytes of slow memory. */
+bool demotion_covers(const struct service *service, int64_t bytes);
+
 /* Whether the policy, which may be NULL, lets pages leave the @slow nodes for any of @to. */
 bool policy_lets_rise(const char *policy, const struct idset *slow, const struct idset *to);
 

@@ -7,6 +7,12 @@
 #include "model/service_words.h"
 #include "rules/assessment.h"
 
+bool has_remote_share(const struct occupant *occupant)
+{
+	return service_is_known(occupant->service) &&
+	       (occupant->lifted_bytes || !service_is_all_slow(occupant->service));
+}
+
 struct outlook outlook_of(const struct plan *plan)
 {
 	struct outlook outlook = {};
@@ -17,8 +23,7 @@ struct outlook outlook_of(const struct plan *plan)
 
 		outlook.moved_bytes =
 			figure_sum(outlook.moved_bytes, choice_of(occupant)->moved_bytes);
-		if (!(occupant->is_large || occupant->chosen) ||
-		    !service_is_known(occupant->service))
+		if (!(occupant->is_large || occupant->chosen) || !has_remote_share(occupant))
 			continue;
 		weights += weight;
 		outlook.remote_before += weight * occupant->choices->remote_share;

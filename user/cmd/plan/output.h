@@ -36,3 +36,6 @@ void lasting_free(struct lasting *forms, size_t count);
 void plan_print(const struct plan *plan, const struct plan_survey *survey, FILE *out);
 void plan_print_script(const struct plan *plan, const struct plan_survey *survey, FILE *out);
 json_t *plan_to_json(const struct plan *plan, const struct plan_survey *survey);
+
+/* A service that stays almost wholly on a slow tier has none, as the share leaves that out. */
+bool has_remote_share(const struct occupant *occupant);

@@ -85,7 +85,7 @@ static void print_services(const struct plan *plan, const struct occupant **list
 		const struct choice *choice = choice_of(occupant);
 		struct idset nodes = plan_nodes(plan, choice->sites);
 		char *where AUTO_FREE = nodes_words(&nodes);
-		bool is_known = service_is_known(service);
+		bool is_known = has_remote_share(occupant);
 
 		if (!is_listed(occupant))
 			continue;
