@@ -25,6 +25,9 @@ static __always_inline __u64 pressure_key(enum reclaimer kind, __u64 survey, __u
 
 	if (order && room == ROOM_NONE && node_has_room(node))
 		room = ROOM_FRAGMENTED;
+	/* A pool grows under a nodemask of the kernel's own making, which is nobody's policy. */
+	if (order > COSTLY_ORDER && room == ROOM_BARRED_BY_POLICY && !(~gfp & gfp_masks.pool))
+		room = ROOM_BARRED_BY_REQUEST;
 	return WHAT(SERIES_PRESSURE, kind, room, is_for_huge_page(order, gfp), node,
 		    SURVEY_NODE(survey), 0);
 }

@@ -55,7 +55,8 @@ void opening_add_unseen_causes(const struct window *window, char **text)
 		text_append(text,
 			    " Nothing traced explains the SIGBUS: a full tmpfs or a file that "
 			    "was cut short would not show.");
-	else if (bad_ending(totals) && !window_has_pool(window))
+	else if (bad_ending(totals) && !bad_ending(totals)->key.cpu_node &&
+		 !window_has_pool(window))
 		text_append(
 			text,
 			" Not looked at: requests for hugetlb pages, of which there is no pool.");

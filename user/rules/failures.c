@@ -238,7 +238,7 @@ const struct rule allocation_failed_rule = {
 	.describe = describe_failure,
 	.evidence = failure_evidence,
 	.shortage = SHORTAGE_IN_FAILURE,
-	.replaces = { &reservation_refused_rule },
+	.replaces = { &reservation_refused_rule, &memory_stalls_rule },
 	.explains = always_explains,
 };
 
