@@ -127,14 +127,19 @@ SCENARIO(huge_pages_in_fragmented_memory)
 {
 	struct child holder = child_start("exec load cpus=0 bind=0 touch=%lld holes wait",
 					  (long long)(node_free(0) - 40 * MIB));
+	/* With whole huge pages on the other node, the kernel may hardly compact at all. */
+	struct child other = child_start("exec load cpus=1 bind=1 touch=%lld holes wait",
+					 (long long)(node_free(1) - 40 * MIB));
 	int64_t stalls;
 	struct traced traced;
 
 	child_await(&holder, "step 1");
+	child_await(&other, "step 1");
 	stalls = -vmstat("compact_stall");
 	traced = trace_run("--no-bpf -- load cpus=0 huge touch=96M");
 	stalls += vmstat("compact_stall");
 	child_finish(&holder);
+	child_finish(&other);
 	EXPECT_GT(stalls, 0);
 	EXPECT_EQ(stalls, sum_where(traced.summary, "machine_pressure", "stalls",
 				    "by=compaction huge=true"));

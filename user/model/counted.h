@@ -21,6 +21,7 @@ enum traffic {
 	TRAFFIC_BALANCED,
 	TRAFFIC_DEMOTED,
 	TRAFFIC_PROMOTED,
+	TRAFFIC_RECLAIMED, /* by anyone, at a cgroup's limit too */
 };
 
 enum psi_line { PSI_SOME, PSI_FULL };

@@ -21,7 +21,7 @@ NAMES(machine_event_names, "node_reclaim_successes", "node_reclaim_failures",
       "direct_reclaim_stalls", "compaction_stalls", "kswapd_runs", "hint_faults",
       "local_hint_faults", "oom_kills");
 NAMES(traffic_names, "swapped_out", "swapped_in", "refaulted", "migrated", "migrated_by_balancer",
-      "demoted", "promoted");
+      "demoted", "promoted", "reclaimed_in_all");
 static NAMES(psi_line_names, "some", "full");
 static NAMES(spill_kind_names, "mode_off", "beside_node_reclaim", "without_node_reclaim");
 static NAMES(limit_event_names, "hits", "oom_kills", "freed_pages");

@@ -104,9 +104,10 @@ static char *account_of_counters(const struct window *window)
 	const struct scope *machine = &window->sum.machine;
 	struct machine_figures figures = machine_figures_of(window->header, machine);
 	int64_t demoted = SUM(machine, SERIES_MACHINE_TRAFFIC, .kind = TRAFFIC_DEMOTED).bytes;
+	int64_t in_all = SUM(machine, SERIES_MACHINE_TRAFFIC, .kind = TRAFFIC_RECLAIMED).bytes;
 	char *list = NULL;
 
-	add_bytes(window, &list, "reclaimed", figures.freed_bytes, "");
+	add_bytes(window, &list, "reclaimed", MAX(figures.freed_bytes, in_all), "");
 	add_bytes(window, &list, "swapped out", figures.swapped_bytes, "");
 	add_bytes(window, &list, "demoted", demoted, " to a slower tier");
 	add_bytes(window, &list, "moved", figures.migrated_bytes - demoted, "");
