@@ -67,7 +67,7 @@ rpm: ## build the numatrace package and its source package into build/rpm
 	$(Q)rm -rf $(O)/rpm && mkdir -p $(O)/rpm/SOURCES
 	$(Q)tar -czf $(O)/rpm/SOURCES/numatrace-$(VERSION).tar.gz --exclude=__pycache__ \
 		--transform='s|^|numatrace-$(VERSION)/|' \
-		COPYING Makefile README.md bpf docs $(MODULE_SOURCES) make scripts user
+		COPYING Makefile README.md bpf docs experiments $(MODULE_SOURCES) make scripts user
 	$(Q)sed '$(SET_VERSION); s/@LEAST_LIBBPF@/$(LEAST_LIBBPF)/' scripts/packaging/numatrace.spec \
 		>$(O)/rpm/numatrace.spec
 	$(Q)env -u MAKEFLAGS rpmbuild --quiet --nodeps --define '_topdir $(abspath $(O))/rpm' \

@@ -68,6 +68,9 @@ $(O)/user/%.o: user/%.c $(O)/commands | $(SKELETON)
 	@mkdir -p $(@D)
 	$(Q)$(COMPILE) -c $< -o $@
 
+# These files are built into the program.
+$(O)/user/cmd/verify/catalogue.o: $(wildcard experiments/catalogue/*)
+
 # The tests link with this library, which holds everything but main().
 $(O)/libnumatrace.a: $(USER_OBJECTS)
 	$(call step,AR,$@)

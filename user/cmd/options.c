@@ -115,6 +115,8 @@ static int take_option(const struct command_option *option, char **argv)
 		return refuse(option);
 	if (option->text)
 		*option->text = optarg;
+	if (option->texts)
+		*APPEND(option->texts->items, option->texts->count) = optarg;
 	if (option->flag)
 		*option->flag = true;
 	return 0;

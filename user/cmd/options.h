@@ -9,6 +9,12 @@ struct pid_list {
 	size_t count;
 };
 
+/* The values of an option that may be repeated. */
+struct text_list {
+	const char **items;
+	size_t count;
+};
+
 /*
  * A row gives the first four members in order, and then names where the value goes:
  *
@@ -25,6 +31,7 @@ struct command_option {
 	/* Set exactly one of these. It decides how the value is parsed. */
 	bool *flag;
 	const char **text;
+	struct text_list *texts;
 	int64_t *number, *size_bytes, *duration_ns;
 	unsigned int *choice; /* gets the value's index in @choices, so it can point to an enum */
 	struct pid_list *pids;

@@ -36,6 +36,8 @@ struct source {
 	bool (*has_targets)(struct source *source);
 	/* Whether this process is one of them. Only for a target that was given as processes. */
 	bool (*has_target)(struct source *source, int pid);
+	/* Stop following one of them into the children that it has yet to start. Needs BPF. */
+	void (*drop_target)(struct source *source, int pid);
 	/* As a policy_reader of sys/census.h does. */
 	void (*read_policies)(struct source *source, int pid, size_t count,
 			      const uint64_t *addresses, char **policies);

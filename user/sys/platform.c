@@ -17,6 +17,10 @@
 #define INTEL_DUNNINGTON_MODEL 0x1d
 #define AMD_K8_FAMILY 15
 
+#define DEFAULT_RECLAIM_DISTANCE 30
+#define ZEN_RECLAIM_DISTANCE 32
+#define ZEN_FAMILY 0x17
+
 /* Arm and RISC-V kernels can call a cluster of up to this many CPUs a package. */
 #define LARGEST_CLUSTER 8
 
@@ -141,4 +145,13 @@ bool platform_explains_few_nodes(const struct host *host, const char *root)
 	return nodes + count_offline_nodes(host, root) >= host->sockets ||
 	       has_front_side_bus(cpuinfo) || cannot_interleave(cpuinfo) ||
 	       packages_are_clusters(host, cpuinfo);
+}
+
+int platform_reclaim_distance(const char *root)
+{
+	char *text AUTO_FREE = file_read("%s/proc/cpuinfo", root);
+
+	if (text && strstr(text, "AuthenticAMD") && field_number(text, "family") >= ZEN_FAMILY)
+		return ZEN_RECLAIM_DISTANCE;
+	return text ? DEFAULT_RECLAIM_DISTANCE : UNKNOWN;
 }

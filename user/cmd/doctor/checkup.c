@@ -5,12 +5,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "sys/platform.h"
 #include "sys/zones.h"
 #include "util/file.h"
-
-#define DEFAULT_RECLAIM_DISTANCE 30
-#define ZEN_RECLAIM_DISTANCE 32
-#define ZEN_FAMILY 0x17
 
 /* Add @count times @unit to @sum. What is unknown, or absurd, makes the sum unknown. */
 static void accumulate(int64_t *sum, int64_t count, int64_t unit)
@@ -123,15 +120,6 @@ static void read_reserves(struct checkup *checkup, const char *root)
 	zones_free(&zones);
 }
 
-static int infer_reclaim_distance(const char *root)
-{
-	char *text AUTO_FREE = file_read("%s/proc/cpuinfo", root);
-
-	if (text && strstr(text, "AuthenticAMD") && field_number(text, "family") >= ZEN_FAMILY)
-		return ZEN_RECLAIM_DISTANCE;
-	return text ? DEFAULT_RECLAIM_DISTANCE : UNKNOWN;
-}
-
 void checkup_read(struct checkup *checkup, const char *root)
 {
 	char *memory AUTO_FREE = file_read("%s/proc/meminfo", root);
@@ -143,7 +131,7 @@ void checkup_read(struct checkup *checkup, const char *root)
 		.zfs_cache_bytes = read_zfs_cache(root),
 		.swap_bytes = field_number(memory, "SwapTotal"),
 		.swap_free_bytes = field_number(memory, "SwapFree"),
-		.reclaim_distance = infer_reclaim_distance(root),
+		.reclaim_distance = platform_reclaim_distance(root),
 	};
 	host_read(&checkup->host, root);
 	read_reserves(checkup, root);

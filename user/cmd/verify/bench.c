@@ -10,6 +10,8 @@
 
 #include "cmd/verify/witness.h"
 #include "sys/lab.h"
+#include "sys/platform.h"
+#include "sys/policy.h"
 #include "util/file.h"
 
 volatile sig_atomic_t bench_interrupted;
@@ -84,7 +86,7 @@ bool bench_assign_roles(struct bench *bench, const struct idset *usable_cpus)
 	if (bench->home == UNKNOWN)
 		return false;
 	host_for_each_node(node, host) {
-		bool far = host_distance(host, node->id, bench->home) > RECLAIM_DISTANCE;
+		bool far = host_distance(host, node->id, bench->home) > bench->reclaim_distance;
 
 		if (node->id != bench->home && node->total_bytes > 0 &&
 		    falls_back_to(host, node->id, bench->home))
@@ -92,6 +94,25 @@ bool bench_assign_roles(struct bench *bench, const struct idset *usable_cpus)
 	}
 	bench->other = nearest(host, bench->home, UNKNOWN);
 	return bench->other != UNKNOWN;
+}
+
+int bench_node(const struct bench *bench, int name)
+{
+	const int roles[] = { bench->home, bench->other, bench->near, bench->far };
+	const struct node *node = name < 0 ? NULL : host_node(&bench->host, name);
+
+	if (name < 0)
+		return roles[ROLE_HOME - name];
+	return node && node->total_bytes > 0 ? name : UNKNOWN;
+}
+
+int bench_run_on_node(const struct bench *bench, int node)
+{
+	struct idset cpus = idset_common(&host_node(&bench->host, node)->cpus, &bench->usable_cpus);
+
+	if (!idset_count(&cpus))
+		cpus = idset_common(&host_node(&bench->host, bench->home)->cpus, &bench->usable_cpus);
+	return run_on_cpus(&cpus);
 }
 
 static int lacks(const char *what, const char *option)
@@ -102,12 +123,13 @@ static int lacks(const char *what, const char *option)
 static int check_machine(struct bench *bench)
 {
 	struct placement probe CLEANUP(placement_free) = {};
-	struct idset cpus = {};
+	struct idset *cpus = &bench->usable_cpus;
 
 	if (!bench->host.nr_nodes)
 		return lacks("nodes", "CONFIG_NUMA");
-	sched_getaffinity(0, sizeof(cpus), (cpu_set_t *)&cpus);
-	if (!bench_assign_roles(bench, &cpus))
+	sched_getaffinity(0, sizeof(*cpus), (cpu_set_t *)cpus);
+	bench->reclaim_distance = platform_reclaim_distance("");
+	if (!bench_assign_roles(bench, cpus))
 		return fail(
 			STATUS_CANNOT_VERIFY,
 			"verify needs two nodes with memory: \"make verify\" boots a guest with them");
@@ -116,7 +138,7 @@ static int check_machine(struct bench *bench)
 			    "this kernel has no vm.zone_reclaim_mode: is CONFIG_SYSCTL on?");
 	if (file_read_field("pgscan_direct", "/proc/vmstat") == UNKNOWN)
 		return lacks("reclaim counters", "CONFIG_VM_EVENT_COUNTERS");
-	if (pages_locate((char *)&cpus, 1, &probe))
+	if (pages_locate((char *)cpus, 1, &probe))
 		return lacks("usable move_pages()",
 			     "CONFIG_MIGRATION, and CONFIG_NUMA_MIGRATION if it has that");
 	return STATUS_DONE;
@@ -174,7 +196,8 @@ static void start_instruments(struct bench *bench)
 		bench->witness = witness_start(&bench->no_witness);
 }
 
-int bench_open(struct bench *bench, const struct bench_options *options)
+int bench_open(struct bench *bench, const struct bench_options *options,
+ const struct case_list *cases)
 {
 	int status;
 
@@ -184,7 +207,7 @@ int bench_open(struct bench *bench, const struct bench_options *options)
 	if (status)
 		return status;
 	catch_signals();
-	knobs_save(&bench->knobs);
+	knobs_save(&bench->knobs, cases);
 	start_instruments(bench);
 	/*
 	 * Lock our own pages, so that faulting them back in is not counted as a test's allocation.

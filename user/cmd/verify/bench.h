@@ -4,10 +4,8 @@
 
 #include <signal.h>
 
+#include "cmd/verify/case.h"
 #include "sys/host.h"
-
-/* The kernel's RECLAIM_DISTANCE. A platform may raise it, but no file shows that. */
-#define RECLAIM_DISTANCE 30
 
 /*
  * The settings that the experiments change, in the order in which they are put back. Writing a
@@ -31,18 +29,32 @@ enum knob {
 	NR_KNOBS,
 };
 
+struct saved_setting {
+	const char *path;
+	char *original; /* NULL where the kernel has no such setting */
+};
+
+/* Those of enum knob, and after them the others that the cases set. */
 struct knobs {
-	char *originals[NR_KNOBS]; /* NULL where the kernel has no such setting */
+	struct saved_setting *items;
+	size_t count;
 };
 
 const char *knob_path(enum knob knob);
 
-void knobs_save(struct knobs *knobs);
+void knobs_save(struct knobs *knobs, const struct case_list *cases);
+/* NULL if the setting could not be read. */
+const char *knobs_original(const struct knobs *knobs, const char *path);
+
+static inline bool knob_exists(const struct knobs *knobs, enum knob knob)
+{
+	return knobs->items[knob].original;
+}
 
 /* These complain and return a negative errno on failure. */
 
-/* Turn off what would disturb an experiment. */
-int knobs_quieten(const struct knobs *knobs);
+/* Undo the last case's settings, and set mode 0. @quiet turns off what would disturb a case. */
+int knobs_reset(const struct knobs *knobs, bool quiet);
 int knob_set(enum knob knob, int value);
 /* Puts back as many as it can. */
 int knobs_restore(const struct knobs *knobs);
@@ -60,10 +72,11 @@ struct bench {
 	struct bench_options options;
 	struct host host; /* with the settings as they were found */
 	int home, home_cpu; /* the node under test */
+	struct idset usable_cpus;
 	int other; /* the nearest other node with memory */
 	int remote_cpu;
 	/* Nodes that fall back to home first, from within the reclaim distance and from beyond. */
-	int near, far;
+	int near, far, reclaim_distance;
 	int64_t request_bytes;
 
 	int lock; /* keeps out a second run, which would take our settings for the originals */
@@ -83,9 +96,15 @@ void await_node_bytes(int node, const char *name, int64_t bytes);
 /* Give the nodes of bench->host their roles. False if there are not two with memory. */
 bool bench_assign_roles(struct bench *bench, const struct idset *usable_cpus);
 
+/* The node that a step names by number or role; UNKNOWN if the machine has none such. */
+int bench_node(const struct bench *bench, int name);
+/* Let the caller run on all usable CPUs of @node, or on the home node's if it has none. */
+int bench_run_on_node(const struct bench *bench, int node);
+
 /* These complain and return an exit status. */
 
 /* Check the machine, save its settings and start the instruments. Nothing is changed yet. */
-int bench_open(struct bench *bench, const struct bench_options *options);
+int bench_open(struct bench *bench, const struct bench_options *options,
+ const struct case_list *cases);
 /* Put the settings back and free everything. Call it even if bench_open() failed. */
 int bench_close(struct bench *bench);

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The experiments of "numatrace verify", as plain data. Each fills the home node
- * with one kind of memory, brings it to its low watermark, and asks it for more.
+ * A case of "numatrace verify", as plain data: settings, steps that prepare the machine, one
+ * measured request, and what is expected of it. Every case comes from an experiment file.
  */
 #pragma once
 
 #include "util/base.h"
 
 #define NR_MODES 8
+/* The most steps, settings or conditions that a case may have. */
+#define MOST_IN_CASE 16
 
 enum fill_kind {
 	FILL_CLEAN,
@@ -20,13 +22,29 @@ enum fill_kind {
 	NR_FILLS,
 };
 
-extern const char *const fill_names[NR_FILLS];
+/* It ends with NULL. */
+extern const char *const fill_names[NR_FILLS + 1];
+
+/* A step names its node by number, or by one of these. */
+enum role { ROLE_HOME = -2, ROLE_OTHER = -3, ROLE_NEAR = -4, ROLE_FAR = -5 };
+
+enum step_kind { STEP_FILL, STEP_HOLD, STEP_FRAGMENT, STEP_CHURN, STEP_RUN, STEP_START };
+
+struct step {
+	enum step_kind kind;
+	int line, node;
+	int64_t bytes; /* 0 for the step's own choice; of a hold, those above the watermark */
+	enum fill_kind fill;
+	bool at_high; /* the watermark of a hold, which otherwise is the low one */
+	const char *command;
+};
 
 enum request_kind {
 	REQUEST_PAGES, /* faults on anonymous memory */
 	REQUEST_HUGE_PAGES,
 	REQUEST_KERNEL, /* these two come from the module */
 	REQUEST_NOWAIT,
+	REQUEST_COMMAND,
 };
 
 /* How the request comes to the home node. */
@@ -37,15 +55,29 @@ enum route {
 	ROUTE_INTERLEAVE,
 	ROUTE_CPUSET,
 	ROUTE_REMOTE_CPU, /* preferred, from another node's CPU */
-	ROUTE_VIA_NEAR, /* falling back from a full node within the reclaim distance */
+	ROUTE_VIA_NEAR, /* falling back from a node within the reclaim distance */
 	ROUTE_VIA_FAR, /* the same from beyond it */
 };
 
-/* Where min_unmapped_ratio is set. */
-enum unmapped_limit {
-	UNMAPPED_BELOW_FILL, /* but above what the node caches besides */
-	UNMAPPED_ABOVE_FILL,
-	UNMAPPED_ZERO,
+struct request {
+	int line; /* 0 if the case has none */
+	enum request_kind kind;
+	enum route route;
+	int64_t bytes; /* 0 for the bench's size */
+	int threads;
+	const char *command;
+};
+
+struct assignment {
+	int line; /* 0 for one from the command line */
+	const char *value;
+	char path[160];
+};
+
+/* min_unmapped_ratio is a number, UNKNOWN to leave it as it is, or one of these. */
+enum {
+	UNMAPPED_BELOW_FILL = -2, /* but above what the node caches besides */
+	UNMAPPED_ABOVE_FILL = -3,
 };
 
 /* What the kernel's documentation says will happen. */
@@ -60,34 +92,82 @@ enum promise {
 	PROMISE_OFF_AT_BOOT, /* needs no experiment */
 };
 
-/* A way in which every known kernel breaks a promise. */
-struct departure {
-	const char *name;
+enum figure {
+	FIGURE_LOCAL,
+	FIGURE_REMOTE,
+	FIGURE_EVICTED,
+	FIGURE_SWAPPED,
+	FIGURE_WRITTEN,
+	FIGURE_KSWAPD,
+	FIGURE_PASSES, /* from here on they are counts, not bytes */
+	FIGURE_FAILED_PASSES,
+	FIGURE_HUGE_PAGES,
+	FIGURE_VMSTAT,
+};
+
+enum { IF_LESS = 1, IF_EQUAL = 2, IF_MORE = 4 };
+
+/* A comparison such as "evicted <= 150%". */
+struct condition {
+	int line;
 	const char *text;
+	enum figure figure;
+	char counter[48]; /* of FIGURE_VMSTAT */
+	unsigned int holds; /* IF_* */
+	int64_t value;
+	bool is_percent; /* of the request */
+};
+
+struct conditions {
+	struct condition items[MOST_IN_CASE];
+	size_t count;
+};
+
+/* A way in which every known kernel breaks the promise. */
+struct departure {
+	const char *name; /* NULL if there is none */
+	const char *text;
+	struct conditions signature; /* any other breach is a failure */
 };
 
 struct verify_case {
-	char name[32];
-	int mode;
-	enum fill_kind fill;
-	enum request_kind request;
-	enum route route;
-	enum unmapped_limit unmapped;
+	char name[48];
+	const char *file;
+	int line;
+	const char *why, *guest; /* either may be NULL; the second holds options for scripts/guest */
+	int mode; /* zone_reclaim_mode during the request, or UNKNOWN for the machine's own */
+	int unmapped_ratio;
+	struct assignment settings[MOST_IN_CASE];
+	size_t nr_settings;
+	struct step steps[MOST_IN_CASE];
+	size_t nr_steps;
+	struct request request;
 	enum promise promise;
-	const char *why;
-	const struct departure *departure; /* or NULL */
-	bool slab_over_limit; /* otherwise min_slab_ratio is 100 */
+	struct conditions expected;
+	struct departure departure;
+	bool quiet; /* it runs with everything off that would disturb it */
 	bool in_grid; /* a cell of the table of modes against fills */
 	bool only_with_all;
+	bool unsteady; /* its outcome differs from run to run */
+};
+
+struct case_list {
+	struct verify_case *items;
+	size_t count;
+	char **texts; /* of the files, which the cases point into */
+	size_t nr_texts;
 };
 
 static inline bool case_needs_module(const struct verify_case *c)
 {
-	return c->request == REQUEST_KERNEL || c->request == REQUEST_NOWAIT;
+	return c->request.kind == REQUEST_KERNEL || c->request.kind == REQUEST_NOWAIT;
 }
 
-/* Every case, in the order in which they run. */
-const struct verify_case *verify_cases(size_t *count);
+/* The kind of the case's first fill, or NR_FILLS. */
+enum fill_kind case_fill(const struct verify_case *c);
 
-/* What a promise means for the experiment, as a phrase. */
-const char *promise_text(enum promise promise);
+/* What the case expects, as a phrase on the heap. */
+char *case_expectation(const struct verify_case *c);
+
+/* The cases of experiments/catalogue, in the order in which they run. */
+void catalogue_read(struct case_list *cases);

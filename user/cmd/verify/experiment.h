@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Running a case on this machine: the stages of an experiment, and the output of the results. */
+/* Running a case on this machine. */
 #pragma once
 
 #include "cmd/verify/bench.h"
 #include "cmd/verify/result.h"
+#include "collect/child.h"
 #include "sys/pages.h"
 
 /*
- * Run @c under one of the LRUs and judge it. A case that fails under multi-generational
- * LRU runs again under the classic one, to find out whether that is the cause.
+ * Run @c under one of the LRUs and judge it. A case that breaks a promise under
+ * multi-generational LRU runs again under the classic one, to find out whether that is the
+ * cause. @result starts zeroed.
  */
 void experiment_run(const struct bench *bench, const struct verify_case *c, bool multigen,
 		    struct result *result);
@@ -16,6 +18,7 @@ void experiment_run(const struct bench *bench, const struct verify_case *c, bool
 /* The memory that an experiment offers to reclaim. */
 struct filling {
 	enum fill_kind kind;
+	int node;
 	int64_t bytes;
 	int fd; /* -1 unless the fill is a file */
 	struct region region; /* the mapping of the file or the anonymous memory */
@@ -25,21 +28,37 @@ struct filling {
 
 #define NO_FILLING ((struct filling){ .fd = -1 })
 
-/* Fill @bytes of the home node, to which the caller is bound. Returns a negative errno. */
-int filling_create(struct filling *filling, const struct bench *bench, enum fill_kind kind,
+/* Fill @bytes of @node, from which the caller gets its memory. Returns a negative errno. */
+int filling_create(struct filling *filling, const struct bench *bench, enum fill_kind kind, int node,
 		   int64_t bytes);
 /* How much of it is still in memory, found without touching it; or a negative errno. */
 int64_t filling_resident_bytes(const struct filling *filling, const struct bench *bench);
-void filling_destroy(struct filling *filling, const struct bench *bench);
+void filling_destroy(struct filling *filling);
 
 /* The next two return a negative errno on failure, and leave what they took in the region. */
 
-/* Take the free memory of @node, in mode 0, until new pages land elsewhere. */
-int squeeze_node(const struct bench *bench, int node, struct region *ballast);
+/* Take the free memory of @node, in mode 0, until @headroom_bytes are left above "low". */
+int squeeze_node(const struct bench *bench, int node, int64_t headroom_bytes,
+		 struct region *ballast);
+/* Take @bytes of the caller's node, and give back all but one locked page in sixteen. */
+int leave_pinholes(int64_t bytes, struct region *region);
 
-/* Make the case's request of @bytes, and note in @seen where it landed. */
-int make_request(const struct bench *bench, const struct verify_case *c, int64_t bytes,
-		 struct region *region, struct observation *seen);
+/* Map memory that reclaim cannot take. Returns a negative errno. */
+int map_locked(struct region *region, int64_t bytes, bool huge);
+/* Touch some pages. Returns how many bytes of them landed on @node, or a negative errno. */
+int64_t touch_pages(char *start, int64_t bytes, int node, struct placement *landed);
+#define STEP_PAGES 16
+
+/*
+ * Start a shell command, in a process group of its own and with its output on stderr. It has the
+ * caller's CPUs and policy, and the trace sees it only if @is_measured. Returns a negative errno.
+ */
+int job_start(struct child_command *job, const struct bench *bench, const char *command,
+	      bool is_measured);
+/* Wait up to a second for it to end. Returns whether it has, or the run was interrupted. */
+bool job_await(struct child_command *job);
+/* Kill whatever is left of it. Does nothing to a zeroed job. */
+void job_stop(struct child_command *job);
 
 /* A cpuset that confines this process to one node for a while. */
 struct cpuset {
@@ -54,22 +73,34 @@ int cpuset_enter(struct cpuset *cpuset, int node);
 /* Does nothing to a zeroed cpuset. */
 void cpuset_leave(struct cpuset *cpuset);
 
-/* A run so far, which is printed either as KTAP or as JSON. */
-struct verify_run {
+/* What a step leaves in place until the case ends. */
+struct remains {
+	struct filling filling;
+	struct region region;
+	struct child_command job;
+};
+
+struct experiment {
 	const struct bench *bench;
-	size_t planned;
-	struct result *results;
-	size_t nr_results; /* below @planned at the end if the run was interrupted */
-	int counts[NR_VERDICTS];
+	const struct verify_case *c;
+	struct result *result;
+	int64_t request_bytes, fill_bytes; /* the second is for a fill that gives no size */
+	struct remains remains[MOST_IN_CASE]; /* by step */
+	struct region request;
+	struct child_command measured;
+	struct cpuset cpuset;
 };
 
-struct verify_output {
-	void (*list)(const struct verify_case *const *cases, size_t count);
-	/* Called before any setting changes, so that even a killed run has shown the originals. */
-	void (*begin)(const struct verify_run *run);
-	/* Called after each case, if not NULL. */
-	void (*progress)(const struct verify_run *run);
-	void (*end)(const struct verify_run *run);
-};
+/* Each stage returns whether to go on; if not, it has given the result its verdict. */
+#define skip(e, ...) (result_conclude((e)->result, VERDICT_SKIP, __VA_ARGS__), false)
+#define trouble(e, ...) (result_conclude((e)->result, VERDICT_ERROR, __VA_ARGS__), false)
+/* If @err is not 0, the verdict is that we cannot do @what. */
+bool succeeded(struct experiment *e, int err, const char *what);
 
-extern const struct verify_output verify_ktap, verify_json;
+bool machine_suits(struct experiment *e);
+bool has_room(struct experiment *e);
+bool take_steps(struct experiment *e);
+bool measure(struct experiment *e);
+
+/* Make the case's allocation, and note where it landed. Returns a negative errno. */
+int make_request(struct experiment *e);

@@ -72,13 +72,13 @@ static int fill_slab(struct filling *filling, const struct bench *bench)
 
 	if (dir < 0)
 		return -errno;
-	filling->slab_bytes_before = node_bytes(bench->home, "SReclaimable");
+	filling->slab_bytes_before = node_bytes(filling->node, "SReclaimable");
 	filling->dentries_before = unused_dentries();
 	for (int i = 0; grown < filling->bytes && !bench_interrupted; i++) {
 		snprintf(name, sizeof(name), "%0*d", NAME_MAX, i);
 		(void)!faccessat(dir, name, F_OK, 0);
 		if (i % 2048 == 2047)
-			grown = node_bytes(bench->home, "SReclaimable") -
+			grown = node_bytes(filling->node, "SReclaimable") -
 				filling->slab_bytes_before;
 		/* Twice the names that were needed have not grown the slab: give up. */
 		if (i > 2 * filling->bytes / NAME_MAX)
@@ -111,10 +111,10 @@ static int fill_anonymous(struct filling *filling)
 	return err;
 }
 
-int filling_create(struct filling *filling, const struct bench *bench, enum fill_kind kind,
+int filling_create(struct filling *filling, const struct bench *bench, enum fill_kind kind, int node,
 		   int64_t bytes)
 {
-	*filling = (struct filling){ .kind = kind, .bytes = bytes, .fd = -1 };
+	*filling = (struct filling){ .kind = kind, .node = node, .bytes = bytes, .fd = -1 };
 	if (kind == FILL_SLAB)
 		return fill_slab(filling, bench);
 	return kind == FILL_ANON ? fill_anonymous(filling) : fill_file(filling, bench->options.dir);
@@ -153,23 +153,23 @@ int64_t filling_resident_bytes(const struct filling *filling, const struct bench
 	if (filling->fd < 0 || bench->lab < 0)
 		return bytes_in_core(&filling->region);
 	return lab_locate_cache(bench->lab, filling->fd, filling->bytes, &cached) ?:
-		       placement_on(&cached, bench->home);
+		       placement_on(&cached, filling->node);
 }
 
 /* Slab is freed after an RCU grace period. Wait for that, or it would disturb the next case. */
-static void drop_slab(const struct filling *filling, int node)
+static void drop_slab(const struct filling *filling)
 {
 	file_write("2", "/proc/sys/vm/drop_caches");
-	await_node_bytes(node, "SReclaimable", filling->slab_bytes_before + filling->bytes / 4);
+	await_node_bytes(filling->node, "SReclaimable", filling->slab_bytes_before + filling->bytes / 4);
 }
 
-void filling_destroy(struct filling *filling, const struct bench *bench)
+void filling_destroy(struct filling *filling)
 {
 	region_unmap(&filling->region);
 	region_unmap(&filling->shared);
 	if (filling->fd >= 0)
 		close(filling->fd);
 	if (filling->kind == FILL_SLAB && filling->slab_bytes_before)
-		drop_slab(filling, bench->home);
+		drop_slab(filling);
 	*filling = NO_FILLING;
 }

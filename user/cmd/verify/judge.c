@@ -6,10 +6,11 @@
  */
 
 #include "cmd/verify/result.h"
+#include "sys/settings.h"
 #include "util/units.h"
 
 const char *const verdict_names[NR_VERDICTS] = {
-	"pass", "observed", "xfail", "fail", "skip", "error",
+	"pass", "observed", "xfail", "fail", "skip", "error", "xpass",
 };
 
 const char *lru_name(bool multigen)
@@ -61,7 +62,7 @@ static const char *breach(enum promise promise, const struct observation *seen)
 {
 	switch (promise) {
 	case PROMISE_NO_PASS:
-		if (seen->failed_passes || seen->good_passes > 0)
+		if (passes_of(seen))
 			return "node reclaim ran";
 		/* fallthrough */
 	case PROMISE_SPILL:
@@ -122,15 +123,78 @@ static const char *contradiction(const struct verify_case *c, const struct obser
 	return NULL;
 }
 
+/* A few passes may be those of other tasks, since the counters are the whole machine's. */
+#define STRAY_PASSES 8
+
+/* What the kernel did that neither the mode nor the request allows, or NULL. */
+static const char *excess(const struct verify_case *c, const struct observation *seen)
+{
+	/* Where the node is the only choice, other kinds of reclaim run too. */
+	bool only_node_reclaim = c->promise && c->promise != PROMISE_CONFINED && !seen->kswapd_bytes;
+
+	if (!c->mode && passes_of(seen))
+		return "node reclaim ran in mode 0";
+	if (c->request.kind == REQUEST_NOWAIT && passes_of(seen) > STRAY_PASSES)
+		return "a request that must not wait entered node reclaim";
+	if (!only_node_reclaim)
+		return NULL;
+	if (!(c->mode & RECLAIM_UNMAP) && seen->swapped_bytes * 16 > seen->wanted_bytes)
+		return "reclaim swapped without bit 4";
+	if (!(c->mode & RECLAIM_WRITE) && seen->file_written_bytes)
+		return "reclaim wrote file pages without bit 2";
+	if (case_fill(c) != FILL_SLAB && seen->evicted_bytes * 2 > seen->wanted_bytes * 3)
+		return "reclaim evicted over one and a half times the request";
+	return NULL;
+}
+
+/* Returns whether one of the file's own comparisons has given the verdict. */
+static bool judge_conditions(struct result *result)
+{
+	const struct verify_case *c = result->c;
+	const struct condition *broken = conditions_broken(&c->expected, &result->seen);
+	char *text AUTO_FREE = broken ? condition_against(broken, &result->seen) : NULL;
+
+	if (broken && condition_figure(broken, &result->seen) < 0)
+		result_conclude(result, VERDICT_ERROR, "%s:%d: this kernel has no counter for '%s'",
+				c->file, broken->line, broken->text);
+	else if (broken)
+		result_conclude(result, VERDICT_FAIL, "expected %s", text);
+	return broken;
+}
+
+static void judge_promise(struct result *result)
+{
+	const struct verify_case *c = result->c;
+	const struct departure *known = &c->departure;
+	const char *broken = breach(c->promise, &result->seen);
+	const struct condition *unlike = conditions_broken(&known->signature, &result->seen);
+	char *how AUTO_FREE = unlike ? condition_against(unlike, &result->seen) : NULL;
+
+	if (!known->name && !broken)
+		result->verdict = c->promise || c->expected.count ? VERDICT_PASS : VERDICT_OBSERVED;
+	else if (!known->name)
+		result_conclude(result, VERDICT_FAIL, "%s", broken);
+	else if (!broken)
+		result_conclude(result, VERDICT_XPASS, "the known departure %s did not happen",
+				known->name);
+	else if (unlike)
+		result_conclude(result, VERDICT_FAIL, "%s, and not as in %s, which has %s", broken,
+				known->name, how);
+	else
+		result_conclude(result, VERDICT_XFAIL, "%s: %s", known->name, known->text);
+}
+
 void judge(struct result *result)
 {
 	const struct verify_case *c = result->c;
-	const char *disturbed = disturbance(c->promise, &result->seen);
+	const char *forbidden = excess(c, &result->seen);
+	const char *disturbed = forbidden ? NULL : disturbance(c->promise, &result->seen);
 	const char *contradicted = contradiction(c, &result->seen);
-	const char *broken = breach(c->promise, &result->seen);
 
 	result->disturbed = disturbed;
-	if (disturbed)
+	if (forbidden)
+		result_conclude(result, VERDICT_FAIL, "%s", forbidden);
+	else if (disturbed)
 		result_conclude(result, VERDICT_ERROR, "%s: run this on an idle machine",
 				disturbed);
 	else if (contradicted)
@@ -138,13 +202,8 @@ void judge(struct result *result)
 			result, VERDICT_ERROR,
 			"the trace contradicts the other witnesses %s: --no-trace leaves it out",
 			contradicted);
-	else if (broken && c->departure)
-		result_conclude(result, VERDICT_XFAIL, "%s: %s", c->departure->name,
-				c->departure->text);
-	else if (broken)
-		result_conclude(result, VERDICT_FAIL, "%s", broken);
-	else
-		result->verdict = c->promise == PROMISE_NOTHING ? VERDICT_OBSERVED : VERDICT_PASS;
+	else if (!judge_conditions(result))
+		judge_promise(result);
 }
 
 int verdicts_status(const int counts[NR_VERDICTS])
@@ -153,7 +212,8 @@ int verdicts_status(const int counts[NR_VERDICTS])
 		return STATUS_CHECK_FAILED;
 	if (counts[VERDICT_ERROR])
 		return STATUS_FAILED;
-	if (counts[VERDICT_PASS] || counts[VERDICT_OBSERVED] || counts[VERDICT_XFAIL])
+	if (counts[VERDICT_PASS] || counts[VERDICT_OBSERVED] || counts[VERDICT_XFAIL] ||
+ counts[VERDICT_XPASS])
 		return STATUS_DONE;
 	return STATUS_CANNOT_VERIFY;
 }

@@ -9,7 +9,7 @@
 static const struct {
 	const char *path; /* or NULL for that of @setting */
 	enum setting setting;
-	const char *quiet; /* the value during a run, if it is the same for all cases */
+	const char *quiet; /* the value during a quiet case */
 } table[NR_KNOBS] = {
 	[KNOB_MODE] = { .setting = SETTING_ZONE_RECLAIM_MODE, .quiet = "0" },
 	[KNOB_UNMAPPED_RATIO] = { .setting = SETTING_MIN_UNMAPPED_RATIO },
@@ -36,52 +36,97 @@ const char *knob_path(enum knob knob)
 	return table[knob].path ?: setting_sources[table[knob].setting].path;
 }
 
-void knobs_save(struct knobs *knobs)
+/* Of a list such as "always [madvise] never", only the chosen word can be written back. */
+static char *read_setting(const char *path)
+{
+	char *text = file_read("%s", path), *chosen = text ? strchr(text, '[') : NULL;
+
+	if (chosen) {
+		chosen[strcspn(chosen, "]")] = '\0';
+		memmove(text, chosen + 1, strlen(chosen));
+	}
+	return text;
+}
+
+static const struct saved_setting *find(const struct knobs *knobs, const char *path)
+{
+	for (size_t i = 0; i < knobs->count; i++)
+		if (!strcmp(knobs->items[i].path, path))
+			return &knobs->items[i];
+	return NULL;
+}
+
+static void save(struct knobs *knobs, const char *path)
+{
+	if (!find(knobs, path))
+		*APPEND(knobs->items, knobs->count) =
+			(struct saved_setting){ path, read_setting(path) };
+}
+
+void knobs_save(struct knobs *knobs, const struct case_list *cases)
 {
 	for (enum knob knob = 0; knob < NR_KNOBS; knob++)
-		knobs->originals[knob] = file_read("%s", knob_path(knob));
+		save(knobs, knob_path(knob));
+	for (size_t c = 0; c < cases->count; c++)
+		for (size_t i = 0; i < cases->items[c].nr_settings; i++)
+			save(knobs, cases->items[c].settings[i].path);
 }
 
-static int write_knob(enum knob knob, const char *text)
+const char *knobs_original(const struct knobs *knobs, const char *path)
 {
-	int err = file_write(text, "%s", knob_path(knob));
+	const struct saved_setting *saved = find(knobs, path);
 
-	return err ? fail(err, "cannot write %s to %s: %s", text, knob_path(knob), strerror(-err)) :
-		     0;
+	return saved ? saved->original : NULL;
 }
 
-int knobs_quieten(const struct knobs *knobs)
+static int write_setting(const char *path, const char *text)
+{
+	int err = file_write(text, "%s", path);
+
+	return err ? fail(err, "cannot write %s to %s: %s", text, path, strerror(-err)) : 0;
+}
+
+static int bring_to(const struct saved_setting *saved, const char *value)
+{
+	char *now AUTO_FREE = read_setting(saved->path);
+
+	if (!saved->original || (now && !strcmp(now, value)))
+		return 0;
+	return write_setting(saved->path, value);
+}
+
+int knobs_reset(const struct knobs *knobs, bool quiet)
 {
 	int err = 0;
 
-	for (enum knob knob = 0; !err && knob < NR_KNOBS; knob++)
-		if (table[knob].quiet && knobs->originals[knob])
-			err = write_knob(knob, table[knob].quiet);
+	for (size_t i = 0; !err && i < knobs->count; i++) {
+		const char *value = i < NR_KNOBS && (quiet || i == KNOB_MODE) ? table[i].quiet : NULL;
+		bool yields_to_ratio = quiet && (i == KNOB_DIRTY_BYTES || i == KNOB_BACKGROUND_BYTES);
+
+		if (i != KNOB_LRU_GEN && !yields_to_ratio)
+			err = bring_to(&knobs->items[i], value ?: knobs->items[i].original);
+	}
 	return err;
 }
 
 int knob_set(enum knob knob, int value)
 {
-	return write_knob(knob, FIGURE(value));
+	return write_setting(knob_path(knob), FIGURE(value));
 }
 
 int knobs_restore(const struct knobs *knobs)
 {
 	int err = 0;
 
-	for (enum knob knob = 0; knob < NR_KNOBS; knob++) {
-		const char *original = knobs->originals[knob];
-		char *now AUTO_FREE = file_read("%s", knob_path(knob));
-
-		if (original && (!now || strcmp(now, original) != 0))
-			err = write_knob(knob, original) ?: err;
-	}
+	for (size_t i = 0; i < knobs->count; i++)
+		err = bring_to(&knobs->items[i], knobs->items[i].original) ?: err;
 	return err;
 }
 
 void knobs_free(struct knobs *knobs)
 {
-	for (enum knob knob = 0; knob < NR_KNOBS; knob++)
-		free(knobs->originals[knob]);
+	for (size_t i = 0; i < knobs->count; i++)
+		free(knobs->items[i].original);
+	free(knobs->items);
 	*knobs = (struct knobs){};
 }

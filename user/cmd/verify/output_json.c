@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* verify's results as one JSON object. */
-#include "cmd/verify/experiment.h"
+#include "cmd/verify/output.h"
 #include "util/json.h"
 
 static json_t *case_json(const struct verify_case *c)
 {
-	return json_pack("{s:s, s:i, s:s, s:b, s:s, s:s, s:s?}", "name", c->name, "mode", c->mode,
-			 "fill", fill_names[c->fill], "in_grid", c->in_grid, "expected",
-			 promise_text(c->promise), "why", c->why, "known_departure",
-			 c->departure ? c->departure->name : NULL);
+	char *expected AUTO_FREE = case_expectation(c);
+
+	return json_pack("{s:s, s:o, s:s?, s:b, s:o, s:o, s:o}", "name", c->name, "mode",
+			 json_figure(c->mode), "fill", fill_names[case_fill(c)], "in_grid", c->in_grid,
+			 "expected", json_text(expected), "why", json_text(c->why), "known_departure",
+			 json_text(c->departure.name));
 }
 
 static json_t *traced_json(const struct traced *traced)
@@ -23,6 +25,8 @@ static json_t *traced_json(const struct traced *traced)
 	json_put_figure(object, "passes", traced->passes);
 	json_put_figure(object, "freed_bytes", traced->freed_bytes);
 	json_put_figure(object, "stalled_ns", traced->stalled_ns);
+	json_put_figure(object, "all_stalls", traced->all_stalls);
+	json_put_figure(object, "all_stalled_ns", traced->all_stalled_ns);
 	return object;
 }
 
@@ -46,7 +50,19 @@ static json_t *observation_json(const struct observation *seen)
 	json_put_figure(object, "kswapd_bytes", seen->kswapd_bytes);
 	json_put_figure(object, "huge_pages", seen->huge_pages);
 	json_object_set_new(object, "trace", traced_json(&seen->traced));
+	json_object_set(object, "vmstat", seen->vmstat);
 	return object;
+}
+
+static json_t *saved_json(const struct result *result)
+{
+	enum change change = change_of(result);
+
+	if (!result->saved)
+		return json_null();
+	return json_pack("{s:s, s:s?, s:o}", "verdict", verdict_names[result->saved->verdict],
+			 "outcome", result->saved->outcome, "changed",
+			 change == CHANGE_UNKNOWN ? json_null() : json_boolean(change == CHANGE_FOUND));
 }
 
 static json_t *result_json(const struct result *result)
@@ -54,6 +70,7 @@ static json_t *result_json(const struct result *result)
 	json_t *object = case_json(result->c);
 
 	json_put_figure(object, "void_runs", result->void_runs);
+	json_object_set_new(object, "baseline", saved_json(result));
 	json_object_update_new(
 		object,
 		json_pack("{s:s, s:s, s:o, s:s?, s:o}", "lru", lru_name(result->multigen),
@@ -68,10 +85,10 @@ static json_t *settings_json(const struct knobs *knobs)
 {
 	json_t *object = json_object();
 
-	for (enum knob knob = 0; knob < NR_KNOBS; knob++)
-		if (knobs->originals[knob])
-			json_object_set_new(object, knob_path(knob),
-					    json_text(knobs->originals[knob]));
+	for (size_t i = 0; i < knobs->count; i++)
+		if (knobs->items[i].original)
+			json_object_set_new(object, knobs->items[i].path,
+					    json_text(knobs->items[i].original));
 	return object;
 }
 
@@ -98,21 +115,22 @@ static json_t *table_json(const struct verify_run *run)
 	for (const struct result *r = run->results; r < run->results + run->nr_results; r++) {
 		const char mode[] = { '0' + r->c->mode, '\0' };
 
-		if (r->measured && r->c->in_grid)
+		if (r->measured && r->c->in_grid && case_fill(r->c) < NR_GRID_FILLS)
 			json_object_set_new(member(member(table, lru_name(r->multigen)),
-						   fill_names[r->c->fill]),
+						   fill_names[case_fill(r->c)]),
 					    mode, json_string(outcome_of(&r->seen)));
 	}
 	return table;
 }
 
-static void list(const struct verify_case *const *cases, size_t count)
+static void list(const struct case_list *cases)
 {
 	json_t *array = json_array();
 
-	for (size_t i = 0; i < count; i++)
-		json_array_append_new(array, case_json(cases[i]));
-	json_print_line(stdout, json_pack("{s:o}", "cases", array));
+	for (size_t i = 0; i < cases->count; i++)
+		json_array_append_new(array, case_json(&cases->items[i]));
+	json_print_line(stdout, json_pack("{s:o, s:o}", "cases", array, "guest",
+					  json_text(cases->items[0].guest)));
 }
 
 static void begin(const struct verify_run *run)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* verify's results as KTAP, the kernel's test format. */
 
-#include "cmd/verify/experiment.h"
+#include "cmd/verify/output.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -28,15 +28,26 @@ PRINTF_LIKE(1) static void say(const char *format, ...)
 	comment_print(&comment, 2);
 }
 
-static void list(const struct verify_case *const *cases, size_t count)
+static void list(const struct case_list *cases)
 {
 	struct table table = TABLE("l");
 
 	table_row(&table, "CASE\tEXPECTED\tKNOWN DEPARTURE");
-	for (size_t i = 0; i < count; i++)
-		TABLE_ROW(&table, cases[i]->name, promise_text(cases[i]->promise),
-			  cases[i]->departure ? cases[i]->departure->name : "");
+	for (const struct verify_case *c = cases->items; c < cases->items + cases->count; c++) {
+		char *expected AUTO_FREE = case_expectation(c);
+
+		TABLE_ROW(&table, c->name, expected, c->departure.name ?: "");
+	}
 	table_print(&table, stdout);
+}
+
+static void say_original(const struct saved_setting *saved)
+{
+	char *value AUTO_FREE = text_quoted(saved->original ?: "");
+	char *path AUTO_FREE = text_quoted(saved->path);
+
+	if (saved->original)
+		printf("# echo %s >%s\n", value, path);
 }
 
 static void begin(const struct verify_run *run)
@@ -45,9 +56,8 @@ static void begin(const struct verify_run *run)
 
 	printf("KTAP version 1\n1..%zu\n", run->planned);
 	say("These settings will be put back:");
-	for (enum knob knob = 0; knob < NR_KNOBS; knob++)
-		if (bench->knobs.originals[knob])
-			say("echo %s >%s", bench->knobs.originals[knob], knob_path(knob));
+	for (size_t i = 0; i < bench->knobs.count; i++)
+		say_original(&bench->knobs.items[i]);
 	say("Kernel %s. Testing node %d from CPU %d.", bench->host.kernel ?: "unknown", bench->home,
 	    bench->home_cpu);
 	if (bench->no_lab)
@@ -62,7 +72,7 @@ static void say_observation(const struct verify_case *c, const struct observatio
 	const struct traced *traced = &seen->traced;
 
 	say("set up: mode %d, %s fill of %s, min_unmapped_ratio %d, min_slab_ratio %d", c->mode,
-	    fill_names[c->fill], BYTES(seen->fill_bytes), seen->unmapped_ratio, seen->slab_ratio);
+	    fill_names[case_fill(c)] ?: "no", BYTES(seen->fill_bytes), seen->unmapped_ratio, seen->slab_ratio);
 	say("seen: %s on node %d and %s elsewhere in %s%s; the fill lost %s",
 	    BYTES(seen->home_bytes), seen->home, BYTES(seen->away_bytes),
 	    DURATION(seen->elapsed_ns),
@@ -71,7 +81,7 @@ static void say_observation(const struct verify_case *c, const struct observatio
 	say("counters: %lld failed passes, %s written, %s swapped, %s freed by kswapd",
 	    (long long)seen->failed_passes, BYTES(seen->file_written_bytes),
 	    BYTES(seen->swapped_bytes), BYTES(seen->kswapd_bytes));
-	if (c->request == REQUEST_HUGE_PAGES)
+	if (c->request.kind == REQUEST_HUGE_PAGES)
 		say("huge pages: %lld", (long long)seen->huge_pages);
 	if (traced->valid)
 		say("trace: %s on node %d and %s elsewhere; %lld passes freed %s in %s",
@@ -80,31 +90,54 @@ static void say_observation(const struct verify_case *c, const struct observatio
 		    DURATION(traced->stalled_ns));
 }
 
-static void progress(const struct verify_run *run)
+static void print_verdict(const struct result *result, size_t number)
 {
 	static const char *const directives[NR_VERDICTS] = {
 		[VERDICT_XFAIL] = "XFAIL ",
+		[VERDICT_XPASS] = "XPASS ",
 		[VERDICT_SKIP] = "SKIP ",
 		[VERDICT_ERROR] = "ERROR ",
 	};
+	enum change change = change_of(result);
+	bool ok = result->verdict != VERDICT_FAIL && result->verdict != VERDICT_ERROR;
+	char *note AUTO_FREE = text_escaped(result->note);
+	const char *directive = directives[result->verdict] ?: "";
+
+	if (result->saved)
+		ok = change == CHANGE_NONE;
+	printf("%s %zu %s (%s LRU)", ok ? "ok" : "not ok", number, result->c->name,
+	       lru_name(result->multigen));
+	if (change == CHANGE_FOUND)
+		printf(" # CHANGED from %s (%s) to %s (%s)%s%s", verdict_names[result->saved->verdict],
+		       text_escape((char[32]){}, 32, result->saved->outcome ?: "not measured"),
+		       verdict_names[result->verdict],
+		       result->measured ? outcome_of(&result->seen) : "not measured",
+		       *note ? ": " : "", note);
+	else if (change == CHANGE_UNKNOWN)
+		printf(" # ERROR cannot be compared with the baseline: %s", note);
+	else if (change == CHANGE_NONE && result->verdict == VERDICT_FAIL)
+		printf(" # XFAIL as in the baseline: %s", note);
+	else if (result->verdict == VERDICT_OBSERVED)
+		printf(" # observed: %s", outcome_of(&result->seen));
+	else if (*note)
+		printf(" # %s%s", directive, note);
+	printf("\n");
+}
+
+static void progress(const struct verify_run *run)
+{
 	const struct result *result = &run->results[run->nr_results - 1];
 	const struct verify_case *c = result->c;
-	bool ok = result->verdict != VERDICT_FAIL && result->verdict != VERDICT_ERROR;
+	char *expected AUTO_FREE = case_expectation(c);
 
 	printf("#\n");
-	say("%s: %s: %s", c->name, promise_text(c->promise), c->why);
+	say("%s: %s%s%s", c->name, expected, c->why ? ": " : "", c->why ?: "");
 	if (result->void_runs)
 		say("repeated after %d run%s in which something else freed memory",
 		    result->void_runs, PLURAL(result->void_runs));
 	if (result->measured)
 		say_observation(c, &result->seen);
-	printf("%s %zu %s (%s LRU)", ok ? "ok" : "not ok", run->nr_results, c->name,
-	       lru_name(result->multigen));
-	if (result->verdict == VERDICT_OBSERVED)
-		printf(" # observed: %s", outcome_of(&result->seen));
-	else if (*result->note)
-		printf(" # %s%s", directives[result->verdict] ?: "", result->note);
-	printf("\n");
+	print_verdict(result, run->nr_results);
 	fflush(stdout);
 }
 
@@ -113,7 +146,7 @@ static const struct result *grid_result(const struct verify_run *run, bool multi
 {
 	for (const struct result *r = run->results; r < run->results + run->nr_results; r++)
 		if (r->measured && r->c->in_grid && r->multigen == multigen && r->c->mode == mode &&
-		    r->c->fill == fill)
+		    case_fill(r->c) == fill)
 			return r;
 	return NULL;
 }
@@ -123,6 +156,7 @@ static bool print_grid(const struct verify_run *run, bool multigen)
 {
 	static const char *const marks[NR_VERDICTS] = {
 		[VERDICT_XFAIL] = " XFAIL",
+		[VERDICT_XPASS] = " XPASS",
 		[VERDICT_FAIL] = " FAIL",
 		[VERDICT_ERROR] = " ERROR",
 	};
@@ -165,6 +199,10 @@ static void end(const struct verify_run *run)
 	for (enum verdict verdict = 0; verdict < NR_VERDICTS; verdict++)
 		printf(" %s:%d", verdict_names[verdict], run->counts[verdict]);
 	printf("\n");
+	if (run->baseline->path)
+		say("Against the baseline: %d changed, %d the same, %d not compared, %d not in it",
+		    run->changes[CHANGE_FOUND], run->changes[CHANGE_NONE],
+		    run->changes[CHANGE_UNKNOWN], run->changes[CHANGE_NOT_SAVED]);
 	any_grid = print_grid(run, false);
 	any_grid |= print_grid(run, true);
 	if (any_grid)

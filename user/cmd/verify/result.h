@@ -3,12 +3,14 @@
 #pragma once
 
 #include "cmd/verify/case.h"
+#include "util/json.h"
 
 /* The tracer's account of the request. */
 struct traced {
 	bool valid;
 	int64_t home_bytes, away_bytes;
 	int64_t passes, freed_bytes, stalled_ns; /* of node reclaim */
+	int64_t all_stalls, all_stalled_ns; /* of every kind */
 };
 
 struct observation {
@@ -23,6 +25,7 @@ struct observation {
 	int64_t failed_passes;
 	int64_t good_passes; /* UNKNOWN before 6.12 */
 	int64_t file_written_bytes, swapped_bytes, kswapd_bytes, huge_pages;
+	json_t *vmstat; /* the growth of each counter; the result owns it */
 	struct traced traced;
 };
 
@@ -33,6 +36,7 @@ enum verdict {
 	VERDICT_FAIL,
 	VERDICT_SKIP,
 	VERDICT_ERROR, /* says nothing about the kernel */
+	VERDICT_XPASS, /* a known departure did not happen */
 	NR_VERDICTS,
 };
 
@@ -47,7 +51,8 @@ struct result {
 	bool disturbed; /* something else freed memory, so the experiment is void */
 	int void_runs; /* such experiments that came before this one */
 	bool blames_multigen;
-	char note[256]; /* why it was skipped, failed or could not be judged */
+	char note[320]; /* why it was skipped, failed or could not be judged */
+	const struct saved_case *saved; /* the same case in the baseline, or NULL */
 };
 
 /* Give the result a verdict and a note. */
@@ -56,6 +61,17 @@ void result_conclude(struct result *result, enum verdict verdict, const char *fo
 
 /* Hold result->seen against the case's promise, and the witnesses against each other. */
 void judge(struct result *result);
+
+/* The condition's figure, or UNKNOWN if the kernel does not count it. */
+int64_t condition_figure(const struct condition *condition, const struct observation *seen);
+/* The first of @conditions that does not hold, or NULL. */
+const struct condition *conditions_broken(const struct conditions *conditions,
+					  const struct observation *seen);
+/* "local >= 95%, but it was 71 MiB (74%)", on the heap. */
+char *condition_against(const struct condition *condition, const struct observation *seen);
+
+/* Passes of node reclaim. Before 6.12 only the trace sees those that succeed. */
+int64_t passes_of(const struct observation *seen);
 
 /* One word: "reclaims", "spills", "futile" (it spills after passes that failed) or "mixed". */
 const char *outcome_of(const struct observation *seen);

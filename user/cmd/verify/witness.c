@@ -39,29 +39,41 @@ struct witness *witness_start(const char **why_not)
 void witness_read(struct witness *witness, int home, bool kernel_memory, struct traced *traced)
 {
 	int kind = kernel_memory ? KIND_KERNEL : KIND_USER;
+	struct figures passes, stalls;
 	struct interval interval;
-	struct figures passes;
+	int64_t home_bytes;
 
-	*traced = (struct traced){};
 	if (!witness)
 		return;
-	traced->valid = !collector_read(&witness->collector, &interval, false);
-	traced->home_bytes =
-		SUM(&interval.totals, SERIES_ALLOCATIONS, .kind = kind, .node = home).bytes;
-	traced->away_bytes =
-		SUM(&interval.totals, SERIES_ALLOCATIONS, .kind = kind).bytes - traced->home_bytes;
+	if (collector_read(&witness->collector, &interval, false) ||
+	    interval_lost(&interval, "counts"))
+		traced->valid = false;
+	home_bytes = SUM(&interval.totals, SERIES_ALLOCATIONS, .kind = kind, .node = home).bytes;
+	traced->home_bytes += home_bytes;
+	traced->away_bytes +=
+		SUM(&interval.totals, SERIES_ALLOCATIONS, .kind = kind).bytes - home_bytes;
 	passes = SUM(&interval.totals, SERIES_STALLS, .kind = STALL_NODE_RECLAIM);
-	traced->passes = passes.count;
-	traced->freed_bytes = passes.bytes;
-	traced->stalled_ns = passes.ns;
+	traced->passes += passes.count;
+	traced->freed_bytes += passes.bytes;
+	traced->stalled_ns += passes.ns;
+	stalls = SUM(&interval.totals, SERIES_STALLS);
+	traced->all_stalls += stalls.count;
+	traced->all_stalled_ns += stalls.ns;
 	interval_free(&interval);
 }
 
-void witness_reset(struct witness *witness)
+void witness_reset(struct witness *witness, struct traced *traced)
 {
-	struct traced unwanted;
+	witness_read(witness, 0, false, traced);
+	*traced = (struct traced){ .valid = witness };
+}
 
-	witness_read(witness, 0, false, &unwanted);
+void witness_ignore(struct witness *witness, int pid)
+{
+	struct source *follower = witness ? witness->collector.sources[0] : NULL;
+
+	if (follower)
+		follower->drop_target(follower, pid);
 }
 
 void witness_stop(struct witness *witness)

@@ -215,6 +215,11 @@ static bool has_target(struct source *source, int pid)
 	return targets_include(targets_fd(SELF(source)), pid);
 }
 
+static void drop_target(struct source *source, int pid)
+{
+	bpf_map__delete_elem(SELF(source)->loader.bpf->maps.targets, &pid, sizeof(pid), 0);
+}
+
 static void read_policies(struct source *source, int pid, size_t count, const uint64_t *addresses,
 			  char **policies)
 {
@@ -274,6 +279,7 @@ struct source *bpf_source_start(struct collection *collection, const char **kern
 		.fd = ring_buffer__epoll_fd(self->events.rings),
 		.has_targets = has_targets,
 		.has_target = has_target,
+		.drop_target = drop_target,
 		.read_policies = read_policies,
 	};
 	collection->counts_faults =

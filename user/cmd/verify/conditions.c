@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Holding what was seen against the comparisons of an experiment file. */
+#include "cmd/verify/result.h"
+
+#include <sys/param.h>
+
+#include "util/units.h"
+
+int64_t passes_of(const struct observation *seen)
+{
+	return MAX(seen->failed_passes + MAX(seen->good_passes, 0),
+		   seen->traced.valid ? seen->traced.passes : 0);
+}
+
+int64_t condition_figure(const struct condition *condition, const struct observation *seen)
+{
+	const json_t *counter = json_object_get(seen->vmstat, condition->counter);
+	const int64_t figures[] = {
+		[FIGURE_LOCAL] = seen->home_bytes,
+		[FIGURE_REMOTE] = seen->away_bytes,
+		[FIGURE_EVICTED] = seen->evicted_bytes,
+		[FIGURE_SWAPPED] = seen->swapped_bytes,
+		[FIGURE_WRITTEN] = seen->file_written_bytes,
+		[FIGURE_KSWAPD] = seen->kswapd_bytes,
+		[FIGURE_PASSES] = passes_of(seen),
+		[FIGURE_FAILED_PASSES] = seen->failed_passes,
+		[FIGURE_HUGE_PAGES] = seen->huge_pages,
+		[FIGURE_VMSTAT] = counter ? json_integer_value(counter) : UNKNOWN,
+	};
+
+	return figures[condition->figure];
+}
+
+const struct condition *conditions_broken(const struct conditions *conditions,
+					  const struct observation *seen)
+{
+	for (size_t i = 0; i < conditions->count; i++) {
+		const struct condition *each = &conditions->items[i];
+		int64_t figure = condition_figure(each, seen);
+		int order = each->is_percent ? COMPARE(figure * 100, each->value * seen->wanted_bytes) :
+					       COMPARE(figure, each->value);
+
+		if (figure < 0 || !(each->holds & IF_LESS << (order + 1)))
+			return each;
+	}
+	return NULL;
+}
+
+char *condition_against(const struct condition *condition, const struct observation *seen)
+{
+	int64_t figure = condition_figure(condition, seen);
+
+	if (condition->figure >= FIGURE_PASSES)
+		return xasprintf("%s, but it was %s", condition->text, FIGURE(figure));
+	return xasprintf("%s, but it was %s (%s%% of the request)", condition->text, BYTES(figure),
+			 FIGURE(figure * 100 / MAX(seen->wanted_bytes, 1)));
+}
