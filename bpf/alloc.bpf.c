@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Where each allocation landed, and why there. This is the hot path. */
 #include "calibration.h"
+#include "free_blocks.h"
 #include "stalls.h"
 
 /* The value of vm.zone_reclaim_mode. User space keeps it current. */
@@ -88,21 +89,6 @@ static __always_inline enum skip_cause cause_before_the_call(__u32 wanted, bool 
 	if (dirty_limited)
 		return SKIP_DIRTY_LIMIT;
 	return kswapd_is_awake(wanted) ? SKIP_KSWAPD_AWAKE : SKIP_UNKNOWN;
-}
-
-__noinline int has_free_block(__u64 zone, __u64 bytes)
-{
-	__u64 areas = FIELD_ADDRESS(zone, zone, free_area), block_bytes = config.page_bytes,
-	      found = 0;
-
-	for (__u32 at = 0; at < bpf_core_field_size(struct zone, free_area);
-	     at += bpf_core_type_size(struct free_area), block_bytes *= 2) {
-		/* Without a branch, which would multiply the verifier's paths. */
-		__u64 is_enough = (bytes - 1 - block_bytes) >> 63;
-
-		found |= word_at(FIELD_ADDRESS(free_area, areas + at, nr_free)) * is_enough;
-	}
-	return found != 0;
 }
 
 /* Returns REASON_SHORT, or else REASON_PASSED_OVER with its cause. */

@@ -8,14 +8,6 @@
 extern volatile __u32 epoch;
 extern __u64 lost[NR_KERNEL_LOSSES];
 
-#define DEFINE_MAP(name, kind, key_type, value_type, size) \
-	struct {                                           \
-		__uint(type, BPF_MAP_TYPE_##kind);         \
-		__type(key, key_type);                     \
-		__type(value, value_type);                 \
-		__uint(max_entries, size);                 \
-	} name __weak SEC(".maps")
-
 DEFINE_MAP(banks, PERCPU_ARRAY, __u32, struct bank, 2 * NR_BANKS);
 
 /*

@@ -188,6 +188,14 @@ struct dentry___union { union { struct hlist_node d_alias; } d_u; };
 /* clang-format on */
 #pragma clang attribute pop
 
+#define DEFINE_MAP(name, kind, key_type, value_type, size) \
+	struct {                                           \
+		__uint(type, BPF_MAP_TYPE_##kind);         \
+		__type(key, key_type);                     \
+		__type(value, value_type);                 \
+		__uint(max_entries, size);                 \
+	} name __weak SEC(".maps")
+
 #define AT(type, address) ((struct type *)(address))
 #define READ(type, address, ...) BPF_CORE_READ(AT(type, address), __VA_ARGS__)
 #define READ_ADDRESS(type, address, ...) ((__u64)READ(type, address, __VA_ARGS__))
@@ -212,11 +220,8 @@ static __always_inline __u64 address_of(const void *pointer)
  * From 5.11 on the running task can be loaded from directly, which is several times cheaper.
  * Do not use it for a pointer: the verifier searches all of BTF for each such load.
  */
-#define CURRENT(field)                                                        \
-	(bpf_core_enum_value_exists(enum bpf_func_id___kernel,                \
-				    BPF_FUNC_get_current_task_btf___kernel) ? \
-		 bpf_get_current_task_btf()->field :                          \
-		 READ(task_struct, bpf_get_current_task(), field))
+#define CURRENT(field) (HAS_TYPED_CURRENT ? bpf_get_current_task_btf()->field : READ(task_struct, bpf_get_current_task(), field))
+#define HAS_TYPED_CURRENT bpf_core_enum_value_exists(enum bpf_func_id___kernel, BPF_FUNC_get_current_task_btf___kernel)
 
 /* Not 0 while the running task reclaims. */
 static __always_inline __u64 current_reclaim_state(void)
@@ -301,6 +306,19 @@ static __always_inline __u64 dentry_of_alias(__u64 alias)
 static __always_inline __u64 running_task_runqueue(__u64 task)
 {
 	return READ_ADDRESS(task_struct, task, se.cfs_rq, rq);
+}
+
+/* *@count_address keeps that of this CPU's preemption count from call to call, and starts as 0. */
+static __always_inline bool is_interrupted(__u64 task, __u64 *count_address)
+{
+	if (config.preempt_count_home == PREEMPT_HIDDEN)
+		return false;
+	if (config.preempt_count_home == PREEMPT_IN_THREAD_INFO)
+		return READ(task_struct, task, thread_info.preempt_count) & PREEMPT_INTERRUPT_MASK;
+	if (!*count_address)
+		*count_address =
+			running_task_runqueue(task) + config.preempt_count_offset;
+	return word_at(*count_address) & PREEMPT_INTERRUPT_MASK;
 }
 
 static __always_inline bool mask_has(__u64 nodemask, __u32 node)

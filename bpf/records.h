@@ -298,6 +298,15 @@ struct file_name {
 	char path[2 * FILE_PATH_SIZE];
 };
 
+#define STACK_DEPTH 48
+
+/* Addresses, from the innermost call on. A size is negative if that stack could not be read. */
+struct raw_stack {
+	__s32 kernel_bytes, user_bytes;
+	__u64 kernel[STACK_DEPTH], user[STACK_DEPTH];
+};
+
+/* With config.stacks, a struct raw_stack follows it. */
 struct stall_event {
 	__u64 end_ns;
 	__u64 ns;
@@ -367,6 +376,7 @@ struct config {
 	__u8 node_shift; /* of the node in page->flags; 0 if it has none */
 	__u8 preempt_count_home;
 	__u8 stall_events;
+	__u8 stacks;
 	__u8 files;
 	__u8 sees_attempts; /* get_page_from_freelist() is hooked */
 	__u8 sees_allocations; /* it, or the tracepoint */

@@ -42,9 +42,23 @@ static __always_inline struct task_state *timer_close(__u32 timer)
 	return state;
 }
 
+/* No program's context reaches this far, so ask for the task's stack, which 5.11 and later can. */
+static __always_inline void read_stack(struct raw_stack *stack)
+{
+	stack->kernel_bytes = stack->user_bytes = -1;
+	if (!HAS_TYPED_CURRENT)
+		return;
+	stack->kernel_bytes = bpf_get_task_stack(bpf_get_current_task_btf(), stack->kernel,
+						 sizeof(stack->kernel), 0);
+	stack->user_bytes = bpf_get_task_stack(bpf_get_current_task_btf(), stack->user,
+					       sizeof(stack->user), BPF_F_USER_STACK);
+}
+
 __noinline int emit_stall(__u64 kind, __u64 ns, __u64 freed_bytes, __u64 node, __u64 order)
 {
-	struct stall_event *event = bpf_ringbuf_reserve(&stall_events, sizeof(*event), 0);
+	bool has_stack = config.stacks;
+	struct stall_event *event = bpf_ringbuf_reserve(
+		&stall_events, sizeof(*event) + (has_stack ? sizeof(struct raw_stack) : 0), 0);
 	__u64 task = bpf_get_current_task();
 
 	if (!event) {
@@ -63,6 +77,8 @@ __noinline int emit_stall(__u64 kind, __u64 ns, __u64 freed_bytes, __u64 node, _
 		.order = order,
 	};
 	bpf_get_current_comm(event->comm, COMM_SIZE);
+	if (has_stack)
+		read_stack((struct raw_stack *)(event + 1));
 	bpf_ringbuf_submit(event, 0);
 	return 0;
 }

@@ -1,45 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Who is a target, through fork, exec, exit and moves between cgroups. */
+#include "membership.h"
 #include "tasks.h"
 
 #define PID_BITS 22
-#define CGROUP_DEPTH 32
-#define MOST_HIERARCHIES 32
 
 struct mark marks[NR_MARKS];
 __u32 cgroup_moves;
 
-/* numatrace's own PID namespace. */
-__u32 namespace_level;
-__u64 namespace_address;
-
-/* The live target processes, by visible_pid(). User space adds those that exist at the start. */
-DEFINE_MAP(targets, HASH, __u32, __u8, 16384);
 DEFINE_MAP(task_names, HASH, __u64, struct task_name, 4096);
 DEFINE_MAP(refused, LRU_HASH, __u64, __u8, 256);
-
-static __always_inline __u64 upid_at(__u64 pid, __u32 level)
-{
-	return FIELD_ADDRESS(pid, pid, numbers) + (__u64)level * bpf_core_type_size(struct upid);
-}
-
-__noinline __u32 visible_pid(__u64 task)
-{
-	__u64 pid;
-
-	if (!namespace_level)
-		return READ(task_struct, task, pid);
-	pid = READ_ADDRESS(task_struct, task, thread_pid);
-	if (READ(pid, pid, level) < namespace_level ||
-	    READ_ADDRESS(upid, upid_at(pid, namespace_level), ns) != namespace_address)
-		return 0;
-	return READ(upid, upid_at(pid, namespace_level), nr);
-}
-
-static __always_inline __u64 leader_of(__u64 task)
-{
-	return READ_ADDRESS(task_struct, task, group_leader);
-}
 
 /* The start time tells apart the tasks that a PID is given to in turn. */
 static __always_inline __u64 identity(__u64 task)
@@ -47,36 +17,6 @@ static __always_inline __u64 identity(__u64 task)
 	__u64 id = READ(task_struct, task, start_time) << PID_BITS | READ(task_struct, task, pid);
 
 	return id % ROW_NAMED | ROW_NAMED;
-}
-
-/* A task has a cgroup in each hierarchy of cgroup v1, and its css_set has a list of them all. */
-__noinline __u64 cgroup_v1_of(__u64 set)
-{
-	__u64 head = FIELD_ADDRESS(css_set, set, cgrp_links), link = head;
-
-	/* Before 6.8 the verifier checks this function even where nothing calls it. */
-	if (!config.cgroup_hierarchy)
-		return 0;
-	for (int i = 0; i < MOST_HIERARCHIES; i++) {
-		__u64 cgroup;
-
-		link = READ_ADDRESS(list_head, link, next);
-		if (link == head)
-			break;
-		cgroup = READ_ADDRESS(
-			cgrp_cset_link,
-			link - bpf_core_field_offset(struct cgrp_cset_link, cgrp_link), cgrp);
-		if (READ(cgroup, cgroup, root, hierarchy_id) == (int)config.cgroup_hierarchy)
-			return cgroup;
-	}
-	return 0;
-}
-
-static __always_inline __u64 cgroup_of(__u64 task)
-{
-	__u64 set = READ_ADDRESS(task_struct, task, cgroups);
-
-	return config.cgroup_hierarchy ? cgroup_v1_of(set) : READ_ADDRESS(css_set, set, dfl_cgrp);
 }
 
 static __always_inline __u64 cgroup_id_of(__u64 task)
@@ -110,33 +50,9 @@ __noinline __u64 named_row(__u64 task)
 	return bpf_map_update_elem(&task_names, &key, &name, BPF_ANY) ? ROW_OTHER : row;
 }
 
-static __always_inline bool below_target_cgroup(__u64 task)
-{
-	__u64 cgroup = cgroup_of(task);
-
-	/* A cgroup begins with its own css, so that the parent css is the parent cgroup. */
-	for (int depth = 0; cgroup && depth < CGROUP_DEPTH; depth++) {
-		if (READ(cgroup, cgroup, kn, id) == config.cgroup_id)
-			return true;
-		cgroup = READ_ADDRESS(cgroup, cgroup, self.parent);
-	}
-	return false;
-}
-
-static __always_inline bool in_target_process(__u64 task)
-{
-	__u32 pid = visible_pid(leader_of(task));
-
-	return bpf_map_lookup_elem(&targets, &pid);
-}
-
 __noinline __u64 target_row(__u64 task)
 {
-	if (config.target == TARGET_PIDS && !in_target_process(task))
-		return ROW_NONE;
-	if (config.target == TARGET_CGROUP && !below_target_cgroup(task))
-		return ROW_NONE;
-	return named_row(task);
+	return is_target(task) ? named_row(task) : ROW_NONE;
 }
 
 __noinline __u64 current_row(void)

@@ -69,14 +69,7 @@ static __always_inline __u64 bank_any_row(struct bank *bank, __u64 task)
 
 static __always_inline bool in_interrupt(struct bank *bank, __u64 task)
 {
-	if (config.preempt_count_home == PREEMPT_HIDDEN)
-		return false;
-	if (config.preempt_count_home == PREEMPT_IN_THREAD_INFO)
-		return READ(task_struct, task, thread_info.preempt_count) & PREEMPT_INTERRUPT_MASK;
-	if (!bank->preempt_count_address)
-		bank->preempt_count_address =
-			running_task_runqueue(task) + config.preempt_count_offset;
-	return word_at(bank->preempt_count_address) & PREEMPT_INTERRUPT_MASK;
+	return is_interrupted(task, &bank->preempt_count_address);
 }
 
 static __always_inline struct task_state *state_at(__u64 place)

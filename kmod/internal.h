@@ -30,6 +30,18 @@ static inline struct per_cpu_pages *lab_cpu_list(struct zone *zone, int cpu)
 #endif
 }
 
+/* How far a CPU's own count of the zone's pages may go before it is added to the zone's. */
+static inline int lab_stat_threshold(struct zone *zone)
+{
+#if !defined(CONFIG_SMP)
+	return 0;
+#elif LINUX_VERSION_CODE < KERNEL_VERSION(5, 14, 0)
+	return raw_cpu_ptr(zone->pageset)->stat_threshold;
+#else
+	return raw_cpu_ptr(zone->per_cpu_zonestats)->stat_threshold;
+#endif
+}
+
 /* Free pages that the watermark check sets aside for atomic requests of high order. */
 static inline unsigned long lab_highatomic_pages(struct zone *zone)
 {

@@ -19,14 +19,30 @@ static unsigned long protection(struct zone *zone)
 	return zone->lowmem_reserve[gfp_zone(GFP_HIGHUSER_MOVABLE)];
 }
 
-/* The pages that movable requests can still take. It is negative below the low watermark. */
-static long zone_headroom(struct zone *zone)
+/* The most by which the zone's count of free pages can lag behind the CPUs' own. */
+static long drift(struct zone *zone)
 {
-	return zone_page_state_snapshot(zone, NR_FREE_PAGES) - low_wmark_pages(zone) -
-	       protection(zone) - lab_highatomic_pages(zone);
+	return (long)num_online_cpus() * lab_stat_threshold(zone);
 }
 
-static unsigned long node_headroom(int node)
+/*
+ * The pages that movable requests can still take. It is negative below the low watermark. An exact
+ * figure takes a sum over all CPUs, so a rough one does for as long as it is surely above @mark.
+ */
+static long zone_headroom(struct zone *zone, long mark)
+{
+	long kept = low_wmark_pages(zone) + protection(zone) + lab_highatomic_pages(zone);
+	long rough = zone_page_state(zone, NR_FREE_PAGES) - kept;
+
+	if (rough + drift(zone) < 0 || rough - drift(zone) > mark)
+		return rough;
+	return zone_page_state_snapshot(zone, NR_FREE_PAGES) - kept;
+}
+
+#define EXACTLY LONG_MAX
+
+/* The same for a node. It is exact unless it is above @mark, and then so is the exact figure. */
+static unsigned long node_headroom(int node, long mark)
 {
 	struct zone *zones = NODE_DATA(node)->node_zones;
 	unsigned long pages = 0;
@@ -34,7 +50,7 @@ static unsigned long node_headroom(int node)
 
 	for (i = 0; i <= gfp_zone(GFP_HIGHUSER_MOVABLE); i++)
 		if (managed_zone(&zones[i]))
-			pages += max(zone_headroom(&zones[i]), 0L);
+			pages += max(zone_headroom(&zones[i], mark), 0L);
 	return pages;
 }
 
@@ -48,7 +64,7 @@ static bool take_block(struct lab_blocks *held, int node, unsigned int order)
 	 * The allocator's slow path may take a block from below the low watermark. That does
 	 * not reduce the node's headroom any further, so give the block back.
 	 */
-	if (order && zone_headroom(page_zone(page)) < 0) {
+	if (order && zone_headroom(page_zone(page), 0) < 0) {
 		__free_pages(page, order);
 		return false;
 	}
@@ -59,7 +75,9 @@ static bool take_block(struct lab_blocks *held, int node, unsigned int order)
 /* Take blocks of one order until the node is at @target or has no more of them. */
 static int take_down_to(struct lab_blocks *held, int node, unsigned int order, u64 target)
 {
-	while (node_headroom(node) > target + HOLD_TOLERANCE / 2) {
+	long mark = target + HOLD_TOLERANCE / 2;
+
+	while (node_headroom(node, mark) > mark) {
 		if (lab_yield())
 			return -EINTR;
 		if (lab_spare_pages() < 1UL << order)
@@ -72,9 +90,17 @@ static int take_down_to(struct lab_blocks *held, int node, unsigned int order, u
 
 static int give_back_up_to(struct lab_blocks *held, int node, u64 target)
 {
-	while (node_headroom(node) < target && lab_blocks_free_one(held))
-		if (lab_yield())
-			return -EINTR;
+	unsigned long headroom;
+
+	while (held->pages && (headroom = node_headroom(node, EXACTLY)) < target) {
+		unsigned long before = held->pages;
+
+		/* Give back half of what is missing before counting again. */
+		do {
+			if (lab_yield())
+				return -EINTR;
+		} while (lab_blocks_free_one(held) && before - held->pages < (target - headroom) / 2);
+	}
 	return 0;
 }
 
@@ -90,7 +116,7 @@ int lab_hold(struct lab_user *user, struct lab_hold *request)
 		return -ENODEV;
 	if (target > node_present_pages(node))
 		return -EINVAL;
-	if (node_headroom(node) > target + lab_spare_pages())
+	if (node_headroom(node, EXACTLY) > target + lab_spare_pages())
 		return -ENOSPC;
 
 	held = &user->held[node];
@@ -102,7 +128,7 @@ int lab_hold(struct lab_user *user, struct lab_hold *request)
 	err = err ?: take_down_to(held, node, 0, target);
 	err = err ?: give_back_up_to(held, node, target);
 
-	headroom = node_headroom(node);
+	headroom = node_headroom(node, EXACTLY);
 	request->headroom_pages = headroom;
 	request->tolerance_pages = HOLD_TOLERANCE;
 	if (!err && (headroom > target + HOLD_TOLERANCE || headroom + HOLD_TOLERANCE < target))

@@ -18,7 +18,7 @@ matrix_run = $(POSTGRES) scripts/selftest --build $(1) $(TIERS:%=--tier %) $(2:%
 matrix_logs = $(2:%=$(1)/logs/%-central_test.tap)
 
 matrix: ## the selftests on every kernel, and on arm64 (TIERS=central for the short form)
-	$(Q)scripts/setup build guest test matrix $(if $(filter slow,$(TIERS)),databases kernel)
+	$(Q)scripts/setup build guest test matrix $(if $(filter slow,$(TIERS)),databases kernel ab)
 	$(Q)$(REMAKE) O=$(O)/static STATIC=1 KERNELS='$(MATRIX_X86)' selftests
 	$(Q)$(REMAKE) O=$(O)/arm64 CROSS=arm64 KERNELS= selftests
 	$(Q)status=0; \
@@ -26,12 +26,14 @@ matrix: ## the selftests on every kernel, and on arm64 (TIERS=central for the sh
 	$(if $(TESTS),:,scripts/selftest) --build $(O)/static --tier central \
 		$(MATRIX_VARIANTS:%=--kernel %) || status=1; \
 	$(call matrix_run,$(O)/arm64,$(MATRIX_ARM)) || status=1; \
+	$(if $(TESTS),:,$(if $(filter slow,$(TIERS)),scripts/selftest,:)) \
+		--build $(O)/static --scripts || status=1; \
 	$(if $(TESTS),:,scripts/feature-table) \
 		$(call matrix_logs,$(O)/static,$(MATRIX_X86) $(MATRIX_VARIANTS)) \
 		$(call matrix_logs,$(O)/arm64,$(MATRIX_ARM)); \
 	exit $$status
 
 test-sanitized: ## the unit tests under AddressSanitizer and UBSan
-	$(Q)scripts/setup build guest test
+	$(Q)scripts/setup build guest test ab
 	$(Q)$(REMAKE) O=$(O)/sanitize SANITIZE=1 unit-tests
 	$(Q)scripts/selftest --build $(O)/sanitize --unit $(TESTS)

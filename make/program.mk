@@ -21,7 +21,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
 LEAST_LIBBPF := 1.1
-LIBRARIES := libbpf jansson numa libzstd zlib ncursesw
+LIBRARIES := libbpf libdw jansson numa libzstd zlib ncursesw
 INCLUDES := -D_GNU_SOURCE -DNUMATRACE_VERSION='"$(VERSION)"' -iquote user -iquote . -isystem $(O)/include
 # A new warning in a newer compiler should not stop a user's build, so warnings are errors only
 # with WERROR=1, which "make lint" sets.
@@ -36,7 +36,8 @@ LINK_LIBS = $(shell $(PKG_CONFIG) --libs libarchive) \
 USER_SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(O)/%.o)
 BPF_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard bpf/*.bpf.c))
-SKELETON := $(if $(BPF_OBJECTS),$(O)/include/numatrace.skel.h)
+WHY_OBJECT := $(O)/bpf/why/why.bpf.o
+SKELETON := $(O)/include/numatrace.skel.h $(O)/include/why.skel.h
 BPF_FLAGS := -target bpf -mcpu=v2 -std=gnu11 -O2 -fno-unroll-loops -g -Wall -Wextra -Wno-unused-parameter \
 	$(if $(WERROR),-Werror) -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
@@ -63,6 +64,12 @@ $(O)/include/numatrace.skel.h: $(BPF_OBJECTS)
 	$(Q)$(BPFTOOL) gen object $(O)/bpf/numatrace.o $^
 	$(Q)$(BPFTOOL) gen skeleton $(O)/bpf/numatrace.o name numatrace_bpf >$@
 
+$(O)/include/why.skel.h: $(WHY_OBJECT)
+	$(call step,SKEL,$@)
+	@mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen object $(O)/bpf/why.o $^
+	$(Q)$(BPFTOOL) gen skeleton $(O)/bpf/why.o name why_bpf >$@
+
 $(O)/user/%.o: user/%.c $(O)/commands | $(SKELETON)
 	$(call step,CC,$<)
 	@mkdir -p $(@D)
@@ -80,4 +87,4 @@ $(O)/numatrace: $(O)/user/main.o $(O)/libnumatrace.a
 	$(call step,LINK,$@)
 	$(Q)$(LINK) $^ $(LINK_LIBS) -o $@
 
--include $(USER_OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(O)/user/main.d
+-include $(USER_OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(WHY_OBJECT:.o=.d) $(O)/user/main.d

@@ -45,7 +45,7 @@ selftests: $(GUEST_TESTS) $(WORKLOADS) $(O)/numatrace ## build the guest tests i
 	$(Q)printf 'numatrace:%s\n' $(notdir $(GUEST_TESTS)) >$(O)/kselftest/kselftest-list.txt
 
 test: ## unit tests, then the selftests in guests (KERNELS="6.1 6.12", TESTS=NAME)
-	$(Q)scripts/setup build guest test
+	$(Q)scripts/setup build guest test ab
 	$(Q)$(REMAKE) selftests unit-tests
 	$(Q)scripts/selftest --build $(O) --unit $(KERNELS:%=--kernel %) $(TESTS)
 

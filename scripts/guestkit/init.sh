@@ -5,7 +5,7 @@
 # The first process of a guest. It mounts the host's files under a throw-away
 # layer, runs the job, and reports the job's status on a virtio port.
 #
-# /job defines mount_shares, run_job, SHELL_WANTED and SWAP_WANTED.
+# /job defines mount_shares, run_job, MODULES, SHELL_WANTED and SWAP_WANTED.
 
 set -e
 /busybox mkdir -p /bin /dev /proc /sys /lower /layer /new
@@ -59,6 +59,16 @@ ln -s fd/2 /dev/stderr
 mount -t ext4 /dev/vda /new/scratch
 chmod 1777 /new/scratch /new/tmp
 mount_shares
+if [ -n "$MODULES" ]; then
+	# shellcheck disable=SC2016 # for the inner shell
+	chroot /new /bin/sh -c 'mkdir -p /lib/modules; [ -e "$1" ] || ln -s "$0" "$1"' \
+		"$MODULES" "/lib/modules/$(uname -r)"
+	# The kernel asks for modules from this root. Its ".." is what will be mounted over it.
+	rm /bin/modprobe
+	printf '#!/busybox sh\nexec /busybox chroot /.. /sbin/modprobe "$@"\n' >/bin/modprobe
+	chmod +x /bin/modprobe
+	echo /bin/modprobe >/proc/sys/kernel/modprobe
+fi
 if [ -n "$SWAP_WANTED" ]; then
 	mkswap /dev/vdb >/dev/null
 	swapon /dev/vdb

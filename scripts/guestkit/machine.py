@@ -57,13 +57,14 @@ def _job(guest: Guest) -> str:
         for n, (path, writable) in enumerate(_shares(guest))
     ]
     env = [f"PATH={GUEST_PATH}", "HOME=/root", "LANG=C.UTF-8", "NUMATRACE_GUEST=1"]
-    if guest.kernel.module_root and guest.kernel.arch == HOST_ARCH:
-        env += [f"MODPROBE_OPTIONS=--dirname {guest.kernel.module_root}"]
+    root = guest.kernel.module_root if guest.kernel.arch == HOST_ARCH else None
+    modules = str((root / "lib/modules" / guest.kernel.release).resolve()) if root else ""
     env += [f"TERM={os.environ.get('TERM', 'dumb')}", *guest.env]
     enter = ["chroot", ".", "/usr/bin/env", "-i", "-C", str(Path.cwd()), *env]
     return (
         f"SHELL_WANTED={'' if guest.command else 'y'}\n"
         f"SWAP_WANTED={'y' if guest.swap_mib else ''}\n"
+        f"MODULES={shlex.quote(modules)}\n"
         f"mount_shares() {{ {'; '.join(mounts) or ':'}; }}\n"
         f'run_job() {{ "$@" {shlex.join(enter + (guest.command or ["bash", "--norc"]))}; }}\n'
     )

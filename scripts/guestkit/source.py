@@ -6,15 +6,15 @@ import shutil
 import zlib
 from pathlib import Path
 
-from . import Trouble, cache, say, tools
+from . import Trouble, breaks, cache, say, tools
 
 TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
 SCRIPTS = Path(__file__).resolve().parent.parent
 # The kernels that can be built, each with what it adds to "make tinyconfig".
-CONFIGS = {
+CONFIGS: dict[str, tuple[Path, ...]] = {
     name: (SCRIPTS / "small-kernel.config", SCRIPTS / f"{name}.config")
     for name in ("idle-pages", "clang")
-}
+} | {"breakable": (SCRIPTS / "small-kernel.config",)}
 MAKE_VARIABLES = {"clang": ("CC=clang",)}
 # What is kept of a build tree: enough for it to be booted like any other.
 KEPT = (".config", "arch/x86/boot/bzImage", "include/config/kernel.release")
@@ -33,6 +33,8 @@ def _build(name: str, into: Path) -> None:
     tree = into / "source"
     tree.mkdir()
     tools.run("tar", "-xf", TARBALL, "-C", tree, "--strip-components=1")
+    if name == "breakable":
+        breaks.apply(tree)
     variables = MAKE_VARIABLES.get(name, ())
     _make(tree, *variables, "tinyconfig")
     tools.run("sh", "scripts/kconfig/merge_config.sh", "-m", ".config", *CONFIGS[name], cwd=tree)
@@ -47,5 +49,7 @@ def _build(name: str, into: Path) -> None:
 def built(name: str) -> Path:
     """Return the folder of the kernel. Its name follows the options, so a change builds anew."""
     lines = [line for path in CONFIGS[name] for line in path.read_text().splitlines()]
-    options = zlib.crc32(" ".join(line for line in lines if "CONFIG_" in line).encode())
+    wanted = [line for line in lines if "CONFIG_" in line]
+    wanted += map(repr, breaks.BREAKS if name == "breakable" else ())
+    options = zlib.crc32(" ".join(wanted).encode())
     return cache.entry(f"kernel-{name}-{options:08x}", lambda into: _build(name, into))

@@ -12,7 +12,7 @@ ExclusiveArch:  x86_64 aarch64
 BuildRequires:  bpftool clang gcc make pkgconfig
 BuildRequires:  pkgconfig(libbpf) >= @LEAST_LIBBPF@
 BuildRequires:  pkgconfig(jansson) pkgconfig(numa) pkgconfig(libarchive)
-BuildRequires:  pkgconfig(libzstd) pkgconfig(zlib) pkgconfig(ncursesw)
+BuildRequires:  pkgconfig(libdw) pkgconfig(libzstd) pkgconfig(zlib) pkgconfig(ncursesw)
 Suggests:       numactl
 
 # The same for both steps, because a change of flags would build everything again.

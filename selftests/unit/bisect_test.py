@@ -27,19 +27,19 @@ class Scripts(unittest.TestCase):
         path.write_text(text)
         path.chmod(0o755)
 
-    def bisect(self, verify: str, *arguments: str, build: str = "true") -> int:
+    def bisect(self, verify: str, *arguments: str, build: str = "true", check: int = 0) -> int:
         """Run a copy of the script, beside a kernel and a verify that do as they are told."""
         self.write("Makefile", "all:\n")
         self.write("linux/Makefile", f"all:\n\t{build}\nolddefconfig:\n")
         self.write("scripts/setup", "#!/bin/sh\n")
-        self.write("scripts/verify", f"#!/bin/sh\n{verify}\n")
+        self.write("scripts/verify", f'#!/bin/sh\n[ "$1" = --check ] && exit {check}\n{verify}\n')
         script = shutil.copy(SCRIPTS / "bisect", self.top / "scripts")
         command = [script, *(arguments or ("--case", "clean-1"))]
         env = {"PATH": os.environ["PATH"]}
         return subprocess.run(command, cwd=self.tree, env=env, capture_output=True).returncode
 
     def test_only_a_failed_case_is_bad(self) -> None:
-        for status, verdict in {0: 0, 1: 125, 2: 125, 3: 1, 4: 125, 124: 125, 139: 125}.items():
+        for status, verdict in {0: 0, 1: 125, 2: 128, 3: 1, 4: 125, 124: 125, 139: 125}.items():
             self.assertEqual(self.bisect(f"exit {status}"), verdict, status)
 
     def test_a_skipped_case_is_not_good(self) -> None:
@@ -48,8 +48,15 @@ class Scripts(unittest.TestCase):
     def test_a_kernel_that_does_not_build_is_passed_over(self) -> None:
         self.assertEqual(self.bisect("exit 3", build="false"), 125)
 
+    def test_wrong_usage_ends_the_bisection_before_any_build(self) -> None:
+        self.assertEqual(self.bisect("exit 0", build="false", check=2), 128)
+        build = Path(os.environ["NUMATRACE"]).parent
+        for arguments, status in (("--case clean-1", 0), ("--case clean1", 2), ("--lru x", 2)):
+            command = [SCRIPTS / "verify", "--build", build, "--check", *arguments.split()]
+            self.assertEqual(subprocess.run(command, capture_output=True).returncode, status)
+
     def test_the_case_is_required_and_passed_on(self) -> None:
-        self.assertEqual(self.bisect("exit 3", "--all"), 125)
+        self.assertEqual(self.bisect("exit 3", "--all"), 128)
         check = f'[ "$*" = "--kernel {self.tree.resolve()} --case c* --lru both" ]'
         self.assertEqual(self.bisect(check, "--case", "c*", "--lru", "both"), 0)
 
@@ -57,7 +64,7 @@ class Scripts(unittest.TestCase):
         config = (SCRIPTS / "small-kernel.config").read_text()
         self.write("linux/arch/x86/boot/bzImage", "")
         self.write("linux/include/config/kernel.release", "6.12.0")
-        self.write("numatrace", "")
+        shutil.copy(os.environ["NUMATRACE"], self.top)
         for option in ("CONFIG_VM_EVENT_COUNTERS", "CONFIG_VIRTIO_BLK"):
             self.write("linux/.config", config.replace(f"{option}=y", "") + "CONFIG_ACPI_NUMA=y\n")
             command = [SCRIPTS / "verify", "--build", self.top, "--kernel", self.tree]

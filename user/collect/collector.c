@@ -96,7 +96,7 @@ static struct source *start_follower(struct collection *shared)
 	if (request->no_bpf)
 		return counters_source_start(shared, "left out by --no-bpf");
 	source = bpf_source_start(shared, &kernel_lacks);
-	if (!kernel_lacks)
+	if (!kernel_lacks || request->on_decision)
 		return source;
 	complain("going on from the kernel's counters, as with --no-bpf%s%s",
 		 request->files ? "; they name no files" : "",

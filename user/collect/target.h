@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/child.h"
+#include "model/decision.h"
 #include "model/interval.h"
 #include "sys/cgroup.h"
 
@@ -21,6 +22,12 @@ struct trace_request {
 	void (*on_stall)(void *context, const struct stall *stall);
 	void *context;
 	int64_t min_stall_ns;
+
+	/* The same for single allocations. @counts is kept current. */
+	void (*on_decision)(void *context, const struct decision *decision);
+	struct decision_filter filter;
+	struct decision_counts *counts;
+	bool stacks; /* for either kind */
 };
 
 struct target {

@@ -78,8 +78,9 @@ int trace_release(struct trace *trace)
 {
 	char **command = trace->request->command;
 
-	fprintf(stderr, "Tracing %s (Ctrl-C for the report)\n",
-		trace->target.kind == TARGET_MACHINE ? "the whole machine" : trace->header.title);
+	fprintf(stderr, "Tracing %s (Ctrl-C %s)\n",
+		trace->target.kind == TARGET_MACHINE ? "the whole machine" : trace->header.title,
+		trace->request->on_decision ? "to stop" : "for the report");
 	return command ? child_release(&trace->target.child, command[0]) : 0;
 }
 

@@ -72,8 +72,8 @@ static void compare_setups(struct comparison *comparison)
 	};
 
 	for (int i = 0; i < NR_SETTINGS; i++)
-		/* The first releases did not record this one, which is no difference. */
-		if (i != SETTING_WATERMARK_BOOST ||
+		/* The first releases did not record the later ones, which is no difference. */
+		if (i < SETTING_WATERMARK_BOOST ||
 		    (*a->host.settings.values[i] && *b->host.settings.values[i]))
 			add_fact(comparison, setting_sources[i].name, setting_text(runs[0], i),
 				 setting_text(runs[1], i));

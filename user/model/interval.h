@@ -6,6 +6,7 @@
 #pragma once
 
 #include "model/header.h"
+#include "sys/symbols.h"
 
 /* How many of each a window lists. It counts the rest as lost. */
 #define MAX_OOM_KILLS 64
@@ -25,6 +26,7 @@ struct stall {
 	int pid, tid, node, order;
 	enum reclaimer kind;
 	char *comm;
+	const struct stack *stack; /* or NULL */
 };
 
 struct oom_kill {

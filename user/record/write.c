@@ -59,7 +59,11 @@ json_t *record_header(const struct header *header)
 
 json_t *record_stall(const struct stall *stall)
 {
-	return add_fields(line_of_type("stall"), stall_fields, stall);
+	json_t *line = add_fields(line_of_type("stall"), stall_fields, stall);
+
+	if (stall->stack)
+		SET(line, "stack", json_texts(stall->stack->frames, stall->stack->count));
+	return line;
 }
 
 static json_t *add_change(json_t *object, const struct setting_change *change)

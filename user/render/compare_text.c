@@ -98,19 +98,19 @@ char *comparison_headline(const struct comparison *comparison)
 {
 	int64_t a = comparison->runs[0]->window.sum.duration_ns;
 	int64_t b = comparison->runs[1]->window.sum.duration_ns;
-	struct compared_figure elapsed = { .values = { (double)a, (double)b } };
 	char *text = NULL;
 
 	if (comparison->basis == BASIS_COMMANDS)
-		text_append(&text, "The command took %s in A and %s in B (%s).", DURATION(a),
-			    DURATION(b), CHANGE(&elapsed));
+		text_append(&text, "Each command ran to its end, so amounts are totals.");
 	else if (comparison->basis == BASIS_RATES)
 		text_append(&text, "The windows differ in length, so amounts are per second.");
 	else
 		text_append(&text, "The windows are of the same length, so amounts are totals.");
-	add_sentence(&text, comparison, "stall_ns", "Time stalled");
 	add_sentence(&text, comparison, "local_share", "The local share of allocations");
 	add_refaults(&text, comparison);
+	add_sentence(&text, comparison, "stall_ns", "Time stalled");
+	if (comparison->basis == BASIS_COMMANDS)
+		text_append(&text, " The command took %s in A and %s in B, but one run of each cannot show which is faster.", DURATION(a), DURATION(b));
 	return text;
 }
 

@@ -3,6 +3,8 @@
 
 #include "util/file.h"
 
+#define VM_SETTING(name) { name, "/proc/sys/vm/" name }
+
 const struct setting_source setting_sources[NR_SETTINGS] = {
 	[SETTING_ZONE_RECLAIM_MODE] = { "zone_reclaim_mode", "/proc/sys/vm/zone_reclaim_mode" },
 	[SETTING_MIN_UNMAPPED_RATIO] = { "min_unmapped_ratio", "/proc/sys/vm/min_unmapped_ratio" },
@@ -15,6 +17,13 @@ const struct setting_source setting_sources[NR_SETTINGS] = {
 	[SETTING_SWAPPINESS] = { "swappiness", "/proc/sys/vm/swappiness" },
 	[SETTING_WATERMARK_BOOST] = { "watermark_boost_factor",
 				      "/proc/sys/vm/watermark_boost_factor" },
+	[SETTING_WATERMARK_SCALE] = VM_SETTING("watermark_scale_factor"),
+	[SETTING_MIN_FREE] = VM_SETTING("min_free_kbytes"),
+	[SETTING_PER_CPU_FRACTION] = VM_SETTING("percpu_pagelist_high_fraction"),
+	[SETTING_COMPACTION_PROACTIVENESS] = VM_SETTING("compaction_proactiveness"),
+	[SETTING_COMPACT_UNEVICTABLE] = VM_SETTING("compact_unevictable_allowed"),
+	[SETTING_EXTFRAG_THRESHOLD] = VM_SETTING("extfrag_threshold"),
+	[SETTING_DEFRAG_MODE] = VM_SETTING("defrag_mode"),
 };
 
 void settings_read(struct settings *settings, const char *root)

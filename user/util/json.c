@@ -51,3 +51,12 @@ int json_print_line(FILE *out, json_t *value)
 	json_decref(value);
 	return err;
 }
+
+json_t *json_texts(char *const *raw, size_t count)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(array, json_text(raw[i]));
+	return array;
+}

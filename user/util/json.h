@@ -13,6 +13,8 @@ void json_seed(void);
 /* Text from outside, escaped as text_escape() does; null for NULL. */
 json_t *json_text(const char *raw);
 
+json_t *json_texts(char *const *raw, size_t count);
+
 /* Returns null for UNKNOWN. */
 json_t *json_figure(int64_t value);
 void json_put_figure(json_t *object, const char *key, int64_t value);

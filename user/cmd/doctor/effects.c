@@ -251,7 +251,7 @@ static void add_swap(struct checkup *checkup)
 
 void checkup_explain(struct checkup *checkup)
 {
-	for (int which = 0; which < NR_SETTINGS; which++) {
+	for (int which = 0; which < NR_JUDGED_SETTINGS; which++) {
 		add_setting(checkup, which);
 		if (which == SETTING_MIN_SLAB_RATIO)
 			add_reclaim_distance(checkup);

@@ -13,7 +13,8 @@ struct trace_options {
 	int64_t duration_ns; /* 0 for no limit */
 	int64_t interval_ns;
 	bool print_intervals;
-	bool print_stalls;
+	bool print_stalls, stacks;
+	const char *folded;
 	int64_t min_stall_ns;
 	enum grouping by;
 	bool files, hot;

@@ -18,6 +18,8 @@
 int outputs_open(struct outputs *outputs, const struct trace_options *options)
 {
 	*outputs = (struct outputs){ .options = options };
+	if (folded_open(&outputs->folded, options->folded))
+		return -EIO;
 	if (options->prometheus) {
 		outputs->metrics_sink = metrics_sink_open(options->prometheus);
 		if (!outputs->metrics_sink)
@@ -142,6 +144,9 @@ void outputs_stall(void *context, const struct stall *stall)
 	struct outputs *outputs = context;
 	struct text_buffer draft;
 
+	folded_add(&outputs->folded, stall->comm, stall->stack, reclaimer_names[stall->kind], stall->ns);
+	if (!outputs->options->print_stalls)
+		return;
 	recorders_add_stall(&outputs->recorders, stall);
 	text_buffer_open(&draft);
 	if (outputs->options->json) {
@@ -150,6 +155,8 @@ void outputs_stall(void *context, const struct stall *stall)
 		if (!outputs->nr_stalls++)
 			live_stall_heading(draft.out);
 		live_stall(stall, draft.out);
+		if (outputs->options->stacks)
+			stack_print(stall->stack, draft.out);
 	}
 	show(outputs, &draft, "stall_lines");
 }
@@ -202,6 +209,7 @@ void outputs_close(struct outputs *outputs)
 		outputs->failed |= writer_free(outputs->metrics) != 0;
 	if (outputs->metrics_sink)
 		outputs->metrics_sink->close(outputs->metrics_sink);
+	outputs->failed |= folded_close(&outputs->folded) != 0;
 	judge_free(&outputs->judge);
 	interval_free(&outputs->whole.sum);
 	interval_free(&outputs->period.sum);

@@ -5,6 +5,7 @@
 #include "cmd/trace/options.h"
 #include "cmd/trace/recorders.h"
 #include "cmd/trace/screen.h"
+#include "render/stacks.h"
 #include "rules/judge.h"
 
 struct outputs {
@@ -14,6 +15,7 @@ struct outputs {
 	struct judge judge;
 	struct screen screen;
 	struct recorders recorders;
+	struct folded folded;
 	struct sink *metrics_sink; /* until the writer takes it over */
 	struct writer *metrics;
 	bool is_finishing;

@@ -53,7 +53,8 @@ int trace_run(const struct trace_options *options)
 		.hot = options->hot,
 		.stalls_only = options->stalls_only,
 		.no_bpf = options->no_bpf,
-		.on_stall = options->print_stalls ? outputs_stall : NULL,
+		.stacks = options->stacks || options->folded,
+		.on_stall = options->print_stalls || options->folded ? outputs_stall : NULL,
 		.context = &outputs,
 		.min_stall_ns = options->min_stall_ns,
 	};

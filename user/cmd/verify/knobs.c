@@ -20,9 +20,9 @@ static const struct {
 	[KNOB_DEMOTION] = { .setting = SETTING_DEMOTION, .quiet = "0" },
 	[KNOB_SWAPPINESS] = { .setting = SETTING_SWAPPINESS, .quiet = "60" },
 	/* A boost would wake kswapd. */
-	[KNOB_WATERMARK_BOOST] = { VM "watermark_boost_factor", .quiet = "0" },
+	[KNOB_WATERMARK_BOOST] = { .setting = SETTING_WATERMARK_BOOST, .quiet = "0" },
 	/* Keep the per-CPU lists short: their pages are free, but no watermark counts them. */
-	[KNOB_PER_CPU_FRACTION] = { VM "percpu_pagelist_high_fraction", .quiet = "1000000000" },
+	[KNOB_PER_CPU_FRACTION] = { .setting = SETTING_PER_CPU_FRACTION, .quiet = "1000000000" },
 	/* Hold writeback off, so that a dirty fill stays dirty. */
 	[KNOB_DIRTY_RATIO] = { VM "dirty_ratio", .quiet = "90" },
 	[KNOB_DIRTY_BYTES] = { VM "dirty_bytes" },

@@ -13,6 +13,12 @@ static bool in_trace(const struct events *events, int64_t time_ns)
 	return time_ns >= 0 && time_ns <= events->last_ns;
 }
 
+struct stack events_stack(struct events *events, const struct raw_stack *raw, int pid,
+			  const char *comm)
+{
+	return events->symbols ? symbols_name(events->symbols, raw, pid, comm) : (struct stack){};
+}
+
 static int take_stall(void *context, void *data, size_t size)
 {
 	const struct stall_event *event = data;
@@ -29,8 +35,11 @@ static int take_stall(void *context, void *data, size_t size)
 		.kind = event->kind,
 		.comm = strndupa(event->comm, COMM_SIZE),
 	};
+	struct stack stack CLEANUP(stack_free) =
+		events_stack(events, (const struct raw_stack *)(event + 1), stall.pid, stall.comm);
 
 	(void)size;
+	stall.stack = events->symbols ? &stack : NULL;
 	if (in_trace(events, stall.time_ns))
 		events->shared->request->on_stall(events->shared->request->context, &stall);
 	return --events->budget ? 0 : -EAGAIN;
@@ -85,5 +94,6 @@ bool events_take(struct events *events, struct interval *interval)
 void events_close(struct events *events)
 {
 	ring_buffer__free(events->rings);
+	symbols_close(events->symbols);
 	*events = (struct events){};
 }

@@ -110,6 +110,8 @@ static void configure(struct numatrace_bpf *bpf, const struct features *features
 	bpf_map__set_max_entries(bpf->maps.drivers, last_node + 1);
 	if (!config->stall_events)
 		bpf_map__set_max_entries(bpf->maps.stall_events, sysconf(_SC_PAGESIZE));
+	else if (config->stacks)
+		bpf_map__set_max_entries(bpf->maps.stall_events, 8 * MIB);
 }
 
 /*

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "collect/bpf/decisions.h"
 #include "collect/bpf/events.h"
 #include "collect/bpf/ledger.h"
 #include "collect/bpf/loader.h"
@@ -35,6 +36,7 @@ struct bpf_source {
 	struct loader loader;
 	struct drain drain;
 	struct events events;
+	struct decisions *decisions;
 	struct ledger ledger;
 	int64_t next_watermarks_ns;
 	int64_t lost[NR_KERNEL_LOSSES]; /* as last read */
@@ -77,6 +79,7 @@ static int choose_features(struct bpf_source *self, const struct kernel_types *t
 	config->files = request->files;
 	self->features.is_hot = request->hot;
 	config->stall_events = request->on_stall != NULL;
+	config->stacks = request->stacks;
 	config->min_stall_ns = request->min_stall_ns;
 	host_for_each_node(node, &self->shared->now)
 		config->node_ids[config->nr_nodes++] = node->id;
@@ -161,6 +164,7 @@ static void poll_events(struct source *source, struct interval *interval)
 static void finish(struct bpf_source *self, struct interval *interval)
 {
 	interval_lose(interval, "unfinished_stalls", drain_open_stalls(&self->drain));
+	decisions_detach(self->decisions);
 	loader_detach(&self->loader);
 	self->events.last_ns = interval->time_ns;
 	while (events_take(&self->events, interval))
@@ -201,6 +205,7 @@ static int read_counters(struct source *source, struct interval *interval, bool 
 		events_take(&self->events, interval);
 		maintain(self, interval->time_ns);
 	}
+	decisions_count(self->decisions);
 	return err ? fail(err, "cannot read the kernel's counters: %s", strerror(-err)) : 0;
 }
 
@@ -232,6 +237,7 @@ static void read_policies(struct source *source, int pid, size_t count, const ui
 static void stop(struct source *source)
 {
 	events_close(&SELF(source)->events);
+	decisions_stop(SELF(source)->decisions);
 	drain_close(&SELF(source)->drain);
 	loader_stop(&SELF(source)->loader);
 	ledger_close(&SELF(source)->ledger);
@@ -240,6 +246,7 @@ static void stop(struct source *source)
 
 static int set_up(struct bpf_source *self)
 {
+	const struct trace_request *request = self->shared->request;
 	const struct target *target = self->shared->target;
 	int err = drain_open(&self->drain, self->loader.bpf);
 
@@ -250,6 +257,13 @@ static int set_up(struct bpf_source *self)
 		return fail(err, "cannot set up the trace: %s",
 			    err == -E2BIG ? "too many target processes; use --cgroup" :
 					    strerror(-err));
+	if (request->on_decision) {
+		self->decisions = decisions_start(self->loader.bpf, &self->features, &self->events);
+		if (!self->decisions)
+			return -EOPNOTSUPP;
+	}
+	if (request->stacks)
+		self->events.symbols = symbols_open();
 	publish_room(&self->shared->now, self->loader.bpf);
 	publish_machine(&self->shared->now, self->loader.bpf);
 	return 0;

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Summarise the runs, and decide which differences are real."""
+
+from dataclasses import dataclass
+
+from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.weightstats import DescrStatsW, ttest_ind
+
+from .runs import Variant
+
+# The chance that a table marks anything although nothing differs is at most this.
+ALPHA = 0.05
+# A steady difference of less than this share is real, but of no interest.
+LEAST_CHANGE = 0.02
+
+
+@dataclass
+class Cell:
+    case: str
+    figure: str
+    variant: str
+    values: list[float]
+    mean: float
+    stdev: float
+    interval: tuple[float, float]  # of the mean, with 95% confidence
+    reference: str | None = None
+    difference: float | None = None
+    p_value: float | None = None  # corrected for the number of comparisons
+    is_real: bool = False
+
+
+def cell_of(variant: Variant, case: str, figure: str) -> Cell | None:
+    """Return None if some run lacks the figure, as when its kernel has no such counter."""
+    if any(figure not in run[case] for run in variant.runs):
+        return None
+    values = [run[case][figure] for run in variant.runs]
+    sample = DescrStatsW(values, ddof=1)
+    low, high = sample.tconfint_mean() if len(set(values)) > 1 else (values[0], values[0])
+    spread = float(sample.std) if len(set(values)) > 1 else 0.0
+    return Cell(case, figure, variant.label, values, float(sample.mean), spread, (low, high))
+
+
+def chance_of(cell: Cell, reference: Cell) -> float:
+    """Welch's test. It is undefined for two constant samples, which either differ or do not."""
+    if not cell.stdev and not reference.stdev:
+        return float(cell.values[0] == reference.values[0])
+    return float(ttest_ind(cell.values, reference.values, usevar="unequal")[1])
+
+
+def summarise(variants: list[Variant]) -> list[Cell]:
+    keys = [(case, name) for v in variants for case, figures in v.runs[0].items() for name in figures]
+    cells: list[Cell] = []
+    pairs: list[tuple[Cell, Cell]] = []
+    for case, figure in dict.fromkeys(keys):
+        made = {v.label: cell for v in variants if (cell := cell_of(v, case, figure))}
+        cells += made.values()
+        if not any(any(cell.values) for cell in made.values()):
+            continue
+        for variant in variants:
+            if variant.reference and {variant.label, variant.reference.label} <= made.keys():
+                pairs.append((made[variant.label], made[variant.reference.label]))
+    chances = multipletests([chance_of(*pair) for pair in pairs], method="holm")[1] if pairs else []
+    for (cell, reference), chance in zip(pairs, chances, strict=True):
+        cell.reference, cell.p_value = reference.variant, float(chance)
+        cell.difference = cell.mean - reference.mean
+        cell.is_real = bool(chance < ALPHA) and abs(cell.difference) >= LEAST_CHANGE * reference.mean
+    return cells

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The results as text that fits a cover letter."""
+
+import itertools
+import textwrap
+
+from .runs import VMSTAT, Variant
+from .statistics import LEAST_CHANGE, Cell
+
+COLUMNS = 72
+LABEL = 20
+ROW = "  {:<" + str(LABEL) + "}{:>9}{:>8}{:>20}{:>11}{:>2}"
+
+
+def number(value: float, sign: str = "") -> str:
+    if abs(value) >= 1e6:
+        return f"{value / 1e6:{sign}.4g}M"
+    return f"{value:{sign}.{0 if abs(value) >= 1000 else 1}f}"
+
+
+def shown_groups(cells: list[Cell], every_counter: bool) -> list[list[Cell]]:
+    """Group the cells by case and figure. Of vmstat, keep only the counters that matter."""
+    groups = [list(group) for _, group in itertools.groupby(cells, lambda c: (c.case, c.figure))]
+    return [
+        group
+        for group in groups
+        if not group[0].figure.startswith(VMSTAT)
+        or any(cell.is_real or (every_counter and cell.mean) for cell in group)
+    ]
+
+
+def row(cell: Cell) -> list[str]:
+    label = cell.variant if len(cell.variant) <= LABEL else ""
+    interval = " to ".join(map(number, cell.interval))
+    change = "" if cell.difference is None else number(cell.difference, "+")
+    line = ROW.format(label, number(cell.mean), number(cell.stdev), interval, change, "*" * cell.is_real)
+    above = [] if label else textwrap.wrap(cell.variant, COLUMNS, initial_indent="  ", subsequent_indent="  ")
+    return [*above, line.rstrip()]
+
+
+def notes(variants: list[Variant], cells: list[Cell], clock: str | None) -> list[str]:
+    real = sum(cell.is_real for cell in cells)
+    sweeps = [name for name, _ in variants[0].settings]
+    return [
+        f"{len(variants[0].runs)} runs of each variant, interleaved, each in a fresh guest.",
+        f"Kernels: {', '.join(dict.fromkeys(variant.release for variant in variants))}.",
+        f"The labels give {', '.join(sweeps)}." if sweeps else "",
+        "Times are left out, because the guests were emulated." if not clock else "",
+        "* marks a real difference" if real else "No difference is real",
+        f"(Welch's t-test at 5% with Holm's correction, and at least {LEAST_CHANGE:.0%}).",
+    ]
+
+
+def text_of(variants: list[Variant], cells: list[Cell], clock: str | None, every_counter: bool) -> str:
+    lines: list[str] = []
+    for case, groups in itertools.groupby(shown_groups(cells, every_counter), lambda g: g[0].case):
+        lines += [case, ROW.format("", "mean", "stdev", "95% interval", "change", "").rstrip()]
+        for group in groups:
+            lines += [group[0].figure, *itertools.chain.from_iterable(map(row, group))]
+        lines.append("")
+    closing = " ".join(filter(None, notes(variants, cells, clock)))
+    return "\n".join(lines + textwrap.wrap(closing, COLUMNS))
