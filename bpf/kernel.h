@@ -220,8 +220,12 @@ static __always_inline __u64 address_of(const void *pointer)
  * From 5.11 on the running task can be loaded from directly, which is several times cheaper.
  * Do not use it for a pointer: the verifier searches all of BTF for each such load.
  */
-#define CURRENT(field) (HAS_TYPED_CURRENT ? bpf_get_current_task_btf()->field : READ(task_struct, bpf_get_current_task(), field))
-#define HAS_TYPED_CURRENT bpf_core_enum_value_exists(enum bpf_func_id___kernel, BPF_FUNC_get_current_task_btf___kernel)
+#define CURRENT(field)                                           \
+	(HAS_TYPED_CURRENT ? bpf_get_current_task_btf()->field : \
+			     READ(task_struct, bpf_get_current_task(), field))
+#define HAS_TYPED_CURRENT                                     \
+	bpf_core_enum_value_exists(enum bpf_func_id___kernel, \
+				   BPF_FUNC_get_current_task_btf___kernel)
 
 /* Not 0 while the running task reclaims. */
 static __always_inline __u64 current_reclaim_state(void)
@@ -316,8 +320,7 @@ static __always_inline bool is_interrupted(__u64 task, __u64 *count_address)
 	if (config.preempt_count_home == PREEMPT_IN_THREAD_INFO)
 		return READ(task_struct, task, thread_info.preempt_count) & PREEMPT_INTERRUPT_MASK;
 	if (!*count_address)
-		*count_address =
-			running_task_runqueue(task) + config.preempt_count_offset;
+		*count_address = running_task_runqueue(task) + config.preempt_count_offset;
 	return word_at(*count_address) & PREEMPT_INTERRUPT_MASK;
 }
 

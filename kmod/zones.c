@@ -99,7 +99,8 @@ static int give_back_up_to(struct lab_blocks *held, int node, u64 target)
 		do {
 			if (lab_yield())
 				return -EINTR;
-		} while (lab_blocks_free_one(held) && before - held->pages < (target - headroom) / 2);
+		} while (lab_blocks_free_one(held) &&
+			 before - held->pages < (target - headroom) / 2);
 	}
 	return 0;
 }

@@ -31,6 +31,10 @@ class Launcher(unittest.TestCase):
             self.assertTrue(done.stderr.endswith("err\n"))
             self.assertEqual((["kept"], []), (os.listdir(shared), os.listdir(other)))
 
+    def test_modules_load_by_name_and_on_demand(self):
+        job = "env -i /sbin/modprobe zram && { mount -t vfat /dev/vda /mnt; cat /proc/modules; }"
+        self.assertRegex(guest("--", "sh", "-c", job).stdout, r"(?ms)^vfat .*^zram ")
+
     def test_a_kernel_crash_fails_the_run(self):
         done = guest("--", "sh", "-c", "echo c >/proc/sysrq-trigger")
         self.assertEqual(125, done.returncode)

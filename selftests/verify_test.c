@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* numatrace verify gives each kernel its known verdicts, and leaves the machine as it was. */
-// guest: --nodes 3 --cpus 1,1,0 --memory 320M --distance 0-2=40 --distance 1-2=50 --swap 256M
+// guest: --nodes 3 --cpus 2,1,0 --memory 320M --distance 0-2=40 --distance 1-2=50 --swap 256M
 #include <unistd.h>
 
 #include "lib/child.h"

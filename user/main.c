@@ -6,22 +6,14 @@
 #include "util/json.h"
 
 extern const struct command trace_command, top_command, report_command, where_command, plan_command,
-	move_command, doctor_command, latency_command, fill_command, alloc_command, verify_command, why_command;
+	move_command, doctor_command, latency_command, fill_command, alloc_command, verify_command,
+	why_command;
 
 /* Tracing is not listed: it is what happens when no subcommand is named. */
 static const struct command *const commands[] = {
-	&top_command,
-	&report_command,
-	&where_command,
-	&why_command,
-	&plan_command,
-	&move_command,
-	&doctor_command,
-	&latency_command,
-	&fill_command,
-	&alloc_command,
-	&verify_command,
-	NULL,
+	&top_command,  &report_command, &where_command,	 &why_command,
+	&plan_command, &move_command,	&doctor_command, &latency_command,
+	&fill_command, &alloc_command,	&verify_command, NULL,
 };
 
 static const struct command *find_command(const char *name)

@@ -90,7 +90,8 @@ static __always_inline void note_policy(struct raw_decision *decision, __u64 tas
 	if (!policy)
 		return;
 	decision->policy_mode = READ(mempolicy, policy, mode);
-	if (decision->policy_mode == MPOL_PREFERRED && !bpf_core_field_exists(struct mempolicy, nodes)) {
+	if (decision->policy_mode == MPOL_PREFERRED &&
+	    !bpf_core_field_exists(struct mempolicy, nodes)) {
 		__u64 node = (__u16)READ(mempolicy___union, policy, v.preferred_node) % NODE_IDS;
 
 		decision->policy_nodes[node / 64] = 1ULL << node % 64;
@@ -115,7 +116,8 @@ static __always_inline void emit(void *ctx, struct raw_decision *decision, __u64
 	if (config.stacks)
 		stack->kernel_bytes = bpf_get_stack(ctx, stack->kernel, sizeof(stack->kernel), 0);
 	if (config.stacks && !decision->in_interrupt)
-		stack->user_bytes = bpf_get_stack(ctx, stack->user, sizeof(stack->user), BPF_F_USER_STACK);
+		stack->user_bytes =
+			bpf_get_stack(ctx, stack->user, sizeof(stack->user), BPF_F_USER_STACK);
 	if (bpf_ringbuf_output(&decision_events, decision, sizeof(*decision), 0))
 		__sync_fetch_and_add(&counts.lost, 1);
 }
@@ -136,9 +138,8 @@ __noinline __u64 key_of_attempt(__u64 context, __u32 gfp)
 	outer = find(task);
 	if (!outer)
 		return is_target(task) ? task : 0;
-	outer->last_was_nested =
-		outer->in_pass ||
-		(outer->context != context && READ(task_struct, task, flags) & PF_MEMALLOC);
+	outer->last_was_nested = outer->in_pass || (outer->context != context &&
+						    READ(task_struct, task, flags) & PF_MEMALLOC);
 	if (outer->last_was_nested)
 		return NESTED_KEY(task);
 	/* The kernel skips a program that is running already, so an end can go unseen. */

@@ -36,7 +36,8 @@ static __always_inline __s64 free_pages_in(__u64 zone)
 	return ELEMENT(zone, zone, vm_stat, KERNEL_VALUE(zone_stat_item, NR_FREE_PAGES));
 }
 
-/* The zone's type follows the node in a page's flags, in as many bits as the kernel's types need. */
+/* The zone's type follows the node in a page's flags, in as many bits as the kernel's types need.
+ */
 static __always_inline __u32 zone_in_flags(__u64 flags)
 {
 	__u32 types = bpf_core_field_size(struct zone___why, lowmem_reserve) / 8;
@@ -61,7 +62,8 @@ static __always_inline __s64 withheld_pages(__u64 zone, __u32 highest, __u32 fla
 	else
 		pages += READ(zone___why, zone, nr_reserved_highatomic);
 	if (!(flags & ALLOC_CMA))
-		pages += ELEMENT(zone, zone, vm_stat, KERNEL_VALUE(zone_stat_item, NR_FREE_CMA_PAGES));
+		pages += ELEMENT(zone, zone, vm_stat,
+				 KERNEL_VALUE(zone_stat_item, NR_FREE_CMA_PAGES));
 	return pages;
 }
 
@@ -94,8 +96,11 @@ __noinline int note_zone(__u64 key, __u64 reference, __u64 context, __u64 page_f
 	state->node = node;
 	state->free = decision->asked_node == node + 1 ? decision->free_before[type % ZONE_TYPES] :
 							 free_pages_in(zone);
-	state->watermark = ELEMENT(zone___why, zone, _watermark, attempt->flags & ALLOC_WATERMARK) + boost;
-	state->high = ELEMENT(zone___why, zone, _watermark, KERNEL_VALUE(zone_watermarks___all, WMARK_HIGH)) + boost;
+	state->watermark =
+		ELEMENT(zone___why, zone, _watermark, attempt->flags & ALLOC_WATERMARK) + boost;
+	state->high = ELEMENT(zone___why, zone, _watermark,
+			      KERNEL_VALUE(zone_watermarks___all, WMARK_HIGH)) +
+		      boost;
 	state->withheld = withheld_pages(zone, highest, attempt->flags, decision->order);
 	state->in_cpuset = cpuset_allows(bpf_get_current_task(), node);
 	state->has_block = has_free_block(zone, (__u64)config.page_bytes << decision->order % 32);
@@ -111,7 +116,8 @@ __noinline int note_zones(__u64 key, __u64 context, __u64 page_flags)
 {
 	__u64 reference = READ_ADDRESS(alloc_context, context, preferred_zoneref);
 
-	for (int i = 0; i < MOST_ZONE_REFERENCES; i++, reference += bpf_core_type_size(struct zoneref))
+	for (int i = 0; i < MOST_ZONE_REFERENCES;
+	     i++, reference += bpf_core_type_size(struct zoneref))
 		if (note_zone(key, reference, context, page_flags))
 			return true;
 	return false;

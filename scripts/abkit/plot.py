@@ -25,7 +25,14 @@ def draw(groups: list[list[Cell]], path: Path) -> None:
         for place, cell in enumerate(group):
             panel.plot(cell.values, [place] * len(cell.values), ".", color="0.6")
             colour = "tab:red" if cell.is_real else "black"
-            panel.errorbar(cell.mean, place, xerr=abs(cell.interval[1] - cell.mean), fmt="|", color=colour, capsize=4)
+            panel.errorbar(
+                cell.mean,
+                place,
+                xerr=abs(cell.interval[1] - cell.mean),
+                fmt="|",
+                color=colour,
+                capsize=4,
+            )
         panel.set_yticks(range(len(group)), [plain(c.variant) + " *" * c.is_real for c in group])
         panel.set_ylim(len(group) - 0.5, -0.5)
         panel.set_title(f"{group[0].case}: {group[0].figure}", loc="left", fontsize=10)

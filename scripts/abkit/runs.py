@@ -38,7 +38,9 @@ def variants_of(kernels: list[str], sweeps: dict[str, list[str]]) -> list[Varian
         for kernel, name in zip(kernels, names, strict=True):
             label = " ".join([name, *values] if len(kernels) > 1 or not values else values)
             reference = variants[group] if group < len(variants) else None
-            variants.append(Variant(label, kernel, tuple(zip(sweeps, values, strict=True)), reference))
+            variants.append(
+                Variant(label, kernel, tuple(zip(sweeps, values, strict=True)), reference)
+            )
     return variants
 
 

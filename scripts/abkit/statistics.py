@@ -48,7 +48,9 @@ def chance_of(cell: Cell, reference: Cell) -> float:
 
 
 def summarise(variants: list[Variant]) -> list[Cell]:
-    keys = [(case, name) for v in variants for case, figures in v.runs[0].items() for name in figures]
+    keys = [
+        (case, name) for v in variants for case, figures in v.runs[0].items() for name in figures
+    ]
     cells: list[Cell] = []
     pairs: list[tuple[Cell, Cell]] = []
     for case, figure in dict.fromkeys(keys):
@@ -63,5 +65,7 @@ def summarise(variants: list[Variant]) -> list[Cell]:
     for (cell, reference), chance in zip(pairs, chances, strict=True):
         cell.reference, cell.p_value = reference.variant, float(chance)
         cell.difference = cell.mean - reference.mean
-        cell.is_real = bool(chance < ALPHA) and abs(cell.difference) >= LEAST_CHANGE * reference.mean
+        cell.is_real = (
+            bool(chance < ALPHA) and abs(cell.difference) >= LEAST_CHANGE * reference.mean
+        )
     return cells

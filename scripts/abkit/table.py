@@ -33,8 +33,14 @@ def row(cell: Cell) -> list[str]:
     label = cell.variant if len(cell.variant) <= LABEL else ""
     interval = " to ".join(map(number, cell.interval))
     change = "" if cell.difference is None else number(cell.difference, "+")
-    line = ROW.format(label, number(cell.mean), number(cell.stdev), interval, change, "*" * cell.is_real)
-    above = [] if label else textwrap.wrap(cell.variant, COLUMNS, initial_indent="  ", subsequent_indent="  ")
+    line = ROW.format(
+        label, number(cell.mean), number(cell.stdev), interval, change, "*" * cell.is_real
+    )
+    above = (
+        []
+        if label
+        else textwrap.wrap(cell.variant, COLUMNS, initial_indent="  ", subsequent_indent="  ")
+    )
     return [*above, line.rstrip()]
 
 
@@ -51,7 +57,9 @@ def notes(variants: list[Variant], cells: list[Cell], clock: str | None) -> list
     ]
 
 
-def text_of(variants: list[Variant], cells: list[Cell], clock: str | None, every_counter: bool) -> str:
+def text_of(
+    variants: list[Variant], cells: list[Cell], clock: str | None, every_counter: bool
+) -> str:
     lines: list[str] = []
     for case, groups in itertools.groupby(shown_groups(cells, every_counter), lambda g: g[0].case):
         lines += [case, ROW.format("", "mean", "stdev", "95% interval", "change", "").rstrip()]

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How verify judges kernels that no guest has, chooses its nodes, and reads its options. */
+#include "cmd/verify/baseline.h"
 #include "cmd/verify/bench.h"
-#include "cmd/verify/result.h"
 #include "lib/child.h"
 #include "lib/harness.h"
 #include "lib/query.h"
@@ -12,20 +12,26 @@
 #define SPILLED .away_bytes = WANTED
 #define RECLAIMED .home_bytes = WANTED, .evicted_bytes = WANTED
 
-static const char *verdict(const char *name, struct observation seen)
+static struct result judged(const char *name, struct observation seen)
 {
-	size_t count;
-	const struct verify_case *cases = verify_cases(&count);
+	static struct case_list cases;
 
-	for (size_t i = 0; i < count; i++) {
-		struct result result = { .c = &cases[i], .seen = seen };
+	if (!cases.count)
+		catalogue_read(&cases);
+	for (size_t i = 0; i < cases.count; i++) {
+		struct result result = { .c = &cases.items[i], .measured = true, .seen = seen };
 
-		if (!strcmp(cases[i].name, name)) {
+		if (!strcmp(cases.items[i].name, name)) {
 			judge(&result);
-			return verdict_names[result.verdict];
+			return result;
 		}
 	}
 	die("no case %s", name);
+}
+
+static const char *verdict(const char *name, struct observation seen)
+{
+	return verdict_names[judged(name, seen).verdict];
 }
 
 TEST(a_broken_promise_fails_in_either_direction)
@@ -48,12 +54,56 @@ TEST(no_promise_no_failure)
 	EXPECT_STREQ("observed", verdict("clean-2", SEEN(RECLAIMED)));
 }
 
-TEST(a_known_departure_is_expected_and_its_repair_passes)
+TEST(what_must_not_happen_fails_though_the_promise_is_kept)
 {
+	EXPECT_STREQ("fail", verdict("clean-0", SEEN(SPILLED, .failed_passes = 8201)));
+	EXPECT_STREQ("fail", verdict("huge-0", SEEN(SPILLED, .good_passes = 1)));
+	EXPECT_STREQ("pass", verdict("nowait-7", SEEN(SPILLED)));
+	EXPECT_STREQ("fail", verdict("nowait-7", SEEN(SPILLED, .failed_passes = 4096)));
+	EXPECT_STREQ("fail", verdict("clean-1", SEEN(RECLAIMED, .swapped_bytes = 4 * MIB)));
+	EXPECT_STREQ("fail",
+		     verdict("clean-1", SEEN(.home_bytes = WANTED, .swapped_bytes = WANTED)));
+	EXPECT_STREQ("fail", verdict("dirty-1", SEEN(SPILLED, .file_written_bytes = MIB)));
+	EXPECT_STREQ("fail", verdict("clean-1", SEEN(RECLAIMED, .evicted_bytes = 44 * MIB)));
+	EXPECT_STREQ("pass", verdict("threads-7", SEEN(RECLAIMED, .good_passes = 9)));
+	EXPECT_STREQ("fail", verdict("threads-7", SEEN(SPILLED)));
+	EXPECT_STREQ("fail", verdict("threads-7", SEEN(RECLAIMED, .good_passes = 9,
+						       .evicted_bytes = 2 * WANTED)));
+}
+
+TEST(only_a_change_from_the_baseline_fails)
+{
+	struct saved_case futile = { .verdict = VERDICT_FAIL, .outcome = "futile" };
+	struct saved_case spills = { .verdict = VERDICT_OBSERVED, .outcome = "spills" };
+	struct result results[] = { judged("clean-1", SEEN(SPILLED, .failed_passes = 99)),
+				    judged("huge-7", SEEN(RECLAIMED)),
+				    judged("distance-far", SEEN(RECLAIMED)) };
+
+	EXPECT_EQ(1, changes_status(results, 3));
+	results[1].saved = results[2].saved = &spills;
+	EXPECT_EQ(3, changes_status(results, 2));
+	results[0].saved = &futile;
+	EXPECT_EQ(0, changes_status(results, 2));
+	EXPECT_EQ(3, changes_status(results, 3));
+	results[2].verdict = VERDICT_SKIP;
+	EXPECT_EQ(1, changes_status(results, 3));
+	results[0].seen.failed_passes = 0;
+	EXPECT_EQ(3, changes_status(results, 2));
+}
+
+TEST(a_known_departure_is_expected_only_by_its_signature)
+{
+	EXPECT_STREQ("fail", verdict("dirty-3", SEEN(RECLAIMED, .file_written_bytes = MIB)));
+	EXPECT_STREQ("fail", verdict("dirty-3", SEEN(RECLAIMED, .evicted_bytes = 44 * MIB)));
+	EXPECT_STREQ("fail", verdict("anon-5", SEEN(SPILLED)));
+	EXPECT_STREQ("fail",
+		     verdict("anon-5", SEEN(SPILLED, .failed_passes = 9, .evicted_bytes = WANTED)));
+	EXPECT_STREQ("fail", verdict("slab-alone", SEEN(SPILLED, .failed_passes = 9)));
+	EXPECT_STREQ("xpass", verdict("slab-alone", SEEN(SPILLED)));
 	EXPECT_STREQ("xfail", verdict("dirty-3", SEEN(RECLAIMED)));
-	EXPECT_STREQ("pass", verdict("dirty-3", SEEN(RECLAIMED, .file_written_bytes = WANTED)));
-	EXPECT_STREQ("xfail", verdict("anon-5", SEEN(SPILLED)));
-	EXPECT_STREQ("pass", verdict("anon-5", SEEN(RECLAIMED)));
+	EXPECT_STREQ("xpass", verdict("dirty-3", SEEN(RECLAIMED, .file_written_bytes = WANTED)));
+	EXPECT_STREQ("xfail", verdict("anon-5", SEEN(SPILLED, .failed_passes = 9)));
+	EXPECT_STREQ("xpass", verdict("anon-5", SEEN(RECLAIMED)));
 	EXPECT_STREQ("fail", verdict("anon-7", SEEN(SPILLED)));
 }
 
@@ -96,7 +146,8 @@ TEST(the_home_node_has_memory_and_a_usable_cpu)
 		{ 4, .distances = (int[]){ 20, 40, 10, 50 }, .total_bytes = GIB },
 		{ 5, .distances = (int[]){ 20, 20, 50, 10 }, .total_bytes = GIB },
 	};
-	struct bench bench = { .host = { .nodes = nodes, .nr_nodes = ARRAY_SIZE(nodes) } };
+	struct bench bench = { .host = { .nodes = nodes, .nr_nodes = ARRAY_SIZE(nodes) },
+			       .reclaim_distance = 30 };
 	struct idset usable;
 
 	idset_parse_list(&nodes[0].cpus, "0-1");
@@ -110,6 +161,9 @@ TEST(the_home_node_has_memory_and_a_usable_cpu)
 	EXPECT_EQ(4, bench.far);
 	EXPECT_EQ(UNKNOWN, bench.remote_cpu);
 	EXPECT_EQ(512 * MIB, bench.request_bytes);
+	bench.reclaim_distance = 40;
+	ASSERT_TRUE(bench_assign_roles(&bench, &usable));
+	EXPECT_EQ(UNKNOWN, bench.far);
 	bench.host.nr_nodes = 2;
 	EXPECT_FALSE(bench_assign_roles(&bench, &usable));
 }

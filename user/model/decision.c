@@ -41,8 +41,13 @@ struct idset decision_nodes(const __u64 *mask)
 
 char *decision_policy(const struct raw_decision *raw)
 {
-	static const char *const modes[] = { "default", "prefer", "bind", "interleave", "local",
-					     "prefer (many)", "weighted interleave" };
+	static const char *const modes[] = { "default",
+					     "prefer",
+					     "bind",
+					     "interleave",
+					     "local",
+					     "prefer (many)",
+					     "weighted interleave" };
 	struct idset nodes = decision_nodes(raw->policy_nodes);
 	char *list AUTO_FREE = idset_format(&nodes);
 

@@ -110,7 +110,10 @@ char *comparison_headline(const struct comparison *comparison)
 	add_refaults(&text, comparison);
 	add_sentence(&text, comparison, "stall_ns", "Time stalled");
 	if (comparison->basis == BASIS_COMMANDS)
-		text_append(&text, " The command took %s in A and %s in B, but one run of each cannot show which is faster.", DURATION(a), DURATION(b));
+		text_append(
+			&text,
+			" The command took %s in A and %s in B, but one run of each cannot show which is faster.",
+			DURATION(a), DURATION(b));
 	return text;
 }
 

@@ -9,7 +9,10 @@
 void stack_print(const struct stack *stack, FILE *out)
 {
 	for (size_t i = 0; stack && i < stack->count; i++)
-		fprintf(out, "    %-7s %s\n", !i && stack->nr_kernel ? "kernel" : i == stack->nr_kernel ? "user" : "",
+		fprintf(out, "    %-7s %s\n",
+			!i && stack->nr_kernel ? "kernel" :
+			i == stack->nr_kernel  ? "user" :
+						 "",
 			stack->frames[i]);
 }
 
@@ -28,8 +31,8 @@ static void add_name(char **line, const char *raw, const char *suffix)
 	text_join(line, ";", "%s%s", name, suffix);
 }
 
-void folded_add(struct folded *folded, const char *task, const struct stack *stack, const char *leaf,
-		int64_t weight)
+void folded_add(struct folded *folded, const char *task, const struct stack *stack,
+		const char *leaf, int64_t weight)
 {
 	char *line AUTO_FREE = NULL;
 	const char *key;
@@ -41,7 +44,8 @@ void folded_add(struct folded *folded, const char *task, const struct stack *sta
 	for (size_t i = stack->count; i--;)
 		add_name(&line, stack->frames[i], i < stack->nr_kernel ? "_[k]" : "");
 	add_name(&line, leaf, "");
-	key = json_object_size(folded->weights) < MOST_STACKS || json_object_get(folded->weights, line) ?
+	key = json_object_size(folded->weights) < MOST_STACKS ||
+			      json_object_get(folded->weights, line) ?
 		      line :
 		      "[too many stacks]";
 	json_put_figure(folded->weights, key,

@@ -19,5 +19,5 @@ int folded_open(struct folded *folded, const char *path);
 /* Write the file: "task;outermost;...;innermost;leaf WEIGHT" for each distinct stack. */
 int folded_close(struct folded *folded);
 
-void folded_add(struct folded *folded, const char *task, const struct stack *stack, const char *leaf,
-		int64_t weight);
+void folded_add(struct folded *folded, const char *task, const struct stack *stack,
+		const char *leaf, int64_t weight);

@@ -3,7 +3,10 @@
 
 #include "util/file.h"
 
-#define VM_SETTING(name) { name, "/proc/sys/vm/" name }
+#define VM_SETTING(name)                   \
+	{                                  \
+		name, "/proc/sys/vm/" name \
+	}
 
 const struct setting_source setting_sources[NR_SETTINGS] = {
 	[SETTING_ZONE_RECLAIM_MODE] = { "zone_reclaim_mode", "/proc/sys/vm/zone_reclaim_mode" },

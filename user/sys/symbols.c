@@ -52,7 +52,8 @@ struct symbols *symbols_open(void)
 		if (!address || strlen(line) < 4 || !strchr("tTwW", line[1]))
 			continue;
 		line[strcspn(line, "\t")] = '\0';
-		*APPEND(symbols->kernel, symbols->nr_kernel) = (struct kernel_symbol){ address, line + 3 };
+		*APPEND(symbols->kernel, symbols->nr_kernel) =
+			(struct kernel_symbol){ address, line + 3 };
 	}
 	sort(symbols->kernel, symbols->nr_kernel, sizeof(*symbols->kernel), by_address);
 	if (!symbols->nr_kernel)
@@ -85,7 +86,8 @@ static int open_below_root(Dwfl_Module *module, void **image, const char *path, 
 	(void)module, (void)base, (void)opened_path, (void)elf;
 	if (*path != '/' || !strncmp(path, "/dev/", strlen("/dev/")))
 		return -1;
-	return openat(((struct image *)*image)->root_fd, path + 1, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return openat(((struct image *)*image)->root_fd, path + 1,
+		      O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 static void image_close(struct image *image)
@@ -158,8 +160,10 @@ static void add_frame(struct stack *stack, char *name, uint64_t address)
 
 static bool is_of_tracing(const char *name)
 {
-	static const char *const starts[] = { "bpf_", "__bpf_", "__traceiter_", "stack_trace_",
-					      "arch_stack_", "get_callchain_", "get_perf_callchain" };
+	static const char *const starts[] = {
+		"bpf_",	       "__bpf_",	 "__traceiter_",      "stack_trace_",
+		"arch_stack_", "get_callchain_", "get_perf_callchain"
+	};
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(starts); i++)
 		if (!strncmp(name, starts[i], strlen(starts[i])))
@@ -180,7 +184,8 @@ struct stack symbols_name(struct symbols *symbols, const struct raw_stack *raw, 
 		const char *name = kernel_name(symbols, raw->kernel[i] - 1);
 		bool is_ours = name ? is_of_tracing(name) : !stack.count && symbols->nr_kernel;
 		/* A hooked function calls our trampoline, which calls the function's body. */
-		bool is_again = follows_ours && name && stack.count && !strcmp(name, stack.frames[stack.count - 1]);
+		bool is_again = follows_ours && name && stack.count &&
+				!strcmp(name, stack.frames[stack.count - 1]);
 
 		if (!is_ours && !is_again)
 			add_frame(&stack, name ? text_escaped(name) : NULL, raw->kernel[i]);

@@ -74,8 +74,10 @@ static const struct command_option options[] = {
 	{ "events", 'e', NULL, "print a line for each stall", .flag = &request.print_stalls },
 	{ "min-stall", 0, "TIME", "with -e, only stalls at least this long",
 	  .duration_ns = &request.min_stall_ns },
-	{ "stacks", 0, NULL, "with -e, add the kernel's and the process's stack", .flag = &request.stacks },
-	{ "folded", 0, "FILE", "write the stalls' stacks for a flame graph", .text = &request.folded },
+	{ "stacks", 0, NULL, "with -e, add the kernel's and the process's stack",
+	  .flag = &request.stacks },
+	{ "folded", 0, "FILE", "write the stalls' stacks for a flame graph",
+	  .text = &request.folded },
 	{ "by", 0, "WHAT", "rows by process (the default), thread or cgroup", .choice = &request.by,
 	  .choices = grouping_names, .refusal = "--by takes process, thread or cgroup, not '%s'" },
 	{ "files", 0, NULL, "name the files whose cache was loaded or evicted",
@@ -115,7 +117,9 @@ static int run_trace(int count, char **operands)
 		return fail(STATUS_USAGE, "give one target: -p, --cgroup or a command");
 	if (request.no_bpf && (request.print_stalls || request.files || request.folded))
 		return fail(STATUS_USAGE, "%s needs BPF: leave it out, or --no-bpf",
-			    request.files ? "--files" : request.folded ? "--folded" : "-e");
+			    request.files  ? "--files" :
+			    request.folded ? "--folded" :
+					     "-e");
 	for (size_t i = 0; request.no_bpf && i < request.nr_fail_on; i++) {
 		const char *id = strndupa(request.fail_on[i], strcspn(request.fail_on[i], ":"));
 
@@ -126,7 +130,8 @@ static int run_trace(int count, char **operands)
 				id);
 	}
 	if (request.stacks && !request.print_stalls && !request.folded)
-		return fail(STATUS_USAGE, "--stacks adds to the lines of -e: add -e, or see numatrace why");
+		return fail(STATUS_USAGE,
+			    "--stacks adds to the lines of -e: add -e, or see numatrace why");
 	if (request.min_stall_ns && !request.print_stalls && !request.folded)
 		return fail(STATUS_USAGE, "--min-stall only filters the lines of -e: add -e");
 	if ((request.keep.ns || request.keep.bytes) && !request.folder)

@@ -144,7 +144,8 @@ void outputs_stall(void *context, const struct stall *stall)
 	struct outputs *outputs = context;
 	struct text_buffer draft;
 
-	folded_add(&outputs->folded, stall->comm, stall->stack, reclaimer_names[stall->kind], stall->ns);
+	folded_add(&outputs->folded, stall->comm, stall->stack, reclaimer_names[stall->kind],
+		   stall->ns);
 	if (!outputs->options->print_stalls)
 		return;
 	recorders_add_stall(&outputs->recorders, stall);

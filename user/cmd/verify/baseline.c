@@ -25,7 +25,8 @@ static int take_case(struct baseline *baseline, json_t *entry)
 		saved.verdict++;
 	if (saved.verdict == NR_VERDICTS)
 		return -EINVAL;
-	saved.outcome = json_string_value(json_object_get(json_object_get(entry, "seen"), "outcome"));
+	saved.outcome =
+		json_string_value(json_object_get(json_object_get(entry, "seen"), "outcome"));
 	if (is_judged(saved.verdict))
 		*APPEND(baseline->cases, baseline->count) = saved;
 	return 0;
@@ -70,7 +71,8 @@ int baseline_read(struct baseline *baseline, const char *path)
 			return fail(-EINVAL, "%s: case %zu lacks a name, an LRU or a known verdict",
 				    path, i + 1);
 	if (json_is_false(json_object_get(baseline->json, "complete")))
-		return fail(-EINVAL, "%s is of a run that was stopped early: save a whole one", path);
+		return fail(-EINVAL, "%s is of a run that was stopped early: save a whole one",
+			    path);
 	return baseline->count ? 0 : fail(-EINVAL, "%s has no verdict of verify on any case", path);
 }
 
@@ -121,7 +123,8 @@ int changes_status(const struct result *results, size_t count)
 	if (unsaved[VERDICT_FAIL])
 		return STATUS_CHECK_FAILED;
 	if (changes[CHANGE_UNKNOWN] || unsaved[VERDICT_ERROR])
-		return fail(STATUS_FAILED, "%d of the cases could not be compared with the baseline",
+		return fail(STATUS_FAILED,
+			    "%d of the cases could not be compared with the baseline",
 			    changes[CHANGE_UNKNOWN] + unsaved[VERDICT_ERROR]);
 	return STATUS_DONE;
 }

@@ -111,7 +111,8 @@ int bench_run_on_node(const struct bench *bench, int node)
 	struct idset cpus = idset_common(&host_node(&bench->host, node)->cpus, &bench->usable_cpus);
 
 	if (!idset_count(&cpus))
-		cpus = idset_common(&host_node(&bench->host, bench->home)->cpus, &bench->usable_cpus);
+		cpus = idset_common(&host_node(&bench->host, bench->home)->cpus,
+				    &bench->usable_cpus);
 	return run_on_cpus(&cpus);
 }
 
@@ -197,7 +198,7 @@ static void start_instruments(struct bench *bench)
 }
 
 int bench_open(struct bench *bench, const struct bench_options *options,
- const struct case_list *cases)
+	       const struct case_list *cases)
 {
 	int status;
 

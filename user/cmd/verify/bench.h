@@ -105,6 +105,6 @@ int bench_run_on_node(const struct bench *bench, int node);
 
 /* Check the machine, save its settings and start the instruments. Nothing is changed yet. */
 int bench_open(struct bench *bench, const struct bench_options *options,
- const struct case_list *cases);
+	       const struct case_list *cases);
 /* Put the settings back and free everything. Call it even if bench_open() failed. */
 int bench_close(struct bench *bench);

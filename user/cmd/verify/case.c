@@ -3,7 +3,9 @@
 
 #include "util/text.h"
 
-const char *const fill_names[NR_FILLS + 1] = { "clean", "mapped", "dirty", "tmpfs", "anon", "slab" };
+const char *const fill_names[NR_FILLS + 1] = {
+	"clean", "mapped", "dirty", "tmpfs", "anon", "slab"
+};
 
 enum fill_kind case_fill(const struct verify_case *c)
 {

@@ -134,7 +134,8 @@ struct verify_case {
 	char name[48];
 	const char *file;
 	int line;
-	const char *why, *guest; /* either may be NULL; the second holds options for scripts/guest */
+	const char *why,
+		*guest; /* either may be NULL; the second holds options for scripts/guest */
 	int mode; /* zone_reclaim_mode during the request, or UNKNOWN for the machine's own */
 	int unmapped_ratio;
 	struct assignment settings[MOST_IN_CASE];

@@ -5,15 +5,17 @@
 #define FILES(X) X(clean) X(mapped) X(dirty) X(tmpfs) X(anon) X(limits) X(routes) X(requests)
 #define PATH(name) "experiments/catalogue/" #name ".experiment"
 
-#define EMBED(name)                                                                   \
-	__asm__(".pushsection .rodata\ncatalogue_" #name ":\n.incbin \"" PATH(name) "\"\n" \
-		".byte 0\n.popsection");                                              \
+#define EMBED(name)                                                 \
+	__asm__(".pushsection .rodata\ncatalogue_" #name            \
+		":\n.incbin \"" PATH(name) "\"\n"                   \
+					   ".byte 0\n.popsection"); \
 	extern const char catalogue_##name[] __attribute__((visibility("hidden")));
 FILES(EMBED)
 
 static int by_mode(const void *a, const void *b)
 {
-	return COMPARE(((const struct verify_case *)a)->mode, ((const struct verify_case *)b)->mode);
+	return COMPARE(((const struct verify_case *)a)->mode,
+		       ((const struct verify_case *)b)->mode);
 }
 
 static void read_one(struct case_list *cases, const char *path, const char *text)

@@ -133,7 +133,8 @@ static int run_cases(struct case_list *cases, const struct baseline *baseline,
 		struct result *result = &run.results[i];
 
 		if (c->mode == UNKNOWN)
-			c->mode = (int)setting_number(&bench->host.settings, SETTING_ZONE_RECLAIM_MODE);
+			c->mode = (int)setting_number(&bench->host.settings,
+						      SETTING_ZONE_RECLAIM_MODE);
 		experiment_run(bench, c, again || lrus == LRU_MULTIGEN, result);
 		if (bench_interrupted)
 			break;

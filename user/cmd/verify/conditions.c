@@ -37,8 +37,9 @@ const struct condition *conditions_broken(const struct conditions *conditions,
 	for (size_t i = 0; i < conditions->count; i++) {
 		const struct condition *each = &conditions->items[i];
 		int64_t figure = condition_figure(each, seen);
-		int order = each->is_percent ? COMPARE(figure * 100, each->value * seen->wanted_bytes) :
-					       COMPARE(figure, each->value);
+		int order = each->is_percent ?
+				    COMPARE(figure * 100, each->value * seen->wanted_bytes) :
+				    COMPARE(figure, each->value);
 
 		if (figure < 0 || !(each->holds & IF_LESS << (order + 1)))
 			return each;

@@ -27,12 +27,14 @@ static bool apply_settings(struct experiment *e)
 
 	if (!succeeded(e, knobs_reset(&e->bench->knobs, c->quiet), "reset the settings"))
 		return false;
-	for (const struct assignment *each = c->settings; each < c->settings + c->nr_settings; each++) {
+	for (const struct assignment *each = c->settings; each < c->settings + c->nr_settings;
+	     each++) {
 		const char *where = each->line ? PHRASE("%.140s:%d", c->file, each->line) : "--set";
 		int err;
 
 		if (!knobs_original(&e->bench->knobs, each->path))
-			return trouble(e, "%s: this kernel has no setting %s that could be put back",
+			return trouble(e,
+				       "%s: this kernel has no setting %s that could be put back",
 				       where, each->path);
 		err = file_write(each->value, "%s", each->path);
 		if (err)
@@ -48,8 +50,9 @@ static int select_lru(const struct bench *bench, bool multigen)
 	int bits =
 		settings_lru_gen_on(found) ? setting_number(found, SETTING_LRU_GEN) : LRU_GEN_ALL;
 
-	return knob_exists(&bench->knobs, KNOB_LRU_GEN) ? knob_set(KNOB_LRU_GEN, multigen ? bits : 0) :
-						      0;
+	return knob_exists(&bench->knobs, KNOB_LRU_GEN) ?
+		       knob_set(KNOB_LRU_GEN, multigen ? bits : 0) :
+		       0;
 }
 
 /*
@@ -96,7 +99,8 @@ static void choose_sizes(struct experiment *e)
 		ratio = setting_number(&bench->host.settings, SETTING_MIN_UNMAPPED_RATIO);
 	else if (ratio < 0)
 		ratio = howmany(cached, percent);
-	e->request_bytes = roundup(c->request.bytes ?: bench->request_bytes, bench->host.page_bytes);
+	e->request_bytes =
+		roundup(c->request.bytes ?: bench->request_bytes, bench->host.page_bytes);
 	if (c->request.kind == REQUEST_HUGE_PAGES)
 		e->request_bytes = roundup(e->request_bytes, huge_page_bytes());
 	if (case_fill(c) == FILL_SLAB)

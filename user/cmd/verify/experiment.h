@@ -29,8 +29,8 @@ struct filling {
 #define NO_FILLING ((struct filling){ .fd = -1 })
 
 /* Fill @bytes of @node, from which the caller gets its memory. Returns a negative errno. */
-int filling_create(struct filling *filling, const struct bench *bench, enum fill_kind kind, int node,
-		   int64_t bytes);
+int filling_create(struct filling *filling, const struct bench *bench, enum fill_kind kind,
+		   int node, int64_t bytes);
 /* How much of it is still in memory, found without touching it; or a negative errno. */
 int64_t filling_resident_bytes(const struct filling *filling, const struct bench *bench);
 void filling_destroy(struct filling *filling);

@@ -111,8 +111,8 @@ static int fill_anonymous(struct filling *filling)
 	return err;
 }
 
-int filling_create(struct filling *filling, const struct bench *bench, enum fill_kind kind, int node,
-		   int64_t bytes)
+int filling_create(struct filling *filling, const struct bench *bench, enum fill_kind kind,
+		   int node, int64_t bytes)
 {
 	*filling = (struct filling){ .kind = kind, .node = node, .bytes = bytes, .fd = -1 };
 	if (kind == FILL_SLAB)
@@ -160,7 +160,8 @@ int64_t filling_resident_bytes(const struct filling *filling, const struct bench
 static void drop_slab(const struct filling *filling)
 {
 	file_write("2", "/proc/sys/vm/drop_caches");
-	await_node_bytes(filling->node, "SReclaimable", filling->slab_bytes_before + filling->bytes / 4);
+	await_node_bytes(filling->node, "SReclaimable",
+			 filling->slab_bytes_before + filling->bytes / 4);
 }
 
 void filling_destroy(struct filling *filling)

@@ -11,7 +11,8 @@
 int job_start(struct child_command *job, const struct bench *bench, const char *command,
 	      bool is_measured)
 {
-	/* The trace has met the outer shell before it can be ignored, so the work is its child's. */
+	/* The trace has met the outer shell before it can be ignored, so the work is its child's.
+	 */
 	char *words[] = { "sh", "-c", "sh -c \"$0\" </dev/null >&2; exit", (char *)command, NULL };
 
 	setenv("HOME_NODE", FIGURE(bench->home), 1);

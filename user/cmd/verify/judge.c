@@ -130,7 +130,8 @@ static const char *contradiction(const struct verify_case *c, const struct obser
 static const char *excess(const struct verify_case *c, const struct observation *seen)
 {
 	/* Where the node is the only choice, other kinds of reclaim run too. */
-	bool only_node_reclaim = c->promise && c->promise != PROMISE_CONFINED && !seen->kswapd_bytes;
+	bool only_node_reclaim =
+		c->promise && c->promise != PROMISE_CONFINED && !seen->kswapd_bytes;
 
 	if (!c->mode && passes_of(seen))
 		return "node reclaim ran in mode 0";
@@ -138,7 +139,9 @@ static const char *excess(const struct verify_case *c, const struct observation 
 		return "a request that must not wait entered node reclaim";
 	if (!only_node_reclaim)
 		return NULL;
-	if (!(c->mode & RECLAIM_UNMAP) && seen->swapped_bytes * 16 > seen->wanted_bytes)
+	/* With bit 2, every kernel swaps whatever little shared memory nobody has mapped. */
+	if (!(c->mode & RECLAIM_UNMAP) &&
+	    !is_little(seen, seen->swapped_bytes * (c->mode & RECLAIM_WRITE ? 1 : 4)))
 		return "reclaim swapped without bit 4";
 	if (!(c->mode & RECLAIM_WRITE) && seen->file_written_bytes)
 		return "reclaim wrote file pages without bit 2";
@@ -213,7 +216,7 @@ int verdicts_status(const int counts[NR_VERDICTS])
 	if (counts[VERDICT_ERROR])
 		return STATUS_FAILED;
 	if (counts[VERDICT_PASS] || counts[VERDICT_OBSERVED] || counts[VERDICT_XFAIL] ||
- counts[VERDICT_XPASS])
+	    counts[VERDICT_XPASS])
 		return STATUS_DONE;
 	return STATUS_CANNOT_VERIFY;
 }

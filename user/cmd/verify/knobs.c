@@ -100,8 +100,10 @@ int knobs_reset(const struct knobs *knobs, bool quiet)
 	int err = 0;
 
 	for (size_t i = 0; !err && i < knobs->count; i++) {
-		const char *value = i < NR_KNOBS && (quiet || i == KNOB_MODE) ? table[i].quiet : NULL;
-		bool yields_to_ratio = quiet && (i == KNOB_DIRTY_BYTES || i == KNOB_BACKGROUND_BYTES);
+		const char *value =
+			i < NR_KNOBS && (quiet || i == KNOB_MODE) ? table[i].quiet : NULL;
+		bool yields_to_ratio =
+			quiet && (i == KNOB_DIRTY_BYTES || i == KNOB_BACKGROUND_BYTES);
 
 		if (i != KNOB_LRU_GEN && !yields_to_ratio)
 			err = bring_to(&knobs->items[i], value ?: knobs->items[i].original);

@@ -41,7 +41,7 @@ int line_choose(const struct line *line, const char *what, const char *word,
 
 int line_check_room(const struct line *line, size_t count)
 {
-	return count < MOST_IN_CASE ? 0 :
-				      line_refuse(line, "a case has at most %d lines of this kind",
-						  MOST_IN_CASE);
+	return count < MOST_IN_CASE ?
+		       0 :
+		       line_refuse(line, "a case has at most %d lines of this kind", MOST_IN_CASE);
 }

@@ -72,14 +72,16 @@ bool has_room(struct experiment *e)
 	bool judges_swap = e->c->promise && e->c->promise != PROMISE_CONFINED;
 	int64_t margin = 2 * e->bench->request_bytes;
 
-	if ((judges_swap || e->c->in_grid) && file_read_field("SwapFree", "/proc/meminfo") < to_swap)
+	if ((judges_swap || e->c->in_grid) &&
+	    file_read_field("SwapFree", "/proc/meminfo") < to_swap)
 		return skip(e, "needs CONFIG_SWAP and %s of free swap", BYTES(to_swap));
 	host_for_each_node(node, &e->bench->host) {
 		int64_t filled = filled_bytes(e, node->id, false);
 		int64_t free_bytes = node->total_bytes > 0 ? node_bytes(node->id, "MemFree") : 0;
 
 		if (filled && free_bytes < filled + margin)
-			return skip(e, "needs %s free on node %d", BYTES(filled + margin), node->id);
+			return skip(e, "needs %s free on node %d", BYTES(filled + margin),
+				    node->id);
 		elsewhere += is_held(e, node->id) ? 0 : free_bytes - filled;
 	}
 	/* A case that holds every node can only be served from its fill. */

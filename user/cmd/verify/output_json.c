@@ -8,9 +8,9 @@ static json_t *case_json(const struct verify_case *c)
 	char *expected AUTO_FREE = case_expectation(c);
 
 	return json_pack("{s:s, s:o, s:s?, s:b, s:o, s:o, s:o}", "name", c->name, "mode",
-			 json_figure(c->mode), "fill", fill_names[case_fill(c)], "in_grid", c->in_grid,
-			 "expected", json_text(expected), "why", json_text(c->why), "known_departure",
-			 json_text(c->departure.name));
+			 json_figure(c->mode), "fill", fill_names[case_fill(c)], "in_grid",
+			 c->in_grid, "expected", json_text(expected), "why", json_text(c->why),
+			 "known_departure", json_text(c->departure.name));
 }
 
 static json_t *traced_json(const struct traced *traced)
@@ -62,7 +62,8 @@ static json_t *saved_json(const struct result *result)
 		return json_null();
 	return json_pack("{s:s, s:s?, s:o}", "verdict", verdict_names[result->saved->verdict],
 			 "outcome", result->saved->outcome, "changed",
-			 change == CHANGE_UNKNOWN ? json_null() : json_boolean(change == CHANGE_FOUND));
+			 change == CHANGE_UNKNOWN ? json_null() :
+						    json_boolean(change == CHANGE_FOUND));
 }
 
 static json_t *result_json(const struct result *result)

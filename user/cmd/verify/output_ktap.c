@@ -72,7 +72,8 @@ static void say_observation(const struct verify_case *c, const struct observatio
 	const struct traced *traced = &seen->traced;
 
 	say("set up: mode %d, %s fill of %s, min_unmapped_ratio %d, min_slab_ratio %d", c->mode,
-	    fill_names[case_fill(c)] ?: "no", BYTES(seen->fill_bytes), seen->unmapped_ratio, seen->slab_ratio);
+	    fill_names[case_fill(c)] ?: "no", BYTES(seen->fill_bytes), seen->unmapped_ratio,
+	    seen->slab_ratio);
 	say("seen: %s on node %d and %s elsewhere in %s%s; the fill lost %s",
 	    BYTES(seen->home_bytes), seen->home, BYTES(seen->away_bytes),
 	    DURATION(seen->elapsed_ns),
@@ -108,7 +109,8 @@ static void print_verdict(const struct result *result, size_t number)
 	printf("%s %zu %s (%s LRU)", ok ? "ok" : "not ok", number, result->c->name,
 	       lru_name(result->multigen));
 	if (change == CHANGE_FOUND)
-		printf(" # CHANGED from %s (%s) to %s (%s)%s%s", verdict_names[result->saved->verdict],
+		printf(" # CHANGED from %s (%s) to %s (%s)%s%s",
+		       verdict_names[result->saved->verdict],
 		       text_escape((char[32]){}, 32, result->saved->outcome ?: "not measured"),
 		       verdict_names[result->verdict],
 		       result->measured ? outcome_of(&result->seen) : "not measured",

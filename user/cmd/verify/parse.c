@@ -30,9 +30,9 @@ enum keyword {
 };
 
 static const char *const keywords[] = {
-	"fill", "hold", "fragment", "churn", "run", "start", "allocate", "measure", "set", "modes",
-	"expect", "departure", "signature", "case", "why", "guest", "quiet", "grid", "optional",
-	"unsteady", NULL,
+	"fill",	   "hold",  "fragment", "churn",  "run",       "start",	    "allocate",
+	"measure", "set",   "modes",	"expect", "departure", "signature", "case",
+	"why",	   "guest", "quiet",	"grid",	  "optional",  "unsteady",  NULL,
 };
 
 struct draft {
@@ -55,7 +55,8 @@ static int set_name(const struct line *line, const char *name)
 		if (!isalnum((unsigned char)name[i]) && !strchr("-_.", name[i]))
 			length = 0;
 	if (!length || length > LONGEST_NAME)
-		return line_refuse(line, "a case's name has 1 to %d letters, digits, '-', '_' or '.'",
+		return line_refuse(line,
+				   "a case's name has 1 to %d letters, digits, '-', '_' or '.'",
 				   LONGEST_NAME);
 	memcpy(line->c->name, name, length + 1);
 	line->c->line = line->number;
@@ -68,7 +69,8 @@ static void name_after_file(struct verify_case *c)
 	const char *base = basename(c->file), *suffix = strrchr(base, '.');
 
 	for (size_t i = 0; base[i] && (!i || base + i != suffix) && i < LONGEST_NAME; i++)
-		c->name[i] = isalnum((unsigned char)base[i]) || strchr("_.", base[i]) ? base[i] : '-';
+		c->name[i] =
+			isalnum((unsigned char)base[i]) || strchr("_.", base[i]) ? base[i] : '-';
 }
 
 static int check_whole(const struct verify_case *c)
@@ -211,7 +213,8 @@ static int parse_line(struct parser *parser, struct line *line)
 	trim(line->rest, keyword == STEP_RUN || keyword == STEP_START || keyword == KEY_MEASURE);
 	err = parse_keyword(parser, line, keyword);
 	if (!err && *line->rest)
-		return line_refuse(line, "'%.60s' is more than %s takes", line->rest, line->keyword);
+		return line_refuse(line, "'%.60s' is more than %s takes", line->rest,
+				   line->keyword);
 	return err;
 }
 
@@ -253,6 +256,7 @@ int cases_read(struct case_list *cases, const char *path)
 		return fail(-EINVAL, "%s is over %s, the limit for an experiment", path,
 			    BYTES(MOST_BYTES));
 	if (strlen(text) != size)
-		return fail(-EINVAL, "%s is not plain text: if it is UTF-16, save it as UTF-8", path);
+		return fail(-EINVAL, "%s is not plain text: if it is UTF-16, save it as UTF-8",
+			    path);
 	return cases_parse(cases, path, xstrdup(text));
 }

@@ -11,9 +11,10 @@
 
 static int take_figure(const struct line *line, const char *name, struct condition *condition)
 {
-	static const char *const names[] = { "local", "remote", "evicted", "swapped", "written",
-					     "kswapd", "passes", "failed-passes", "huge-pages",
-					     "vmstat.NAME", NULL };
+	static const char *const names[] = {
+		"local",  "remote",	   "evicted",	 "swapped",	"written", "kswapd",
+		"passes", "failed-passes", "huge-pages", "vmstat.NAME", NULL
+	};
 	int figure = FIGURE_VMSTAT;
 
 	if (strncasecmp(name, VMSTAT_PREFIX, strlen(VMSTAT_PREFIX)) != 0)
@@ -44,15 +45,18 @@ static int take_value(const struct line *line, char *text, struct condition *con
 
 	if (condition->figure >= FIGURE_PASSES)
 		return parse_integer(text, 0, INT64_MAX, &condition->value) ?
-			       line_refuse(line, "'%.60s' is no count: write a whole number", text) :
+			       line_refuse(line, "'%.60s' is no count: write a whole number",
+					   text) :
 			       0;
 	condition->is_percent = !strcmp(unit, "%");
 	if (condition->is_percent ?
 		    !parse_integer(strndupa(text, digits), 0, 10000, &condition->value) :
 		    !parse_size(text, &condition->value) && (*unit || !condition->value))
 		return 0;
-	return line_refuse(line, "'%.60s' is no amount: write 0, a size such as 4M, or a whole "
-				 "share of the request such as 25%%", text);
+	return line_refuse(line,
+			   "'%.60s' is no amount: write 0, a size such as 4M, or a whole "
+			   "share of the request such as 25%%",
+			   text);
 }
 
 static int add_condition(struct line *line, struct conditions *conditions)
@@ -76,8 +80,9 @@ static int add_condition(struct line *line, struct conditions *conditions)
 
 int parse_expectation(struct line *line)
 {
-	static const char *const promises[] = { "nothing", "spill", "no-pass", "reclaim", "confined",
-						"write", "shrink", "off-at-boot", NULL };
+	static const char *const promises[] = { "nothing", "spill",	  "no-pass",
+						"reclaim", "confined",	  "write",
+						"shrink",  "off-at-boot", NULL };
 	int promise;
 
 	if (strpbrk(line->rest, SIGNS " \t"))
@@ -96,7 +101,8 @@ int parse_departure(struct line *line)
 	departure->name = line_word(line);
 	departure->text = line->rest;
 	line->rest += strlen(line->rest);
-	return *departure->text ? 0 : line_refuse(line, "departure needs a name and an explanation");
+	return *departure->text ? 0 :
+				  line_refuse(line, "departure needs a name and an explanation");
 }
 
 int parse_signature(struct line *line)

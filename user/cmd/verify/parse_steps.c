@@ -16,8 +16,8 @@ static int next_option(struct line *line, const char *const *names, char **value
 		return -ENOENT;
 	*value = strchr(name, '=');
 	if (!*value || !(*value)[1])
-		return line_refuse(line, "'%.60s' is not of the form name=value, as in %s=...", name,
-				   names[0]);
+		return line_refuse(line, "'%.60s' is not of the form name=value, as in %s=...",
+				   name, names[0]);
 	*(*value)++ = '\0';
 	return line_choose(line, "option here", name, names);
 }
@@ -59,9 +59,8 @@ static int take_step_options(struct line *line, struct step *step)
 	int option, result = 0;
 	char *value;
 
-	while (result >= 0 &&
-	       (option = next_option(line, step->kind == STEP_HOLD ? held : sized, &value)) !=
-		       -ENOENT) {
+	while (result >= 0 && (option = next_option(line, step->kind == STEP_HOLD ? held : sized,
+						    &value)) != -ENOENT) {
 		if (option < 0)
 			return option;
 		if (option == 0)
@@ -69,7 +68,8 @@ static int take_step_options(struct line *line, struct step *step)
 		else if (option == 1)
 			result = take_node(line, value, &step->node);
 		else
-			step->at_high = (result = line_choose(line, "watermark", value, watermarks)) > 0;
+			step->at_high =
+				(result = line_choose(line, "watermark", value, watermarks)) > 0;
 	}
 	return result < 0 ? result : 0;
 }
@@ -107,8 +107,9 @@ int parse_allocate(struct line *line)
 {
 	static const char *const names[] = { "size", "kind", "route", "threads", NULL };
 	static const char *const kinds[] = { "pages", "huge", "kernel", "nowait", NULL };
-	static const char *const routes[] = { "local", "preferred", "bind", "interleave", "cpuset",
-					      "remote-cpu", "near", "far", NULL };
+	static const char *const routes[] = { "local",	    "preferred", "bind",
+					      "interleave", "cpuset",	 "remote-cpu",
+					      "near",	    "far",	 NULL };
 	struct request *request = &line->c->request;
 	int option, result = check_order(line);
 	int64_t threads = 1;

@@ -38,12 +38,14 @@ static void *fault_in(void *allocator)
 		c->mode & RECLAIM_WRITE && case_fill(c) >= FILL_DIRTY && case_fill(c) <= FILL_ANON;
 	/* A thread that spills while another scans is not scanning in vain. */
 	bool may_give_up = c->mode && c->request.threads == 1;
-	int64_t step = step_bytes(self->e), scanned = file_read_field("pgscan_direct", "/proc/vmstat");
+	int64_t step = step_bytes(self->e),
+		scanned = file_read_field("pgscan_direct", "/proc/vmstat");
 	int home = self->e->bench->home, vain_steps = 0;
 
 	for (int64_t at = 0; at < self->part.bytes && !self->cut_short && !self->err; at += step) {
-		int64_t stayed = touch_pages(self->part.start + at, MIN(step, self->part.bytes - at),
-					     home, &self->landed), before = scanned;
+		int64_t stayed = touch_pages(self->part.start + at,
+					     MIN(step, self->part.bytes - at), home, &self->landed),
+			before = scanned;
 
 		self->err = (int)MIN(stayed, 0);
 		if (stayed || !may_give_up) {
@@ -65,7 +67,8 @@ static int request_by_faults(struct experiment *e, struct placement *landed)
 	int count = e->c->request.threads, started = 0;
 	int64_t share = roundup(howmany(e->request_bytes, count), step_bytes(e));
 	struct allocator *all AUTO_FREE = xcalloc(count, sizeof(*all));
-	int err = map_locked(&e->request, e->request_bytes, e->c->request.kind == REQUEST_HUGE_PAGES);
+	int err =
+		map_locked(&e->request, e->request_bytes, e->c->request.kind == REQUEST_HUGE_PAGES);
 
 	for (; !err && started < count; started += !err) {
 		int64_t from = MIN(started * share, e->request.bytes);

@@ -17,7 +17,8 @@ static int64_t gap_between_watermarks(const struct bench *bench, int node)
 	zones_read(&zones, "");
 	for (size_t i = 0; i < zones.count; i++)
 		if (zones.items[i].node == node &&
-		    zones.items[i].managed > zones.items[i].protection[zones.items[i].nr_protections - 1])
+		    zones.items[i].managed >
+			    zones.items[i].protection[zones.items[i].nr_protections - 1])
 			pages += zones.items[i].high - zones.items[i].low;
 	return pages * bench->host.page_bytes;
 }
@@ -28,10 +29,11 @@ static int churn(const struct bench *bench, int node, int64_t bytes, struct rema
 	int err = bench_run_on_node(bench, node) ?: policy_apply_node(MPOL_PREFERRED, node);
 
 	err = err ?: filling_create(&kept->filling, bench, FILL_CLEAN, node, bytes);
-	return err ?: job_start(&kept->job, bench,
-				PHRASE("while cat /proc/%d/fd/%d >/dev/null; do :; done", getpid(),
-				       kept->filling.fd),
-				false);
+	return err   ?:
+		       job_start(&kept->job, bench,
+				 PHRASE("while cat /proc/%d/fd/%d >/dev/null; do :; done", getpid(),
+					kept->filling.fd),
+				 false);
 }
 
 static int run_command(const struct bench *bench, const struct step *step, struct remains *kept)
@@ -55,13 +57,15 @@ static int perform(struct experiment *e, const struct step *step, struct remains
 			       filling_create(&kept->filling, bench, step->fill, node,
 					      step->bytes ?: e->fill_bytes);
 	case STEP_HOLD:
-		return squeeze_node(bench, node,
-				    step->bytes + (step->at_high ? gap_between_watermarks(bench, node) : 0),
-				    &kept->region);
+		return squeeze_node(
+			bench, node,
+			step->bytes + (step->at_high ? gap_between_watermarks(bench, node) : 0),
+			&kept->region);
 	case STEP_FRAGMENT:
 		return policy_apply_node(MPOL_PREFERRED, node) ?:
-			       leave_pinholes(MIN(step->bytes ?: INT64_MAX, node_bytes(node, "MemFree")),
-					      &kept->region);
+								 leave_pinholes(
+									 MIN(step->bytes ?: INT64_MAX, node_bytes(node, "MemFree")),
+									 &kept->region);
 	case STEP_CHURN:
 		return churn(bench, node, step->bytes ?: host_node(&bench->host, node)->total_bytes,
 			     kept);
@@ -73,8 +77,9 @@ static int perform(struct experiment *e, const struct step *step, struct remains
 bool take_steps(struct experiment *e)
 {
 	static const char *const aims[] = {
-		"fill the node", "bring the node to its watermark", "fragment the node",
-		"churn the node's cache", "run the command", "start the command",
+		"fill the node",     "bring the node to its watermark",
+		"fragment the node", "churn the node's cache",
+		"run the command",   "start the command",
 	};
 	const struct verify_case *c = e->c;
 

@@ -34,7 +34,8 @@ static const struct command_option options[] = {
 	{ .help = "\nFilters (an allocation must pass all):" },
 	{ "remote", 0, NULL, "it landed on another node than the CPU's", .flag = &request.remote },
 	{ "after-reclaim", 0, NULL, "the task reclaimed for it", .flag = &request.after_reclaim },
-	{ "failed", 0, NULL, "it got no memory, even if it had a fallback", .flag = &request.failed },
+	{ "failed", 0, NULL, "it got no memory, even if it had a fallback",
+	  .flag = &request.failed },
 	{ "order", 0, "LIST", "it has one of these orders, such as 9 or 1-3", .take = take_orders },
 	{ .help = "\nOptions:" },
 	{ "every", 0, "N", "show one in N, at random (256, or 1 with --failed)",
@@ -43,7 +44,8 @@ static const struct command_option options[] = {
 	{ "duration", 'd', "TIME", "stop after this long", .duration_ns = &request.duration_ns,
 	  .least = NS_PER_MS },
 	{ "stacks", 0, NULL, "add the kernel's and the process's stack", .flag = &request.stacks },
-	{ "folded", 0, "FILE", "write the stacks for a flame graph, by bytes", .text = &request.folded },
+	{ "folded", 0, "FILE", "write the stacks for a flame graph, by bytes",
+	  .text = &request.folded },
 	JSON_OPTION(&request.json),
 	{},
 };
@@ -64,14 +66,16 @@ static void take_decision(void *context, const struct decision *decision)
 	if (watch->trace.must_end)
 		return;
 	folded_add(&watch->folded, task_of(raw, comm), decision->stack,
-		   raw->node == NO_NODE ? "failed" :
-			PHRASE("%s node %d", raw->node == raw->cpu_node ? "local" : "remote", raw->node),
+		   raw->node == NO_NODE ?
+			   "failed" :
+			   PHRASE("%s node %d", raw->node == raw->cpu_node ? "local" : "remote",
+				  raw->node),
 		   (decision->page_bytes << raw->order) * request.every);
 	if (request.json)
 		json_print_line(stdout, decision_json(decision, request.stacks));
 	else
 		decision_print(decision, request.stacks, stdout);
-	watch->trace.must_end = ++watch->shown == request.count || fflush(stdout) || ferror(stdout);
+	watch->trace.must_end = fflush(stdout) || ferror(stdout) || ++watch->shown == request.count;
 }
 
 static void print_summary(const struct watch *watch)
@@ -79,16 +83,21 @@ static void print_summary(const struct watch *watch)
 	long long matched = (long long)watch->counts.matched, lost = (long long)watch->counts.lost;
 
 	if (request.json) {
-		json_print_line(stdout, json_pack("{s:s, s:I, s:I, s:I, s:I}", "type", "summary", "every",
-						  (json_int_t)request.every, "matched", matched, "shown",
-						  (json_int_t)watch->shown, "lost", lost));
+		json_print_line(stdout,
+				json_pack("{s:s, s:I, s:I, s:I, s:I}", "type", "summary", "every",
+					  (json_int_t)request.every, "matched", matched, "shown",
+					  (json_int_t)watch->shown, "lost", lost));
 		return;
 	}
-	text_wrap(stdout, 0, "Showed %lld of the %lld allocations that matched%s.%s%s",
-		  (long long)watch->shown, matched,
-		  request.every > 1 ? PHRASE(", taking one in %lld at random", (long long)request.every) : "",
-		  matched && !watch->shown ? " --every 1 shows them all." : "",
-		  lost ? PHRASE(" %lld were lost, because they came too fast: raise --every.", lost) : "");
+	text_wrap(
+		stdout, 0, "Showed %lld of the %lld allocations that matched%s.%s%s",
+		(long long)watch->shown, matched,
+		request.every > 1 ?
+			PHRASE(", taking one in %lld at random", (long long)request.every) :
+			"",
+		matched && !watch->shown ? " --every 1 shows them all." : "",
+		lost ? PHRASE(" %lld were lost, because they came too fast: raise --every.", lost) :
+		       "");
 }
 
 static int follow(struct watch *watch)
@@ -128,14 +137,18 @@ static int run_why(int count, char **operands)
 	};
 	int status;
 
-	if (!!count + !!request.cgroup + !!request.pids.count > 1 || (request.cgroup && !*request.cgroup))
-		return fail(STATUS_USAGE, "give one target: -p, --cgroup with a path, or a command");
+	if (!!count + !!request.cgroup + !!request.pids.count > 1 ||
+	    (request.cgroup && !*request.cgroup))
+		return fail(STATUS_USAGE,
+			    "give one target: -p, --cgroup with a path, or a command");
 	if (request.failed && request.remote)
-		return fail(STATUS_USAGE, "what failed landed on no node: give --failed or --remote");
+		return fail(STATUS_USAGE,
+			    "what failed landed on no node: give --failed or --remote");
 	wanted.filter.every = request.every = request.every ?: request.failed ? 1 : USUALLY_EVERY;
 	status = trace_prepare(&watch.trace, &wanted);
 	if (!status)
-		status = folded_open(&watch.folded, request.folded) ? STATUS_FAILED : follow(&watch);
+		status =
+			folded_open(&watch.folded, request.folded) ? STATUS_FAILED : follow(&watch);
 	trace_free(&watch.trace);
 	return folded_close(&watch.folded) && !status ? STATUS_FAILED : status;
 }

@@ -6,13 +6,15 @@
 #include "util/text.h"
 
 static const char *const verdict_names[NR_ZONE_VERDICTS] = {
-	"unknown", "taken", "taken_after_reclaim", "below_watermark", "below_watermark",
-	"no_free_block", "not_in_cpuset", "dirty_limit", "kswapd_awake",
+	"unknown",	   "taken",	      "taken_after_reclaim",
+	"below_watermark", "below_watermark", "no_free_block",
+	"not_in_cpuset",   "dirty_limit",     "kswapd_awake",
 };
 
 const char *task_of(const struct raw_decision *raw, char comm[COMM_SIZE + 1])
 {
-	snprintf(comm, COMM_SIZE + 1, "%.*s", COMM_SIZE, raw->in_interrupt ? "[interrupt]" : raw->comm);
+	snprintf(comm, COMM_SIZE + 1, "%.*s", COMM_SIZE,
+		 raw->in_interrupt ? "[interrupt]" : raw->comm);
 	return comm;
 }
 
@@ -36,16 +38,19 @@ static json_t *zone_json(const struct decision *decision, const struct attempt *
 			 const struct zone_state *zone)
 {
 	const char *watermark = attempt_watermark(attempt);
-	json_t *object = json_pack("{s:i, s:o, s:i, s:s?}", "node", zone->node, "zone",
-				   json_text(strndupa(zone->name, sizeof(zone->name))), "attempt",
-				   attempt == decision->raw->attempts ? 1 : (int)decision->raw->nr_attempts,
-				   "watermark", watermark);
+	json_t *object =
+		json_pack("{s:i, s:o, s:i, s:s?}", "node", zone->node, "zone",
+			  json_text(strndupa(zone->name, sizeof(zone->name))), "attempt",
+			  attempt == decision->raw->attempts ? 1 : (int)decision->raw->nr_attempts,
+			  "watermark", watermark);
 
 	json_put_figure(object, "free_bytes", MAX(zone->free, 0) * decision->page_bytes);
-	json_put_figure(object, "watermark_bytes", watermark ? zone->watermark * decision->page_bytes : UNKNOWN);
+	json_put_figure(object, "watermark_bytes",
+			watermark ? zone->watermark * decision->page_bytes : UNKNOWN);
 	json_put_figure(object, "withheld_bytes", zone->withheld * decision->page_bytes);
-	json_object_update_new(object, json_pack("{s:b, s:s}", "reclaimed", zone->was_reclaimed, "verdict",
-						 verdict_names[zone_verdict(attempt, zone)]));
+	json_object_update_new(object,
+			       json_pack("{s:b, s:s}", "reclaimed", zone->was_reclaimed, "verdict",
+					 verdict_names[zone_verdict(attempt, zone)]));
 	return object;
 }
 
@@ -57,7 +62,8 @@ json_t *decision_json(const struct decision *decision, bool with_stack)
 	json_t *zones = json_array(), *line = json_pack("{s:s}", "type", "allocation");
 	char comm[COMM_SIZE + 1];
 
-	for (const struct attempt *each = raw->attempts; each < raw->attempts + attempts_kept(raw); each++)
+	for (const struct attempt *each = raw->attempts; each < raw->attempts + attempts_kept(raw);
+	     each++)
 		for (size_t i = 0; i < each->nr_zones; i++)
 			json_array_append_new(zones, zone_json(decision, each, &each->zones[i]));
 	json_put_figure(line, "time_ns", MAX(decision->time_ns, 0));
@@ -66,16 +72,21 @@ json_t *decision_json(const struct decision *decision, bool with_stack)
 	json_object_set_new(line, "comm", json_text(task_of(raw, comm)));
 	json_put_figure(line, "order", raw->order);
 	json_put_figure(line, "bytes", decision->page_bytes << raw->order);
-	json_object_update_new(line, json_pack("{s:o, s:s, s:o, s:o, s:o, s:o}", "gfp", gfp_flags_of(decision),
-		"policy", policy, "nodemask", raw->has_nodemask ? json_idset(&nodemask) : json_null(),
-		"cpu_node", node_json(raw->cpu_node), "wanted_node", node_json(raw->wanted_node), "node",
-		node_json(raw->node)));
+	json_object_update_new(
+		line, json_pack("{s:o, s:s, s:o, s:o, s:o, s:o}", "gfp", gfp_flags_of(decision),
+				"policy", policy, "nodemask",
+				raw->has_nodemask ? json_idset(&nodemask) : json_null(), "cpu_node",
+				node_json(raw->cpu_node), "wanted_node",
+				node_json(raw->wanted_node), "node", node_json(raw->node)));
 	json_put_figure(line, "attempts", raw->nr_attempts);
 	json_put_figure(line, "node_reclaims", raw->passes);
 	json_put_figure(line, "direct_reclaims", raw->direct_reclaims);
 	json_put_figure(line, "freed_bytes", (int64_t)raw->freed_pages * decision->page_bytes);
-	json_object_update_new(line, json_pack("{s:o, s:b, s:o}", "zones", zones, "more_zones",
-		raw->attempts[0].is_cut || raw->attempts[1].is_cut, "stack",
-		with_stack ? json_texts(decision->stack->frames, decision->stack->count) : json_null()));
+	json_object_update_new(
+		line,
+		json_pack("{s:o, s:b, s:o}", "zones", zones, "more_zones",
+			  raw->attempts[0].is_cut || raw->attempts[1].is_cut, "stack",
+			  with_stack ? json_texts(decision->stack->frames, decision->stack->count) :
+				       json_null()));
 	return line;
 }

@@ -9,8 +9,10 @@
 #include "util/units.h"
 
 static const char *const verdict_words[NR_ZONE_VERDICTS] = {
-	"refused: unknown", "taken", "taken after reclaim", "refused at watermark",
-	"refused after reclaim", "no block that large", "not in its cpuset", "over dirty limit",
+	"refused: unknown",	 "taken",
+	"taken after reclaim",	 "refused at watermark",
+	"refused after reclaim", "no block that large",
+	"not in its cpuset",	 "over dirty limit",
 	"kswapd is awake",
 };
 
@@ -33,10 +35,11 @@ static void print_request(const struct decision *decision, FILE *out)
 		text_join(&names, " ", "%s", json_string_value(flag));
 	json_decref(flags);
 	text_wrap(out, 2, "%s", names ?: "No GFP flags");
-	text_wrap(out, 2, "Task's policy: %s. Nodemask: %s.", policy, raw->has_nodemask ? nodes : "none");
+	text_wrap(out, 2, "Task's policy: %s. Nodemask: %s.", policy,
+		  raw->has_nodemask ? nodes : "none");
 	if (raw->passes || raw->direct_reclaims)
-		text_wrap(out, 2, "%u pass%s of node reclaim and %u of direct reclaim freed %s.", raw->passes,
-			  raw->passes == 1 ? "" : "es", raw->direct_reclaims,
+		text_wrap(out, 2, "%u pass%s of node reclaim and %u of direct reclaim freed %s.",
+			  raw->passes, raw->passes == 1 ? "" : "es", raw->direct_reclaims,
 			  BYTES((int64_t)raw->freed_pages * decision->page_bytes));
 }
 
@@ -45,14 +48,17 @@ static void add_attempt(struct table *table, const struct attempt *attempt, int 
 {
 	const char *watermark = attempt_watermark(attempt);
 
-	for (const struct zone_state *zone = attempt->zones; zone < attempt->zones + attempt->nr_zones; zone++)
+	for (const struct zone_state *zone = attempt->zones;
+	     zone < attempt->zones + attempt->nr_zones; zone++)
 		TABLE_ROW(table, PHRASE("  %d", number), FIGURE(zone->node),
-			  PHRASE("%.*s", (int)sizeof(zone->name), zone->name), FIGURE(MAX(zone->free, 0)),
-			  FIGURE(zone->withheld),
-			  watermark ? PHRASE("%s %lld", watermark, (long long)zone->watermark) : "unknown",
+			  PHRASE("%.*s", (int)sizeof(zone->name), zone->name),
+			  FIGURE(MAX(zone->free, 0)), FIGURE(zone->withheld),
+			  watermark ? PHRASE("%s %lld", watermark, (long long)zone->watermark) :
+				      "unknown",
 			  verdict_words[zone_verdict(attempt, zone)]);
 	if (attempt->is_cut)
-		TABLE_ROW(table, PHRASE("  %d", number), "", "", "", "", "", "more zones, not kept");
+		TABLE_ROW(table, PHRASE("  %d", number), "", "", "", "", "",
+			  "more zones, not kept");
 }
 
 void decision_print(const struct decision *decision, bool with_stack, FILE *out)
@@ -67,7 +73,8 @@ void decision_print(const struct decision *decision, bool with_stack, FILE *out)
 	if (last != raw->attempts)
 		add_attempt(&table, last, (int)raw->nr_attempts);
 	table_print(&table, out);
-	if (raw->node != NO_NODE && !last->is_cut && (!last->nr_zones || !last->zones[last->nr_zones - 1].is_taken))
+	if (raw->node != NO_NODE && !last->is_cut &&
+	    (!last->nr_zones || !last->zones[last->nr_zones - 1].is_taken))
 		text_wrap(out, 2, "Compaction then handed it a block.");
 	if (with_stack)
 		stack_print(decision->stack, out);

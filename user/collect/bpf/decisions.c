@@ -16,8 +16,8 @@ static int take_decision(void *context, void *data, size_t size)
 	struct decisions *self = context;
 	const struct collection *shared = self->events->shared;
 	const struct raw_decision *raw = data;
-	struct stack stack CLEANUP(stack_free) =
-		events_stack(self->events, &raw->stack, (int)raw->pid, strndupa(raw->comm, COMM_SIZE));
+	struct stack stack CLEANUP(stack_free) = events_stack(
+		self->events, &raw->stack, (int)raw->pid, strndupa(raw->comm, COMM_SIZE));
 	struct decision decision = { raw, (int64_t)raw->time_ns - shared->start_ns,
 				     shared->now.page_bytes, self->names.bits,
 				     shared->request->stacks ? &stack : NULL };
@@ -27,7 +27,8 @@ static int take_decision(void *context, void *data, size_t size)
 	return --self->events->budget ? 0 : -EAGAIN;
 }
 
-static int load(struct decisions *self, struct numatrace_bpf *tracer, const struct features *features)
+static int load(struct decisions *self, struct numatrace_bpf *tracer,
+		const struct features *features)
 {
 	struct why_bpf *bpf = self->bpf = why_bpf__open();
 	int err;
@@ -41,8 +42,9 @@ static int load(struct decisions *self, struct numatrace_bpf *tracer, const stru
 	bpf->bss->namespace_address = tracer->bss->namespace_address;
 	err = bpf_map__reuse_fd(bpf->maps.targets, bpf_map__fd(tracer->maps.targets));
 	err = err ?: why_bpf__load(bpf) ?: why_bpf__attach(bpf);
-	return err ?: ring_buffer__add(self->events->rings, bpf_map__fd(bpf->maps.decision_events),
-				       take_decision, self);
+	return err   ?:
+		       ring_buffer__add(self->events->rings, bpf_map__fd(bpf->maps.decision_events),
+					take_decision, self);
 }
 
 struct decisions *decisions_start(struct numatrace_bpf *tracer, const struct features *features,
@@ -61,7 +63,8 @@ struct decisions *decisions_start(struct numatrace_bpf *tracer, const struct fea
 	if (!err)
 		return self;
 	decisions_stop(self);
-	return fail(NULL, "the kernel refused the programs of why (%s); NUMATRACE_DEBUG=1 shows more",
+	return fail(NULL,
+		    "the kernel refused the programs of why (%s); NUMATRACE_DEBUG=1 shows more",
 		    strerror(-err));
 }
 

@@ -19,5 +19,5 @@ int events_open(struct events *events, struct numatrace_bpf *bpf, const struct c
 bool events_take(struct events *events, struct interval *interval);
 /* Empty unless stacks were asked for. The caller frees it. */
 struct stack events_stack(struct events *events, const struct raw_stack *raw, int pid,
- const char *comm);
+			  const char *comm);
 void events_close(struct events *events);

@@ -5,10 +5,12 @@
 
 #define LOW_BITS "DMA HIGHMEM DMA32 MOVABLE RECLAIMABLE HIGH IO FS "
 /* The layouts of gfp.c, from bit 0 on. Their higher bits depend on the kernel's options. */
-#define OF_5_1 LOW_BITS "ZERO ATOMIC DIRECT_RECLAIM KSWAPD_RECLAIM WRITE NOWARN RETRY_MAYFAIL " \
-	"NOFAIL NORETRY MEMALLOC COMP NOMEMALLOC HARDWALL THISNODE ACCOUNT"
-#define OF_4_18 LOW_BITS "WRITE NOWARN RETRY_MAYFAIL NOFAIL NORETRY MEMALLOC COMP ZERO " \
-	"NOMEMALLOC HARDWALL THISNODE ATOMIC ACCOUNT DIRECT_RECLAIM KSWAPD_RECLAIM"
+#define OF_5_1                                                                           \
+	LOW_BITS "ZERO ATOMIC DIRECT_RECLAIM KSWAPD_RECLAIM WRITE NOWARN RETRY_MAYFAIL " \
+		 "NOFAIL NORETRY MEMALLOC COMP NOMEMALLOC HARDWALL THISNODE ACCOUNT"
+#define OF_4_18                                                                  \
+	LOW_BITS "WRITE NOWARN RETRY_MAYFAIL NOFAIL NORETRY MEMALLOC COMP ZERO " \
+		 "NOMEMALLOC HARDWALL THISNODE ATOMIC ACCOUNT DIRECT_RECLAIM KSWAPD_RECLAIM"
 #define ALL_KNOWN OF_5_1 " ZEROTAGS SKIP_ZERO SKIP_KASAN NOLOCKDEP NO_OBJ_EXT"
 
 void gfp_names_read(struct gfp_names *names, const struct gfp_layout *layout)
@@ -20,7 +22,8 @@ void gfp_names_read(struct gfp_names *names, const struct gfp_layout *layout)
 
 	*names = (struct gfp_names){};
 	for (int place = 0; (name = strsep(&rest, " ")); place++) {
-		int64_t bit = types ? types_enum_value(types, PHRASE("___GFP_%s_BIT", name)) : place;
+		int64_t bit =
+			types ? types_enum_value(types, PHRASE("___GFP_%s_BIT", name)) : place;
 
 		if (bit >= 0 && bit < GFP_BITS && !names->bits[bit])
 			names->bits[bit] = xasprintf("__GFP_%s", name);

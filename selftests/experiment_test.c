@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Experiment files of one's own, and a baseline. */
+// kernels: 6.12
+// guest: --cpus 2,1 --memory 320M
+#include "lib/scenario.h"
+
+#define VERIFY "numatrace verify --yes --dir /scratch --file /tmp/own.experiment"
+
+static void write_experiment(const char *text)
+{
+	must("cat >/tmp/own.experiment <<'END'\n%s\nEND", text);
+}
+
+SCENARIO(every_step_does_what_it_says_and_is_undone)
+{
+	json_t *report;
+
+	write_experiment("set vm.swappiness = 7\n"
+			 "set " THP "enabled always\n"
+			 "case headroom\n"
+			 "run test $(cat /proc/sys/vm/swappiness) = 7 && echo noise\n"
+			 "hold plus=64M\n"
+			 "allocate size=32M threads=2\n"
+			 "expect local >= 95%\n"
+			 "case fragments\n"
+			 "set vm.compact_unevictable_allowed 0\n"
+			 "fragment\n"
+			 "allocate size=64M kind=huge route=bind\n"
+			 "expect vmstat.thp_fault_fallback > 0\n"
+			 "case neighbours\n"
+			 "churn size=32M node=1\n"
+			 "start while :; do load cpus=2 touch=8M; done\n"
+			 "measure load touch=24M\n"
+			 "expect local >= 24M\n"
+			 "expect remote < 2M\n"
+			 "case wrong\n"
+			 "allocate\n"
+			 "expect remote > 50%\n"
+			 "case typo\n"
+			 "set vm.swapiness 1\n"
+			 "allocate\n"
+			 "case failing\n"
+			 "run exit 9\n"
+			 "allocate");
+	report = last_json_line(run(VERIFY " -j").out);
+	EXPECT_EQ(3, number_at(report, "totals.pass"))
+	{
+		TH_LOG("%s", json_dumps(report, 0));
+	}
+	EXPECT_CONTAINS(string_at(report, "cases.3.note"), "expected remote > 50%, but it was 0");
+	EXPECT_CONTAINS(string_at(report, "cases.4.note"), "own.experiment:24: this kernel has no");
+	EXPECT_CONTAINS(string_at(report, "cases.5.note"), ":27: the command ended with status 9");
+	EXPECT_EQ(60, file_read_number("/proc/sys/vm/swappiness"));
+	EXPECT_CONTAINS(file_read(THP "enabled"), "[madvise]");
+	EXPECT_FALSE(strstr(must("ps -e -o args"), "while "));
+}
+
+SCENARIO(against_a_baseline_only_a_change_fails)
+{
+	struct child changed;
+
+	write_experiment("quiet\nset vm.min_unmapped_ratio below-fill\n"
+			 "fill clean\nhold\nallocate\nexpect reclaim");
+	EXPECT_EQ(3, run(VERIFY " --no-trace -j >/tmp/saved 2>&1").status);
+	EXPECT_CONTAINS(must(VERIFY " --no-trace --baseline /tmp/saved"),
+			"\nok 1 own (classic LRU) # XFAIL as in the baseline");
+	changed = run(VERIFY " --no-trace --baseline /tmp/saved --set vm.zone_reclaim_mode=1");
+	EXPECT_EQ(3, changed.status);
+	EXPECT_CONTAINS(changed.out, "# CHANGED from fail (spills) to pass (reclaims)");
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,77 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0-only
+"""The statistics and the table of scripts/ab, on made-up runs."""
+
+import random
+import sys
+import unittest
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+sys.path[:0] = [str(TOP / "scripts"), str(TOP / "selftests/unit")]
+
+import tap  # noqa: E402
+
+from abkit import runs, table  # noqa: E402
+from abkit.statistics import summarise  # noqa: E402
+
+
+def made(first, second, kernels=("a", "b")):
+    """Two variants; each argument maps a figure to its values."""
+    variants = runs.variants_of(list(kernels), {})
+    for variant, figures in zip(variants, (first, second), strict=True):
+        columns = zip(*figures.values(), strict=True)
+        variant.runs = [{"case": dict(zip(figures, run, strict=True))} for run in columns]
+    return variants
+
+
+def real(variants):
+    return [cell.figure for cell in summarise(variants) if cell.is_real]
+
+
+class Ab(unittest.TestCase):
+    def test_mean_spread_and_interval_are_the_textbooks(self):
+        cell = summarise(made({"x": [1, 2, 3, 4, 5]}, {"x": [0] * 5}))[0]
+        self.assertEqual((cell.mean, round(cell.stdev, 3)), (3, 1.581))
+        self.assertEqual([round(end, 3) for end in cell.interval], [1.037, 4.963])
+
+    def test_only_real_differences_are_marked(self):
+        first = {"moved": [100] * 5, "noisy": [1, 50, 9, 80, 3], "tiny": [1000] * 5, "new": [0] * 5}
+        second = {
+            "moved": [71, 78, 74, 80, 72],
+            "noisy": [90, 5, 70, 8, 60],
+            "tiny": [1001] * 5,
+            "new": [7] * 5,
+        }
+        self.assertEqual(real(made(first, second)), ["moved", "new"])
+
+    def test_forty_counters_of_noise_seldom_mark_anything(self):
+        rng = random.Random(1)
+
+        def noise():
+            return {f"c{n}": [rng.gauss(100, 20) for _ in range(5)] for n in range(40)}
+
+        self.assertLessEqual(sum(bool(real(made(noise(), noise()))) for _ in range(60)), 5)
+
+    def test_a_counter_of_one_kernel_is_not_compared(self):
+        self.assertEqual(real(made({"x": [1] * 3}, {"x": [1] * 3, "y": [9] * 3})), [])
+
+    def test_rounds_interleave_and_take_turns_at_starting(self):
+        variants = runs.variants_of(["a", "a"], {"s": ["0", "1"]})
+        self.assertEqual(
+            [v.reference and v.reference.label for v in variants], [None, "a #1 0", None, "a #1 1"]
+        )
+        order = [variants.index(variant) for variant in runs.interleaved(variants, 2)]
+        self.assertEqual(order, [0, 1, 2, 3, 1, 2, 3, 0])
+
+    def test_the_table_fits_a_cover_letter(self):
+        figures = {"stalls": [1e11, 3e9, 7], "vmstat quiet": [5, 6, 7], "vmstat loud": [1] * 3}
+        variants = made(figures, figures | {"vmstat loud": [999999] * 3}, ("a", "b" * 90))
+        text = table.text_of(variants, summarise(variants), None, False)
+        self.assertLessEqual(max(map(len, text.splitlines())), 72)
+        self.assertEqual(("vmstat loud" in text, "vmstat quiet" in text), (True, False))
+        self.assertIn("emulated", text)
+
+
+if __name__ == "__main__":
+    sys.exit(tap.main())
