@@ -48,8 +48,8 @@ SCENARIO(every_step_does_what_it_says_and_is_undone)
 		TH_LOG("%s", json_dumps(report, 0));
 	}
 	EXPECT_CONTAINS(string_at(report, "cases.3.note"), "expected remote > 50%, but it was 0");
-	EXPECT_CONTAINS(string_at(report, "cases.4.note"), "own.experiment:24: this kernel has no");
-	EXPECT_CONTAINS(string_at(report, "cases.5.note"), ":27: the command ended with status 9");
+	EXPECT_CONTAINS(string_at(report, "cases.4.note"), "own.experiment:23: this kernel has no");
+	EXPECT_CONTAINS(string_at(report, "cases.5.note"), ":26: the command ended with status 9");
 	EXPECT_EQ(60, file_read_number("/proc/sys/vm/swappiness"));
 	EXPECT_CONTAINS(file_read(THP "enabled"), "[madvise]");
 	EXPECT_FALSE(strstr(must("ps -e -o args"), "while "));

@@ -46,8 +46,8 @@ static char *cases_with(json_t *report, const char *verdict)
 		if (strcmp(string_at(entry, "verdict"), verdict) != 0)
 			continue;
 		names = xasprintf("%s%s%s", names, *names ? " " : "", string_at(entry, "name"));
-		if (!strcmp(verdict, "error"))
-			names = xasprintf("%s %s", names, json_dumps(entry, 0));
+		if (!strcmp(verdict, "error") || !strcmp(verdict, "fail"))
+			printf("# %s\n", json_dumps(entry, 0));
 	}
 	return names;
 }

@@ -13,8 +13,9 @@ ROW = "  {:<" + str(LABEL) + "}{:>9}{:>8}{:>20}{:>11}{:>2}"
 
 
 def number(value: float, sign: str = "") -> str:
-    if abs(value) >= 1e6:
-        return f"{value / 1e6:{sign}.4g}M"
+    for unit, letter in ((1e12, "T"), (1e9, "G"), (1e6, "M")):
+        if abs(value) >= unit:
+            return f"{value / unit:{sign}.4g}{letter}"
     return f"{value:{sign}.{0 if abs(value) >= 1000 else 1}f}"
 
 

@@ -51,7 +51,7 @@ class Files(unittest.TestCase):
             CLEAN.replace("\n", "\r"),
             "\ufeff" + CLEAN.rstrip(),
             CLEAN.replace("\n", "  # why\n\n\t"),
-            CLEAN.replace("fill clean size=60M", "Fill\tCLEAN Size=60mb"),
+            CLEAN.replace("fill clean size=60M", "Fill\tCLEAN Size=60m"),
             CLEAN.replace("vm.zone_reclaim_mode 1", "VM.Zone_Reclaim_Mode = 1"),
         ):
             self.assertEqual(self.verify("--file", text).stdout, expected, repr(text))
