@@ -85,7 +85,10 @@ static int64_t counted(const struct observation *seen, const char *name)
 
 static void note_counters(struct observation *seen)
 {
-	int64_t swapped = MAX(counted(seen, "pswpout"), 0), page_bytes = getpagesize();
+	/* A page of zeroes, or one that zswap takes, is swapped out without reaching the disk. */
+	int64_t swapped = MAX(counted(seen, "pswpout"), 0) + MAX(counted(seen, "swpout_zero"), 0) +
+			  MAX(counted(seen, "zswpout"), 0);
+	int64_t page_bytes = getpagesize();
 
 	seen->failed_passes = counted(seen, "zone_reclaim_failed");
 	seen->good_passes = counted(seen, "zone_reclaim_success");
