@@ -147,6 +147,19 @@ SCENARIO(servers_that_proc_hides_are_not_passed_over_in_silence)
 	EXPECT_CONTAINS(unwrapped(traced.tracer.out), "the services of other users");
 }
 
+SCENARIO(a_finding_that_needs_bpf_does_not_pass_for_absent)
+{
+	struct traced traced = trace_run(
+		"%s --fail-on spilled,balancing_cost --prometheus /scratch/counted.prom -d 100ms",
+		hide_btf());
+	const char *metrics = must("cat /scratch/counted.prom");
+
+	EXPECT_CONTAINS(traced.tracer.err, "--fail-on balancing_cost cannot fire");
+	EXPECT_FALSE(strstr(traced.tracer.err, "--fail-on spilled"));
+	EXPECT_CONTAINS(metrics, "finding_active{id=\"spilled\",severity=\"warning\"} 0");
+	EXPECT_FALSE(strstr(metrics, "balancing_cost"));
+}
+
 SCENARIO(room_to_spare_makes_no_finding_and_says_what_was_not_seen)
 {
 	struct traced traced;

@@ -51,7 +51,8 @@ const struct finding_state *judge_states(struct judge *judge)
 		count++;
 	judge->states = xcalloc(count + ARRAY_SIZE(machine_ids), sizeof(*judge->states));
 	for (size_t i = 0; i < count; i++)
-		state_of(judge, rules[i]->id);
+		if (!judge->whole->header->no_bpf || is_counted_finding(rules[i]->id))
+			state_of(judge, rules[i]->id);
 	find_hidden_numa(&judge->whole->header->host, &of_machine);
 	for (const char *const *id = machine_ids; *id; id++) {
 		const struct finding *finding = findings_find(&of_machine, *id);

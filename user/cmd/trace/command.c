@@ -120,15 +120,12 @@ static int run_trace(int count, char **operands)
 			    request.files  ? "--files" :
 			    request.folded ? "--folded" :
 					     "-e");
-	for (size_t i = 0; request.no_bpf && i < request.nr_fail_on; i++) {
-		const char *id = strndupa(request.fail_on[i], strcspn(request.fail_on[i], ":"));
-
-		if (is_trace_finding(id) && !is_counted_finding(id))
+	for (size_t i = 0; request.no_bpf && i < request.nr_fail_on; i++)
+		if (fail_on_needs_bpf(request.fail_on[i]))
 			return fail(
 				STATUS_USAGE,
 				"--fail-on: the finding '%s' needs BPF: leave it out, or --no-bpf",
-				id);
-	}
+				strsep(&request.fail_on[i], ":"));
 	if (request.stacks && !request.print_stalls && !request.folded)
 		return fail(STATUS_USAGE,
 			    "--stacks adds to the lines of -e: add -e, or see numatrace why");

@@ -15,6 +15,21 @@ static bool matches(const struct finding *finding, const char *wanted)
 	return !strcmp(id, finding->id) || !strcmp(id, finding->stands_for ?: "");
 }
 
+bool fail_on_needs_bpf(const char *wanted)
+{
+	const char *id = strndupa(wanted, strcspn(wanted, ":"));
+
+	return is_trace_finding(id) && !is_counted_finding(id);
+}
+
+static void tell_what_cannot_fire(const struct trace_options *options)
+{
+	for (size_t i = 0; i < options->nr_fail_on; i++)
+		if (fail_on_needs_bpf(options->fail_on[i]))
+			complain("--fail-on %s cannot fire: that finding needs BPF",
+				 options->fail_on[i]);
+}
+
 static bool fail_on_fires(const struct trace_options *options, const struct findings *findings)
 {
 	for (size_t i = 0; i < findings->count; i++)
@@ -64,6 +79,8 @@ int trace_run(const struct trace_options *options)
 	if (!status && outputs_open(&outputs, options))
 		status = STATUS_FAILED;
 	status = status ?: trace_start(&trace);
+	if (!status && trace.header.no_bpf)
+		tell_what_cannot_fire(options);
 	if (!status && outputs_begin(&outputs, &trace.header))
 		status = STATUS_FAILED;
 	status = status ?: trace_release(&trace);
