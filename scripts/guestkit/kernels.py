@@ -45,8 +45,8 @@ def debian_name(name: str) -> tuple[str, str]:
     flavour = flavour or HOST_ARCH
     if series not in SUITES or flavour not in FLAVOURS:
         raise Trouble(
-            f"no kernel '{name}': give a build tree, 'host', {', '.join(source.CONFIGS)}, or one of "
-            f"{', '.join(SUITES)}, optionally followed by -{', -'.join(FLAVOURS)}"
+            f"no kernel '{name}': give a build tree, 'host', {', '.join(source.CONFIGS)}, "
+            f"or one of {', '.join(SUITES)}, optionally followed by -{', -'.join(FLAVOURS)}"
         )
     return series, flavour
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""verify --baseline notices each deliberate fault in node reclaim, and nothing in a sound kernel."""
+"""verify --baseline notices each deliberate fault in node reclaim, and passes a sound kernel."""
 
 import json
 import os

@@ -207,10 +207,10 @@ static void add_obstacle(const struct tally *most, struct finding *finding)
 
 static void describe_failure(const struct subject *subject, struct finding *finding)
 {
-	const struct tally *most = finding->severity == SEVERITY_INFO ?
-					   commonest(subject->scope, may_fall_back) :
-				   commonest(subject->scope, has_no_fallback) ?:
-					   commonest(subject->scope, may_fall_back);
+	bool fatal =
+		finding->severity != SEVERITY_INFO && count_of(subject->scope, has_no_fallback);
+	const struct tally *most =
+		commonest(subject->scope, fatal ? has_no_fallback : may_fall_back);
 	int64_t others = count_of(subject->scope, is_other_failure) - most->figures.count;
 
 	/* The end may come some seconds after the refusal. */

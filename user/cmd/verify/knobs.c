@@ -41,11 +41,11 @@ static char *read_setting(const char *path)
 {
 	char *text = file_read("%s", path), *chosen = text ? strchr(text, '[') : NULL;
 
-	if (chosen) {
-		chosen[strcspn(chosen, "]")] = '\0';
-		memmove(text, chosen + 1, strlen(chosen));
-	}
-	return text;
+	if (!chosen)
+		return text;
+	chosen = xasprintf("%.*s", (int)strcspn(chosen + 1, "]"), chosen + 1);
+	free(text);
+	return chosen;
 }
 
 static const struct saved_setting *find(const struct knobs *knobs, const char *path)

@@ -108,7 +108,7 @@ static void print_verdict(const struct result *result, size_t number)
 		ok = change == CHANGE_NONE;
 	printf("%s %zu %s (%s LRU)", ok ? "ok" : "not ok", number, result->c->name,
 	       lru_name(result->multigen));
-	if (change == CHANGE_FOUND)
+	if (result->saved && change == CHANGE_FOUND)
 		printf(" # CHANGED from %s (%s) to %s (%s)%s%s",
 		       verdict_names[result->saved->verdict],
 		       text_escape((char[32]){}, 32, result->saved->outcome ?: "not measured"),
