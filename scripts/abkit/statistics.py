@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import DescrStatsW, ttest_ind
 
-from .runs import Variant
+from .runs import VMSTAT, Variant
 
 # The chance that a table marks anything although nothing differs is at most this.
-ALPHA = 0.05
+ALPHA = 0.01
 # A steady difference of less than this share is real, but of no interest.
 LEAST_CHANGE = 0.02
 
@@ -47,6 +47,17 @@ def chance_of(cell: Cell, reference: Cell) -> float:
     return float(ttest_ind(cell.values, reference.values, usevar="unequal")[1])
 
 
+def judge(pairs: list[tuple[Cell, Cell]], alpha: float) -> None:
+    """Compare each cell with its reference, at a risk of `alpha` for all of them together."""
+    chances = multipletests([chance_of(*pair) for pair in pairs], method="holm")[1] if pairs else []
+    for (cell, reference), chance in zip(pairs, chances, strict=True):
+        cell.reference, cell.p_value = reference.variant, float(chance)
+        cell.difference = cell.mean - reference.mean
+        cell.is_real = (
+            bool(chance < alpha) and abs(cell.difference) >= LEAST_CHANGE * reference.mean
+        )
+
+
 def summarise(variants: list[Variant]) -> list[Cell]:
     keys = [
         (case, name) for v in variants for case, figures in v.runs[0].items() for name in figures
@@ -61,11 +72,7 @@ def summarise(variants: list[Variant]) -> list[Cell]:
         for variant in variants:
             if variant.reference and {variant.label, variant.reference.label} <= made.keys():
                 pairs.append((made[variant.label], made[variant.reference.label]))
-    chances = multipletests([chance_of(*pair) for pair in pairs], method="holm")[1] if pairs else []
-    for (cell, reference), chance in zip(pairs, chances, strict=True):
-        cell.reference, cell.p_value = reference.variant, float(chance)
-        cell.difference = cell.mean - reference.mean
-        cell.is_real = (
-            bool(chance < ALPHA) and abs(cell.difference) >= LEAST_CHANGE * reference.mean
-        )
+    # vmstat's many counters get half of the risk, so that they do not drown the few main figures.
+    judge([pair for pair in pairs if pair[0].figure.startswith(VMSTAT)], ALPHA / 2)
+    judge([pair for pair in pairs if not pair[0].figure.startswith(VMSTAT)], ALPHA / 2)
     return cells

@@ -5,7 +5,7 @@ import itertools
 import textwrap
 
 from .runs import VMSTAT, Variant
-from .statistics import LEAST_CHANGE, Cell
+from .statistics import ALPHA, LEAST_CHANGE, Cell
 
 COLUMNS = 72
 LABEL = 20
@@ -54,7 +54,8 @@ def notes(variants: list[Variant], cells: list[Cell], clock: str | None) -> list
         f"The labels give {', '.join(sweeps)}." if sweeps else "",
         "Times are left out, because the guests were emulated." if not clock else "",
         "* marks a real difference" if real else "No difference is real",
-        f"(Welch's t-test at 5% with Holm's correction, and at least {LEAST_CHANGE:.0%}).",
+        f"(Welch's t-test at {ALPHA:.0%} with Holm's correction,",
+        f"and at least {LEAST_CHANGE:.0%}).",
     ]
 
 

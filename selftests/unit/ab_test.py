@@ -53,6 +53,11 @@ class Ab(unittest.TestCase):
 
         self.assertLessEqual(sum(bool(real(made(noise(), noise()))) for _ in range(60)), 5)
 
+    def test_many_counters_do_not_hide_a_change_of_placement(self):
+        counters = {f"vmstat c{n}": [5, 6, 7, 8, 9] for n in range(200)}
+        first, second = {"local": [100] * 5}, {"local": [66, 78, 74, 80, 66]}
+        self.assertEqual(real(made(first | counters, second | counters)), ["local"])
+
     def test_a_counter_of_one_kernel_is_not_compared(self):
         self.assertEqual(real(made({"x": [1] * 3}, {"x": [1] * 3, "y": [9] * 3})), [])
 
