@@ -47,6 +47,6 @@ selftests: $(GUEST_TESTS) $(WORKLOADS) $(O)/numatrace ## build the guest tests i
 test: ## unit tests, then the selftests in guests (KERNELS="6.1 6.12", TESTS=NAME)
 	$(Q)scripts/setup build guest test ab
 	$(Q)$(REMAKE) selftests unit-tests
-	$(Q)scripts/selftest --build $(O) --unit $(KERNELS:%=--kernel %) $(TESTS)
+	$(Q)scripts/selftest --build $(O) --unit --brief $(KERNELS:%=--kernel %) $(TESTS)
 
 -include $(wildcard $(O)/selftests/*.d $(O)/selftests/*/*.d)
