@@ -110,6 +110,8 @@ SCENARIO(pages_that_follow_a_restless_process_go_back_and_forth)
 	struct traced traced;
 
 	hurry_balancer();
+	/* vmstat counts everyone's faults, so keep the balancer from this test and the tracer. */
+	ASSERT_EQ(0, set_mempolicy(MPOL_LOCAL, NULL, 0));
 	child_await(&load, "step 1");
 	traced = trace_start("-p %d", load.pid);
 	moved = vmstat("numa_pages_migrated");
