@@ -26,8 +26,11 @@ SCENARIO(a_spill_shows_the_refusals_and_the_faults_path)
 	EXPECT_WITHIN(folded_weight("/tmp/folded", ";remote node 1 "), witnessed_on(why.out, 1),
 		      35);
 	json_array_foreach(why.allocations, i, each) {
-		/* It starts on any CPU, and the kernel allocates for it too. */
-		if (number_at(each, "cpu_node") || !strstr(words_at(each, "stack"), "anonymous"))
+		const char *stack = words_at(each, "stack");
+
+		/* It starts on any CPU, and a fault can also take a page table or slab. */
+		if (number_at(each, "cpu_node") || !strstr(stack, "anonymous") ||
+		    !strstr(stack, "vma_alloc_folio"))
 			continue;
 		misses = 0;
 		EXPECT_EQ(0, number_at(each, "wanted_node"));
@@ -35,7 +38,7 @@ SCENARIO(a_spill_shows_the_refusals_and_the_faults_path)
 			     string_at(first_where(each, "zones", "node=0"), "verdict"));
 		EXPECT_EQ(1, number_at(first_where(each, "zones", "verdict=taken"), "node"));
 		EXPECT_CONTAINS(words_at(each, "gfp"), " __GFP_MOVABLE ");
-		EXPECT_CONTAINS(words_at(each, "stack"), " handle_mm_fault ");
+		EXPECT_CONTAINS(stack, " handle_mm_fault ");
 	}
 	EXPECT_EQ(0, misses);
 }
