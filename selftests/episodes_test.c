@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Incidents on a machine that is traced for long: when they happened, who caused them, who paid. */
+// tier: slow
 // guest: --swap 1G --memory 384M
 // kernels: 6.12
 #include "lib/scenario.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Check that under heavy load every lost event is counted, and memory use stays bounded. */
+// tier: slow
 #include <sched.h>
 
 #include "lib/central.h"
