@@ -224,6 +224,26 @@ TEST(the_code_of_a_brief_job_is_no_finding)
 	}
 }
 
+TEST(remote_code_is_not_called_over_because_its_service_spills)
+{
+	for (int ends = 0; ends < 2; ends++) {
+		story_begin(2, 64 * GIB);
+		for (int second = 0; second <= 10; second++) {
+			struct service *service = story_service(10, "0", 900, 0);
+			int spilled = second < 3 ? 0 : 2000;
+
+			story_mapping(service, "default", 1000, spilled);
+			*APPEND(service->code, service->nr_code) =
+				(struct service_code){ xstrdup("/bin/job"), true, xstrdup("8:1") };
+			placement_add(&service->code->memory, 1, 20 * MIB);
+			service->fresh_bytes = spilled * MIB;
+			service->is_gone = ends && second == 10;
+			story_pass(1);
+		}
+		EXPECT_STREQ(ends ? "/" : "remote_executable/", story_end());
+	}
+}
+
 static const char *label(const char *path)
 {
 	char *unit = unit_of_cgroup(path);

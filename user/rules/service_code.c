@@ -53,8 +53,14 @@ static double code_harm(const struct subject *subject)
 	struct assessment assessment CLEANUP(assessment_free) = assess(subject);
 	struct idset nodes = bound_nodes(assessment.host, assessment.service);
 
-	return assessment.load >= BUSY_SERVICE_LOAD && !assessment.service->fresh_bytes &&
-	       !interleaves(&assessment) && worst_code(&assessment, &nodes);
+	return assessment.load >= BUSY_SERVICE_LOAD && !interleaves(&assessment) &&
+	       worst_code(&assessment, &nodes);
+}
+
+/* While remote data is too new to judge, the finding neither starts nor ends. */
+static bool has_settled_sample(const struct row *row)
+{
+	return has_known_sample(row) && !row->service->fresh_bytes;
 }
 
 static const char *file_at(const struct service *service, const char *path)
@@ -148,5 +154,5 @@ const struct rule remote_executable_rule = {
 	advise_on_worst_code,
 	.is_state = true,
 	.spares_brief_jobs = true,
-	.is_sampled = has_known_sample,
+	.is_sampled = has_settled_sample,
 };
