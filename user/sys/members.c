@@ -2,6 +2,7 @@
 /* Read what /proc says of each process without a walk of its page tables. */
 #include "sys/members.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <sched.h>
 #include <sys/param.h>
@@ -14,6 +15,9 @@
 #include "util/file.h"
 #include "util/text.h"
 #include "util/units.h"
+
+/* /proc/PID/task has two links, and one more for each thread. */
+#define LINKS_WITH_ONE_THREAD 3
 
 /* The first line has the name, which could pose as any other field. */
 static const char *fields_of(const char *status)
@@ -151,6 +155,20 @@ static int by_pid(const void *a, const void *b)
 	return COMPARE(((const struct member *)a)->pid, ((const struct member *)b)->pid);
 }
 
+/*
+ * A large machine has thousands of kernel threads, and this costs a fraction of reading their
+ * status. A process whose first thread has ended shows no program either, but has more threads.
+ */
+static bool is_kernel_thread(int pid)
+{
+	struct stat threads;
+	char first;
+
+	return readlink(PHRASE("/proc/%d/exe", pid), &first, 1) < 0 && errno == ENOENT &&
+	       !stat(PHRASE("/proc/%d/task", pid), &threads) &&
+	       threads.st_nlink == LINKS_WITH_ONE_THREAD;
+}
+
 void roster_read(struct roster *roster, const struct host *host)
 {
 	struct member member;
@@ -160,7 +178,7 @@ void roster_read(struct roster *roster, const struct host *host)
 	*roster = (struct roster){};
 	folder_for_each(name, "/proc")
 		if (!parse_integer(name, 1, INT_MAX, &pid) && pid != getpid() &&
-		    !member_read(&member, (int)pid, host))
+		    !is_kernel_thread((int)pid) && !member_read(&member, (int)pid, host))
 			*APPEND(roster->members, roster->nr_members) = member;
 	sort(roster->members, roster->nr_members, sizeof(member), by_pid);
 }

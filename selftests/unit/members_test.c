@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Which processes the roster holds. */
+#include <pthread.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/harness.h"
+#include "sys/members.h"
+#include "util/file.h"
+
+static void *wait_for_ever(void *unused)
+{
+	pause();
+	return unused;
+}
+
+/* Returns a process whose first thread has ended, with or without a second that lives on. */
+static int start_without_first_thread(bool has_second)
+{
+	int pid = fork();
+	pthread_t second;
+
+	if (!pid) {
+		if (has_second)
+			pthread_create(&second, NULL, wait_for_ever, NULL);
+		syscall(SYS_exit, 0);
+	}
+	while (file_read_field("VmRSS", "/proc/%d/status", pid) != UNKNOWN)
+		usleep(1000);
+	return pid;
+}
+
+static bool is_on_roster(int pid)
+{
+	struct roster roster CLEANUP(roster_free);
+
+	roster_read(&roster, &(struct host){});
+	kill(pid, SIGKILL);
+	waitpid(pid, NULL, 0);
+	return roster_find(&roster, pid);
+}
+
+TEST(a_process_that_lives_on_in_its_second_thread_is_not_taken_for_a_kernel_thread)
+{
+	EXPECT_TRUE(is_on_roster(start_without_first_thread(true)));
+}
+
+TEST(a_process_that_has_ended_is_left_out)
+{
+	EXPECT_FALSE(is_on_roster(start_without_first_thread(false)));
+}
+
+TEST_HARNESS_MAIN
