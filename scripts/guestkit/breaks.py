@@ -24,7 +24,7 @@ BREAKS = (
     Break("the mode is stuck on", ALLOCATOR, "node_reclaim_enabled()", "1"),
     Break("the mode is stuck off", ALLOCATOR, "node_reclaim_enabled()", "0"),
     Break("distance is ignored", ALLOCATOR, "zone_allows_reclaim(preferred_zone, zone)", "1"),
-    Break("a pass frees 32 MiB", VMSCAN, "max(nr_pages, SWAP_CLUSTER_MAX)", "8192"),
+    Break("a pass frees 32 MiB", VMSCAN, "1 << order", "8192"),
     Break("a pass may always write", VMSCAN, "!!(node_reclaim_mode & RECLAIM_WRITE)", "1"),
     Break("a pass may never unmap", VMSCAN, "!!(node_reclaim_mode & RECLAIM_UNMAP)", "0"),
     Break("min_unmapped_ratio is ignored", VMSCAN, "pgdat->min_unmapped_pages", "0"),

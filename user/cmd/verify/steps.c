@@ -7,6 +7,7 @@
 
 #include "sys/policy.h"
 #include "sys/zones.h"
+#include "util/file.h"
 #include "util/text.h"
 
 static int64_t gap_between_watermarks(const struct bench *bench, int node)
@@ -74,6 +75,18 @@ static int perform(struct experiment *e, const struct step *step, struct remains
 	}
 }
 
+/* The machine's passes so far. UNKNOWN if a command has switched the mode on, or none are counted.
+ */
+static int64_t passes_in_mode_0(void)
+{
+	char *vmstat AUTO_FREE = file_read("/proc/vmstat");
+	int64_t good = field_number(vmstat, "zone_reclaim_success");
+
+	if (good == UNKNOWN || file_read_number("%s", knob_path(KNOB_MODE)))
+		return UNKNOWN;
+	return good + field_number(vmstat, "zone_reclaim_failed");
+}
+
 bool take_steps(struct experiment *e)
 {
 	static const char *const aims[] = {
@@ -86,8 +99,16 @@ bool take_steps(struct experiment *e)
 	for (size_t i = 0; i < c->nr_steps; i++) {
 		const struct step *step = &c->steps[i];
 		struct remains *kept = &e->remains[i];
+		int64_t before = step->kind == STEP_HOLD ? passes_in_mode_0() : UNKNOWN;
 		int err = bench_interrupted ? -EINTR : perform(e, step, kept);
 
+		/* Such a kernel reclaims the fill at once, so the request is never reached. */
+		if (before != UNKNOWN && passes_in_mode_0() > before) {
+			result_conclude(
+				e->result, VERDICT_FAIL,
+				"node reclaim ran in mode 0, while the node was being filled");
+			return false;
+		}
 		if (err == -EOPNOTSUPP && step->fill == FILL_SLAB)
 			return skip(
 				e,
