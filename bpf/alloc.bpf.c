@@ -225,23 +225,16 @@ static __always_inline int count_fully(const __u64 *ctx, bool is_attempt)
 #define EXPLAIN_EVERY 64
 
 /*
- * Handle the two common cases: a task that is not traced, and one more user page like
- * those that this CPU's last task has been getting. Returns false for anything else.
+ * Count one more user page like those that the bank's task has been getting, which is the
+ * common case. Returns false for anything else.
  * An interrupt never asks for a page that may block, so none can change these slots.
  */
-static __always_inline bool count_quickly(const __u64 *ctx, bool is_attempt)
+static __always_inline bool count_quickly(const __u64 *ctx, bool is_attempt, struct bank *bank)
 {
-	__u64 task = bpf_get_current_task(), row, node, wanted, cpu_node, index;
-	struct bank *bank = this_bank(BANK_ALLOC);
-	const __u64 *page;
+	__u64 task = bank->task, row = bank->row, node, wanted, cpu_node, index;
+	const __u64 *page = PAGE;
 	struct slot *slot;
 
-	if (!bank || !bank_knows(bank, task))
-		return false;
-	row = bank->row;
-	if (!row)
-		return true;
-	page = PAGE;
 	if (!page || mark_of(task)->states || ~GFP & gfp_masks.user)
 		return false;
 	cpu_node = bpf_get_numa_node_id();
@@ -261,30 +254,43 @@ static __always_inline bool count_quickly(const __u64 *ctx, bool is_attempt)
 	return true;
 }
 
-/* Out of line, so that the quick path saves few registers. */
-static __noinline int count_attempt(const __u64 *ctx)
+/* These are out of line, so that a task that is not traced saves few registers. */
+static __noinline int count_attempt(const __u64 *ctx, struct bank *known)
 {
-	return count_fully(ctx, true);
+	return known && count_quickly(ctx, true, known) ? 0 : count_fully(ctx, true);
 }
 
-static __noinline int count_page(const __u64 *ctx)
+static __noinline int count_page(const __u64 *ctx, struct bank *known)
 {
-	return count_fully(ctx, false);
+	return known && count_quickly(ctx, false, known) ? 0 : count_fully(ctx, false);
+}
+
+/* This CPU's bank if it has the row of the running task, or else NULL. */
+static __always_inline struct bank *bank_that_knows(void)
+{
+	__u64 task = bpf_get_current_task();
+	struct bank *bank = this_bank(BANK_ALLOC);
+
+	return bank && bank_knows(bank, task) ? bank : NULL;
 }
 
 SEC("fexit")
 int alloc_attempt(const __u64 *ctx)
 {
-	if (!count_quickly(ctx, true))
-		count_attempt(ctx);
+	struct bank *known = bank_that_knows();
+
+	if (!known || known->row)
+		count_attempt(ctx, known);
 	return 0;
 }
 
 SEC("tp_btf")
 int alloc_page(const __u64 *ctx)
 {
-	if (!count_quickly(ctx, false))
-		count_page(ctx);
+	struct bank *known = bank_that_knows();
+
+	if (!known || known->row)
+		count_page(ctx, known);
 	return 0;
 }
 

@@ -5,8 +5,14 @@
  */
 #include <linux/magic.h>
 
+#include "entry.h"
 #include "files.h"
 #include "tasks.h"
+
+__noinline __u64 compound_bytes(__u64 page)
+{
+	return 1ULL << (compound_order(page) + config.page_shift);
+}
 
 /* Count a page for its file, which gets its name with the first one. */
 __noinline int count_loaded(__u64 page, __u64 node, __u64 bytes)
@@ -52,29 +58,45 @@ int BPF_PROG(cache_added, __u64 folio)
 }
 
 /* Shared memory does not fire the page cache's tracepoint. */
-SEC("fentry")
-int BPF_PROG(shared_added, const void *folio)
+ENTRY_PROG(shared_added)
 {
-	return page_added(BANK_SHARED, CONTENT_SHARED, address_of(folio));
+	return page_added(BANK_SHARED, CONTENT_SHARED, ENTRY_ARGUMENT(0));
 }
 
 /* What other tasks read again is counted too: those bytes are no longer missing from the file. */
+static __noinline int count_refault(struct bank *bank, const struct page *page,
+				    const struct inode *inode, __u64 node)
+{
+	__u64 file = take_file(&bank->file, inode), row = bank_row(bank, bpf_get_current_task());
+	struct counter *counter;
+
+	bank_settle(bank, config.page_bytes);
+	bank->file.node = node;
+	bank->file.slot = row + file + node;
+	counter = bank_counter(bank, bank->file.slot, row ?: ROW_MACHINE,
+			       WHAT(SERIES_REFAULTS, 0, 0, !row, node, 0, 0), file);
+	counter->bytes += typed_page_bytes(page, *(const __u64 *)page);
+	if (!counter->count++ && row)
+		name_file(file, address_of(page));
+	return 0;
+}
+
 SEC("fentry")
 int BPF_PROG(cache_refaulted, const struct page *page, __u64 shadow)
 {
-	__u64 flags = *(const __u64 *)page, node = node_in_shadow(shadow), row, file;
+	__u64 task = bpf_get_current_task(), flags, node;
 	struct bank *bank = this_bank(BANK_REFAULT);
-	struct counter *counter;
+	const struct inode *inode;
 
+	flags = *(const __u64 *)page;
 	/* Pages that come back from swap pass here too. */
 	if (!bank || flags_swap_backed(flags))
 		return 0;
-	file = file_id(page->mapping->host);
-	row = bank_row(bank, bpf_get_current_task());
-	counter = bank_counter(bank, row + file + node, row ?: ROW_MACHINE,
-			       WHAT(SERIES_REFAULTS, 0, 0, !row, node, 0, 0), file);
-	counter->bytes += typed_page_bytes(page, flags);
-	if (!counter->count++ && row)
-		name_file(file, address_of(page));
+	inode = page->mapping->host;
+	node = node_in_shadow(shadow);
+	if (flags_compound(flags) || bank->file.node != node || !is_last_file(&bank->file, inode) ||
+	    !bank_knows(bank, task))
+		return count_refault(bank, page, inode, node);
+	bank->file.more_pages++;
 	return 0;
 }

@@ -18,7 +18,8 @@ DEFINE_MAP(details, HASH, struct counter_key, struct counter, 16384);
 /* When the first table is full, counts go here under ROW_OTHER, so the totals stay right. */
 DEFINE_MAP(overflow, HASH, struct counter_key, struct counter, 8192);
 
-static __always_inline struct counter *find_or_add(void *map, const struct counter_key *key)
+/* Out of line, because the kernel copies the whole program for each lookup that it inlines. */
+static __noinline struct counter *find_or_add(void *map, const struct counter_key *key)
 {
 	static const struct counter zero;
 	struct counter *counter = bpf_map_lookup_elem(map, key);

@@ -89,6 +89,16 @@ static __always_inline void bank_leave(struct bank *bank)
 	bank->busy = false;
 }
 
+/* Out of line, so that the frequent programs keep their values in registers. */
+static __noinline __attribute__((unused)) int slot_reuse(struct slot *slot, __u64 row, __u64 what,
+							 __u64 id)
+{
+	if (slot->value.count)
+		count_all(&slot->key, &slot->value);
+	*slot = (struct slot){ .key = { row, what, id } };
+	return 0;
+}
+
 /*
  * The counter for a key in a slot of this CPU's bank, so that counting touches no shared
  * memory. If the slot holds another key, that key's figures first move to the shared table.
@@ -97,14 +107,15 @@ static __always_inline struct counter *bank_counter(struct bank *bank, __u64 ind
 						    __u64 what, __u64 id)
 {
 	struct slot *slot;
+	__u64 differs;
 
 	barrier_var(index);
 	slot = &bank->slots[index % BANK_SLOTS];
-	if (slot->key.what != what || slot->key.row != row || slot->key.id != id) {
-		if (slot->value.count)
-			count_all(&slot->key, &slot->value);
-		*slot = (struct slot){ .key = { row, what, id } };
-	}
+	/* One branch in place of three, each of which would be a path for the verifier. */
+	differs = (slot->key.what ^ what) | (slot->key.row ^ row) | (slot->key.id ^ id);
+	barrier_var(differs);
+	if (differs)
+		slot_reuse(slot, row, what, id);
 	return &slot->value;
 }
 

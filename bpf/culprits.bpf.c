@@ -2,8 +2,6 @@
 /* Why a task other than kswapd is reclaiming. */
 #include "culprits.h"
 
-/* A task's own reclaim is explained anew after it has freed this many pages. */
-#define CREDIT_PAGES 256
 #define RECENT_PASS_NS 100000000ULL
 
 /* Node reclaim is not given the request's nodemask, but the task's last pass may have seen it. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Allocations that failed, and the OOM killer as the allocator's last resort. */
+#include "entry.h"
 #include "events.h"
 #include "nodes.h"
 #include "tasks.h"
@@ -84,10 +85,9 @@ static __always_inline enum oom_constraint constraint_of(__u64 control)
 	return OOM_NONE;
 }
 
-SEC("fentry")
-int BPF_PROG(oom_killed, const void *oom_control)
+ENTRY_PROG(oom_killed)
 {
-	__u64 control = address_of(oom_control), task = bpf_get_current_task();
+	__u64 control = ENTRY_ARGUMENT(0), task = bpf_get_current_task();
 	__u64 victim = READ_ADDRESS(oom_control, control, chosen, group_leader);
 	__u64 leader = READ_ADDRESS(task_struct, task, group_leader);
 	__u64 nodemask = READ_ADDRESS(oom_control, control, nodemask), survey;

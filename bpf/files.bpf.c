@@ -22,6 +22,14 @@ __noinline __u64 add_component(__u64 key, __u64 dentry, __u64 length)
 	return added > 0 ? length + added : FILE_PATH_SIZE + 1;
 }
 
+/* Returns 0 for the root. As a function it is verified once, and not for each level. */
+__noinline __u64 parent_of(__u64 dentry)
+{
+	__u64 parent = READ_ADDRESS(dentry, dentry, d_parent);
+
+	return parent == dentry ? 0 : parent;
+}
+
 /* Returns the path's length, or 0 if the inode has no name in memory or too long a one. */
 __noinline __u32 write_path(__u64 key, __u64 inode)
 {
@@ -29,9 +37,9 @@ __noinline __u32 write_path(__u64 key, __u64 inode)
 	__u64 dentry = dentry_of_alias(alias);
 
 	for (int depth = 0; alias && depth < PATH_DEPTH; depth++) {
-		__u64 parent = READ_ADDRESS(dentry, dentry, d_parent);
+		__u64 parent = parent_of(dentry);
 
-		if (parent == dentry)
+		if (!parent)
 			return length <= FILE_PATH_SIZE ? length : 0;
 		length = add_component(key, dentry, length);
 		dentry = parent;

@@ -86,6 +86,7 @@ struct files_struct { struct fdtable *fdt; };
 struct mempolicy { unsigned short mode, flags; nodemask_t nodes; };
 struct mempolicy___union { union { short preferred_node; nodemask_t nodes; } v; };
 struct reclaim_state { int unused; };
+struct pt_regs___x86 { unsigned long di, si, dx, cx; };
 struct thread_info { __u64 preempt_count; };
 struct rq { __u32 cpu; };
 struct cfs_rq { struct rq *rq; };
@@ -236,7 +237,7 @@ static __always_inline __u64 current_reclaim_state(void)
 /* The flags are a page's first word, whether that is a long or (6.18) a struct. */
 static __always_inline __u32 node_in_flags(__u64 flags)
 {
-	return config.node_shift ? flags >> config.node_shift & (NODE_IDS - 1) : 0;
+	return flags >> config.node_shift & config.node_mask;
 }
 
 static __always_inline bool flags_swap_backed(__u64 flags)
@@ -244,33 +245,39 @@ static __always_inline bool flags_swap_backed(__u64 flags)
 	return flags >> KERNEL_VALUE(pageflags, PG_swapbacked) & 1;
 }
 
+/* Of the first page of a compound one. */
+static __always_inline __u8 compound_order(__u64 page)
+{
+	if (bpf_core_field_exists(struct folio, _folio_order)) /* 6.1 */
+		return READ(folio, page, _folio_order);
+	if (bpf_core_field_exists(struct page, compound_order))
+		return READ(page, page + bpf_core_type_size(struct page), compound_order);
+	return READ(folio, page, _flags_1); /* 6.6 */
+}
+
+/* One function for all programs, because each copy of the above has to be relocated. */
+__u64 compound_bytes(__u64 page);
+
+static __always_inline bool flags_compound(__u64 flags)
+{
+	return flags >> KERNEL_VALUE(pageflags, PG_head) & 1;
+}
+
 static __always_inline __u64 page_bytes(__u64 page, __u64 flags)
 {
-	__u8 order;
-
-	if (!(flags >> KERNEL_VALUE(pageflags, PG_head) & 1))
-		order = 0;
-	else if (bpf_core_field_exists(struct folio, _folio_order)) /* 6.1 */
-		order = READ(folio, page, _folio_order);
-	else if (bpf_core_field_exists(struct page, compound_order))
-		order = READ(page, page + bpf_core_type_size(struct page), compound_order);
-	else /* 6.6 */
-		order = READ(folio, page, _flags_1);
-	return 1ULL << (order + config.page_shift);
+	return flags_compound(flags) ? compound_bytes(page) : config.page_bytes;
 }
 
 /* The same for a pointer that has a BTF type, without any call for a single page. */
 static __always_inline __u64 typed_page_bytes(const struct page *page, __u64 flags)
 {
-	if (!(flags >> KERNEL_VALUE(pageflags, PG_head) & 1))
-		return config.page_bytes;
-	return page_bytes(address_of(page), flags);
+	return flags_compound(flags) ? compound_bytes(address_of(page)) : config.page_bytes;
 }
 
 /* An evicted page leaves a shadow in its file. Above two flags it has the page's node. */
 static __always_inline __u32 node_in_shadow(__u64 shadow)
 {
-	return config.node_shift ? shadow >> 2 & ~0ULL >> config.node_shift & (NODE_IDS - 1) : 0;
+	return shadow >> 2 & config.node_mask;
 }
 
 /* A batch of pages for the LRU lists begins with their number, in a byte. */

@@ -16,6 +16,9 @@
 /* How many of the last samples may be charged again. */
 #define RECENT_TAKERS (NR_TAKERS / 2)
 
+/* Whether any node is short or has takers. User space keeps it current, and a wake-up sets it. */
+volatile bool takers_matter;
+
 static __always_inline struct node_drivers *drivers_of(__u32 node)
 {
 	return bpf_map_lookup_elem(&drivers, &node);
@@ -79,6 +82,7 @@ __noinline int push_taker(__u64 node, __u64 bytes)
 	*unpaid_at(all, all->top++) = all->nr_taken++ % NR_TAKERS;
 	if (all->nr_unpaid < NR_TAKERS)
 		all->nr_unpaid++;
+	node_at(node)->has_takers = true;
 	return 0;
 }
 
@@ -87,8 +91,10 @@ static __always_inline int forget_takers(__u32 node)
 {
 	struct node_drivers *all = drivers_of(node);
 
-	if (all && all->nr_taken)
+	if (all && all->nr_taken) {
+		node_at(node)->has_takers = false;
 		all->nr_taken = all->nr_unpaid = 0;
+	}
 	return 0;
 }
 
@@ -100,10 +106,13 @@ static __always_inline int forget_takers(__u32 node)
 SEC("fentry")
 int BPF_PROG(pages_taken, const void *batch)
 {
-	__u32 pages = *(const __u8 *)batch, capacity = batch_capacity();
+	__u32 pages, capacity = batch_capacity();
 	__u64 page, flags, bytes, node;
 	struct node_state *state;
 
+	if (!takers_matter)
+		return 0;
+	pages = *(const __u8 *)batch;
 	/* Reclaim puts pages back on the lists, but takes none. */
 	if (!pages || CURRENT(flags) & PF_MEMALLOC)
 		return 0;
@@ -144,6 +153,17 @@ static __always_inline void charge(struct node_drivers *all, const struct driver
 			    WHAT(0, 0, 0, is_for_huge, 0, 0, 0),
 		    survey);
 	all->culprit.credit_bytes += bytes;
+	all->culprit.explanation++;
+}
+
+/* The samples of one process often follow each other, and then share one look at the nodes. */
+static __always_inline bool extend_credit(struct node_drivers *all, const struct driver *taker)
+{
+	all->fresh_bytes -= taker->bytes;
+	if (all->fresh_bytes < 0 || taker->row != all->culprit.row || taker->has_policy)
+		return false;
+	all->culprit.credit_bytes += taker->bytes;
+	return true;
 }
 
 #define NO_TAKER (~0ULL)
@@ -192,6 +212,8 @@ __noinline int choose_next_driver(__u64 node)
 	place = next_taker(all);
 	if (place != NO_TAKER) {
 		driver = taker_at(all, place);
+		if (extend_credit(all, driver))
+			return 0;
 		bytes = driver->bytes;
 		/* A mapping's own policy shows only in the failed attempt that woke kswapd. */
 		limits = waker_of(all, driver->row);
@@ -205,6 +227,9 @@ __noinline int choose_next_driver(__u64 node)
 	if (SURVEY_ROOM(survey) == ROOM_UNKNOWN && driver->row)
 		survey = survey_for_driver(limits, node, gfp);
 	charge(all, driver, node, survey, bytes);
+	all->fresh_bytes = place == NO_TAKER || driver->has_policy ?
+				   0 :
+				   ((__s64)CREDIT_PAGES << config.page_shift) - (__s64)bytes;
 	return 0;
 }
 
@@ -238,7 +263,7 @@ __noinline int note_waker(__u64 node, __u64 row, __u64 is_target, __u64 gfp)
 		note_limits(waker,
 			    state && state->failed ? state->failed_nodemask : task_binding(task),
 			    task_cpuset(task));
-	all->culprit.credit_bytes = 0;
+	all->culprit.credit_bytes = all->fresh_bytes = 0;
 	if (!is_target)
 		return 0;
 	survey = gfp ? survey_for_driver(waker, node, gfp) : SURVEY(ROOM_IRRELEVANT, NO_NODE, 0ULL);
@@ -263,6 +288,6 @@ int BPF_PROG(kswapd_woken, int node_id, int zone, int order, unsigned int gfp)
 	node_at(node)->kswapd_is_for_huge = is_for_huge_page(order, gfp);
 	/* User space looks only once a second, and a node can fill much faster than that. */
 	if (!node_has_room(node))
-		node_at(node)->is_short = true;
+		node_at(node)->is_short = takers_matter = true;
 	return note_waker(node, row, is_target, gfp);
 }

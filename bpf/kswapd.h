@@ -7,5 +7,8 @@
 /* User space makes it as long as the highest node id needs. */
 DEFINE_MAP(drivers, ARRAY, __u32, struct node_drivers, 1);
 
+/* Reclaim is explained anew after it has freed this many pages. */
+#define CREDIT_PAGES 256
+
 /* Give the node's kswapd its next culprit, once the last one's credit is used up. */
 int choose_next_driver(__u64 node);

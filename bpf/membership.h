@@ -23,7 +23,7 @@ __noinline __u32 visible_pid(__u64 task)
 {
 	__u64 pid;
 
-	if (!namespace_level)
+	if (config.in_first_namespace || !namespace_level)
 		return READ(task_struct, task, pid);
 	pid = READ_ADDRESS(task_struct, task, thread_pid);
 	if (READ(pid, pid, level) < namespace_level ||
@@ -38,13 +38,10 @@ static __always_inline __u64 leader_of(__u64 task)
 }
 
 /* A task has a cgroup in each hierarchy of cgroup v1, and its css_set has a list of them all. */
-__noinline __u64 cgroup_v1_of(__u64 set)
+static __always_inline __u64 cgroup_v1_of(__u64 set)
 {
 	__u64 head = FIELD_ADDRESS(css_set, set, cgrp_links), link = head;
 
-	/* Before 6.8 the verifier checks this function even where nothing calls it. */
-	if (!config.cgroup_hierarchy)
-		return 0;
 	for (int i = 0; i < MOST_HIERARCHIES; i++) {
 		__u64 cgroup;
 
@@ -60,7 +57,7 @@ __noinline __u64 cgroup_v1_of(__u64 set)
 	return 0;
 }
 
-static __always_inline __u64 cgroup_of(__u64 task)
+__noinline __u64 cgroup_of(__u64 task)
 {
 	__u64 set = READ_ADDRESS(task_struct, task, cgroups);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Pages that move between nodes, and the hint faults that make the balancer move them. */
+#include "entry.h"
 #include "stalls.h"
 
 #define HISTORY_BITS 16
@@ -113,11 +114,9 @@ static __always_inline __u64 move_key(__u64 page, __u64 old, enum migration_reas
 		    0);
 }
 
-SEC("fentry")
-int BPF_PROG(page_moved, const void *new_folio, const void *old_folio)
+ENTRY_PROG(page_moved)
 {
-	__u64 task = bpf_get_current_task(), page = address_of(new_folio),
-	      old = address_of(old_folio);
+	__u64 task = bpf_get_current_task(), page = ENTRY_ARGUMENT(0), old = ENTRY_ARGUMENT(1);
 	__u64 bytes = page_bytes(old, word_at(old)), row;
 	struct task_state *state = state_find(task);
 	__u32 reason;
@@ -146,15 +145,14 @@ int BPF_PROG(page_moved, const void *new_folio, const void *old_folio)
 	return 0;
 }
 
-SEC("fentry")
-int BPF_PROG(page_remapped, const void *folio, const void *vma)
+ENTRY_PROG(page_remapped)
 {
 	struct task_state *state = state_find(bpf_get_current_task());
 	__u64 owner, row;
 
-	if (!state || state->moved_page != address_of(folio))
+	if (!state || state->moved_page != ENTRY_ARGUMENT(0))
 		return 0;
-	owner = mapping_owner(address_of(vma));
+	owner = mapping_owner(ENTRY_ARGUMENT(1));
 	row = owner ? target_row(owner) : ROW_NONE;
 	if (row) {
 		state->moved_what |= WHAT(0, 0, 0, MOVE_OF_OWN_PAGE, 0, 0, 0);
@@ -163,10 +161,10 @@ int BPF_PROG(page_remapped, const void *folio, const void *vma)
 	return 0;
 }
 
-/* The node argument is where the page is after migration, so take locality from the flags. */
-SEC("fentry")
-int BPF_PROG(hint_fault, int last_cpupid, int node, unsigned int pages, int flags)
+/* The second argument is the page's node after migration, so take locality from the flags. */
+ENTRY_PROG(hint_fault)
 {
+	__u32 pages = ENTRY_ARGUMENT(2), flags = ENTRY_ARGUMENT(3);
 	struct bank *bank = this_bank(BANK_HINT);
 	__u64 row = bank ? bank_row(bank, bpf_get_current_task()) : ROW_NONE;
 	bool remote = !(flags & TNF_FAULT_LOCAL);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What reclaim did with the pages and for whom. */
 #include "culprits.h"
+#include "entry.h"
 #include "files.h"
 
 #define NR_UNMAPPED 1024
@@ -43,30 +44,59 @@ __noinline __u64 share_large_folio(__u32 node, __u64 file, __u64 bytes)
 	return bytes;
 }
 
+/* Whether kswapd evicts a single page for the same culprit as the last. If so, that is charged. */
+static __always_inline bool charge_like_last(const struct bank *bank, __u64 flags)
+{
+	__u32 node = node_in_flags(flags);
+	struct node_drivers *all;
+
+	if (flags_compound(flags) || bank->file.node != node || !(CURRENT(flags) & PF_KSWAPD))
+		return false;
+	all = bpf_map_lookup_elem(&drivers, &node);
+	if (!all || all->culprit.explanation != bank->file.explanation ||
+	    all->culprit.credit_bytes < config.page_bytes)
+		return false;
+	all->culprit.credit_bytes -= config.page_bytes;
+	return true;
+}
+
 /* Every eviction is counted, since the files of a target are often pushed out by others. */
 SEC("tp_btf")
 int BPF_PROG(cache_deleted, const struct page *page)
 {
-	__u64 flags, file, bytes;
+	__u64 flags, file, bytes, node;
 	__u32 index = epoch + BANK_EVICT;
+	const struct inode *inode;
 	struct counter *counter;
 	struct culprit *culprit;
 	struct bank *bank;
 
-	/* The verifier searches all of BTF on each path that loads these pointers, so do it first.
-	 */
-	file = file_id(page->mapping->host);
-	barrier_var(file);
+	/* The verifier searches all of BTF on each path that loads this pointer, so do it first. */
+	inode = page->mapping->host;
+	barrier_var(inode);
 	flags = *(const __u64 *)page;
 	bank = bpf_map_lookup_elem(&banks, &(__u32){ index });
-	culprit = bank ? find_culprit(bank, index, node_in_flags(flags)) : NULL;
+	if (!bank)
+		return 0;
+	if (!is_last_file(&bank->file, inode)) {
+		take_file(&bank->file, inode);
+	} else if (charge_like_last(bank, flags)) {
+		bank->file.more_pages++;
+		return 0;
+	}
+	bank_settle(bank, config.page_bytes);
+	file = bank->file.id;
+	bank->file.node = node = node_in_flags(flags);
+	bank->file.explanation = 0;
+	culprit = find_culprit(bank, index, node);
 	if (!culprit)
 		return 0;
 	bytes = typed_page_bytes(page, flags);
 	if ((__s64)bytes > culprit->credit_bytes && WHAT_KIND(culprit->what) == RECLAIMER_KSWAPD)
 		bytes = share_large_folio(WHAT_NODE(culprit->what), file, bytes);
-	counter = bank_counter(bank, culprit->row + file + WHAT_NODE(culprit->what), culprit->row,
-			       culprit->what, file);
+	bank->file.explanation = culprit->explanation;
+	bank->file.slot = culprit->row + file + WHAT_NODE(culprit->what);
+	counter = bank_counter(bank, bank->file.slot, culprit->row, culprit->what, file);
 	keep_least_free(counter, culprit->free_bytes);
 	culprit->credit_bytes -= bytes;
 	counter->bytes += bytes;
@@ -75,18 +105,16 @@ int BPF_PROG(cache_deleted, const struct page *page)
 	return 0;
 }
 
-SEC("fentry")
-int BPF_PROG(page_unmapped, const void *folio, const void *vma)
+ENTRY_PROG(page_unmapped)
 {
 	struct unmapped *slot;
-	__u64 page, owner;
+	__u64 page = ENTRY_ARGUMENT(0), owner;
 
-	if (!flags_swap_backed(*(const __u64 *)folio) || !(CURRENT(flags) & PF_MEMALLOC))
+	if (!flags_swap_backed(word_at(page)) || !(CURRENT(flags) & PF_MEMALLOC))
 		return 0;
-	page = address_of(folio);
 	slot = unmapped_slot(page);
 	/* Of the processes that share a page, the first target gets it. */
-	owner = slot->page == page && slot->row ? 0 : mapping_owner(address_of(vma));
+	owner = slot->page == page && slot->row ? 0 : mapping_owner(ENTRY_ARGUMENT(1));
 	if (owner)
 		*slot = (struct unmapped){ page, target_row(owner) };
 	return 0;
@@ -118,8 +146,7 @@ __noinline int count_swapped(__u64 page, __u64 bytes, __u64 culprit_row, __u64 r
 	return note_free_bytes(owner, what, culprit_row, SURVEY_FREE_BYTES(survey));
 }
 
-SEC("raw_tp")
-int BPF_PROG(page_written, __u64 page)
+static __always_inline int page_written(__u64 page)
 {
 	__u64 flags = word_at(page), bytes;
 	struct culprit *culprit = culprit_on(node_in_flags(flags));
@@ -162,8 +189,7 @@ int batch_began_in_mode(__u64 *ctx)
 	return batch_taken(ctx[4], ctx[5], ctx[7]);
 }
 
-SEC("raw_tp")
-int BPF_PROG(batch_ended, unsigned int node)
+static __always_inline int batch_ended(__u32 node)
 {
 	struct task_state *state = state_find(bpf_get_current_task());
 	struct culprit *culprit;
@@ -183,4 +209,14 @@ int BPF_PROG(batch_ended, unsigned int node)
 	}
 	state_release(state);
 	return 0;
+}
+
+/*
+ * One program serves both tracepoints, so that the search for a culprit is verified once.
+ * The first argument is a node's number for the one, and a page's address for the other.
+ */
+SEC("raw_tp")
+int BPF_PROG(reclaim_worked, __u64 subject)
+{
+	return subject < NODE_IDS ? batch_ended(subject) : page_written(subject);
 }

@@ -241,6 +241,7 @@ struct culprit {
 	__u64 what; /* the key of SERIES_RECLAIMED for a page that is dropped */
 	__u64 free_bytes; /* on that key's peer */
 	__s64 credit_bytes; /* how much more may be freed before it is worked out again */
+	__u64 explanation; /* for kswapd, a number that changes whenever the above is worked out */
 	__u64 reclaim_state; /* the address of the task's, which differs with the kind of reclaim */
 };
 
@@ -264,16 +265,36 @@ struct slot {
 	struct counter value;
 };
 
+/* The file that a bank last counted a page of. Files are mostly read and evicted in long runs. */
+struct last_file {
+	__u64 inode, number, generation;
+	__u64 id;
+	__u64 node, slot; /* where that page was counted */
+	__u64 explanation; /* which of kswapd's on that node it was evicted for; 0 for none */
+	__u64 more_pages; /* single ones like it, which are not yet in that slot */
+};
+
 struct bank {
 	__u64 task; /* the last task seen here, ... */
 	__u64 row; /* ... its row, ... */
-	__u32 generation; /* ... and the generation of its mark then */
-	__u32 busy;
+	__u64 generation; /* ... and the generation of its mark then */
+	__u64 busy;
 	__u64 bystander_row; /* the row that names that task if it is no target; 0 until needed */
 	__u64 preempt_count_address; /* this CPU's, once it is known */
 	struct culprit culprit; /* of that task's own reclaim */
+	struct last_file file;
 	struct slot slots[BANK_SLOTS];
 };
+
+/* The programs do this before they count any other page, and user space before it reads. */
+static inline __attribute__((always_inline)) void bank_settle(struct bank *bank, __u64 page_bytes)
+{
+	struct counter *counter = &bank->slots[bank->file.slot % BANK_SLOTS].value;
+
+	counter->count += bank->file.more_pages;
+	counter->bytes += bank->file.more_pages * page_bytes;
+	bank->file.more_pages = 0;
+}
 
 /* PIDs are those of numatrace's namespace, and 0 for a task outside it. */
 struct task_name {
@@ -368,9 +389,11 @@ struct config {
 	__u32 cgroup_hierarchy; /* the id of one of cgroup v1; 0 for cgroup v2 */
 	__u32 page_bytes;
 	__u32 nr_nodes;
+	__u16 node_mask; /* of the node in page->flags, once it is shifted down */
 	__u8 target;
 	__u8 grouping;
 	__u8 follows_cgroups; /* the target or the rows depend on them */
+	__u8 in_first_namespace; /* of PIDs, if /proc shows that. It spares the verifier work */
 	__u8 page_shift;
 	__u8 nodemask_bytes; /* as many as the highest node id needs */
 	__u8 node_shift; /* of the node in page->flags; 0 if it has none */
@@ -431,6 +454,7 @@ struct node_state {
 	__u8 has_cpus;
 	__u8 is_movable_only;
 	__u8 kswapd_is_for_huge; /* the programs set this whenever kswapd is woken */
+	__u8 has_takers; /* and this while the node's drivers hold samples */
 };
 
 #define NR_TAKERS 256
@@ -450,6 +474,8 @@ struct driver {
 
 struct node_drivers {
 	struct culprit culprit; /* for whom kswapd is working now */
+	__s64 fresh_bytes; /* how much more may be charged to it before the nodes are looked at
+			      again */
 	struct culprit shrinker; /* for whom slab was last shrunk, ... */
 	__u64 shrunk_ns; /* ... and when */
 	__u64 last_waker; /* a row */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which of node_reclaim()'s conditions keeps it from starting a pass. It has no tracepoint. */
+#include "entry.h"
 #include "nodes.h"
 #include "tasks.h"
 
@@ -32,17 +33,16 @@ static __always_inline enum skip_cause obstacle(__u64 pgdat, __u32 node, __u32 g
 }
 
 /* The allocation hook uses the answer if no pass follows and the page goes elsewhere. */
-SEC("fentry")
-int BPF_PROG(node_reclaim_considered, void *node_data, unsigned int gfp)
+ENTRY_PROG(node_reclaim_considered)
 {
 	struct task_state *state = state_of_target();
-	__u64 pgdat = address_of(node_data);
+	__u64 pgdat = ENTRY_ARGUMENT(0);
 
 	/* The first node that an attempt asks about is the wanted one. */
 	if (!state || state->skip_known)
 		return 0;
 	state->skip_known = true;
 	state->skip_node = READ(pglist_data, pgdat, node_id);
-	state->skip_cause = obstacle(pgdat, state->skip_node, gfp);
+	state->skip_cause = obstacle(pgdat, state->skip_node, ENTRY_ARGUMENT(1));
 	return 0;
 }

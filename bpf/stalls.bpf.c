@@ -2,6 +2,7 @@
 /* Every way in which memory management makes a task wait. */
 #include "stalls.h"
 
+#include "entry.h"
 #include "events.h"
 
 /* User space remembers a row's name for some seconds after it was last given. */
@@ -93,7 +94,9 @@ __noinline __u32 bucket_of(__u64 ns)
 		__u64 shift = -(us >> step);
 
 		barrier_var(shift);
-		shift = (shift >> 63) * step;
+		shift >>= 63;
+		barrier_var(shift);
+		shift *= step;
 		us >>= shift;
 		bits += shift;
 	}
@@ -179,6 +182,19 @@ __noinline __u64 recent_survey(__u64 place, __u64 now_ns, __u64 node, __u64 node
 	return state->survey;
 }
 
+__noinline __u64 pressure_key(__u32 kind, __u64 survey, __u32 order, __u32 gfp, __u32 node)
+{
+	__u32 room = SURVEY_ROOM(survey);
+
+	if (order && room == ROOM_NONE && node_has_room(node))
+		room = ROOM_FRAGMENTED;
+	/* A pool grows under a nodemask of the kernel's own making, which is nobody's policy. */
+	if (order > COSTLY_ORDER && room == ROOM_BARRED_BY_POLICY && !(~gfp & gfp_masks.pool))
+		room = ROOM_BARRED_BY_REQUEST;
+	return WHAT(SERIES_PRESSURE, kind, room, is_for_huge_page(order, gfp), node,
+		    SURVEY_NODE(survey), 0);
+}
+
 /* Count state->amount of reclaim or compaction under what the other nodes had free during it. */
 static __always_inline void count_pressure(struct task_state *state, enum reclaimer kind,
 					   __u32 node, __u64 nodemask, __u32 gfp, __u32 order)
@@ -254,8 +270,7 @@ int BPF_PROG(node_reclaim_began, int node, int order, unsigned int gfp)
 }
 
 /* A write to a node's reclaim file fires node reclaim's tracepoints, but stalls no allocation. */
-SEC("fentry")
-int BPF_PROG(proactive_began)
+ENTRY_PROG(proactive_began)
 {
 	return begin(TIMER_PROACTIVE);
 }
@@ -337,8 +352,7 @@ int BPF_PROG(reclaim_ended, unsigned long freed_pages)
 }
 
 /* Some kernels call this function on most returns to user space, with nothing to do. */
-SEC("fentry")
-int BPF_PROG(over_high_began)
+ENTRY_PROG(over_high_began)
 {
 	if (!CURRENT(memcg_nr_pages_over_high))
 		return 0;
@@ -380,8 +394,7 @@ int BPF_PROG(compaction_ended, unsigned int gfp, unsigned int order, unsigned in
 	return 0;
 }
 
-SEC("fentry")
-int BPF_PROG(scan_began)
+ENTRY_PROG(scan_began)
 {
 	return begin(STALL_NUMA_SCAN);
 }
@@ -392,8 +405,7 @@ int BPF_PROG(scan_ended)
 	return end(STALL_NUMA_SCAN, true);
 }
 
-SEC("fentry")
-int BPF_PROG(swap_fault_began)
+ENTRY_PROG(swap_fault_began)
 {
 	return begin(STALL_SWAP_IN);
 }

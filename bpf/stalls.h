@@ -18,19 +18,8 @@ int end_numa_migration(void);
 /* Count a page that direct compaction handed straight to the running task. */
 int count_captured(__u64 page, __u64 order, __u64 gfp);
 
-static __always_inline __u64 pressure_key(enum reclaimer kind, __u64 survey, __u32 order, __u32 gfp,
-					  __u32 node)
-{
-	__u32 room = SURVEY_ROOM(survey);
-
-	if (order && room == ROOM_NONE && node_has_room(node))
-		room = ROOM_FRAGMENTED;
-	/* A pool grows under a nodemask of the kernel's own making, which is nobody's policy. */
-	if (order > COSTLY_ORDER && room == ROOM_BARRED_BY_POLICY && !(~gfp & gfp_masks.pool))
-		room = ROOM_BARRED_BY_REQUEST;
-	return WHAT(SERIES_PRESSURE, kind, room, is_for_huge_page(order, gfp), node,
-		    SURVEY_NODE(survey), 0);
-}
+/* The key of SERIES_PRESSURE for work of this kind on a node, given a survey of the others. */
+__u64 pressure_key(__u32 kind, __u64 survey, __u32 order, __u32 gfp, __u32 node);
 
 /* @pressure is what pressure_key() made of the survey. */
 static __always_inline void culprit_set(struct culprit *culprit, __u64 row, bool is_charged,

@@ -5,22 +5,23 @@
  */
 #include "tasks.h"
 
-/* A task's state is in one of this many places, from the one that its address hashes to. */
+/* A task's address hashes to a group of this many places, and its state is in one of them. */
 #define PLACES 8
 
 struct task_state states[NR_STATES];
 
 static __always_inline __u64 first_place(__u64 task)
 {
-	return task * GOLDEN_RATIO >> 32;
+	return (task * GOLDEN_RATIO >> 32) % (NR_STATES / PLACES) * PLACES;
 }
 
 __noinline __u64 state_place(__u64 task)
 {
 	__u64 first = first_place(task);
 
+	barrier_var(first);
 	for (int i = 0; i < PLACES; i++)
-		if (state_at(first + i)->task == task)
+		if (states[first + i].task == task)
 			return first + i;
 	return NO_STATE;
 }

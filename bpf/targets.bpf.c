@@ -29,16 +29,18 @@ static __always_inline __u64 cgroup_id_of(__u64 task)
 	return READ(cgroup, cgroup, kn, id);
 }
 
+static __always_inline __u64 row_from(__u64 task, __u64 process, __u64 cgroup_id)
+{
+	return config.grouping == BY_THREAD ? identity(task) :
+					      process ^ (cgroup_id << PID_BITS) % ROW_NAMED;
+}
+
 __noinline __u64 named_row(__u64 task)
 {
-	__u64 leader = leader_of(task), row, key;
+	__u64 leader = leader_of(task);
 	struct task_name name = { .process = identity(leader), .cgroup_id = cgroup_id_of(task) };
+	__u64 row = row_from(task, name.process, name.cgroup_id), key = in_epoch(row);
 
-	if (config.grouping == BY_THREAD)
-		row = identity(task);
-	else
-		row = name.process ^ (name.cgroup_id << PID_BITS) % ROW_NAMED;
-	key = in_epoch(row);
 	if (bpf_map_lookup_elem(&task_names, &key))
 		return row;
 	name.pid = visible_pid(leader);
@@ -102,7 +104,10 @@ int BPF_PROG(task_forked, __u64 parent, __u64 task)
 SEC("raw_tp")
 int BPF_PROG(task_renamed, __u64 task, const char *comm)
 {
-	__u64 key = in_epoch(target_row(task));
+	/* Another task has a name only if it has had to be blamed for something. */
+	__u64 row =
+		target_row(task) ?: row_from(task, identity(leader_of(task)), cgroup_id_of(task));
+	__u64 key = in_epoch(row);
 	struct task_name *name = bpf_map_lookup_elem(&task_names, &key);
 
 	if (name && leader_of(task) == task)
@@ -173,6 +178,7 @@ int BPF_PROG(task_exited)
 SEC("raw_tp")
 int BPF_PROG(cgroup_changed)
 {
-	__sync_fetch_and_add(&cgroup_moves, 1);
+	if (config.follows_cgroups)
+		__sync_fetch_and_add(&cgroup_moves, 1);
 	return 0;
 }

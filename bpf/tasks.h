@@ -31,9 +31,9 @@ static __always_inline struct mark *mark_of(__u64 task)
 	return &marks[(task >> 11) % NR_MARKS];
 }
 
-static __always_inline __u32 generation_of(__u64 task)
+static __always_inline __u64 generation_of(__u64 task)
 {
-	return mark_of(task)->generation + (config.follows_cgroups ? cgroup_moves : 0);
+	return (__u64)mark_of(task)->generation + cgroup_moves;
 }
 
 /* Whether bank->row is that of the task. */
@@ -45,7 +45,7 @@ static __always_inline bool bank_knows(const struct bank *bank, __u64 task)
 /* target_row() of the running task, at the cost of two comparisons if it was here last. */
 static __always_inline __u64 bank_row(struct bank *bank, __u64 task)
 {
-	__u32 generation = generation_of(task);
+	__u64 generation = generation_of(task);
 
 	if (bank->task != task || bank->generation != generation) {
 		bank->row = target_row(task);

@@ -45,7 +45,8 @@ static void expect_neighbour_blamed(struct __test_metadata *_metadata, const cha
 	child_await(&server, "step 1");
 	traced = trace_start("%s -p %d", options, server.pid);
 	evicted = node_cache(0);
-	backup = child_start("exec load name=backup cpus=0 bind=0 touch=128M wait");
+	/* It takes its name only after it has been seen. */
+	backup = child_start("exec load cpus=0 bind=0 touch=4M name=backup touch=124M wait");
 	child_await(&backup, "step 1");
 	child_finish(&backup);
 	evicted -= node_cache(0);
@@ -119,6 +120,32 @@ SCENARIO(a_cgroup_limit_is_the_readers_own_doing)
 	EXPECT_GT(sum_where(row, "refaults", "bytes", ALL), 32 * MIB);
 	EXPECT_EQ(sum_where(row, "reclaimed", "bytes", ALL),
 		  sum_where(row, "pressure", "freed_bytes", "by=memcg_reclaim room=irrelevant"));
+}
+
+/* The service runs so. Debian's kernels then refuse every kprobe. */
+SCENARIO(swapping_is_counted_without_cap_sys_admin)
+{
+	const char *enter = make_cgroup("swapping");
+	int64_t pages = -vmstat("pswpout");
+	json_t *summary, *entry;
+	size_t i;
+
+	set_swap(true);
+	must("load touch=1M");
+	/* At memory.max the kernel kills the load when the swap disk is slow. Here it waits. */
+	set_file(CGROUPS "swapping/memory.high", "24M");
+	summary = last_json_line(must("setpriv --bounding-set -sys_admin numatrace -j -- "
+				      "sh -c '%s load cpus=0 touch=32M again'",
+				      enter));
+	pages += vmstat("pswpout");
+	set_swap(false);
+	EXPECT_WITHIN(sum_where(summary, "totals.swapped_out", "bytes", ALL), pages * getpagesize(),
+		      2);
+	EXPECT_GT(number_at(summary, "totals.stalls.swap_in.count"), 0);
+	json_array_foreach(json_at(summary, "unavailable"), i, entry) {
+		EXPECT_FALSE(strstr(string_at(entry, "reason"), "refused"));
+		EXPECT_FALSE(strstr(string_at(entry, "reason"), "would not"));
+	}
 }
 
 SCENARIO(a_swapped_server_knows_its_neighbour_when_it_swaps_in)
@@ -284,6 +311,7 @@ SCENARIO(a_kernel_thread_frees_memory_but_stalls_nobody)
 	EXPECT_EQ(0, sum_where(thread, "stall_histogram", "count", ALL));
 	EXPECT_EQ(0, sum_where(thread, "pressure", "count", "by=node_reclaim"));
 	EXPECT_EQ(0, sum_where(thread, "pressure", "ns", ALL));
+	EXPECT_FALSE(strstr(traced.tracer.out, " 0 stalls"));
 }
 
 TEST_HARNESS_MAIN

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "util/text.h"
 #include "util/units.h"
 
+#define FIRST_PID_NAMESPACE_INODE 0xeffffffcU /* fixed by the kernel */
 #define MOST_NAMED_PIDS 5
 
 int64_t stat_field(const char *stat, int field)
@@ -90,6 +92,13 @@ bool process_view_is_ours(void)
 
 	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
 	       strtol(self, NULL, 10) == getpid();
+}
+
+bool process_in_first_namespace(void)
+{
+	struct stat status;
+
+	return !stat("/proc/self/ns/pid", &status) && status.st_ino == FIRST_PID_NAMESPACE_INODE;
 }
 
 int process_report_gone(const int *pids, size_t count, bool others_remain)

@@ -47,6 +47,8 @@ int64_t process_age_ns(int64_t start_ticks);
 
 /* Whether /proc shows our own PID namespace. */
 bool process_view_is_ours(void);
+/* Whether /proc shows that we run in the machine's own PID namespace. */
+bool process_in_first_namespace(void);
 
 /*
  * Say in one line which of the PIDs that the user gave do not exist. A server's workers come and

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define NR_CHAINS 4096
 
 /*

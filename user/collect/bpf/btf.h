@@ -4,6 +4,8 @@
 
 #include "util/base.h"
 
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
 struct btf;
 struct kernel_types;
 

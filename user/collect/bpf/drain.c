@@ -36,6 +36,13 @@ void drain_close(struct drain *drain)
 	*drain = (struct drain){};
 }
 
+int drain_await_programs(const struct drain *drain)
+{
+	uint32_t zero = 0;
+
+	return bpf_map_update_elem(drain->barrier_fd, &zero, &drain->inner_fd, BPF_ANY);
+}
+
 void drain_switch(struct drain *drain)
 {
 	__atomic_store_n(&drain->bpf->bss->epoch, NR_BANKS - drain->bpf->bss->epoch,
@@ -126,6 +133,8 @@ static int take_banks(const struct drain *drain, struct batch *batch)
 	banks = xcalloc(cpus, sizeof(*banks));
 	for (uint32_t index = first; !err && index < first + NR_BANKS; index++) {
 		err = bpf_map_lookup_elem(fd, &index, banks);
+		for (int i = 0; i < cpus; i++)
+			bank_settle(&banks[i], drain->bpf->rodata->config.page_bytes);
 		for (int i = 0; !err && i < cpus * BANK_SLOTS; i++) {
 			const struct slot *slot = &banks[i / BANK_SLOTS].slots[i % BANK_SLOTS];
 
@@ -166,8 +175,7 @@ static int take_drivers(const struct drain *drain, struct batch *batch)
 int drain_take(struct drain *drain, struct batch *batch)
 {
 	const struct numatrace_bpf *bpf = drain->bpf;
-	uint32_t zero = 0;
-	int err = bpf_map_update_elem(drain->barrier_fd, &zero, &drain->inner_fd, BPF_ANY);
+	int err = drain_await_programs(drain);
 
 	*batch = (struct batch){};
 	err = err ?: take_banks(drain, batch);

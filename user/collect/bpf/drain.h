@@ -39,6 +39,8 @@ struct drain {
 
 int drain_open(struct drain *drain, struct numatrace_bpf *bpf);
 void drain_close(struct drain *drain);
+/* Return once every program that is running now has finished. */
+int drain_await_programs(const struct drain *drain);
 
 /* End the epoch: from this instant the programs count into the other one. */
 void drain_switch(struct drain *drain);

@@ -58,6 +58,7 @@ static void probe_node_field(struct features *features, const struct kernel_type
 				"the kernel lacks CONFIG_SPARSEMEM_VMEMMAP");
 	else if (nodes > 1)
 		features->config.node_shift = 64 - __builtin_ctzll(nodes);
+	features->config.node_mask = features->config.node_shift ? nodes - 1 : 0;
 }
 
 /* Where x86 keeps it among the per-CPU variables, or a negative number. */
@@ -127,6 +128,9 @@ static void probe_registers(struct features *features, const struct kernel_types
 					"numatrace does not know this machine's registers");
 		features->config.argument_offsets[i] = offset;
 	}
+	features->has_fast_kprobes = types_has_member(types, "pt_regs", x86[0]) &&
+				     types_has_struct(types, "optimized_kprobe") &&
+				     types_has_struct(types, "trace_kprobe");
 }
 
 static bool has_function(const void *types, const char *name)
@@ -145,9 +149,10 @@ void layout_probe(struct features *features, const struct kernel_types *types)
 	probe_first_members(features, types);
 	config->capture_in_control = types_takes_struct(types, "try_to_compact_pages", 5);
 	features->early_lru_gen = lru_gen_has_mode_rule(has_function, types) == 0;
+	features->task_iterator_id = types_function_id(types, "bpf_iter_task");
 	features->has_mapping_tree = types_has_member(types, "mm_struct", "mm_rb");
 	features->iterates_one_task = types_has_member(types, "bpf_iter_aux_info", "task");
-	if (!types_function_id(types, "bpf_iter_task"))
+	if (!features->task_iterator_id)
 		feature_disable(features, FEATURE_POLICIES,
 				"the kernel has no iterator over tasks");
 	probe_node_field(features, types);

@@ -16,6 +16,7 @@
 #include "collect/bpf/permission.h"
 #include "collect/bpf/policies.h"
 #include "sys/process.h"
+#include "util/text.h"
 
 #define ENOTSUPP 524 /* internal to the kernel, but a failed attach returns it */
 #define NAME_SIZE 64
@@ -32,16 +33,19 @@ static struct {
 static int prepare_load(struct bpf_program *program, struct bpf_prog_load_opts *options,
 			long unused)
 {
-	static const uint8_t none_summoned[NR_SUMMONS];
 	const struct features *features = loading.features;
 
 	(void)unused;
+	if (program == policies_program(loading.loader->bpf, features)) {
+		options->attach_btf_id = features->task_iterator_id;
+		return postpone(&loading.loader->policies, program, options);
+	}
 	for (size_t i = 0; i < nr_hooks; i++) {
 		if (!features->ways[i] ||
 		    strcmp(features->ways[i]->program, bpf_program__name(program)) != 0)
 			continue;
 		options->attach_btf_id = features->target_ids[i];
-		if (!occasion_is_due(hooks[i].when, none_summoned, true))
+		if (!loading.loader->was_due[i])
 			return postpone(&loading.loader->postponed[i], program, options);
 	}
 	return 0;
@@ -55,6 +59,7 @@ static void take_over_targets(void)
 	libbpf_register_prog_handler("fentry", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &options);
 	libbpf_register_prog_handler("fexit", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, &options);
 	libbpf_register_prog_handler("tp_btf", BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP, &options);
+	libbpf_register_prog_handler("iter/task", BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER, &options);
 }
 
 static int take_log(enum libbpf_print_level level, const char *format, va_list args)
@@ -81,6 +86,8 @@ static struct bpf_program *program_for(const struct loader *loader, const struct
 				       size_t index)
 {
 	enum feature feature = hooks[index].feature;
+	struct bpf_program *probed = NULL;
+	const char *name;
 
 	if (!features->ways[index] || !feature_on(features, feature))
 		return NULL;
@@ -89,7 +96,11 @@ static struct bpf_program *program_for(const struct loader *loader, const struct
 	if (hooks_attempts(features) ? feature == FEATURE_ALLOCATIONS :
 				       feature == FEATURE_WANTED_NODE || feature == FEATURE_SKIPS)
 		return NULL;
-	return bpf_object__find_program_by_name(loader->bpf->obj, features->ways[index]->program);
+	name = features->ways[index]->program;
+	if (features->has_fast_kprobes)
+		probed = bpf_object__find_program_by_name(loader->bpf->obj,
+							  PHRASE("%s_probed", name));
+	return probed ?: bpf_object__find_program_by_name(loader->bpf->obj, name);
 }
 
 static void configure(struct numatrace_bpf *bpf, const struct features *features)
@@ -102,6 +113,7 @@ static void configure(struct numatrace_bpf *bpf, const struct features *features
 	/* Under --stalls-only that feature is off, but kswapd's wakers are still told apart. */
 	if (config->sees_allocations && !feature_on(features, FEATURE_INTERRUPTS))
 		config->preempt_count_home = PREEMPT_HIDDEN;
+	config->in_first_namespace = process_in_first_namespace();
 	config->sees_attempts = hooks_attempts(features);
 	config->sees_owners = feature_on(features, FEATURE_MIGRATION_OWNER);
 	if (config->target != TARGET_PIDS)
@@ -117,6 +129,7 @@ static void configure(struct numatrace_bpf *bpf, const struct features *features
 /*
  * Open the programs. Returns the descriptor of the excerpt of the kernel's types, which
  * must stay open until they are loaded, or -1 if libbpf will search all of the types.
+ * Without a path it would search the modules' too, which needs CAP_SYS_ADMIN.
  */
 static int open_programs(struct loader *loader, const struct kernel_types *types)
 {
@@ -125,14 +138,32 @@ static int open_programs(struct loader *loader, const struct kernel_types *types
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	options.btf_custom_path = fd < 0 ? NULL : path;
+	options.btf_custom_path = fd < 0 ? BTF_PATH : path;
 	loader->bpf = numatrace_bpf__open_opts(&options);
 	if (fd < 0 || (loader->bpf && !excerpt_types(types, bpf_object__btf(loader->bpf->obj), fd)))
 		return fd;
 	close(fd);
 	numatrace_bpf__destroy(loader->bpf);
-	loader->bpf = numatrace_bpf__open();
+	options.btf_custom_path = BTF_PATH;
+	loader->bpf = numatrace_bpf__open_opts(&options);
 	return -1;
+}
+
+/* The kernel clears a new map. Into one of its own, libbpf would still copy 3 MiB of zeros. */
+static int load_with_new_variables(struct numatrace_bpf *bpf)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+	uint32_t size = bpf_map__value_size(bpf->maps.bss);
+	int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "variables", 4, size, 1, &options), err;
+
+	if (fd < 0)
+		return fd;
+	err = bpf_map__reuse_fd(bpf->maps.bss, fd) ?: numatrace_bpf__load(bpf);
+	if (!err && mmap(bpf->bss, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) ==
+			    MAP_FAILED)
+		err = -errno;
+	close(fd);
+	return err;
 }
 
 static int load(struct loader *loader, const struct features *features)
@@ -153,12 +184,14 @@ static int load(struct loader *loader, const struct features *features)
 				  feature_on(features, FEATURE_POLICIES));
 	for (size_t i = 0; i < nr_hooks; i++) {
 		program = program_for(loader, features, i);
-		if (program)
-			bpf_program__set_autoload(program, true);
+		if (!program)
+			continue;
+		bpf_program__set_autoload(program, true);
+		loader->was_due[i] = occasion_is_due_at_start(hooks[i].when, features->is_left_on);
 	}
 	loading.loader = loader;
 	loading.features = features;
-	return numatrace_bpf__load(loader->bpf);
+	return load_with_new_variables(loader->bpf);
 }
 
 /* Give up the feature whose program was refused, or everything if no program was named. */
@@ -187,6 +220,28 @@ static int run_once(const struct bpf_program *program)
 	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) ?: (int)run.retval;
 }
 
+/*
+ * On x86 a kprobe on a function's first instruction goes through ftrace, which then walks all of
+ * the kernel's functions. One just behind ftrace's call does not, and sees the same registers.
+ * That call ends at byte 5, or at 9 if an endbr64 leads. The kernel refuses the middle of it.
+ */
+static struct bpf_link *attach_kprobe(const struct bpf_program *program, const char *function)
+{
+#ifdef __x86_64__
+	static const size_t offsets[] = { 5, 9 };
+#else
+	static const size_t offsets[] = { 0 };
+#endif
+	struct bpf_link *link = NULL;
+
+	for (size_t i = 0; !link && i < ARRAY_SIZE(offsets); i++) {
+		LIBBPF_OPTS(bpf_kprobe_opts, options, .offset = offsets[i]);
+
+		link = bpf_program__attach_kprobe_opts(program, function, &options);
+	}
+	return link;
+}
+
 static int attach(struct loader *loader, size_t index, const struct bpf_program *program,
 		  const char *target)
 {
@@ -197,13 +252,13 @@ static int attach(struct loader *loader, size_t index, const struct bpf_program 
 	if (bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT)
 		*link = bpf_program__attach_raw_tracepoint(program, target);
 	else if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
-		*link = bpf_program__attach_kprobe(program, false, target);
+		*link = attach_kprobe(program, target);
 	else
 		*link = bpf_program__attach_trace(program);
 	return *link ? 0 : -errno;
 }
 
-int loader_attach(struct loader *loader, struct features *features)
+static int attach_due(struct loader *loader, struct features *features, bool are_kprobes)
 {
 	for (size_t i = 0; i < nr_hooks; i++) {
 		const struct postponed *postponed = &loader->postponed[i];
@@ -212,9 +267,10 @@ int loader_attach(struct loader *loader, struct features *features)
 						      program_for(loader, features, i);
 		int err;
 
-		if (!program ||
-		    (postponed->instructions &&
-		     !occasion_is_due(hooks[i].when, loader->bpf->bss->summoned, false)))
+		if (!program || (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE) != are_kprobes)
+			continue;
+		if (!loader->was_due[i] &&
+		    !occasion_is_due(hooks[i].when, loader->bpf->bss->summoned))
 			continue;
 		err = attach(loader, i, program, features->ways[i]->target);
 		if (!err)
@@ -227,6 +283,12 @@ int loader_attach(struct loader *loader, struct features *features)
 		return err;
 	}
 	return 0;
+}
+
+/* Soon after a kprobe is placed, the kernel makes it a jump, and all else waits for that. */
+int loader_attach(struct loader *loader, struct features *features)
+{
+	return attach_due(loader, features, false) ?: attach_due(loader, features, true);
 }
 
 static int find_and_attach(struct loader *loader, struct features *features)
@@ -256,6 +318,12 @@ int loader_start(struct loader *loader, struct features *features, struct kernel
 	if (err) {
 		types_close(types);
 		return err;
+	}
+	if (!may_open_perf_events()) {
+		features->has_fast_kprobes = false;
+		feature_disable(
+			features, FEATURE_FAILURES,
+			"it needs perf events, and so CAP_SYS_ADMIN or kernel.perf_event_paranoid=2");
 	}
 	/* Each failure takes one feature away before the next try, so the loop must end. */
 	while (feature_on(features, FEATURE_TASKS)) {
@@ -311,6 +379,7 @@ void loader_stop(struct loader *loader)
 	loader_detach(loader);
 	for (size_t i = 0; i < nr_hooks; i++)
 		postponed_free(&loader->postponed[i]);
+	postponed_free(&loader->policies);
 	numatrace_bpf__destroy(loader->bpf);
 	*loader = (struct loader){};
 }

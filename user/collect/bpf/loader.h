@@ -9,7 +9,9 @@
 struct loader {
 	struct numatrace_bpf *bpf;
 	struct bpf_link *links[MAX_HOOKS];
+	bool was_due[MAX_HOOKS]; /* at the start */
 	struct postponed postponed[MAX_HOOKS];
+	struct postponed policies; /* many traces never ask for one */
 };
 
 /*

@@ -34,7 +34,7 @@ static bool has_hit_high(void)
 	return false;
 }
 
-bool occasion_is_due(enum occasion occasion, const uint8_t *summoned, bool is_start)
+bool occasion_is_due(enum occasion occasion, const uint8_t *summoned)
 {
 	if (getenv("NUMATRACE_ATTACH_ALL"))
 		return true;
@@ -46,12 +46,23 @@ bool occasion_is_due(enum occasion occasion, const uint8_t *summoned, bool is_st
 	case ONCE_POOL_EXISTS:
 		return has_pool();
 	case ONCE_SLAB_MATTERS:
-		return summoned[SUMMON_SLAB] ||
-		       (is_start &&
-			file_read_field("SReclaimable", "/proc/meminfo") >= NOTABLE_SLAB_BYTES);
+		return summoned[SUMMON_SLAB];
 	case ONCE_LIMIT_IS_HIT:
-		return summoned[SUMMON_LIMIT] || (is_start && has_hit_high());
+		return summoned[SUMMON_LIMIT];
 	default:
 		return true;
 	}
+}
+
+bool occasion_is_due_at_start(enum occasion occasion, bool is_left_on)
+{
+	static const uint8_t none_summoned[NR_SUMMONS];
+
+	if (occasion_is_due(occasion, none_summoned))
+		return true;
+	/* A trace that is left on will see a shrinker some day, and should not attach just then. */
+	if (occasion == ONCE_SLAB_MATTERS)
+		return is_left_on ||
+		       file_read_field("SReclaimable", "/proc/meminfo") >= NOTABLE_SLAB_BYTES;
+	return occasion == ONCE_LIMIT_IS_HIT && has_hit_high();
 }

@@ -5,4 +5,5 @@
 #include "collect/bpf/hooks.h"
 
 /* @summoned is what the programs have called for, by enum summons. */
-bool occasion_is_due(enum occasion occasion, const uint8_t *summoned, bool is_start);
+bool occasion_is_due(enum occasion occasion, const uint8_t *summoned);
+bool occasion_is_due_at_start(enum occasion occasion, bool is_left_on);

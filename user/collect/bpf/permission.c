@@ -4,6 +4,9 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "util/base.h"
@@ -41,4 +44,14 @@ int check_permission(void)
 			    "the kernel is locked down, so BPF may not read it: boot with "
 			    "lockdown=integrity instead of confidentiality");
 	return 0;
+}
+
+bool may_open_perf_events(void)
+{
+	struct perf_event_attr event = { .type = PERF_TYPE_SOFTWARE,
+					 .size = sizeof(event),
+					 .config = PERF_COUNT_SW_DUMMY };
+	int fd = (int)syscall(SYS_perf_event_open, &event, -1, sched_getcpu(), -1, 0);
+
+	return fd >= 0 && !close(fd);
 }

@@ -20,14 +20,14 @@ struct bpf_program *policies_program(const struct numatrace_bpf *bpf,
 					    bpf->progs.policies_by_helper;
 }
 
-static void run(const struct bpf_program *program, const struct features *features, int pid)
+static void run(int program_fd, const struct features *features, int pid)
 {
 	union bpf_iter_link_info only = { .task.tid = pid };
-	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &only,
-		    .link_info_len = sizeof(only));
-	struct bpf_link *link =
-		bpf_program__attach_iter(program, features->iterates_one_task ? &options : NULL);
-	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &only,
+		    .iter_info_len = sizeof(only));
+	int link = bpf_link_create(program_fd, 0, BPF_TRACE_ITER,
+				   features->iterates_one_task ? &options : NULL);
+	int fd = link < 0 ? link : bpf_iter_create(link);
 	char nothing;
 
 	if (fd >= 0) {
@@ -35,7 +35,8 @@ static void run(const struct bpf_program *program, const struct features *featur
 			;
 		close(fd);
 	}
-	bpf_link__destroy(link);
+	if (link >= 0)
+		close(link);
 }
 
 static char *policy_words(const struct policy_answer *answer, const struct host *host)
@@ -74,21 +75,28 @@ static bool is_answered(const struct policy_query *query)
 	return true;
 }
 
-void policies_read(const struct numatrace_bpf *bpf, const struct features *features,
-		   const struct host *host, int pid, size_t count, const uint64_t *addresses,
-		   char **policies)
+int policies_read(struct loader *loader, struct features *features, const struct host *host,
+		  int pid, size_t count, const uint64_t *addresses, char **policies)
 {
-	struct policy_query *query = &bpf->bss->policy_query;
+	struct policy_query *query = &loader->bpf->bss->policy_query;
+	int fd;
 
 	if (!feature_on(features, FEATURE_POLICIES))
-		return;
+		return 0;
+	fd = postponed_load(&loader->policies);
+	if (fd < 0) {
+		feature_disable(features, FEATURE_POLICIES, "the kernel refused %s (%s)",
+				loader->policies.name, strerror(-fd));
+		return fd;
+	}
 	*query = (struct policy_query){ .tid = pid, .count = count };
 	memcpy(query->addresses, addresses, count * sizeof(*addresses));
 	for (int try = 0; try < TRIES && !is_answered(query); try++) {
 		if (try)
 			usleep(PAUSE_US);
-		run(policies_program(bpf, features), features, pid);
+		run(fd, features, pid);
 	}
 	for (size_t i = 0; i < count; i++)
 		policies[i] = policy_words(&query->answers[i], host);
+	return 0;
 }

@@ -35,14 +35,25 @@ int postpone(struct postponed *postponed, struct bpf_program *program,
 	return bpf_program__set_insns(program, nothing, ARRAY_SIZE(nothing));
 }
 
+int postponed_load(struct postponed *postponed)
+{
+	int fd;
+
+	if (postponed->program_fd)
+		return postponed->program_fd;
+	fd = bpf_prog_load(BPF_PROG_TYPE_TRACING, postponed->name, "GPL", postponed->instructions,
+			   postponed->count, &postponed->options);
+	if (fd > 0)
+		postponed->program_fd = fd;
+	return fd;
+}
+
 int postponed_attach(struct postponed *postponed)
 {
-	int fd = bpf_prog_load(BPF_PROG_TYPE_TRACING, postponed->name, "GPL",
-			       postponed->instructions, postponed->count, &postponed->options);
+	int fd = postponed_load(postponed);
 
 	if (fd < 0)
 		return fd;
-	postponed->program_fd = fd;
 	fd = bpf_raw_tracepoint_open(NULL, fd);
 	if (fd < 0)
 		return fd;

@@ -15,13 +15,15 @@ struct postponed {
 	size_t count;
 	const char *name;
 	struct bpf_prog_load_opts options;
-	int program_fd, link_fd; /* 0 until it is attached */
+	int program_fd, link_fd; /* 0 until it is loaded, and attached */
 };
 
 /* Call this just before libbpf would load @program, which has a target in BTF, with @options. */
 int postpone(struct postponed *postponed, struct bpf_program *program,
 	     struct bpf_prog_load_opts *options);
 
+/* Load it, unless that is done. Returns its descriptor or a negative errno. */
+int postponed_load(struct postponed *postponed);
 /* Load and attach it. Returns a negative errno on failure. */
 int postponed_attach(struct postponed *postponed);
 void postponed_detach(struct postponed *postponed);

@@ -14,11 +14,14 @@ struct features {
 	char reasons[NR_FEATURES][REASON_SIZE]; /* empty if the feature is available */
 	const struct way *ways[MAX_HOOKS]; /* how each of hooks[] attaches, or NULL */
 	uint32_t target_ids[MAX_HOOKS]; /* and to what, in the kernel's BTF */
+	uint32_t task_iterator_id; /* there too */
 	bool has_mapping_tree; /* a red-black tree, which a program can search by itself */
 	bool iterates_one_task; /* an iterator need not visit all tasks */
+	bool has_fast_kprobes; /* bpf/entry.h says what for */
 	bool early_lru_gen;
 	bool lru_gen_is_silent; /* it passes none of the tracepoints of a scan */
 	bool is_hot; /* the trace has --hot */
+	bool is_left_on; /* or --stalls-only */
 	struct gfp_layout gfp; /* if the BTF has none, the check at the start finds it */
 	struct config config; /* the part that depends on the kernel */
 };

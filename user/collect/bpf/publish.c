@@ -8,6 +8,19 @@
 /* The samples of who took from a node cover twice the gap that kswapd works in. */
 #define SAMPLES_IN_GAP (NR_TAKERS / 2)
 #define SAMPLE_MIN_BYTES (128 * KIB)
+/* Sampling begins this early, so that those who bring a node to its watermark are seen too. */
+#define SHORT_TIMES_ROOM 2
+
+static bool takers_matter(const struct host *now, const struct numatrace_bpf *bpf)
+{
+	host_for_each_node(node, now) {
+		const volatile struct node_state *state = &bpf->bss->nodes[node->id];
+
+		if (state->is_short || state->has_takers)
+			return true;
+	}
+	return false;
+}
 
 void publish_machine(const struct host *now, struct numatrace_bpf *bpf)
 {
@@ -16,12 +29,16 @@ void publish_machine(const struct host *now, struct numatrace_bpf *bpf)
 		struct node_state *state = &bpf->bss->nodes[node->id];
 
 		state->sampled_free_bytes = MAX(node->free_bytes, 0);
-		state->is_short = state->sampled_free_bytes <= state->room_bytes;
+		state->is_short = state->sampled_free_bytes <= SHORT_TIMES_ROOM * state->room_bytes;
 		state->has_memory = node->total_bytes != 0;
 		state->has_cpus = idset_next(&node->cpus, -1) >= 0;
 		idset_for_each(cpu, &node->cpus)
 			bpf->bss->cpu_nodes[cpu] = node->id;
 	}
+	__atomic_store_n(&bpf->bss->takers_matter, takers_matter(now, bpf), __ATOMIC_SEQ_CST);
+	/* A wake-up of kswapd may have set it between the look and the store. */
+	if (takers_matter(now, bpf))
+		bpf->bss->takers_matter = true;
 }
 
 void publish_room(const struct host *now, struct numatrace_bpf *bpf)

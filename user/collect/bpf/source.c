@@ -3,6 +3,7 @@
 #include "collect/source.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,9 @@
 #include "collect/bpf/targets.h"
 
 #define LONGEST_WATERMARK_GAP_NS (60 * NS_PER_S)
+/* The heap keeps this much spare while the programs load, and afterwards glibc's default. */
+#define LOADING_PAD_BYTES (16 * MIB)
+#define USUAL_PAD_BYTES (128 * KIB)
 
 static const char *const loss_names[NR_KERNEL_LOSSES] = {
 	[LOST_COUNTS] = "counts",
@@ -78,6 +82,7 @@ static int choose_features(struct bpf_source *self, const struct kernel_types *t
 	config->follows_cgroups = config->target == TARGET_CGROUP || request->by == BY_CGROUP;
 	config->files = request->files;
 	self->features.is_hot = request->hot;
+	self->features.is_left_on = request->stalls_only;
 	config->stall_events = request->on_stall != NULL;
 	config->stacks = request->stacks;
 	config->min_stall_ns = request->min_stall_ns;
@@ -211,8 +216,13 @@ static int read_counters(struct source *source, struct interval *interval, bool 
 
 static bool has_targets(struct source *source)
 {
-	return SELF(source)->shared->target->kind != TARGET_PIDS ||
-	       targets_remain(targets_fd(SELF(source)));
+	struct bpf_source *self = SELF(source);
+
+	if (self->shared->target->kind != TARGET_PIDS || targets_remain(targets_fd(self)))
+		return true;
+	/* The program that took the last target out has yet to count how it ended. */
+	drain_await_programs(&self->drain);
+	return false;
 }
 
 static bool has_target(struct source *source, int pid)
@@ -228,10 +238,11 @@ static void drop_target(struct source *source, int pid)
 static void read_policies(struct source *source, int pid, size_t count, const uint64_t *addresses,
 			  char **policies)
 {
-	const struct bpf_source *self = SELF(source);
+	struct bpf_source *self = SELF(source);
 
-	policies_read(self->loader.bpf, &self->features, &self->shared->now, pid, count, addresses,
-		      policies);
+	if (policies_read(&self->loader, &self->features, &self->shared->now, pid, count, addresses,
+			  policies))
+		list_unavailable(self);
 }
 
 static void stop(struct source *source)
@@ -276,7 +287,11 @@ struct source *bpf_source_start(struct collection *collection, const char **kern
 
 	self->shared = collection;
 	ledger_open(&self->ledger, collection);
+	/* libbpf reads the kernel's types after us, and can then reuse our pages. */
+	mallopt(M_TOP_PAD, LOADING_PAD_BYTES);
 	err = load_programs(self);
+	mallopt(M_TOP_PAD, USUAL_PAD_BYTES);
+	malloc_trim(0);
 	if (err == -ENOENT)
 		*kernel_lacks = "the kernel has no BTF";
 	else if (err == -ENOSYS || err == -EOPNOTSUPP)
