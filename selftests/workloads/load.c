@@ -5,6 +5,7 @@
  *	load cpus=0 bind=0 touch=64M where wait
  */
 #include <fcntl.h>
+#include <linux/mman.h>
 #include <numaif.h>
 #include <poll.h>
 #include <pthread.h>
@@ -113,7 +114,7 @@ static void touch_hugetlb(const char *size)
 {
 	memory_size = size_of(size);
 	memory = mmap(NULL, memory_size, PROT_READ | PROT_WRITE,
-		      MAP_SHARED | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+		      MAP_SHARED | MAP_ANONYMOUS | MAP_HUGETLB | MAP_HUGE_2MB, -1, 0);
 	check(memory != MAP_FAILED, "mmap");
 	bind_mapping(memory, memory_size);
 	write_all(memory, memory_size);
@@ -288,21 +289,30 @@ static void time_faults(const char *size)
 	printf("fault_ns %lld\n", (long long)(best / (int64_t)(memory_size / page_size)));
 }
 
-/* The fastest of two readings, in ns for each page. */
+static int64_t pages_allocated(void)
+{
+	return file_read_field("numa_hit", "/proc/vmstat") +
+	       file_read_field("numa_miss", "/proc/vmstat");
+}
+
+/* The fastest of two readings, in ns for each page, and how much of it was not in the cache. */
 static void time_reading(const char *path)
 {
-	int64_t best = INT64_MAX;
+	int64_t best = INT64_MAX, anew = 0, pages;
 	struct stat file;
 
 	check(!stat(path, &file), path);
+	pages = file.st_size / page_size;
 	for (int round = 0; round < 2; round++) {
-		int64_t start = now_ns(), ns;
+		int64_t before = pages_allocated(), start = now_ns(), ns;
 
 		read_file(path);
 		ns = now_ns() - start;
+		anew = ns < best ? pages_allocated() - before : anew;
 		best = ns < best ? ns : best;
 	}
-	printf("fault_ns %lld\n", (long long)(best / (int64_t)(file.st_size / page_size)));
+	printf("fault_ns %lld\n", (long long)(best / pages));
+	printf("anew_percent %lld\n", (long long)(100 * anew / pages));
 }
 
 static void set_policy(int mode, const char *nodes)
