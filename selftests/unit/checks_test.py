@@ -73,7 +73,7 @@ class Checks(unittest.TestCase):
         self.assertEqual(status, 1)
         self.assertIn("is in no layer", complaint)
 
-    def selftest(self, *results: str) -> int:
+    def selftest(self, *results: str) -> subprocess.CompletedProcess[str]:
         """Run a copy of scripts/selftest on one test program for each of these results."""
         shutil.rmtree(self.top / "selftests", ignore_errors=True)
         for number, result in enumerate(results):
@@ -81,13 +81,17 @@ class Checks(unittest.TestCase):
             self.write(f"selftests/unit/case{number}_test.py", program)
         self.write("scripts/selftest", (SCRIPTS / "selftest").read_text())
         command = [self.top / "scripts/selftest", "--unit", "--build", self.top]
-        return subprocess.run(command, capture_output=True).returncode
+        return subprocess.run(command, capture_output=True, text=True)
 
     def test_selftest_succeeds_only_if_something_passed(self) -> None:
         passed, skipped, failed = "ok 1 a", "ok 1 a # SKIP no reason", "not ok 1 a"
-        self.assertEqual(self.selftest(passed, skipped), 0)
-        self.assertEqual(self.selftest(skipped, skipped), 4)
-        self.assertEqual(self.selftest(skipped, failed), 1)
+        self.assertEqual(self.selftest(passed, skipped).returncode, 0)
+        self.assertEqual(self.selftest(skipped, skipped).returncode, 4)
+        self.assertEqual(self.selftest(skipped, failed).returncode, 1)
+
+    def test_selftest_ends_a_failure_with_its_cause(self) -> None:
+        output = self.selftest("# a.c:7:a:Expected 1 == 2\n# a long report\nnot ok 1 a").stdout
+        self.assertIn("     ! a\n     !   a.c:7:a:Expected 1 == 2\n0 passed", output)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 /* How verify judges kernels that no guest has, chooses its nodes, and reads its options. */
 #include "cmd/verify/baseline.h"
 #include "cmd/verify/bench.h"
+#include "cmd/verify/parse.h"
 #include "lib/child.h"
 #include "lib/harness.h"
 #include "lib/query.h"
@@ -91,6 +92,50 @@ TEST(only_a_change_from_the_baseline_fails)
 	EXPECT_EQ(3, changes_status(results, 2));
 }
 
+static struct result judged_by_file(const char *text, struct observation seen)
+{
+	static struct case_list cases;
+	struct result result = { .measured = true, .seen = seen };
+
+	cases.count = 0;
+	if (cases_parse(&cases, "own", xstrdup(text)))
+		die("cannot parse %s", text);
+	result.c = cases.items;
+	judge(&result);
+	return result;
+}
+
+TEST(a_failure_in_the_baseline_hides_no_worse_one)
+{
+	static const char text[] = "set vm.zone_reclaim_mode 1\nallocate\n"
+				   "expect local >= 95%\nexpect swapped = 0";
+	struct result result = judged_by_file(text, SEEN(.home_bytes = 11 * MIB));
+	struct saved_case saved = { .verdict = VERDICT_FAIL,
+				    .outcome = "mixed",
+				    .breaches = breaches_of(&result) };
+
+	result.saved = &saved;
+	result.seen.home_bytes = 10 * MIB;
+	EXPECT_EQ(CHANGE_NONE, change_of(&result));
+	result.seen.swapped_bytes = MIB;
+	EXPECT_EQ(CHANGE_FOUND, change_of(&result));
+	result.seen = SEEN(.home_bytes = 5 * MIB);
+	EXPECT_EQ(CHANGE_FOUND, change_of(&result));
+	result.measured = false;
+	EXPECT_EQ(CHANGE_FOUND, change_of(&result));
+	json_decref(saved.breaches);
+}
+
+TEST(a_share_is_of_the_whole_request_when_it_is_interleaved)
+{
+	struct result result = judged_by_file(
+		"allocate route=interleave\nexpect local >= 95%",
+		SEEN(.unwanted_bytes = WANTED, .home_bytes = WANTED, .away_bytes = WANTED));
+
+	EXPECT_EQ(VERDICT_FAIL, result.verdict);
+	EXPECT_CONTAINS(result.note, "(50% of the request)");
+}
+
 TEST(a_known_departure_is_expected_only_by_its_signature)
 {
 	EXPECT_STREQ("fail", verdict("dirty-3", SEEN(RECLAIMED, .file_written_bytes = MIB)));
@@ -105,6 +150,30 @@ TEST(a_known_departure_is_expected_only_by_its_signature)
 	EXPECT_STREQ("xfail", verdict("anon-5", SEEN(SPILLED, .failed_passes = 9)));
 	EXPECT_STREQ("xpass", verdict("anon-5", SEEN(RECLAIMED)));
 	EXPECT_STREQ("fail", verdict("anon-7", SEEN(SPILLED)));
+}
+
+static struct result slab_alone(int64_t evicted_bytes, int scanned)
+{
+	return judged("slab-alone",
+		      SEEN(SPILLED, .failed_passes = 9, .evicted_bytes = evicted_bytes,
+			   .vmstat = json_pack("{s:i}", "slabs_scanned", scanned)));
+}
+
+TEST(two_departures_of_one_case_are_told_apart)
+{
+	struct saved_case saved = { .verdict = VERDICT_XFAIL,
+				    .outcome = "futile",
+				    .departure = "slab-starts-pass" };
+	struct result results[] = { slab_alone(MIB, 99), slab_alone(0, 0), slab_alone(0, 99) };
+
+	results[0].saved = results[1].saved = &saved;
+	EXPECT_EQ(CHANGE_NONE, change_of(&results[0]));
+	EXPECT_EQ(VERDICT_XFAIL, results[1].verdict);
+	EXPECT_CONTAINS(results[1].note, "slab-starts-empty-pass: ");
+	EXPECT_EQ(CHANGE_FOUND, change_of(&results[1]));
+	EXPECT_EQ(VERDICT_FAIL, results[2].verdict);
+	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
+		json_decref(results[i].seen.vmstat);
 }
 
 TEST(a_disturbed_experiment_neither_blames_nor_clears_the_kernel)
@@ -126,6 +195,10 @@ TEST(the_trace_must_agree)
 	seen.traced.passes = 0;
 	EXPECT_STREQ("error", verdict("clean-1", seen));
 	seen.traced = (struct traced){ true, WANTED - 4096, 4096, 9 };
+	EXPECT_STREQ("error", verdict("clean-1", seen));
+	seen.traced.lost_events = 1;
+	EXPECT_STREQ("pass", verdict("clean-1", seen));
+	seen.traced.home_bytes -= MIB;
 	EXPECT_STREQ("error", verdict("clean-1", seen));
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/verify/baseline.h"
 
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "util/file.h"
@@ -27,6 +28,8 @@ static int take_case(struct baseline *baseline, json_t *entry)
 		return -EINVAL;
 	saved.outcome =
 		json_string_value(json_object_get(json_object_get(entry, "seen"), "outcome"));
+	saved.departure = json_string_value(json_object_get(entry, "known_departure"));
+	saved.breaches = json_object_get(entry, "breaches");
 	if (is_judged(saved.verdict))
 		*APPEND(baseline->cases, baseline->count) = saved;
 	return 0;
@@ -93,6 +96,26 @@ void baseline_free(struct baseline *baseline)
 	*baseline = (struct baseline){};
 }
 
+/* A case that failed before must not hide a new fault, or the old one grown much worse. */
+static bool fails_alike(const struct result *result, const json_t *saved)
+{
+	const struct conditions *expected = &result->c->expected;
+	json_t *breaches = breaches_of(result), *figure;
+	bool is_alike = json_object_size(breaches) == json_object_size(saved);
+	const char *text;
+
+	json_object_foreach(breaches, text, figure)
+		is_alike &= !!json_object_get(saved, text);
+	json_decref(breaches);
+	for (size_t i = 0; !result->c->unsteady && i < expected->count; i++) {
+		figure = json_object_get(saved, expected->items[i].text);
+		if (json_is_integer(figure))
+			is_alike &= condition_is_near(&expected->items[i], &result->seen,
+						      MAX(json_integer_value(figure), 0));
+	}
+	return is_alike;
+}
+
 enum change change_of(const struct result *result)
 {
 	const struct saved_case *saved = result->saved;
@@ -101,9 +124,14 @@ enum change change_of(const struct result *result)
 		return CHANGE_NOT_SAVED;
 	if (!is_judged(result->verdict))
 		return CHANGE_UNKNOWN;
-	if (result->verdict != saved->verdict)
+	if (result->verdict != saved->verdict || result->measured != !!saved->outcome)
 		return CHANGE_FOUND;
-	if (result->c->unsteady || !result->measured || !saved->outcome)
+	if (saved->breaches && !fails_alike(result, saved->breaches))
+		return CHANGE_FOUND;
+	if (result->verdict == VERDICT_XFAIL && saved->departure &&
+	    strcmp(saved->departure, departure_of(result)->name) != 0)
+		return CHANGE_FOUND;
+	if (result->c->unsteady || !saved->outcome)
 		return CHANGE_NONE;
 	return strcmp(saved->outcome, outcome_of(&result->seen)) != 0 ? CHANGE_FOUND : CHANGE_NONE;
 }

@@ -8,6 +8,8 @@ struct saved_case {
 	const char *name, *lru;
 	enum verdict verdict;
 	const char *outcome; /* NULL if nothing was measured */
+	const char *departure; /* NULL if the case had none */
+	json_t *breaches; /* as from breaches_of(); NULL if the file does not have them */
 };
 
 struct baseline {

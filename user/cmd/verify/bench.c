@@ -2,6 +2,7 @@
 #include "cmd/verify/bench.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <sched.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -25,9 +26,6 @@ void await_node_bytes(int node, const char *name, int64_t bytes)
 	while (node_bytes(node, name) > bytes && !bench_interrupted && now_ns() < deadline)
 		usleep(2000);
 }
-
-/* The linker sets these to the bounds of the program. */
-extern char __executable_start[], end[]; /* NOLINT(bugprone-reserved-identifier) */
 
 /* The node with memory that is nearest to @from, besides @from and @except. */
 static int nearest(const struct host *host, int from, int except)
@@ -197,6 +195,19 @@ static void start_instruments(struct bench *bench)
 		bench->witness = witness_start(&bench->no_witness);
 }
 
+/* The program comes first, so this ends the walk. On arm64 its segments have gaps between them. */
+static int lock_program(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	(void)size;
+	(void)unused;
+	for (int i = 0; i < info->dlpi_phnum; i++)
+		if (info->dlpi_phdr[i].p_type == PT_LOAD &&
+		    mlock((void *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr),
+			  info->dlpi_phdr[i].p_memsz))
+			return -1;
+	return 1;
+}
+
 int bench_open(struct bench *bench, const struct bench_options *options,
 	       const struct case_list *cases)
 {
@@ -214,8 +225,7 @@ int bench_open(struct bench *bench, const struct bench_options *options,
 	 * Lock our own pages, so that faulting them back in is not counted as a test's allocation.
 	 * Of the libraries, lock only what is in use: in full they would fill much of a small node.
 	 */
-	if (mlockall(MCL_CURRENT | MCL_ONFAULT) ||
-	    mlock(__executable_start, end - __executable_start))
+	if (mlockall(MCL_CURRENT | MCL_ONFAULT) || dl_iterate_phdr(lock_program, NULL) < 0)
 		return fail(STATUS_FAILED, "cannot lock memory: %m: verify needs CAP_IPC_LOCK");
 	return STATUS_DONE;
 }

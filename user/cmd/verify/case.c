@@ -15,6 +15,15 @@ enum fill_kind case_fill(const struct verify_case *c)
 	return NR_FILLS;
 }
 
+/* Most names that start with "nr_" are levels, which can fall. */
+bool vmstat_is_counter(const char *name)
+{
+	if (!strcmp(name, "workingset_nodes"))
+		return false;
+	return strncmp(name, "nr_", 3) != 0 || strstr(name, "nr_vmscan_") ||
+	       !strcmp(name, "nr_dirtied") || !strcmp(name, "nr_written");
+}
+
 char *case_expectation(const struct verify_case *c)
 {
 	static const char *const texts[] = {

@@ -10,6 +10,7 @@
 #define NR_MODES 8
 /* The most steps, settings or conditions that a case may have. */
 #define MOST_IN_CASE 16
+#define MOST_DEPARTURES 4
 
 enum fill_kind {
 	FILL_CLEAN,
@@ -123,17 +124,16 @@ struct conditions {
 	size_t count;
 };
 
-/* A way in which every known kernel breaks the promise. */
+/* A way in which kernels are known to break the promise. */
 struct departure {
-	const char *name; /* NULL if there is none */
-	const char *text;
-	struct conditions signature; /* any other breach is a failure */
+	const char *name, *text;
+	struct conditions signature;
 };
 
 struct verify_case {
 	char name[48];
 	const char *file;
-	int line;
+	int line, guest_line;
 	const char *why,
 		*guest; /* either may be NULL; the second holds options for scripts/guest */
 	int mode; /* zone_reclaim_mode during the request, or UNKNOWN for the machine's own */
@@ -145,7 +145,8 @@ struct verify_case {
 	struct request request;
 	enum promise promise;
 	struct conditions expected;
-	struct departure departure;
+	struct departure departures[MOST_DEPARTURES]; /* any other breach is a failure */
+	size_t nr_departures;
 	bool quiet; /* it runs with everything off that would disturb it */
 	bool in_grid; /* a cell of the table of modes against fills */
 	bool only_with_all;
@@ -166,6 +167,9 @@ static inline bool case_needs_module(const struct verify_case *c)
 
 /* The kind of the case's first fill, or NR_FILLS. */
 enum fill_kind case_fill(const struct verify_case *c);
+
+/* Whether the figure of this name in /proc/vmstat only grows. */
+bool vmstat_is_counter(const char *name);
 
 /* What the case expects, as a phrase on the heap. */
 char *case_expectation(const struct verify_case *c);

@@ -31,20 +31,38 @@ int64_t condition_figure(const struct condition *condition, const struct observa
 	return figures[condition->figure];
 }
 
+static int64_t request_bytes(const struct observation *seen)
+{
+	return seen->wanted_bytes + seen->unwanted_bytes;
+}
+
+bool condition_holds(const struct condition *condition, const struct observation *seen)
+{
+	int64_t figure = condition_figure(condition, seen);
+	int order = condition->is_percent ?
+			    COMPARE(figure * 100, condition->value * request_bytes(seen)) :
+			    COMPARE(figure, condition->value);
+
+	return figure >= 0 && condition->holds & IF_LESS << (order + 1);
+}
+
 const struct condition *conditions_broken(const struct conditions *conditions,
 					  const struct observation *seen)
 {
-	for (size_t i = 0; i < conditions->count; i++) {
-		const struct condition *each = &conditions->items[i];
-		int64_t figure = condition_figure(each, seen);
-		int order = each->is_percent ?
-				    COMPARE(figure * 100, each->value * seen->wanted_bytes) :
-				    COMPARE(figure, each->value);
-
-		if (figure < 0 || !(each->holds & IF_LESS << (order + 1)))
-			return each;
-	}
+	for (size_t i = 0; i < conditions->count; i++)
+		if (!condition_holds(&conditions->items[i], seen))
+			return &conditions->items[i];
 	return NULL;
+}
+
+bool condition_is_near(const struct condition *condition, const struct observation *seen,
+		       int64_t earlier)
+{
+	int64_t figure = condition_figure(condition, seen);
+
+	if (condition->figure >= FIGURE_PASSES)
+		return MAX(figure, earlier) / 2 <= MIN(figure, earlier) + STRAY_PASSES;
+	return MAX(figure, earlier) - MIN(figure, earlier) <= request_bytes(seen) / 4;
 }
 
 char *condition_against(const struct condition *condition, const struct observation *seen)
@@ -54,5 +72,5 @@ char *condition_against(const struct condition *condition, const struct observat
 	if (condition->figure >= FIGURE_PASSES)
 		return xasprintf("%s, but it was %s", condition->text, FIGURE(figure));
 	return xasprintf("%s, but it was %s (%s%% of the request)", condition->text, BYTES(figure),
-			 FIGURE(figure * 100 / MAX(seen->wanted_bytes, 1)));
+			 FIGURE(figure * 100 / MAX(request_bytes(seen), 1)));
 }

@@ -116,7 +116,8 @@ static void choose_sizes(struct experiment *e)
 	seen->home = bench->home;
 	seen->unmapped_ratio = (int)MIN(ratio, 100);
 	seen->slab_ratio = (int)file_read_number("%s", knob_path(KNOB_SLAB_RATIO));
-	seen->wanted_bytes = e->request_bytes / (c->request.route == ROUTE_INTERLEAVE ? 2 : 1);
+	seen->unwanted_bytes = c->request.route == ROUTE_INTERLEAVE ? e->request_bytes / 2 : 0;
+	seen->wanted_bytes = e->request_bytes - seen->unwanted_bytes;
 }
 
 static void clean_up(struct experiment *e)

@@ -5,6 +5,8 @@
  * per-CPU lists and the odd wake-up of kswapd cannot move a verdict.
  */
 
+#include <unistd.h>
+
 #include "cmd/verify/result.h"
 #include "sys/settings.h"
 #include "util/units.h"
@@ -98,10 +100,15 @@ static const char *disturbance(enum promise promise, const struct observation *s
 	return NULL;
 }
 
-/* The trace may exceed the request a little: it also counts our stack, heap and page tables. */
+/*
+ * The trace may exceed the request a little: it also counts our stack, heap and page tables.
+ * It may lack only what it says that it lost.
+ */
 static bool trace_covers(const struct observation *seen, int64_t traced, int64_t placed)
 {
-	return traced >= placed && is_little(seen, traced - placed);
+	int64_t lost = seen->traced.lost_events * (seen->huge_pages ? placed : getpagesize());
+
+	return traced + lost >= placed && is_little(seen, traced - placed);
 }
 
 /* How the trace contradicts the other witnesses, or NULL. */
@@ -122,9 +129,6 @@ static const char *contradiction(const struct verify_case *c, const struct obser
 		return "on whether node reclaim ran";
 	return NULL;
 }
-
-/* A few passes may be those of other tasks, since the counters are the whole machine's. */
-#define STRAY_PASSES 8
 
 /* What the kernel did that neither the mode nor the request allows, or NULL. */
 static const char *excess(const struct verify_case *c, const struct observation *seen)
@@ -165,10 +169,20 @@ static bool judge_conditions(struct result *result)
 	return broken;
 }
 
+const struct departure *departure_of(const struct result *result)
+{
+	const struct verify_case *c = result->c;
+
+	for (size_t i = 0; result->measured && i < c->nr_departures; i++)
+		if (!conditions_broken(&c->departures[i].signature, &result->seen))
+			return &c->departures[i];
+	return c->departures;
+}
+
 static void judge_promise(struct result *result)
 {
 	const struct verify_case *c = result->c;
-	const struct departure *known = &c->departure;
+	const struct departure *known = departure_of(result);
 	const char *broken = breach(c->promise, &result->seen);
 	const struct condition *unlike = conditions_broken(&known->signature, &result->seen);
 	char *how AUTO_FREE = unlike ? condition_against(unlike, &result->seen) : NULL;
@@ -207,6 +221,29 @@ void judge(struct result *result)
 			contradicted);
 	else if (!judge_conditions(result))
 		judge_promise(result);
+}
+
+json_t *breaches_of(const struct result *result)
+{
+	const struct conditions *expected = &result->c->expected;
+	const struct observation *seen = &result->seen;
+	const char *texts[] = { excess(result->c, seen), breach(result->c->promise, seen) };
+	json_t *breaches = json_object();
+
+	if (result->verdict != VERDICT_FAIL)
+		return breaches;
+	if (!result->measured) {
+		json_object_set_new(breaches, result->note, json_null());
+		return breaches;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		if (texts[i])
+			json_object_set_new(breaches, texts[i], json_null());
+	for (size_t i = 0; i < expected->count; i++)
+		if (!condition_holds(&expected->items[i], seen))
+			json_put_figure(breaches, expected->items[i].text,
+					condition_figure(&expected->items[i], seen));
+	return breaches;
 }
 
 int verdicts_status(const int counts[NR_VERDICTS])

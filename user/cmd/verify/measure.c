@@ -53,15 +53,6 @@ static char *read_vmstat(void)
 	return file_read("/proc/vmstat");
 }
 
-/* Most names that start with "nr_" are levels, which can fall. */
-static bool is_counter(const char *name)
-{
-	if (!strcmp(name, "workingset_nodes"))
-		return false;
-	return strncmp(name, "nr_", 3) != 0 || strstr(name, "nr_vmscan_") ||
-	       !strcmp(name, "nr_dirtied") || !strcmp(name, "nr_written");
-}
-
 static json_t *growth_between(const char *before, char *after)
 {
 	json_t *growth = json_object();
@@ -69,7 +60,7 @@ static json_t *growth_between(const char *before, char *after)
 
 	while ((line = strsep(&after, "\n"))) {
 		name = strsep(&line, " ");
-		if (line && is_counter(name) && field_number(before, name) != UNKNOWN)
+		if (line && vmstat_is_counter(name) && field_number(before, name) != UNKNOWN)
 			json_put_figure(growth, name,
 					strtoll(line, NULL, 10) - field_number(before, name));
 	}

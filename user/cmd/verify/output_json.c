@@ -3,14 +3,14 @@
 #include "cmd/verify/output.h"
 #include "util/json.h"
 
-static json_t *case_json(const struct verify_case *c)
+static json_t *case_json(const struct verify_case *c, const struct departure *departure)
 {
 	char *expected AUTO_FREE = case_expectation(c);
 
 	return json_pack("{s:s, s:o, s:s?, s:b, s:o, s:o, s:o}", "name", c->name, "mode",
 			 json_figure(c->mode), "fill", fill_names[case_fill(c)], "in_grid",
 			 c->in_grid, "expected", json_text(expected), "why", json_text(c->why),
-			 "known_departure", json_text(c->departure.name));
+			 "known_departure", json_text(departure->name));
 }
 
 static json_t *traced_json(const struct traced *traced)
@@ -27,6 +27,7 @@ static json_t *traced_json(const struct traced *traced)
 	json_put_figure(object, "stalled_ns", traced->stalled_ns);
 	json_put_figure(object, "all_stalls", traced->all_stalls);
 	json_put_figure(object, "all_stalled_ns", traced->all_stalled_ns);
+	json_put_figure(object, "lost_events", traced->lost_events);
 	return object;
 }
 
@@ -68,9 +69,10 @@ static json_t *saved_json(const struct result *result)
 
 static json_t *result_json(const struct result *result)
 {
-	json_t *object = case_json(result->c);
+	json_t *object = case_json(result->c, departure_of(result));
 
 	json_put_figure(object, "void_runs", result->void_runs);
+	json_object_set_new(object, "breaches", breaches_of(result));
 	json_object_set_new(object, "baseline", saved_json(result));
 	json_object_update_new(
 		object,
@@ -126,12 +128,15 @@ static json_t *table_json(const struct verify_run *run)
 
 static void list(const struct case_list *cases)
 {
+	const struct verify_case *first = cases->items;
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < cases->count; i++)
-		json_array_append_new(array, case_json(&cases->items[i]));
-	json_print_line(stdout, json_pack("{s:o, s:o}", "cases", array, "guest",
-					  json_text(cases->items[0].guest)));
+		json_array_append_new(array,
+				      case_json(&cases->items[i], cases->items[i].departures));
+	json_print_line(stdout, json_pack("{s:o, s:o, s:o}", "cases", array, "guest",
+					  json_text(first->guest), "guest_line",
+					  json_figure(first->guest ? first->guest_line : UNKNOWN)));
 }
 
 static void begin(const struct verify_run *run)

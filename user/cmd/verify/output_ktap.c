@@ -34,9 +34,11 @@ static void list(const struct case_list *cases)
 
 	table_row(&table, "CASE\tEXPECTED\tKNOWN DEPARTURE");
 	for (const struct verify_case *c = cases->items; c < cases->items + cases->count; c++) {
-		char *expected AUTO_FREE = case_expectation(c);
+		char *expected AUTO_FREE = case_expectation(c), *known AUTO_FREE = NULL;
 
-		TABLE_ROW(&table, c->name, expected, c->departure.name ?: "");
+		for (size_t i = 0; i < c->nr_departures; i++)
+			text_join(&known, ", ", "%s", c->departures[i].name);
+		TABLE_ROW(&table, c->name, expected, known ?: "");
 	}
 	table_print(&table, stdout);
 }
@@ -70,10 +72,11 @@ static void begin(const struct verify_run *run)
 static void say_observation(const struct verify_case *c, const struct observation *seen)
 {
 	const struct traced *traced = &seen->traced;
+	const char *fill = fill_names[case_fill(c)];
 
-	say("set up: mode %d, %s fill of %s, min_unmapped_ratio %d, min_slab_ratio %d", c->mode,
-	    fill_names[case_fill(c)] ?: "no", BYTES(seen->fill_bytes), seen->unmapped_ratio,
-	    seen->slab_ratio);
+	say("set up: mode %d, %s, min_unmapped_ratio %d, min_slab_ratio %d", c->mode,
+	    fill ? PHRASE("%s fill of %s", fill, BYTES(seen->fill_bytes)) : "no fill",
+	    seen->unmapped_ratio, seen->slab_ratio);
 	say("seen: %s on node %d and %s elsewhere in %s%s; the fill lost %s",
 	    BYTES(seen->home_bytes), seen->home, BYTES(seen->away_bytes),
 	    DURATION(seen->elapsed_ns),
@@ -108,7 +111,10 @@ static void print_verdict(const struct result *result, size_t number)
 		ok = change == CHANGE_NONE;
 	printf("%s %zu %s (%s LRU)", ok ? "ok" : "not ok", number, result->c->name,
 	       lru_name(result->multigen));
-	if (result->saved && change == CHANGE_FOUND)
+	if (result->saved && change == CHANGE_FOUND && result->verdict == VERDICT_FAIL &&
+	    result->saved->verdict == VERDICT_FAIL)
+		printf(" # CHANGED to another failure than in the baseline: %s", note);
+	else if (result->saved && change == CHANGE_FOUND)
 		printf(" # CHANGED from %s (%s) to %s (%s)%s%s",
 		       verdict_names[result->saved->verdict],
 		       text_escape((char[32]){}, 32, result->saved->outcome ?: "not measured"),

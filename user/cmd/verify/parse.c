@@ -73,12 +73,35 @@ static void name_after_file(struct verify_case *c)
 			isalnum((unsigned char)base[i]) || strchr("_.", base[i]) ? base[i] : '-';
 }
 
-static int check_whole(const struct verify_case *c)
+static bool speaks_of_eviction(const struct conditions *conditions)
 {
+	for (size_t i = 0; i < conditions->count; i++)
+		if (conditions->items[i].figure == FIGURE_EVICTED)
+			return true;
+	return false;
+}
+
+static int check_whole(const struct draft *draft)
+{
+	const struct verify_case *c = &draft->c;
 	const struct line line = { c->file, c->line };
 	bool judges_fill = c->promise && c->promise != PROMISE_CONFINED &&
 			   c->promise != PROMISE_NO_PASS && c->promise != PROMISE_SPILL;
 
+	judges_fill |= speaks_of_eviction(&c->expected);
+	for (size_t i = 0; i < c->nr_departures; i++) {
+		if (!c->departures[i].signature.count || !c->promise)
+			return line_refuse(&line,
+					   "the departure of %s needs a promise and a signature",
+					   c->name);
+		judges_fill |= speaks_of_eviction(&c->departures[i].signature);
+	}
+	if (draft->modes && c->mode != UNKNOWN)
+		return line_refuse(&line, "%s has modes, and also sets vm.zone_reclaim_mode",
+				   c->name);
+	if (c->promise == PROMISE_OFF_AT_BOOT && c->expected.count)
+		return line_refuse(&line, "%s has off-at-boot, which measures nothing to compare",
+				   c->name);
 	if (c->promise == PROMISE_OFF_AT_BOOT)
 		return 0;
 	if (!c->request.line)
@@ -86,9 +109,6 @@ static int check_whole(const struct verify_case *c)
 				   c->name);
 	if (case_fill(c) == NR_FILLS && (judges_fill || c->unmapped_ratio < UNKNOWN))
 		return line_refuse(&line, "%s speaks of the fill, but has no fill step", c->name);
-	if (c->departure.name && (!c->departure.signature.count || !c->promise))
-		return line_refuse(&line, "the departure of %s needs a promise and a signature",
-				   c->name);
 	return 0;
 }
 
@@ -107,7 +127,7 @@ static int add_case(struct case_list *cases, const struct verify_case *c)
 
 static int finish(struct case_list *cases, const struct draft *draft)
 {
-	int err = check_whole(&draft->c);
+	int err = check_whole(draft);
 
 	if (err || !draft->modes)
 		return err ?: add_case(cases, &draft->c);
@@ -179,6 +199,7 @@ static int parse_keyword(struct parser *parser, struct line *line, int keyword)
 		if (parser->in_case)
 			return line_refuse(line, "all cases share one guest: move this line up");
 		c->guest = line->rest;
+		c->guest_line = line->number;
 		break;
 	default:
 		*flags[keyword - KEY_QUIET] = true;

@@ -9,21 +9,36 @@
 #define VMSTAT_PREFIX "vmstat."
 #define SIGNS "<>=!"
 
+static const char *const figure_names[] = { "local",	  "remote",	 "evicted", "swapped",
+					    "written",	  "kswapd",	 "passes",  "failed-passes",
+					    "huge-pages", "vmstat.NAME", NULL };
+
+static bool is_figure(const char *word)
+{
+	for (int figure = 0; figure < FIGURE_VMSTAT; figure++)
+		if (!strcasecmp(word, figure_names[figure]))
+			return true;
+	return !strncasecmp(word, VMSTAT_PREFIX, strlen(VMSTAT_PREFIX));
+}
+
 static int take_figure(const struct line *line, const char *name, struct condition *condition)
 {
-	static const char *const names[] = {
-		"local",  "remote",	   "evicted",	 "swapped",	"written", "kswapd",
-		"passes", "failed-passes", "huge-pages", "vmstat.NAME", NULL
-	};
 	int figure = FIGURE_VMSTAT;
 
 	if (strncasecmp(name, VMSTAT_PREFIX, strlen(VMSTAT_PREFIX)) != 0)
-		figure = line_choose(line, "figure", name, names);
+		figure = line_choose(line, "figure", name, figure_names);
 	else
 		snprintf(condition->counter, sizeof(condition->counter), "%s",
 			 name + strlen(VMSTAT_PREFIX));
 	for (char *at = condition->counter; *at; at++)
 		*at = (char)tolower(*at);
+	if (figure == FIGURE_VMSTAT && !*condition->counter)
+		return line_refuse(line, "name a counter of /proc/vmstat, as in vmstat.numa_miss");
+	if (figure == FIGURE_VMSTAT && !vmstat_is_counter(condition->counter))
+		return line_refuse(
+			line,
+			"%s is a level that can fall, and only a counter's growth is compared",
+			condition->counter);
 	condition->figure = figure;
 	return figure < 0 ? figure : 0;
 }
@@ -32,7 +47,8 @@ static int take_sign(const struct line *line, const char *sign, struct condition
 {
 	/* The index, plus one, is the sum of the IF_* for which the sign holds. */
 	static const char *const signs[] = { "<", "=", "<=", ">", "!=", ">=", NULL };
-	int index = line_choose(line, "comparison", strcmp(sign, "==") != 0 ? sign : "=", signs);
+	const char *given = !strcmp(sign, "==") ? "=" : *sign ? sign : NULL;
+	int index = line_choose(line, "comparison", given, signs);
 
 	condition->holds = index + 1;
 	return index < 0 ? index : 0;
@@ -85,10 +101,10 @@ int parse_expectation(struct line *line)
 						"shrink",  "off-at-boot", NULL };
 	int promise;
 
-	if (strpbrk(line->rest, SIGNS " \t"))
+	if (strpbrk(line->rest, SIGNS " \t") || is_figure(line->rest))
 		return add_condition(line, &line->c->expected);
 	promise = line_choose(line, "promise", line_word(line), promises);
-	if (promise > 0 && line->c->promise)
+	if (promise >= 0 && line->c->promise)
 		return line_refuse(line, "the case has a promise already");
 	line->c->promise = promise;
 	return promise < 0 ? promise : 0;
@@ -96,8 +112,11 @@ int parse_expectation(struct line *line)
 
 int parse_departure(struct line *line)
 {
-	struct departure *departure = &line->c->departure;
+	struct departure *departure;
 
+	if (line->c->nr_departures == MOST_DEPARTURES)
+		return line_refuse(line, "a case has at most %d departures", MOST_DEPARTURES);
+	departure = &line->c->departures[line->c->nr_departures++];
 	departure->name = line_word(line);
 	departure->text = line->rest;
 	line->rest += strlen(line->rest);
@@ -107,7 +126,7 @@ int parse_departure(struct line *line)
 
 int parse_signature(struct line *line)
 {
-	if (!line->c->departure.name)
+	if (!line->c->nr_departures)
 		return line_refuse(line, "a signature belongs after a departure line");
-	return add_condition(line, &line->c->departure.signature);
+	return add_condition(line, &line->c->departures[line->c->nr_departures - 1].signature);
 }

@@ -5,18 +5,23 @@
 #include "cmd/verify/case.h"
 #include "util/json.h"
 
+/* A few passes may be those of other tasks, since the counters are the whole machine's. */
+#define STRAY_PASSES 8
+
 /* The tracer's account of the request. */
 struct traced {
 	bool valid;
 	int64_t home_bytes, away_bytes;
 	int64_t passes, freed_bytes, stalled_ns; /* of node reclaim */
 	int64_t all_stalls, all_stalled_ns; /* of every kind */
+	int64_t lost_events; /* for which the kernel skipped a hook */
 };
 
 struct observation {
 	int home; /* the node */
 	int unmapped_ratio, slab_ratio;
 	int64_t wanted_bytes; /* the part of the request that wanted the home node */
+	int64_t unwanted_bytes; /* the rest of it, which only interleaving has */
 	int64_t home_bytes, away_bytes; /* where the request landed */
 	bool cut_short; /* because reclaim kept scanning in vain */
 	int64_t elapsed_ns;
@@ -62,8 +67,21 @@ void result_conclude(struct result *result, enum verdict verdict, const char *fo
 /* Hold result->seen against the case's promise, and the witnesses against each other. */
 void judge(struct result *result);
 
+/* The departure whose signature fits, or else the first. Its name is NULL if there is none. */
+const struct departure *departure_of(const struct result *result);
+
+/*
+ * All that a failed case broke, as a new object. A comparison is there by its text and with its
+ * figure, and anything else by its description and with null.
+ */
+json_t *breaches_of(const struct result *result);
+
 /* The condition's figure, or UNKNOWN if the kernel does not count it. */
 int64_t condition_figure(const struct condition *condition, const struct observation *seen);
+bool condition_holds(const struct condition *condition, const struct observation *seen);
+/* Whether its figure is within a quarter of the request of @earlier, or a count within a half. */
+bool condition_is_near(const struct condition *condition, const struct observation *seen,
+		       int64_t earlier);
 /* The first of @conditions that does not hold, or NULL. */
 const struct condition *conditions_broken(const struct conditions *conditions,
 					  const struct observation *seen);

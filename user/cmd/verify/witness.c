@@ -59,6 +59,7 @@ void witness_read(struct witness *witness, int home, bool kernel_memory, struct 
 	stalls = SUM(&interval.totals, SERIES_STALLS);
 	traced->all_stalls += stalls.count;
 	traced->all_stalled_ns += stalls.ns;
+	traced->lost_events += interval_lost(&interval, "nested_events");
 	interval_free(&interval);
 }
 
