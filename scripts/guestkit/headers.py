@@ -94,7 +94,7 @@ def find(name: str, kernel: kernels.Kernel) -> Kbuild:
         if not folder.exists():
             raise NoHeaders(f"{folder} is missing: install the running kernel's headers")
         return Kbuild(folder, [], os.environ["PATH"])
-    if name in source.CONFIGS:
+    if name in source.BUILDS:
         raise NoHeaders(f"the build tree of the kernel '{name}' is not kept")
     if "/" in name or name == ".":
         llvm = ["LLVM=1"] if {"CC_IS_CLANG", "LD_IS_LLD"} <= options.keys() else []

@@ -45,7 +45,7 @@ def debian_name(name: str) -> tuple[str, str]:
     flavour = flavour or HOST_ARCH
     if series not in SUITES or flavour not in FLAVOURS:
         raise Trouble(
-            f"no kernel '{name}': give a build tree, 'host', {', '.join(source.CONFIGS)}, "
+            f"no kernel '{name}': give a build tree, 'host', {', '.join(source.BUILDS)}, "
             f"or one of {', '.join(SUITES)}, optionally followed by -{', -'.join(FLAVOURS)}"
         )
     return series, flavour
@@ -154,11 +154,21 @@ def _index_modules(tree: Path) -> Path | None:
     return root
 
 
+def _is_path(name: str) -> bool:
+    return "/" in name or name == "."
+
+
+def check_name(name: str) -> None:
+    """Raise Trouble for a name that is no kernel's, without fetching or building anything."""
+    if name != "host" and name not in source.BUILDS and not _is_path(name):
+        debian_name(name)
+
+
 def find(name: str) -> Kernel:
     if name == "host":
         return _host()
-    if name in source.CONFIGS:
+    if name in source.BUILDS:
         return _build_tree(source.built(name))
-    if "/" in name or name == ".":
+    if _is_path(name):
         return _build_tree(Path(name).resolve())
     return _debian(name)

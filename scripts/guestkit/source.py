@@ -11,10 +11,13 @@ from . import Trouble, breaks, cache, say, tools
 TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
 SCRIPTS = Path(__file__).resolve().parent.parent
 # The kernels that can be built, each with what it adds to "make tinyconfig".
-CONFIGS: dict[str, tuple[Path, ...]] = {
+CONFIGS = {
     name: (SCRIPTS / "small-kernel.config", SCRIPTS / f"{name}.config")
     for name in ("idle-pages", "clang")
-} | {"breakable": (SCRIPTS / "small-kernel.config",)}
+}
+# The faults do nothing until one is switched on at boot, so they need no build of their own.
+WITH_BREAKS = "idle-pages"
+BUILDS = {name: name for name in CONFIGS} | {"breakable": WITH_BREAKS}
 MAKE_VARIABLES = {"clang": ("CC=clang",)}
 # What is kept of a build tree: enough for it to be booted like any other.
 KEPT = (".config", "arch/x86/boot/bzImage", "include/config/kernel.release")
@@ -33,7 +36,7 @@ def _build(name: str, into: Path) -> None:
     tree = into / "source"
     tree.mkdir()
     tools.run("tar", "-xf", TARBALL, "-C", tree, "--strip-components=1")
-    if name == "breakable":
+    if name == WITH_BREAKS:
         breaks.apply(tree)
     variables = MAKE_VARIABLES.get(name, ())
     _make(tree, *variables, "tinyconfig")
@@ -46,10 +49,11 @@ def _build(name: str, into: Path) -> None:
     shutil.rmtree(tree)
 
 
-def built(name: str) -> Path:
+def built(kernel: str) -> Path:
     """Return the folder of the kernel. Its name follows the options, so a change builds anew."""
+    name = BUILDS[kernel]
     lines = [line for path in CONFIGS[name] for line in path.read_text().splitlines()]
     wanted = [line for line in lines if "CONFIG_" in line]
-    wanted += map(repr, breaks.BREAKS if name == "breakable" else ())
+    wanted += map(repr, breaks.BREAKS if name == WITH_BREAKS else ())
     options = zlib.crc32(" ".join(wanted).encode())
     return cache.entry(f"kernel-{name}-{options:08x}", lambda into: _build(name, into))

@@ -40,7 +40,7 @@ class Scripts(unittest.TestCase):
 
     def test_only_a_failed_case_is_bad(self) -> None:
         for status, verdict in {0: 0, 1: 125, 2: 128, 3: 1, 4: 125, 124: 125, 139: 125}.items():
-            self.assertEqual(self.bisect(f"exit {status}"), verdict, status)
+            self.assertEqual(self.bisect(f"echo ok 1 a; exit {status}"), verdict, status)
 
     def test_a_skipped_case_is_not_good(self) -> None:
         self.assertEqual(self.bisect("echo 'ok 1 a'; echo 'ok 2 b # SKIP needs swap'"), 125)
@@ -55,9 +55,32 @@ class Scripts(unittest.TestCase):
             command = [SCRIPTS / "verify", "--build", build, "--check", *arguments.split()]
             self.assertEqual(subprocess.run(command, capture_output=True).returncode, status)
 
+    def test_a_run_that_does_not_test_the_commit_ends_the_bisection(self) -> None:
+        for option in ("--kernel=6.12", "-k6.12", "--dir=/tmp"):
+            self.assertEqual(self.bisect("echo ok 1 a", "--case", "a", option), 128, option)
+        self.assertEqual(self.bisect("echo clean-1"), 128)
+        misspelt = "not ok 1 a # ERROR a.experiment:2: this kernel has no setting /proc/sys/x"
+        self.assertEqual(self.bisect(f"echo '{misspelt}'; exit 1"), 128)
+
+    def test_a_guest_line_is_checked_and_named(self) -> None:
+        build, path = Path(os.environ["NUMATRACE"]).parent, self.top / "own.experiment"
+        for options, cause in (
+            ("--CPUS 2,1", None),
+            ("--bogus", "--bogus"),
+            ("--swap lots", "lots"),
+            ("--append 'a", "quotation"),
+        ):
+            path.write_text(f"\nguest {options}\nallocate\n")
+            command = [SCRIPTS / "verify", "--build", build, "--check", "--file", path]
+            done = subprocess.run(command, capture_output=True, text=True)
+            self.assertEqual(done.returncode, 2 if cause else 0, options)
+            self.assertRegex(
+                done.stderr, f"^verify: line 2 of the experiment: .*{cause}" if cause else "^$"
+            )
+
     def test_the_case_is_required_and_passed_on(self) -> None:
         self.assertEqual(self.bisect("exit 3", "--all"), 128)
-        check = f'[ "$*" = "--kernel {self.tree.resolve()} --case c* --lru both" ]'
+        check = f'[ "$*" = "--kernel {self.tree.resolve()} --case c* --lru both" ] && echo ok 1'
         self.assertEqual(self.bisect(check, "--case", "c*", "--lru", "both"), 0)
 
     def test_a_missing_option_is_named(self) -> None:
