@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Summarise the runs, and decide which differences are real."""
 
+import math
 from dataclasses import dataclass
 
 from statsmodels.stats.multitest import multipletests
@@ -27,6 +28,7 @@ class Cell:
     difference: float | None = None
     p_value: float | None = None  # corrected for the number of comparisons
     is_real: bool = False
+    lacks_runs: bool = False  # with so few, not even the clearest difference would be real
 
 
 def cell_of(variant: Variant, case: str, figure: str) -> Cell | None:
@@ -40,11 +42,18 @@ def cell_of(variant: Variant, case: str, figure: str) -> Cell | None:
     return Cell(case, figure, variant.label, values, float(sample.mean), spread, (low, high))
 
 
+def least_chance(runs: int) -> float:
+    """The chance that luck alone puts all runs of one variant above all runs of another."""
+    return 2 / math.comb(2 * runs, runs)
+
+
 def chance_of(cell: Cell, reference: Cell) -> float:
-    """Welch's test. It is undefined for two constant samples, which either differ or do not."""
-    if not cell.stdev and not reference.stdev:
-        return float(cell.values[0] == reference.values[0])
-    return float(ttest_ind(cell.values, reference.values, usevar="unequal")[1])
+    """Welch's test. It is far too sure of a figure that jumps between a few steady values."""
+    if cell.stdev or reference.stdev:
+        chance = float(ttest_ind(cell.values, reference.values, usevar="unequal")[1])
+    else:
+        chance = float(cell.values[0] == reference.values[0])
+    return max(chance, least_chance(len(cell.values)))
 
 
 def judge(pairs: list[tuple[Cell, Cell]], alpha: float) -> None:
@@ -53,6 +62,7 @@ def judge(pairs: list[tuple[Cell, Cell]], alpha: float) -> None:
     for (cell, reference), chance in zip(pairs, chances, strict=True):
         cell.reference, cell.p_value = reference.variant, float(chance)
         cell.difference = cell.mean - reference.mean
+        cell.lacks_runs = least_chance(len(cell.values)) * len(pairs) >= alpha
         cell.is_real = (
             bool(chance < alpha) and abs(cell.difference) >= LEAST_CHANGE * reference.mean
         )

@@ -47,6 +47,10 @@ def row(cell: Cell) -> list[str]:
 
 def notes(variants: list[Variant], cells: list[Cell], clock: str | None) -> list[str]:
     real = sum(cell.is_real for cell in cells)
+    kinds = [
+        "counter" if c.figure.startswith(VMSTAT) else "main figure" for c in cells if c.lacks_runs
+    ]
+    lacking = " or ".join(dict.fromkeys(kinds))
     sweeps = [name for name, _ in variants[0].settings]
     return [
         f"{len(variants[0].runs)} runs of each variant, interleaved, each in a fresh guest.",
@@ -56,6 +60,7 @@ def notes(variants: list[Variant], cells: list[Cell], clock: str | None) -> list
         "* marks a real difference" if real else "No difference is real",
         f"(Welch's t-test at {ALPHA:.0%} with Holm's correction,",
         f"and at least {LEAST_CHANGE:.0%}).",
+        f"These runs are too few to mark any {lacking}: repeat more often." if lacking else "",
     ]
 
 

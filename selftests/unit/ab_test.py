@@ -25,6 +25,10 @@ def made(first, second, kernels=("a", "b")):
     return variants
 
 
+def twice(figures):
+    return {name: values * 2 for name, values in figures.items()}
+
+
 def real(variants):
     return [cell.figure for cell in summarise(variants) if cell.is_real]
 
@@ -43,23 +47,38 @@ class Ab(unittest.TestCase):
             "tiny": [1001] * 5,
             "new": [7] * 5,
         }
-        self.assertEqual(real(made(first, second)), ["moved", "new"])
+        self.assertEqual(real(made(twice(first), twice(second))), ["moved", "new"])
+
+    def test_figures_that_jump_between_two_values_seldom_mark_anything(self):
+        rng = random.Random(1)
+
+        def jumps():
+            return {f"c{n}": [rng.choice((0, 512)) for _ in range(3)] for n in range(5)}
+
+        self.assertEqual(sum(bool(real(made(jumps(), jumps()))) for _ in range(100)), 0)
+
+    def test_the_table_says_when_the_runs_are_too_few(self):
+        for runs_made, is_said in ((5, True), (6, False)):
+            variants = made({"x": [0] * runs_made}, {"x": [9] * runs_made})
+            text = " ".join(table.text_of(variants, summarise(variants), None, False).split())
+            self.assertEqual("too few to mark any main figure" in text, is_said)
+            self.assertEqual(real(variants), [] if is_said else ["x"])
 
     def test_forty_counters_of_noise_seldom_mark_anything(self):
         rng = random.Random(1)
 
         def noise():
-            return {f"c{n}": [rng.gauss(100, 20) for _ in range(5)] for n in range(40)}
+            return {f"c{n}": [rng.gauss(100, 20) for _ in range(10)] for n in range(40)}
 
         self.assertLessEqual(sum(bool(real(made(noise(), noise()))) for _ in range(60)), 5)
 
     def test_many_counters_do_not_hide_a_change_of_placement(self):
         counters = {f"vmstat c{n}": [5, 6, 7, 8, 9] for n in range(200)}
         first, second = {"local": [100] * 5}, {"local": [66, 78, 74, 80, 66]}
-        self.assertEqual(real(made(first | counters, second | counters)), ["local"])
+        self.assertEqual(real(made(twice(first | counters), twice(second | counters))), ["local"])
 
     def test_a_counter_of_one_kernel_is_not_compared(self):
-        self.assertEqual(real(made({"x": [1] * 3}, {"x": [1] * 3, "y": [9] * 3})), [])
+        self.assertEqual(real(made({"x": [1] * 9}, {"x": [1] * 9, "y": [9] * 9})), [])
 
     def test_rounds_interleave_and_take_turns_at_starting(self):
         variants = runs.variants_of(["a", "a"], {"s": ["0", "1"]})
@@ -70,8 +89,12 @@ class Ab(unittest.TestCase):
         self.assertEqual(order, [0, 1, 2, 3, 1, 2, 3, 0])
 
     def test_the_table_fits_a_cover_letter(self):
-        figures = {"stalls": [1e11, 3e9, 7], "vmstat quiet": [5, 6, 7], "vmstat loud": [1] * 3}
-        variants = made(figures, figures | {"vmstat loud": [999999] * 3}, ("a", "b" * 90))
+        figures = {
+            "stalls": [1e11, 3e9, 7] * 3,
+            "vmstat quiet": [5, 6, 7] * 3,
+            "vmstat loud": [1] * 9,
+        }
+        variants = made(figures, figures | {"vmstat loud": [999999] * 9}, ("a", "b" * 90))
         text = table.text_of(variants, summarise(variants), None, False)
         self.assertLessEqual(max(map(len, text.splitlines())), 72)
         self.assertEqual(("vmstat loud" in text, "vmstat quiet" in text), (True, False))
