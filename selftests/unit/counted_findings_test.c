@@ -241,6 +241,60 @@ TEST(a_kill_is_judged_by_the_stalls_before_it)
 	}
 }
 
+TEST(a_kill_within_one_step_is_a_bindings_only_if_one_node_gave_all_and_nothing_spilled)
+{
+	static const struct {
+		int64_t hits_on_1, misses_on_1;
+		const char *findings;
+	} cases[] = {
+		{ 100, 0, "bound_oom/" },
+		{ 100, PAGES(100), "machine_full/" },
+		{ PAGES(30000), 0, "machine_full/" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		begin(false, ROOMY, ROOMY);
+		nodes[0].hits += PAGES(30000);
+		nodes[1].hits += cases[i].hits_on_1;
+		nodes[1].misses += cases[i].misses_on_1;
+		now.counters[VM_DIRECT_STALLS] += 37;
+		now.counters[VM_OOM_KILLS]++;
+		ASSERT_STREQ(cases[i].findings, end());
+		EXPECT_EQ(i > 0, !!strstr(story.judge.findings.items->advice, "constraint="));
+		EXPECT_FALSE(strstr(story.judge.findings.items->advice, "No command or placement"));
+	}
+}
+
+/* Both nodes are short, and then node 1 has room while kswapd goes on with node 0. */
+static const char *kswapd_goes_on(int seconds, int wakeups, int stalls)
+{
+	begin(false, SHORT, SHORT);
+	now.counters[VM_KSWAPD_RUNS] += 2;
+	now.counters[VM_KSWAPD_FREED] += PAGES(100);
+	nodes[1].free_pages = ROOMY;
+	step();
+	now.counters[VM_KSWAPD_RUNS] += wakeups;
+	now.counters[VM_DIRECT_STALLS] += stalls;
+	for (int i = 1; i <= seconds * 10; i++) {
+		now.counters[VM_KSWAPD_RUNS]++;
+		now.counters[VM_KSWAPD_RERUNS]++;
+		now.counters[VM_KSWAPD_FREED] += PAGES(50);
+		nodes[0].hits += PAGES(50);
+		step();
+		if (i % 10 == 0)
+			story_pass(1);
+	}
+	return end();
+}
+
+TEST(kswapd_that_finishes_its_work_is_no_sign_of_a_binding)
+{
+	EXPECT_STREQ("/machine_full", kswapd_goes_on(10, 0, 0));
+	EXPECT_CONTAINS(kswapd_goes_on(10, 1, 0), "bound_reclaim/");
+	EXPECT_CONTAINS(kswapd_goes_on(10, 0, 1), "bound_reclaim/");
+	EXPECT_CONTAINS(kswapd_goes_on(120, 0, 0), "bound_reclaim/");
+}
+
 static const char *compact_beside(int64_t huge_faults, const char *defrag, const char *release)
 {
 	begin(false, ROOMY, ROOMY);

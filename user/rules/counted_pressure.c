@@ -166,9 +166,10 @@ static void describe_full(const struct subject *subject, struct finding *finding
 {
 	const struct scope *scope = subject->scope;
 	int64_t swapped = swapped_bytes(scope), kills = full_kills(scope);
-
 	/* A kill can follow a shortage that no reading caught. */
-	if (!scope_next(scope, WITHOUT_ROOM, NULL))
+	bool was_seen = scope_next(scope, WITHOUT_ROOM, NULL);
+
+	if (!was_seen)
 		finding->text = xstrdup("Memory ran out too briefly to see on which nodes.");
 	else
 		finding->text = xasprintf(
@@ -182,6 +183,13 @@ static void describe_full(const struct subject *subject, struct finding *finding
 	if (kills)
 		text_append(&finding->text, " %s", KILL_PHRASE(kills));
 	add_whose_counters(subject, &finding->text);
+	if (!was_seen) {
+		finding->advice = xstrdup(
+			"In dmesg, constraint=CONSTRAINT_NONE means that the whole machine was full. "
+			"Any other value names a policy, a cpuset or a cgroup's limit.");
+		cure_withheld(finding, "the cause is not known");
+		return;
+	}
 	finding->advice = xstrdup(finding->severity == SEVERITY_WARNING ?
 					  FULL_ADVICE :
 					  "Old cache making way for new is normal.");

@@ -4,7 +4,7 @@
 
 #include "collect/counters/step.h"
 
-/* Among several short nodes, one is named only if it has this share of the activity. */
+/* Among several nodes, one is named only if it has this share of the activity. */
 #define CLEAR_PERCENT 80
 
 static int64_t least_free_bytes(const struct stepper *stepper, const struct reading *now,
@@ -30,25 +30,36 @@ static int64_t cache_lost(const struct stepper *stepper, const struct reading *n
 	return counter_growth(now->nodes[index].file_pages, stepper->last.nodes[index].file_pages);
 }
 
+static int64_t hits(const struct stepper *stepper, const struct reading *now, size_t index)
+{
+	return counter_growth(stepper->last.nodes[index].hits, now->nodes[index].hits);
+}
+
 /* A node can stay short for days without reclaiming, as long as nobody wants its memory. */
-static int64_t activity(const struct stepper *stepper, const struct reading *now, size_t index)
+static int64_t activity_if_short(const struct stepper *stepper, const struct reading *now,
+				 size_t index)
 {
 	const struct node_reading *before = &stepper->last.nodes[index],
 				  *after = &now->nodes[index];
 
-	return 1 + cache_lost(stepper, now, index) + counter_growth(before->hits, after->hits) +
+	if (!was_short(stepper, now, index))
+		return 0;
+	return 1 + cache_lost(stepper, now, index) + hits(stepper, now, index) +
 	       counter_growth(before->foreign, after->foreign) +
 	       counter_growth(before->written, after->written);
 }
 
-/* Returns false if no node was short. */
-static bool find_short_node(const struct stepper *stepper, const struct reading *now, int *node)
+/* Sets @node to the one with a clear lead, or to NO_NODE. Returns false if none was active. */
+static bool find_busiest_node(const struct stepper *stepper, const struct reading *now,
+			      int64_t (*activity)(const struct stepper *, const struct reading *,
+						  size_t),
+			      int *node)
 {
 	int64_t most = 0, all = 0;
 
 	*node = NO_NODE;
 	for (size_t i = 0; i < stepper->host->nr_nodes; i++) {
-		int64_t here = was_short(stepper, now, i) ? activity(stepper, now, i) : 0;
+		int64_t here = activity(stepper, now, i);
 
 		all += here;
 		if (here > most) {
@@ -75,7 +86,7 @@ static int64_t lost_while_short(const struct stepper *stepper, const struct read
 		if (was_short(stepper, now, i))
 			pages += cache_lost(stepper, now, i) +
 				 counter_growth(before->written, after->written) +
-				 (by_taking ? counter_growth(before->hits, after->hits) : 0);
+				 (by_taking ? hits(stepper, now, i) : 0);
 	}
 	return pages;
 }
@@ -116,7 +127,7 @@ static struct place place_of(const struct stepper *stepper, const struct reading
 	int loser = find_roomy_loser(stepper, now, freed_pages, by_taking), node;
 
 	/* Fragmentation, or a shortage that began and ended within the step, looks like this. */
-	if (!find_short_node(stepper, now, &node) || loser != NO_NODE)
+	if (!find_busiest_node(stepper, now, activity_if_short, &node) || loser != NO_NODE)
 		return (struct place){ loser, NO_NODE, ROOM_UNKNOWN };
 	return with_roomiest_other(stepper, now, node);
 }
@@ -125,6 +136,23 @@ struct place place_of_reclaim(const struct stepper *stepper, const struct readin
 			      int64_t freed_pages)
 {
 	return place_of(stepper, now, freed_pages, false);
+}
+
+/* Had the whole machine run out, the busiest node's requests would have spilled to the others. */
+struct place place_of_kill(const struct stepper *stepper, const struct reading *now,
+			   struct place of_reclaim)
+{
+	struct place place;
+	int node;
+
+	if (of_reclaim.room != ROOM_UNKNOWN)
+		return of_reclaim;
+	for (size_t i = 0; i < stepper->host->nr_nodes; i++)
+		if (counter_growth(stepper->last.nodes[i].misses, now->nodes[i].misses))
+			return of_reclaim;
+	find_busiest_node(stepper, now, hits, &node);
+	place = with_roomiest_other(stepper, now, node);
+	return node != NO_NODE && place.room == ROOM_ALLOWED ? place : of_reclaim;
 }
 
 struct place place_of_swapping(const struct stepper *stepper, const struct reading *now,

@@ -14,6 +14,7 @@ static const char *const vmstat_names[NR_VM_COUNTERS] = {
 	[VM_KSWAPD_SCANNED] = "pgscan_kswapd",
 	[VM_KSWAPD_DEMOTED] = "pgdemote_kswapd",
 	[VM_KSWAPD_RUNS] = "pageoutrun",
+	[VM_KSWAPD_RERUNS] = "kswapd_high_wmark_hit_quickly",
 	[VM_ANONYMOUS_FREED] = "pgsteal_anon",
 	[VM_FILE_FREED] = "pgsteal_file",
 	[VM_DIRECT_STALLS] = "allocstall",

@@ -13,6 +13,7 @@ enum vm_counter {
 	VM_KSWAPD_SCANNED,
 	VM_KSWAPD_DEMOTED,
 	VM_KSWAPD_RUNS,
+	VM_KSWAPD_RERUNS, /* the runs that it began without being woken */
 	VM_ANONYMOUS_FREED, /* these two include what cgroups reclaim, from 5.8 on */
 	VM_FILE_FREED,
 	VM_DIRECT_STALLS, /* neither node reclaim nor a cgroup's limit counts here */

@@ -14,6 +14,8 @@
 #define STALLS_PER_HUGE_FAULT 4
 /* The kernel prints a long report between the last stall and the kill. */
 #define STALL_TO_KILL_NS (5 * NS_PER_S)
+/* Work of kswapd that outlasts a shortage by more than this needs another explanation. */
+#define KSWAPD_FINISH_NS (30 * NS_PER_S)
 
 /* The counters that are recorded as they are. */
 static const struct plain_counter {
@@ -169,6 +171,25 @@ static void add_kills(const struct step *step, int64_t kills)
 		  (struct figures){ kills, .min_free_bytes = place.other_free_bytes });
 }
 
+/*
+ * kswapd goes on until its own node is well off, even if another has room by then. Only a new
+ * wake-up or a stall shows that somebody could not use that room.
+ */
+static struct place place_of_kswapd(const struct step *step, struct place place)
+{
+	struct stepper *stepper = step->stepper;
+	const int64_t *grown = step->grown;
+
+	if (place.room == ROOM_NONE)
+		stepper->full_ns = step->now->time_ns;
+	else if (grown[VM_KSWAPD_RUNS] > grown[VM_KSWAPD_RERUNS] || grown[VM_DIRECT_STALLS] ||
+		 step->now->time_ns - stepper->full_ns > KSWAPD_FINISH_NS)
+		stepper->full_ns = 0;
+	return stepper->full_ns && place.room == ROOM_ALLOWED ?
+		       (struct place){ place.node, NO_NODE, ROOM_NONE } :
+		       place;
+}
+
 static void add_reclaim(struct step *step)
 {
 	static const struct place nowhere = { NO_NODE, NO_NODE, ROOM_IRRELEVANT };
@@ -185,11 +206,11 @@ static void add_reclaim(struct step *step)
 		     step->direct_pages);
 	add_pressure(step, STALL_COMPACTION, nowhere, grown[VM_COMPACTION_STALLS], 0);
 	add_pressure(step, STALL_SWAP_IN, nowhere, grown[VM_SWAPPED_IN], 0);
-	add_pressure(step, RECLAIMER_KSWAPD, place, 0, step->kswapd_pages);
+	add_pressure(step, RECLAIMER_KSWAPD, place_of_kswapd(step, place), 0, step->kswapd_pages);
 	add_swapping(step, place);
 	if (grown[VM_DIRECT_STALLS]) {
 		stepper->stalled_ns = step->now->time_ns;
-		stepper->stalled_at = place;
+		stepper->stalled_at = place_of_kill(stepper, step->now, place);
 	}
 }
 

@@ -22,6 +22,8 @@ struct stepper {
 	int64_t last_stalls; /* in direct reclaim, during the previous step */
 	int64_t stalled_ns; /* the time of the last reading that showed such a stall, or 0 */
 	struct place stalled_at;
+	/* When every node was last short, or 0 if kswapd has had another cause since. */
+	int64_t full_ns;
 };
 
 /* Take the first reading, and mark in @header what this kernel does not count. */
@@ -44,6 +46,9 @@ struct place place_of_reclaim(const struct stepper *stepper, const struct readin
 /* The same for node reclaim, which can come and go between two readings. */
 struct place place_of_node_reclaim(const struct stepper *stepper, const struct reading *now,
 				   int64_t freed_pages);
+/* For a stall that ends in a kill, which can fill a node and empty it again within one step. */
+struct place place_of_kill(const struct stepper *stepper, const struct reading *now,
+			   struct place of_reclaim);
 /* The short node that wrote most of the @pages that were swapped out, or else @of_reclaim. */
 struct place place_of_swapping(const struct stepper *stepper, const struct reading *now,
 			       int64_t pages, struct place of_reclaim);
