@@ -42,6 +42,14 @@ TEST(what_was_allocated_after_the_counts_were_read_is_fresh_for_one_round)
 	EXPECT_EQ(20 * MIB, freshness_of(&freshness, 0, 200 * MIB));
 }
 
+TEST(what_one_round_s_counts_came_too_early_for_does_not_hide_the_next_one_s)
+{
+	round_at(0, 20, 0, 0);
+	round_at(1, 100, 10, 40);
+	round_at(2, 200, 0, 100);
+	EXPECT_EQ(170 * MIB, freshness_of(&freshness, 0, 200 * MIB));
+}
+
 TEST(without_the_allocation_hook_the_machine_s_counters_stand_in)
 {
 	header.lacks[FEATURE_ALLOCATIONS] = true;

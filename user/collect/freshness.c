@@ -12,8 +12,9 @@ struct growth {
 	int64_t since_ns;
 	int64_t first_bytes, bytes; /* its size then, and now */
 	int64_t remote_bytes; /* allocated since then */
-	int64_t last_bytes,
-		allocated_bytes; /* its size in the round before, and all allocated since */
+	int64_t last_bytes; /* its size in the round before */
+	int64_t late_bytes; /* the part of that which came after that round's counts were read */
+	int64_t allocated_bytes; /* all that was counted since */
 };
 
 void freshness_note(struct freshness *freshness, const struct header *header,
@@ -36,6 +37,12 @@ void freshness_note(struct freshness *freshness, const struct header *header,
 	}
 }
 
+/* How much of this size came too late for the counts. */
+static int64_t uncounted(const struct growth *growth, int64_t size)
+{
+	return MAX(size - (growth->last_bytes - growth->late_bytes) - growth->allocated_bytes, 0);
+}
+
 static struct growth growth_so_far(const struct freshness *freshness, const struct team *team,
 				   int64_t time_ns)
 {
@@ -48,7 +55,9 @@ static struct growth growth_so_far(const struct freshness *freshness, const stru
 			return *growth;
 		return (struct growth){ team->id, time_ns, growth->bytes, growth->bytes };
 	}
-	return (struct growth){ team->id, time_ns, time_ns ? 0 : team->bytes };
+	if (time_ns)
+		return (struct growth){ team->id, time_ns };
+	return (struct growth){ team->id, 0, team->bytes, team->bytes };
 }
 
 void freshness_round(struct freshness *freshness, const struct roster *roster, int64_t time_ns)
@@ -59,6 +68,8 @@ void freshness_round(struct freshness *freshness, const struct roster *roster, i
 		const struct team *team = &roster->teams[t];
 
 		teams[t] = growth_so_far(freshness, team, time_ns);
+		teams[t].late_bytes =
+			teams[t].allocated_bytes ? uncounted(&teams[t], teams[t].bytes) : 0;
 		teams[t].last_bytes = teams[t].bytes;
 		teams[t].allocated_bytes = 0;
 		teams[t].bytes = team->bytes;
@@ -87,7 +98,7 @@ int64_t freshness_of(const struct freshness *freshness, size_t index, int64_t sa
 	/* A sample comes after the counts were read, and what came between may be remote. */
 	if (size - growth->last_bytes >= size / 100 * NOTABLE_PERCENT) {
 		size = MAX(size, sampled_bytes);
-		remote += MAX(size - growth->last_bytes - growth->allocated_bytes, 0);
+		remote += uncounted(growth, size);
 	}
 	bytes = MIN(size - growth->first_bytes, remote);
 	return bytes >= growth->bytes / 100 * NOTABLE_PERCENT ? bytes : 0;
