@@ -224,6 +224,19 @@ TEST(the_code_of_a_brief_job_is_no_finding)
 	}
 }
 
+TEST(remote_code_is_listed_below_an_incident)
+{
+	struct service *service = begin("0", 900, 0);
+
+	story_mapping(service, "default", 1000, 0);
+	*APPEND(service->code, service->nr_code) =
+		(struct service_code){ xstrdup("/bin/db"), true, xstrdup("8:1") };
+	placement_add(&service->code->memory, 1, MIB);
+	story_displace((struct story_loss){ 10, 11, NULL, ROOM_ALLOWED, 4000 });
+	ASSERT_STREQ("remote_executable swapped_with_room/", verdict());
+	EXPECT_STREQ("swapped_with_room", story.judge.findings.items->id);
+}
+
 TEST(remote_code_is_not_called_over_because_its_service_spills)
 {
 	for (int ends = 0; ends < 2; ends++) {

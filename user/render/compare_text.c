@@ -46,7 +46,8 @@ const char *format_change(char *out, const struct compared_figure *figure)
 	if (fabs(b - a) <= 0.005 * (figure->unit == COMPARED_SHARE ? 1 : a))
 		return a == b ? "same" : "about the same";
 	if (figure->unit == COMPARED_SHARE)
-		snprintf(out, UNIT_TEXT_SIZE, "%+.0f points", 100 * (b - a));
+		snprintf(out, UNIT_TEXT_SIZE, "%+.0f point%s", 100 * (b - a),
+			 PLURAL(labs(lround(100 * (b - a)))));
 	else if (a == 0 || b == 0)
 		return a == 0 ? "only in B" : "only in A";
 	else if (b >= 10 * a || a >= 10 * b)

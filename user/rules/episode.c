@@ -84,7 +84,7 @@ static struct finding describe(const struct track *track, struct subject subject
 void track_note_state(struct track *track, struct subject subject, double harm)
 {
 	finding_free(&track->latest);
-	track->latest = describe(track, subject, harm * STATE_RANK);
+	track->latest = describe(track, subject, harm * (track->rule->is_minor ? 1 : STATE_RANK));
 }
 
 static void add_pids(struct pids *pids, const struct pids *more)

@@ -65,6 +65,7 @@ struct rule {
 	bool is_of_machine;
 	/* One about a state judges each row alone, in every interval in which it is sampled. */
 	bool is_state;
+	bool is_minor; /* it costs little, so it does not outrank incidents as other states do */
 	bool spares_brief_jobs; /* a service that ends within PASSING_STATE_NS gets no finding */
 	bool (*is_sampled)(const struct row *row);
 

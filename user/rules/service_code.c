@@ -153,6 +153,7 @@ const struct rule remote_executable_rule = {
 	describe_code,
 	advise_on_worst_code,
 	.is_state = true,
+	.is_minor = true,
 	.spares_brief_jobs = true,
 	.is_sampled = has_settled_sample,
 };

@@ -149,14 +149,16 @@ static void describe_reclaim(const struct subject *subject, struct finding *find
 		    .flag = ACTION_DROPPED, .node = there.node)
 			.bytes;
 	finding->text = xasprintf(
-		"Node %d %s instead of using %s.%s %s waited %s.", there.node,
+		"Node %d %s instead of using %s.%s %s %s.", there.node,
 		is_share(cache, freed, 95) ? PHRASE("evicted %s of page cache", BYTES(freed)) :
 					     PHRASE("reclaimed %s", BYTES(freed)),
 		ROOM_PHRASE(most),
 		passes.bytes > freed ?
 			PHRASE(" Other nodes reclaimed %s.", BYTES(passes.bytes - freed)) :
 			"",
-		subject->who, STALL_PHRASE(passes));
+		subject->who,
+		passes.count ? PHRASE("waited %s", STALL_PHRASE(passes)) :
+			       "did that in the background, so nobody waited");
 	add_what_was_read_again(subject, &finding->text);
 	cure_by_setting(finding, CURE_KEEP_CACHE);
 }
