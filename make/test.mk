@@ -24,6 +24,9 @@ $(O)/selftests/%.o: selftests/%.c $(O)/commands | $(KSELFTEST)/kselftest_harness
 $(O)/selftests/libtest.a: $(TEST_LIB)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
+# A static workload has enough code of its own to be warned of, if it starts on the wrong node.
+$(WORKLOADS): private LINK_FLAGS := $(filter-out -static,$(LINK_FLAGS)) -Wl,--as-needed
+
 $(UNIT_TESTS) $(GUEST_TESTS) $(WORKLOADS): %: %.o $(O)/selftests/libtest.a $(O)/libnumatrace.a
 	$(call step,LINK,$@)
 	$(Q)$(LINK) $^ $(LINK_LIBS) -pthread -o $@

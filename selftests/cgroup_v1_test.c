@@ -70,8 +70,11 @@ static void expect_a_row_each(struct __test_metadata *_metadata, const char *hie
 {
 	char *db = make_in(hierarchies, UNIT);
 	char *web = make_in(hierarchies, "system.slice/web.service");
-	struct traced traced = trace_start("--by cgroup");
+	struct traced traced;
 
+	/* Whoever runs it first is charged for reading the program. */
+	must("load touch=1M");
+	traced = trace_start("--by cgroup");
 	must("%s load touch=24M", db);
 	must("%s load touch=40M", web);
 	trace_stop(&traced);

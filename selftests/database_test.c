@@ -99,7 +99,10 @@ SCENARIO(a_server_interleaved_by_numactl_gets_no_warning)
 SCENARIO(a_server_that_interleaves_its_own_pool_gets_no_warning)
 {
 	NEEDS_MARIADB();
-	if (run("mariadbd --no-defaults --verbose --help | grep -q innodb-numa-interleave").status)
+	/* This caches the server's code, which would rightly be warned of on the other node. */
+	if (run("taskset -c 0 mariadbd --no-defaults --verbose --help | "
+		"grep -q innodb-numa-interleave")
+		    .status)
 		SKIP(return, "this build of MariaDB has no innodb_numa_interleave");
 	expect_interleaved(_metadata,
 			   trace_growth("taskset -c 0", "--innodb-numa-interleave=1", 0, false));
@@ -148,6 +151,8 @@ SCENARIO(postgres_backends_forked_after_the_start_are_counted)
 
 	if (run("test -x ${POSTGRES_BIN:-/usr/lib/postgresql/15/bin}/pgbench").status)
 		SKIP(return, "PostgreSQL is not installed");
+	/* Left to the scheduler, the backends at times run far from the buffers: a true warning. */
+	must("taskset -pc 0 %d", getpid());
 	server = child_start("exec database.sh postgres-serve");
 	must("database.sh postgres-await %d", server.pid);
 	traced = trace_start("-p $(pidof postgres)");

@@ -10,6 +10,9 @@
 		file_write("N", "/sys/module/damon_stat/parameters/enabled"); \
 	} while (0)
 
+// tier: slow
+#include <numaif.h>
+
 #include "lib/hot.h"
 
 #define KNOWN "\"state\":\"known\""
@@ -159,9 +162,12 @@ SCENARIO(hint_faults_are_counted_by_mapping)
 {
 	int64_t pages = 32 * MIB / getpagesize(), before = vmstat("numa_hint_faults");
 	struct child server = serve("32M:1:hot 128M:0:cold");
-	struct traced traced = trace_start("--hot -p %d", server.pid);
+	struct traced traced;
 	json_t *service, *hot;
 
+	/* vmstat counts every task's faults. A policy keeps the balancer off us and the tracer. */
+	ASSERT_EQ(0, set_mempolicy(MPOL_PREFERRED, NULL, 0));
+	traced = trace_start("--hot -p %d", server.pid);
 	set_sysctl("kernel/numa_balancing", 1);
 	while (vmstat("numa_hint_faults") - before < pages)
 		usleep(100000);

@@ -62,11 +62,18 @@ SCENARIO(a_trace_names_the_owners_of_a_short_node_once)
 	int64_t hog_bytes;
 	struct child hog;
 
+	/* The node will be near its watermarks, and kswapd must leave the slab that is to be named.
+	 */
+	set_sysctl("vm/vfs_cache_pressure", 0);
 	fill_node0_with_slab(file_read_field("SReclaimable", NODE0 "meminfo") + 6 * MIB);
 	must("cp -u $(which numatrace) /scratch/ && mkdir -m 777 /tmp/open && %s 100ms", trace);
 	EXPECT_EQ(0, json_array_size(intervals_with_owners("/tmp/open/run.jsonl", 0)));
 	hog_bytes = (node_free(0) - 32 * MIB) / MIB * MIB;
 	hog = start_load(xasprintf("name=hog cpus=0 bind=0 huge touch=%lld", (long long)hog_bytes));
+	/* What the hog took from a CPU's own list of free pages has left MemFree as it was. */
+	for (int pages = 1; node_free(0) > 32 * MIB && pages < 64; pages++)
+		set_file(POOL, xasprintf("%d", pages));
+	ASSERT_LE(node_free(0), 34 * MIB);
 	must("rm /tmp/open/run.jsonl && %s 2.2s", trace);
 	intervals = intervals_with_owners("/tmp/open/run.jsonl", 0);
 	ASSERT_EQ(1, json_array_size(intervals));
@@ -75,6 +82,8 @@ SCENARIO(a_trace_names_the_owners_of_a_short_node_once)
 				    "holding=reclaimable_slab"));
 	EXPECT_EQ(0, json_array_size(intervals_with_owners("/tmp/open/run.jsonl", 1)));
 	child_finish(&hog);
+	set_file(POOL, "0");
+	set_sysctl("vm/vfs_cache_pressure", 100);
 }
 
 SCENARIO(latency_stays_within_the_limit_of_a_cgroup_above_it)

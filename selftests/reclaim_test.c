@@ -80,29 +80,41 @@ SCENARIO(reclaim_that_was_asked_for_is_no_shortage)
 	EXPECT_GE(grown_bytes(&traced, "pgsteal_file"), 60 * MIB);
 }
 
+static int64_t waited_ns_in(const char *cgroup)
+{
+	const char *pressure = file_read(CGROUPS "%s/memory.pressure", cgroup);
+
+	return strtoll(strstr(pressure, "total=") + 6, NULL, 10) * NS_PER_US;
+}
+
 /* Without swap, nothing brings the cgroup back below its limit, so every charge is punished. */
 SCENARIO(the_sleep_at_memory_high_is_a_stall)
 {
 	const char *enter = make_cgroup("high");
 	struct traced traced;
-	int64_t before_us;
+	int64_t before_ns;
 
+	/* If its code were charged to the cgroup, the load would evict and reread that for ever. */
+	must("load touch=1M");
 	set_file(CGROUPS "high/memory.high", "64M");
 	traced = trace_run("-- sh -c '%s load touch=32M'", enter);
 	EXPECT_STREQ("", traced.warnings);
 
-	before_us =
-		strtoll(strstr(file_read(CGROUPS "high/memory.pressure"), "total=") + 6, NULL, 10);
+	/* The hooks attach when a limit is first hit, and a sleep before that is not seen. */
+	traced = trace_start("-- sh -c '%s load cpus=0 touch=64M wait touch=3M'", enter);
+	child_await(&traced.tracer, "step 1");
+	must("timeout 60 sh -c 'until grep -q handle_over_high /sys/kernel/debug/kprobes/list; "
+	     "do sleep 0.1; done'");
+	trace_finish(&traced);
+	EXPECT_CONTAINS(TEXT_OF(&traced, "memcg_limit"), "made it sleep");
+
+	/* From then on they attach at the start. */
+	before_ns = waited_ns_in("high");
 	traced = trace_run("-- sh -c '%s load cpus=0 touch=67M'", enter);
 	EXPECT_STREQ("memcg_limit", traced.warnings);
-	EXPECT_CONTAINS(TEXT_OF(&traced, "memcg_limit"), "made it sleep");
 	EXPECT_WITHIN(number_at(traced.summary, "totals.stalls.memcg_sleep.ns") +
 			      number_at(traced.summary, "totals.stalls.memcg_reclaim.ns"),
-		      (strtoll(strstr(file_read(CGROUPS "high/memory.pressure"), "total=") + 6,
-			       NULL, 10) -
-		       before_us) *
-			      NS_PER_US,
-		      20);
+		      waited_ns_in("high") - before_ns, 20);
 }
 
 static struct traced take_unmovable_pages(void)

@@ -4,7 +4,8 @@
 #include "lib/scenario.h"
 #include "lib/services.h"
 
-#define NODE1_HUGE_PAGES "/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages"
+#define NODE1_POOL "/sys/devices/system/node/node1/hugepages/hugepages-2048kB/"
+#define NODE1_HUGE_PAGES NODE1_POOL "nr_hugepages"
 #define AS_THE_UNIT                                                                            \
 	"caps=$(sed -n 's/^AmbientCapabilities=//p' %s | tr 'A-Z ' 'a-z,' | sed s/cap_/+/g); " \
 	"setpriv --reuid 1 --regid 1 --clear-groups --inh-caps $caps --ambient-caps $caps "
@@ -167,7 +168,7 @@ SCENARIO(huge_pages_that_nobody_has_mapped_are_found_and_holes_stay_holes)
 	EXPECT_STREQ("resident_remote", traced.warnings);
 	EXPECT_WITHIN(sum_where(service_with(&traced, server.pid), "memory", "bytes", "node=1"),
 		      64 * MIB, 5);
-	EXPECT_EQ(16, file_read_field("HugePages_Free", "/proc/meminfo"));
+	EXPECT_EQ(16, file_read_number(NODE1_POOL "free_hugepages"));
 	child_stop(&server, SIGKILL);
 	set_file(NODE1_HUGE_PAGES, "0");
 }

@@ -23,6 +23,7 @@ SCENARIO(a_policy_its_nodemask_and_the_flags_are_named)
 
 SCENARIO(huge_pages_that_fail_find_no_block)
 {
+	int64_t huge = file_read_number(THP "hpage_pmd_size");
 	struct child holes[2];
 	int64_t fallbacks;
 	struct why why;
@@ -34,12 +35,13 @@ SCENARIO(huge_pages_that_fail_find_no_block)
 		child_await(&holes[node], "done");
 	}
 	fallbacks = -vmstat("thp_fault_fallback");
-	why = why_run("--failed --order 9 -- load cpus=0 huge touch=128M");
+	why = why_run("--failed --order %d -- load cpus=0 huge touch=128M",
+		      __builtin_ctzll(huge / getpagesize()));
 	fallbacks += vmstat("thp_fault_fallback");
 	EXPECT_LE(fallbacks, number_at(why.summary, "shown"));
 	EXPECT_EQ(number_at(why.summary, "matched"), number_at(why.summary, "shown"));
 	EXPECT_TRUE(json_is_null(json_at(why.allocations, "0.node")));
-	EXPECT_EQ(2 * MIB, number_at(why.allocations, "0.bytes"));
+	EXPECT_EQ(huge, number_at(why.allocations, "0.bytes"));
 	EXPECT_CONTAINS(why.out, "\"no_free_block\"");
 	child_finish(&holes[0]);
 	child_finish(&holes[1]);

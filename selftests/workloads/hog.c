@@ -11,9 +11,8 @@
 
 #include "util/units.h"
 
-#define PAGE 4096L
+#define PAGE sysconf(_SC_PAGESIZE)
 #define NAME_BYTES 704 /* of slab, for a dentry and a name of the greatest length */
-#define MADV_DONTNEED_LOCKED 24
 
 static void check(bool ok, const char *what)
 {
@@ -71,8 +70,11 @@ static void leave_pinholes(int64_t size)
 	char *start = map(size);
 
 	check(!mlock(start, size), "mlock");
-	for (int64_t at = 0; at + 16 * PAGE <= size; at += 16 * PAGE)
-		check(!madvise(start + at, 15 * PAGE, MADV_DONTNEED_LOCKED), "madvise");
+	/* Before 5.18 a locked page cannot be given back. Locking a hole must not fill it again. */
+	for (char *hole = start; hole + 16 * PAGE <= start + size; hole += 16 * PAGE)
+		check(!munlock(hole, 15 * PAGE) && !madvise(hole, 15 * PAGE, MADV_DONTNEED) &&
+			      !mlock2(hole, 16 * PAGE, MLOCK_ONFAULT),
+		      "hole");
 }
 
 int main(int argc, char **argv)
