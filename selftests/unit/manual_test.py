@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""The man page and the completion have the options of every --help; the page has every finding."""
+"""The man page and the completion agree with the program, and the manual's links lead somewhere."""
 
 import os
 import re
@@ -70,7 +70,20 @@ def completions(*words: str) -> set[str]:
     )
 
 
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 class Manual(unittest.TestCase):
+    def test_each_link_leads_to_a_file_and_a_heading(self):
+        for page in [TOP / "README.md", *TOP.glob("docs/*.md")]:
+            for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
+                target = page.parent / path if path else page
+                self.assertTrue(target.exists(), f"{page.name}: {path}")
+                if anchor:
+                    self.assertIn(anchor, anchors_in(target), page.name)
+
     def test_each_help_has_examples_and_fits_a_terminal(self) -> None:
         self.assertLessEqual({"where", "doctor", "latency", "verify"}, set(subcommands()))
         for words in [[], *([name] for name in subcommands())]:
