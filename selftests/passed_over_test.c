@@ -25,7 +25,7 @@ SCENARIO(a_node_with_room_is_never_called_short)
 	traced = trace_run(ASK_FOR_HUGE_PAGES);
 	EXPECT_FALSE(strstr(traced.infos, "spilled"));
 	if (passes_over) {
-		EXPECT_CONTAINS(TEXT_OF(&traced, "node_passed_over"), "whose kswapd is awake");
+		EXPECT_CONTAINS(TEXT_OF(&traced, "node_passed_over"), "kswapd was awake");
 		EXPECT_WITHIN(
 			sum_where(traced.summary, "totals.passed_over", "bytes", "from=0 to=1"),
 			witnessed_on(traced.tracer.out, 1), 5);

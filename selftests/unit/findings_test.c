@@ -100,6 +100,23 @@ TEST(only_the_process_that_reclaimed_is_named)
 	EXPECT_CONTAINS(FIRST.text, "1628 stalls");
 }
 
+TEST(a_kernel_thread_is_not_said_to_have_waited)
+{
+	for (int stalls = 0; stalls <= 30; stalls += 30) {
+		begin();
+		row_rename(story_process(47), "khugepaged");
+		story_reclaim(47, STALL_NODE_RECLAIM, ROOM_ALLOWED, 0, 146);
+		if (stalls)
+			story_reclaim(11, STALL_NODE_RECLAIM, ROOM_ALLOWED, stalls, 30);
+		ASSERT_STREQ("reclaim_instead_of_remote/", judge());
+		EXPECT_CONTAINS(
+			FIRST.text,
+			stalls ?
+				"khugepaged (47) reclaimed in the background. Other tasks waited 30 ms in 30 stalls" :
+				"khugepaged (47) did that in the background, so nobody waited.");
+	}
+}
+
 TEST(many_small_processes_are_judged_together)
 {
 	begin();

@@ -2,6 +2,9 @@
 /* The wanted node had room, and the allocator went elsewhere all the same. */
 #include "rules/rule.h"
 
+/* The kernel does not show whether it has this rule, which an older one may have got as a patch. */
+#define AWAKE_RULE "Its kswapd was awake, and kernels from 6.18 on pass such a node over"
+
 static int64_t passed_bytes(const struct scope *scope)
 {
 	return SUM(scope, SERIES_PASSED_OVER).bytes;
@@ -64,9 +67,10 @@ static void describe_passed(const struct subject *subject, struct finding *findi
 				     "The node's free memory may be in a zone that these requests cannot use: see /proc/zoneinfo." },
 		[PASSED_DIRTY_LIMIT] = { "The node was over its share of dirty pages.",
 					 "That spreads writes on purpose. Raising vm.dirty_ratio keeps more local, and more unwritten." },
-		[PASSED_KSWAPD_AWAKE] = { "This kernel passes over a node whose kswapd is awake.",
+		[PASSED_KSWAPD_AWAKE] = { AWAKE_RULE ".",
 					  "Find what wakes kswapd there: the report lists its wakers. Binding the memory (numactl --membind) keeps it local, at a risk of OOM." },
-		[PASSED_KSWAPD_FOR_HUGE] = { "This kernel passes over a node whose kswapd is awake, and requests for huge pages kept waking it, because the node's free memory is fragmented." },
+		[PASSED_KSWAPD_FOR_HUGE] = { AWAKE_RULE
+					     ". Requests for huge pages kept waking it, because the node's free memory is fragmented." },
 		[PASSED_BOOST] = { "Fragmentation had raised the node's watermarks above its free memory." },
 		[PASSED_FRAGMENTED] = { "The requests were for large blocks, such as huge pages, and the node's free memory was in smaller ones.",
 					"A higher vm.compaction_proactiveness keeps more large blocks free, at the cost of CPU time. Without huge pages, the memory would be local." },

@@ -136,6 +136,21 @@ static double reclaim_harm(const struct subject *subject)
 		    harm_of_bytes(subject, passes.bytes, PASSES_WITH_ROOM, HARMFUL));
 }
 
+/* A kernel thread such as khugepaged reclaims too, but keeps nobody waiting. */
+static void add_who_waited(const struct subject *subject, struct figures passes, char **text)
+{
+	const struct row *row = subject->row;
+
+	if (passes_with_room(&row->scope))
+		text_append(text, " %s waited %s.", subject->who, STALL_PHRASE(passes));
+	else if (passes.count)
+		text_append(text, " %s reclaimed in the background. Other tasks waited %s.",
+			    PROCESS_PHRASE(row->name, row->pid), STALL_PHRASE(passes));
+	else
+		text_append(text, " %s did that in the background, so nobody waited.",
+			    subject->who);
+}
+
 static void describe_reclaim(const struct subject *subject, struct finding *finding)
 {
 	const struct tally *most = scope_largest(subject->scope, PASSES_WITH_ROOM);
@@ -149,16 +164,14 @@ static void describe_reclaim(const struct subject *subject, struct finding *find
 		    .flag = ACTION_DROPPED, .node = there.node)
 			.bytes;
 	finding->text = xasprintf(
-		"Node %d %s instead of using %s.%s %s %s.", there.node,
+		"Node %d %s instead of using %s.%s", there.node,
 		is_share(cache, freed, 95) ? PHRASE("evicted %s of page cache", BYTES(freed)) :
 					     PHRASE("reclaimed %s", BYTES(freed)),
 		ROOM_PHRASE(most),
 		passes.bytes > freed ?
 			PHRASE(" Other nodes reclaimed %s.", BYTES(passes.bytes - freed)) :
-			"",
-		subject->who,
-		passes.count ? PHRASE("waited %s", STALL_PHRASE(passes)) :
-			       "did that in the background, so nobody waited");
+			"");
+	add_who_waited(subject, passes, &finding->text);
 	add_what_was_read_again(subject, &finding->text);
 	cure_by_setting(finding, CURE_KEEP_CACHE);
 }
@@ -201,7 +214,7 @@ static void describe_skipped(const struct subject *subject, struct finding *find
 		[SKIP_DIRTY_LIMIT] = { "because it was over its share of dirty pages",
 				       "That spreads writes on purpose. Raising vm.dirty_ratio keeps more "
 				       "local, and more unwritten." },
-		[SKIP_KSWAPD_AWAKE] = { "because this kernel passes over a node whose kswapd is awake",
+		[SKIP_KSWAPD_AWAKE] = { "whose kswapd was awake. Kernels from 6.18 on pass such a node over",
 					"Find what wakes kswapd there: the report lists its wakers." },
 	};
 	const struct tally *most = scope_largest(subject->scope, PATTERN(SERIES_SKIPS));
