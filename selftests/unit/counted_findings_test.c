@@ -295,6 +295,22 @@ TEST(kswapd_that_finishes_its_work_is_no_sign_of_a_binding)
 	EXPECT_CONTAINS(kswapd_goes_on(120, 0, 0), "bound_reclaim/");
 }
 
+TEST(swapping_that_finishes_a_full_machines_work_is_no_sign_of_a_binding)
+{
+	for (int wakeups = 0; wakeups < 2; wakeups++) {
+		begin(false, SHORT, SHORT);
+		now.counters[VM_KSWAPD_RUNS] += 2;
+		nodes[1].free_pages = ROOMY;
+		step();
+		now.counters[VM_KSWAPD_RUNS] += wakeups;
+		now.counters[VM_KSWAPD_SCANNED] += PAGES(1000);
+		now.counters[VM_KSWAPD_FREED] += PAGES(1000);
+		now.counters[VM_SWAPPED_OUT] += PAGES(1000);
+		nodes[0].written += PAGES(1000);
+		EXPECT_STREQ(wakeups ? "swapped_with_room/" : "machine_full/", end());
+	}
+}
+
 static const char *compact_beside(int64_t huge_faults, const char *defrag, const char *release)
 {
 	begin(false, ROOMY, ROOMY);

@@ -140,6 +140,29 @@ static void add_pressure(struct step *step, enum reclaimer by, struct place plac
 	scope_add(step->machine, key, figures);
 }
 
+/*
+ * kswapd goes on until its own node is well off, even if another has room by then. Only a new
+ * wake-up or a stall shows that somebody could not use that room.
+ */
+static void follow_shortage(const struct step *step, struct place place)
+{
+	struct stepper *stepper = step->stepper;
+	const int64_t *grown = step->grown;
+
+	if (place.room == ROOM_NONE)
+		stepper->full_ns = step->now->time_ns;
+	else if (grown[VM_KSWAPD_RUNS] > grown[VM_KSWAPD_RERUNS] || grown[VM_DIRECT_STALLS] ||
+		 step->now->time_ns - stepper->full_ns > KSWAPD_FINISH_NS)
+		stepper->full_ns = 0;
+}
+
+static struct place place_of_kswapd(const struct stepper *stepper, struct place place)
+{
+	return stepper->full_ns && place.room == ROOM_ALLOWED ?
+		       (struct place){ place.node, NO_NODE, ROOM_NONE } :
+		       place;
+}
+
 /* Swapping for a cgroup's limit, or on request, is not among the pages that these two scanned. */
 static void add_swapping(const struct step *step, struct place place)
 {
@@ -152,6 +175,8 @@ static void add_swapping(const struct step *step, struct place place)
 	if (!pages)
 		return;
 	place = place_of_swapping(step->stepper, step->now, pages, place);
+	if (!by_tasks)
+		place = place_of_kswapd(step->stepper, place);
 	scope_add(step->machine, key_at(SERIES_MACHINE_SWAPPED, place),
 		  (struct figures){ .bytes = pages * step->page_bytes,
 				    .min_free_bytes = place.other_free_bytes });
@@ -171,25 +196,6 @@ static void add_kills(const struct step *step, int64_t kills)
 		  (struct figures){ kills, .min_free_bytes = place.other_free_bytes });
 }
 
-/*
- * kswapd goes on until its own node is well off, even if another has room by then. Only a new
- * wake-up or a stall shows that somebody could not use that room.
- */
-static struct place place_of_kswapd(const struct step *step, struct place place)
-{
-	struct stepper *stepper = step->stepper;
-	const int64_t *grown = step->grown;
-
-	if (place.room == ROOM_NONE)
-		stepper->full_ns = step->now->time_ns;
-	else if (grown[VM_KSWAPD_RUNS] > grown[VM_KSWAPD_RERUNS] || grown[VM_DIRECT_STALLS] ||
-		 step->now->time_ns - stepper->full_ns > KSWAPD_FINISH_NS)
-		stepper->full_ns = 0;
-	return stepper->full_ns && place.room == ROOM_ALLOWED ?
-		       (struct place){ place.node, NO_NODE, ROOM_NONE } :
-		       place;
-}
-
 static void add_reclaim(struct step *step)
 {
 	static const struct place nowhere = { NO_NODE, NO_NODE, ROOM_IRRELEVANT };
@@ -206,7 +212,9 @@ static void add_reclaim(struct step *step)
 		     step->direct_pages);
 	add_pressure(step, STALL_COMPACTION, nowhere, grown[VM_COMPACTION_STALLS], 0);
 	add_pressure(step, STALL_SWAP_IN, nowhere, grown[VM_SWAPPED_IN], 0);
-	add_pressure(step, RECLAIMER_KSWAPD, place_of_kswapd(step, place), 0, step->kswapd_pages);
+	follow_shortage(step, place);
+	add_pressure(step, RECLAIMER_KSWAPD, place_of_kswapd(stepper, place), 0,
+		     step->kswapd_pages);
 	add_swapping(step, place);
 	if (grown[VM_DIRECT_STALLS]) {
 		stepper->stalled_ns = step->now->time_ns;
