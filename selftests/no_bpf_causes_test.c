@@ -141,8 +141,10 @@ SCENARIO(huge_pages_in_fragmented_memory)
 	child_finish(&holder);
 	child_finish(&other);
 	EXPECT_GT(stalls, 0);
-	EXPECT_EQ(stalls, sum_where(traced.summary, "machine_pressure", "stalls",
-				    "by=compaction huge=true"));
+	EXPECT_EQ(stalls, sum_where(traced.summary, "machine_pressure", "stalls", "by=compaction"));
+	/* If a reading falls within the very first fault, no counter shows what that stalls for. */
+	EXPECT_GE(4, sum_where(traced.summary, "machine_pressure", "stalls",
+			       "by=compaction huge=false"));
 	EXPECT_STREQ("thp_reclaim", traced.warnings);
 }
 

@@ -338,6 +338,21 @@ TEST(compaction_that_the_faults_cannot_explain_is_not_blamed_on_huge_pages)
 	EXPECT_STREQ("memory_stalls/", compact_beside(1000, "defer", "6.12.0"));
 }
 
+TEST(a_huge_fault_that_is_under_way_explains_its_stalls)
+{
+	begin(false, ROOMY, ROOMY);
+	story_set(SETTING_THP_DEFRAG, "always");
+	now.counters[VM_HUGE_FAULTS] += 28;
+	now.counters[VM_COMPACTION_STALLS] += 56;
+	step();
+	now.counters[VM_COMPACTION_STALLS] += 2;
+	step();
+	/* No fault has ended for two steps, so these are somebody else's. */
+	now.counters[VM_COMPACTION_STALLS] += 3;
+	end();
+	EXPECT_EQ(58, SUM(&story.whole.sum.machine, SERIES_MACHINE_PRESSURE, .flag = true).count);
+}
+
 TEST(waits_are_told_once_and_by_process_where_that_is_known)
 {
 	for (int has_delays = 0; has_delays < 2; has_delays++) {

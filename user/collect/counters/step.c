@@ -109,11 +109,17 @@ static struct key key_at(int series, struct place place)
 	return KEY(series, .cause = place.room, .node = place.node, .peer = place.other_node);
 }
 
+static int64_t huge_faults(const struct step *step)
+{
+	return step->grown[VM_HUGE_FAULTS] + step->grown[VM_HUGE_FALLBACKS];
+}
+
 /* Readahead and drivers compact too, and some program may be taking huge pages meanwhile. */
 static bool is_for_huge_pages(const struct step *step)
 {
 	const char *defrag = step->stepper->host->settings.values[SETTING_THP_DEFRAG];
-	int64_t faults = step->grown[VM_HUGE_FAULTS] + step->grown[VM_HUGE_FALLBACKS];
+	/* A fault is counted when it ends, which can be a step after its stalls. */
+	int64_t faults = huge_faults(step) + step->stepper->had_huge_faults;
 	int64_t stalls = step->grown[VM_COMPACTION_STALLS];
 
 	return strcmp(defrag, "defer") != 0 && strcmp(defrag, "never") != 0 && stalls &&
@@ -278,6 +284,7 @@ void stepper_advance(struct stepper *stepper, struct reading now, int64_t explai
 	add_kills(&step, step.grown[VM_OOM_KILLS] - explained_kills);
 	add_spills(&step);
 	stepper->last_stalls = step.grown[VM_DIRECT_STALLS];
+	stepper->had_huge_faults = huge_faults(&step);
 	reading_free(&stepper->last);
 	stepper->last = now;
 }

@@ -20,6 +20,7 @@ struct stepper {
 	int64_t *room_bytes; /* by position: a node has room if more than this is free */
 	struct reading last;
 	int64_t last_stalls; /* in direct reclaim, during the previous step */
+	bool had_huge_faults; /* during the previous step */
 	int64_t stalled_ns; /* the time of the last reading that showed such a stall, or 0 */
 	struct place stalled_at;
 	/* When every node was last short, or 0 if kswapd has had another cause since. */
