@@ -10,6 +10,7 @@ from trees import GIB, NODES, Sysroot
 
 TIERS = "sys/devices/virtual/memory_tiering"
 WEIGHTS = "sys/kernel/mm/mempolicy/weighted_interleave"
+COUNTED_TWICE = ("Shmem", "Mapped", "Active(anon)")
 WARM = {"AnonPages": 40, "FilePages": 50, "Mapped": 2, "SReclaimable": 6, "SUnreclaim": 1}
 
 
@@ -24,7 +25,7 @@ class Machine(Sysroot):
 
     def fill(self, node, pool=0, unused=0, rest=0, **gib):
         gib = dict.fromkeys(("AnonPages", "FilePages", "Shmem", "Mapped"), 0) | gib
-        used = sum(size for name, size in gib.items() if name not in ("Shmem", "Mapped"))
+        used = sum(size for name, size in gib.items() if name not in COUNTED_TWICE)
         gib |= {"MemTotal": 100, "MemFree": 100 - used - pool - rest}
         lines = [f"Node {node} {name}: {size << 20} kB" for name, size in gib.items()]
         lines.append(f"Node {node} HugePages_Total: {pool}")
@@ -98,6 +99,12 @@ class Contents(Machine):
         self.expect()
         self.assertIsNone(self.nodes[0]["contents"])
         self.assertIn("No warning. Not known: what holds the memory.", self.words)
+
+    def test_what_an_exiting_process_has_unmapped_is_no_leak(self):
+        self.fill(0, **{"Active(anon)": 98}, AnonPages=1, rest=98)
+        self.expect(node_imbalance="warning")
+        contents = self.nodes[0]["contents"]
+        self.assertEqual((contents["anonymous_bytes"], contents["rest_bytes"]), (98 * GIB, GIB))
 
     def test_the_cache_of_zfs_is_no_leak(self):
         for node in (0, 1):

@@ -260,8 +260,33 @@ TEST(a_kill_within_one_step_is_a_bindings_only_if_one_node_gave_all_and_nothing_
 		now.counters[VM_DIRECT_STALLS] += 37;
 		now.counters[VM_OOM_KILLS]++;
 		ASSERT_STREQ(cases[i].findings, end());
-		EXPECT_EQ(i > 0, !!strstr(story.judge.findings.items->advice, "constraint="));
-		EXPECT_FALSE(strstr(story.judge.findings.items->advice, "No command or placement"));
+		EXPECT_CONTAINS(story.judge.findings.items->advice, "constraint=");
+		EXPECT_FALSE(strstr(story.judge.findings.items->advice, "add memory"));
+	}
+}
+
+TEST(a_kill_on_a_warm_machine_is_judged_by_the_cache_that_is_left)
+{
+	static const struct {
+		int64_t mib_on_0, mib_on_1;
+		const char *findings, *text;
+	} cases[] = {
+		{ 10, 50000, "bound_oom/",
+		  "Node 0 ran out of memory despite page cache to drop on node 1." },
+		{ 50000, 50000, "memcg_limit/", "some cgroup" },
+		{ 10, 10, "machine_full/", "Every node was short" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		begin(false, SHORT, SHORT);
+		nodes[0].clean_pages = PAGES(cases[i].mib_on_0);
+		nodes[1].clean_pages = PAGES(cases[i].mib_on_1);
+		step();
+		now.counters[VM_DIRECT_STALLS] += 37;
+		now.counters[VM_DIRECT_FREED] += i == 1 ? 0 : PAGES(5000);
+		now.counters[VM_OOM_KILLS]++;
+		ASSERT_STREQ(cases[i].findings, end());
+		EXPECT_CONTAINS(story.judge.findings.items->text, cases[i].text);
 	}
 }
 

@@ -54,6 +54,79 @@ TEST(the_cure_follows_from_what_fills_the_machine)
 	}
 }
 
+/* Two full nodes of 8 GiB with this much cache, and anonymous memory beside it. */
+static void warm_nodes(int mib_on_0, int mib_on_1)
+{
+	story_begin(2, 8 * GIB);
+	for (int node = 0; node < 2; node++) {
+		int64_t cache = (node ? mib_on_1 : mib_on_0) * MIB;
+
+		*APPEND(story.next.nodes, story.next.nr_nodes) = (struct node_sample){
+			node, .cache_bytes = cache,
+			.contents = { true,
+				      { [HOLDS_CACHE] = cache,
+					[HOLDS_ANONYMOUS] = 8 * GIB - cache } }
+		};
+	}
+}
+
+TEST(a_bound_task_that_is_killed_beside_another_nodes_cache_is_a_numa_problem)
+{
+	warm_nodes(10, 7168);
+	story_reclaim(10, STALL_DIRECT_RECLAIM, ROOM_NONE, 900, 900);
+	story_kill(OOM_POLICY, NO_NODE);
+	ASSERT_STREQ("bound_oom/", after(1));
+	EXPECT_CONTAINS(first()->text, "while node 1 kept 7.0 GiB of page cache");
+	warm_nodes(10, 200);
+	story_kill(OOM_POLICY, NO_NODE);
+	EXPECT_STREQ("machine_full/", after(1));
+}
+
+static void swap_node_0_without_room(int mib)
+{
+	story_reclaim(10, RECLAIMER_KSWAPD, ROOM_NONE, 40, mib);
+	story_add_mib(10, KEY(SERIES_RECLAIMED, .kind = RECLAIMER_KSWAPD, .flag = ACTION_SWAPPED),
+		      mib);
+}
+
+TEST(swapping_beside_another_nodes_cache_is_cured_by_placement)
+{
+	static const int cache[][2] = { { 10, 7168 }, { 10, 200 }, { 4096, 7168 }, { 7168, 10 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cache); i++) {
+		warm_nodes(cache[i][0], cache[i][1]);
+		swap_node_0_without_room(900);
+		ASSERT_STREQ("machine_full/", after(1));
+		EXPECT_CONTAINS(first()->text,
+				i ? "not a NUMA problem" : "while node 1 kept 7.0 GiB of it");
+		EXPECT_CONTAINS(first()->advice, i ? "add memory" : "numactl --interleave");
+		EXPECT_EQ(i > 0, strstr(first()->text, "not a NUMA problem") != NULL);
+	}
+}
+
+TEST(a_full_machine_is_told_once_and_claims_no_more_swapping_than_it_freed)
+{
+	warm_nodes(10, 10);
+	swap_node_0_without_room(300);
+	story_reclaim(10, RECLAIMER_KSWAPD, ROOM_BARRED_BY_POLICY, 40, 2000);
+	story_add_mib(10, KEY(SERIES_RECLAIMED, .kind = RECLAIMER_KSWAPD, .flag = ACTION_SWAPPED),
+		      2000);
+	ASSERT_STREQ("bound_reclaim machine_full/", after(1));
+	EXPECT_CONTAINS(first()[!!strcmp(first()->id, "machine_full")].text,
+			"300 MiB (up to 300 MiB by swapping)");
+}
+
+TEST(a_bindings_finding_describes_its_own_node_after_the_machine_was_full)
+{
+	warm_nodes(7168, 7168);
+	story_add_mib(10,
+		      KEY(SERIES_PRESSURE, .kind = RECLAIMER_KSWAPD, .cause = ROOM_NONE, .node = 1),
+		      2000);
+	story_reclaim(10, RECLAIMER_KSWAPD, ROOM_BARRED_BY_POLICY, 40, 900);
+	ASSERT_STREQ("bound_reclaim/machine_full", after(1));
+	EXPECT_CONTAINS(first()->text, "Node 0 held");
+}
+
 TEST(owners_that_were_found_before_an_episode_are_named_until_they_are_stale)
 {
 	for (int gap_s = 30; gap_s < 200; gap_s += 120) {

@@ -9,10 +9,19 @@
 #define KILL_PHRASE(count)                                                                        \
 	PHRASE("The OOM killer ended %lld process%s; dmesg has the details.", (long long)(count), \
 	       (count) == 1 ? "" : "es")
+/* The counters only suggest why a process was killed. */
+#define CHECK_DMESG \
+	"In dmesg, constraint= gives the cause: CONSTRAINT_NONE is a full machine, and any other value names a policy, a cpuset or a cgroup's limit."
 
 static int64_t bound_kills(const struct scope *scope)
 {
 	return scope_sum(scope, KILLS(ROOM_ALLOWED)).count;
+}
+
+static int64_t full_kills(const struct scope *scope)
+{
+	return scope_sum(scope, KILLS(ROOM_NONE)).count +
+	       scope_sum(scope, KILLS(ROOM_UNKNOWN)).count;
 }
 
 static double bound_kill_harm(const struct subject *subject)
@@ -24,10 +33,20 @@ static void describe_bound_kill(const struct subject *subject, struct finding *f
 {
 	const struct tally *most = scope_largest(subject->scope, KILLS(ROOM_ALLOWED));
 
-	finding->text = xasprintf("%s ran out of memory despite room on %s. %s", SHORT_NODE(most),
+	finding->text = xasprintf("%s ran out of memory despite %s on %s. %s", SHORT_NODE(most),
+				  most->figures.min_free_bytes ? "room" : "page cache to drop",
 				  ROOM_PHRASE(most), KILL_PHRASE(bound_kills(subject->scope)));
 	add_whose_counters(subject, &finding->text);
+	finding->advice = xstrdup(CHECK_DMESG);
 	advise_on_unseen_binding(finding);
+}
+
+/* A full machine is explained only by a kill beside cache, and not by one beside room. */
+static bool bound_kill_explains(const struct subject *subject, const struct subject *lesser)
+{
+	return lesser->rule->shortage != SHORTAGE_OF_MACHINE ||
+	       (!scope_sum(subject->scope, KILLS(ROOM_ALLOWED)).min_free_bytes &&
+		!full_kills(lesser->scope));
 }
 
 const struct rule counted_bound_kill_rule = {
@@ -37,8 +56,9 @@ const struct rule counted_bound_kill_rule = {
 	.describe = describe_bound_kill,
 	.evidence = bound_kills,
 	.is_of_machine = true,
-	.replaces = { &counted_bound_rule, COUNTED_WAITS },
-	.explains = always_explains,
+	.replaces = { &counted_bound_rule, &counted_full_rule, &counted_turnover_rule,
+		      COUNTED_WAITS },
+	.explains = bound_kill_explains,
 	.shortage = SHORTAGE_OF_NODE,
 };
 
@@ -99,9 +119,10 @@ static double limit_kill_harm(const struct subject *subject)
 
 static void describe_limit_kill(const struct subject *subject, struct finding *finding)
 {
-	finding->text = xasprintf("%s No node had stalled in reclaim, so some cgroup was at its "
+	finding->text = xasprintf("%s No node was seen to run out, so some cgroup was at its "
 				  "memory limit. It need not be a target's.",
 				  KILL_PHRASE(limit_kills(subject->scope)));
+	finding->advice = xstrdup(CHECK_DMESG);
 	advise_on_limit(finding, subject->window->header);
 }
 
@@ -111,12 +132,6 @@ const struct rule counted_limit_kill_rule = {
 	.harm = limit_kill_harm, .describe = describe_limit_kill,
 	.evidence = limit_kills, .is_of_machine = true,
 };
-
-static int64_t full_kills(const struct scope *scope)
-{
-	return scope_sum(scope, KILLS(ROOM_NONE)).count +
-	       scope_sum(scope, KILLS(ROOM_UNKNOWN)).count;
-}
 
 static int64_t refaulted_bytes(const struct scope *scope)
 {
@@ -172,10 +187,13 @@ static void describe_full(const struct subject *subject, struct finding *finding
 	if (!was_seen)
 		finding->text = xstrdup("Memory ran out too briefly to see on which nodes.");
 	else
-		finding->text = xasprintf(
-			"Every node was short, so the kernel reclaimed %s%s. This is not a NUMA problem.",
-			BYTES(scope_sum(scope, WITHOUT_ROOM).bytes),
-			swapped ? PHRASE(" and swapped out %s", BYTES(swapped)) : "");
+		finding->text =
+			xasprintf("Every node was short, so the kernel reclaimed %s%s.%s",
+				  BYTES(scope_sum(scope, WITHOUT_ROOM).bytes),
+				  swapped ? PHRASE(" and swapped out %s", BYTES(swapped)) : "",
+				  finding->severity == SEVERITY_WARNING && is_lopsided(subject) ?
+					  "" :
+					  " This is not a NUMA problem.");
 	add_counted_stalls(subject, WITHOUT_ROOM, &finding->text);
 	if (refaulted_bytes(scope))
 		text_append(&finding->text, " %s of evicted cache was read again.",
@@ -184,9 +202,7 @@ static void describe_full(const struct subject *subject, struct finding *finding
 		text_append(&finding->text, " %s", KILL_PHRASE(kills));
 	add_whose_counters(subject, &finding->text);
 	if (!was_seen) {
-		finding->advice = xstrdup(
-			"In dmesg, constraint=CONSTRAINT_NONE means that the whole machine was full. "
-			"Any other value names a policy, a cpuset or a cgroup's limit.");
+		finding->advice = xstrdup(CHECK_DMESG);
 		cure_withheld(finding, "the cause is not known");
 		return;
 	}

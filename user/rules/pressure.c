@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reclaim that zone_reclaim_mode did not cause: bindings, huge pages, limits, a full machine. */
 #include <math.h>
+#include <sys/param.h>
 
 #include "rules/rule.h"
 
@@ -87,32 +88,39 @@ void advise_on_huge_pages(struct finding *finding, const struct settings *settin
 		cure_by_setting(finding, CURE_NO_DEFRAG);
 }
 
-static bool is_bound_kill(const struct oom_kill *kill)
+/* Before it kills for a bound task, the kernel drops no cache on the nodes that are barred. */
+static bool is_bound_kill(const struct oom_kill *kill, const struct interval *interval)
 {
 	return (kill->constraint == OOM_CPUSET || kill->constraint == OOM_POLICY) &&
-	       kill->other_node != NO_NODE;
+	       (kill->other_node != NO_NODE || node_with_spare_cache(interval));
 }
 
-static bool is_limit_kill(const struct oom_kill *kill)
+static bool is_limit_kill(const struct oom_kill *kill, const struct interval *interval)
 {
+	(void)interval;
 	return kill->constraint == OOM_MEMCG;
 }
 
-/* A bound task's kill is the binding's doing, unless no other node had room either. */
-static bool is_full_kill(const struct oom_kill *kill)
+/* A bound task's kill is the binding's doing, unless no other node had room or cache either. */
+static bool is_full_kill(const struct oom_kill *kill, const struct interval *interval)
 {
-	return !is_bound_kill(kill) && !is_limit_kill(kill);
+	return !is_bound_kill(kill, interval) && !is_limit_kill(kill, interval);
 }
 
 static void describe_bound_kill(const struct subject *subject, struct finding *finding)
 {
 	const struct oom_kill *kill = subject->window->sum.oom_kills;
+	const struct node_sample *spare = node_with_spare_cache(&subject->window->sum);
 	bool by_cpuset = kill->constraint == OOM_CPUSET;
 
-	finding->text =
-		xasprintf("%s (%d) filled the nodes that its %s allows, while node %d had %s free.",
-			  kill->comm, kill->pid, by_cpuset ? "cpuset" : "memory policy",
-			  kill->other_node, BYTES(kill->other_free_bytes));
+	finding->text = xasprintf("%s (%d) filled the nodes that its %s allows, while %s.",
+				  kill->comm, kill->pid, by_cpuset ? "cpuset" : "memory policy",
+				  kill->other_node != NO_NODE ?
+					  PHRASE("node %d had %s free", kill->other_node,
+						 BYTES(kill->other_free_bytes)) :
+				  spare ? PHRASE("node %d kept %s of page cache", spare->node,
+						 BYTES(kept_cache_bytes(spare))) :
+					  "another node kept its page cache");
 	add_kills(subject, finding);
 	advise_on_binding(finding, subject->window->header, by_cpuset);
 }
@@ -121,6 +129,14 @@ static int64_t no_evidence(const struct scope *scope)
 {
 	(void)scope;
 	return 0;
+}
+
+/* If the barred nodes had cache but no room, the reclaim before the kill passed for a full machine.
+ */
+static bool bound_kill_explains(const struct subject *subject, const struct subject *lesser)
+{
+	return lesser->rule->shortage != SHORTAGE_OF_MACHINE ||
+	       subject->window->sum.oom_kills->other_node == NO_NODE;
 }
 
 const struct rule bound_oom_rule = {
@@ -132,8 +148,9 @@ const struct rule bound_oom_rule = {
 	.takes_kill = is_bound_kill,
 	.shortage = SHORTAGE_OF_NODE,
 	.blames_rows = true,
-	.replaces = { &bound_reclaim_rule, &memory_stalls_rule },
-	.explains = always_explains,
+	.replaces = { &bound_reclaim_rule, &memory_stalls_rule, &machine_full_rule,
+		      &cache_turnover_rule },
+	.explains = bound_kill_explains,
 };
 
 static int64_t weigh(struct figures figures)
@@ -346,16 +363,23 @@ static void describe_full(const struct subject *subject, struct finding *finding
 {
 	struct figures stalls = stalls_in(subject->scope, PRESSURE(ROOM_NONE));
 	int64_t freed = scope_sum(subject->scope, PRESSURE(ROOM_NONE)).bytes;
-	int64_t swapped = swapped_bytes(subject->scope);
+	int64_t all_swapped = swapped_bytes(subject->scope), swapped = MIN(all_swapped, freed);
+	/* Swapping is not counted by the room, so some may belong to reclaim of another cause. */
+	bool is_exact =
+		swapped == all_swapped &&
+		is_share(freed, SUM(subject->scope, SERIES_PRESSURE).bytes, 100 - CAUSE_PERCENT);
 
-	finding->text =
-		xasprintf("Every node was short, so %s made the kernel reclaim%s%s%s.",
-			  subject->who, freed ? PHRASE(" %s", BYTES(freed)) : "",
-			  swapped ? PHRASE(" (%s by swapping)", BYTES(swapped)) : "",
-			  stalls.count ? PHRASE(" and waited %s", STALL_PHRASE(stalls)) : "");
+	finding->text = xasprintf(
+		"Every node was short, so %s made the kernel reclaim%s%s%s.", subject->who,
+		freed ? PHRASE(" %s", BYTES(freed)) : "",
+		swapped ? PHRASE(" (%s%s by swapping)", is_exact ? "" : "up to ", BYTES(swapped)) :
+			  "",
+		stalls.count ? PHRASE(" and waited %s", STALL_PHRASE(stalls)) : "");
 	add_kills(subject, finding);
 	if (freed > swapped)
 		add_what_was_read_again(subject, &finding->text);
+	if (finding->severity == SEVERITY_WARNING && is_lopsided(subject))
+		return;
 	text_append(&finding->text, " This is not a NUMA problem.");
 	if (finding->severity == SEVERITY_WARNING)
 		finding->advice = xstrdup(FULL_ADVICE);
@@ -374,7 +398,8 @@ static bool full_explains(const struct subject *subject, const struct subject *l
 				    .cause = ROOM_ALLOWED));
 
 	(void)subject;
-	return bound_evidence(lesser->scope) + by_mode <= full_evidence(lesser->scope);
+	return lesser->rule == &cache_turnover_rule ||
+	       bound_evidence(lesser->scope) + by_mode <= full_evidence(lesser->scope);
 }
 
 const struct rule machine_full_rule = {

@@ -22,6 +22,7 @@ struct subject {
 	struct plan *plan; /* for advise(): one plan for all findings, made on first use */
 	int64_t span_ns; /* the time that the thresholds are shares of */
 	bool by_pace; /* ask how fast harm is being done, even if the span is very short */
+	const struct rule *rule; /* for explains(): the one that judges it */
 
 	/* These are set for a rule about a state, and for any rule's describe(). */
 	const struct row *row; /* the one with the most evidence */
@@ -57,7 +58,8 @@ struct rule {
 	 */
 	int64_t (*evidence)(const struct scope *scope);
 	bool (*concerns)(const struct row *row);
-	bool (*takes_kill)(const struct oom_kill *kill); /* which OOM kills are evidence too */
+	/* Which of an interval's OOM kills are evidence too. */
+	bool (*takes_kill)(const struct oom_kill *kill, const struct interval *interval);
 	enum shortage shortage;
 	bool blames_rows; /* its processes caused the harm, rather than only suffering it */
 	bool has_one_cause; /* such as a setting, so that all who suffer at once are one incident */
@@ -124,6 +126,12 @@ double harm_of_balancing(const struct subject *subject, double share);
 void add_what_filled_it(const struct subject *subject, enum shortage shortage,
 			struct finding *finding);
 
+/* The node that kept the most cache all through @interval, if that is much; or else NULL. */
+const struct node_sample *node_with_spare_cache(const struct interval *interval);
+int64_t kept_cache_bytes(const struct node_sample *node);
+/* Whether a node of a full machine had run out of cache while another had some to spare. */
+bool is_lopsided(const struct subject *subject);
+
 /* Add sentences on what the subject's reclaim took besides cache, and on what was read again. */
 void add_what_was_read_again(const struct subject *subject, char **text);
 
@@ -142,7 +150,8 @@ void explain_futile_passes(const struct window *window, struct finding *finding)
 #define CHURN_ADVICE                                                                                              \
 	"The memory in use does not fit the fast nodes. Move a service to a node with room, or add fast memory. " \
 	"A lower kernel.numa_balancing_promote_rate_limit_MBps slows the exchange, and leaves more of what is used on the slow tier."
-#define FULL_ADVICE "No command or placement will help: add memory, or use less."
+#define FULL_ADVICE \
+	"No command will help: add memory, or use less. Placement helps only if a memory policy or a cpuset binds the process, which numatrace where -p PID shows."
 
 #define ANY_PRESSURE PATTERN(SERIES_PRESSURE)
 

@@ -1,18 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What held the memory of a node that was short, for every finding about one. */
+#include <sys/param.h>
+
 #include "model/contents_words.h"
 #include "rules/rule.h"
 
 /* With more of it free than this, the node was not looked at while it was short. */
 #define SHORT_FREE_PERCENT 15
 #define OWNER_PERCENT 3
+/* A node has run out of cache if another has this many times as much. */
+#define LOPSIDED_FACTOR 4
+
+static bool is_spill(struct key key)
+{
+	return key.series == SERIES_SPILLS || key.series == SERIES_MACHINE_SPILLS;
+}
 
 static bool is_of_shortage(struct key key, enum shortage shortage)
 {
-	bool is_spill = key.series == SERIES_SPILLS || key.series == SERIES_MACHINE_SPILLS;
-
 	if ((shortage == SHORTAGE_IN_FAILURE) != (key.series == SERIES_FAILURES) ||
-	    (shortage == SHORTAGE_IN_SPILL && !is_spill))
+	    (shortage == SHORTAGE_IN_SPILL && !is_spill(key)))
 		return false;
 	switch (key.series) {
 	case SERIES_PRESSURE:
@@ -25,18 +32,34 @@ static bool is_of_shortage(struct key key, enum shortage shortage)
 		return key.kind < FAILED_HUGETLB_FAULT && key.cause != OBSTACLE_MOVABLE_ONLY &&
 		       key.cause != OBSTACLE_FRAGMENTATION;
 	default:
-		return is_spill;
+		return is_spill(key);
 	}
+}
+
+static bool had_room_elsewhere(const struct scope *scope)
+{
+	for (size_t i = 0; i < scope->count; i++) {
+		struct key key = scope->tallies[i].key;
+
+		if (is_of_shortage(key, SHORTAGE_OF_NODE) && !is_spill(key) &&
+		    key.cause != ROOM_NONE && key.cause != ROOM_UNKNOWN)
+			return true;
+	}
+	return false;
 }
 
 /* The node that most of the subject's evidence is about, or NO_NODE. */
 static int short_node(const struct scope *scope, enum shortage shortage)
 {
+	/* A finding about one node is not about the times at which all of them were short. */
+	bool skips_full = shortage == SHORTAGE_OF_NODE && had_room_elsewhere(scope);
 	const struct tally *most = NULL;
 
 	for (size_t i = 0; i < scope->count; i++) {
 		const struct tally *tally = &scope->tallies[i];
 
+		if (skips_full && !is_spill(tally->key) && tally->key.cause == ROOM_NONE)
+			continue;
 		if (is_of_shortage(tally->key, shortage) &&
 		    (!most || (COMPARE(tally->figures.bytes, most->figures.bytes) ?:
 				       COMPARE(tally->figures.count, most->figures.count)) > 0))
@@ -44,9 +67,7 @@ static int short_node(const struct scope *scope, enum shortage shortage)
 	}
 	if (!most)
 		return NO_NODE;
-	return most->key.series == SERIES_SPILLS || most->key.series == SERIES_MACHINE_SPILLS ?
-		       most->key.peer :
-		       most->key.node;
+	return is_spill(most->key) ? most->key.peer : most->key.node;
 }
 
 /* A kill can come without any reclaim that the trace charged to its process. */
@@ -55,7 +76,10 @@ static const struct node_sample *sample_of_short_node(const struct subject *subj
 {
 	const struct interval *sum = &subject->window->sum;
 	const struct node_sample *fullest = NULL;
-	int node = short_node(subject->scope, shortage);
+	const struct tally *kill =
+		scope_largest(subject->scope, PATTERN(SERIES_MACHINE_KILLS, .cause = ROOM_ALLOWED));
+	int node = kill && shortage == SHORTAGE_OF_NODE ? kill->key.node :
+							  short_node(subject->scope, shortage);
 
 	for (const struct node_sample *each = sum->nodes; each < sum->nodes + sum->nr_nodes;
 	     each++) {
@@ -64,10 +88,56 @@ static const struct node_sample *sample_of_short_node(const struct subject *subj
 		if (each->node == node)
 			return each;
 		if (!fullest ||
-		    each->contents.bytes[HOLDS_FREE] < fullest->contents.bytes[HOLDS_FREE])
+		    contents_slack(&each->contents) < contents_slack(&fullest->contents))
 			fullest = each;
 	}
 	return sum->nr_oom_kills ? fullest : NULL;
+}
+
+/* The lesser of what it had at its fullest and at the end. */
+int64_t kept_cache_bytes(const struct node_sample *node)
+{
+	const int64_t *bytes = node->contents.bytes;
+
+	return MAX(MIN(bytes[HOLDS_CACHE], node->cache_bytes - bytes[HOLDS_SHARED]), 0);
+}
+
+const struct node_sample *node_with_spare_cache(const struct interval *interval)
+{
+	const struct node_sample *most = NULL;
+
+	for (size_t i = 0; i < interval->nr_nodes; i++) {
+		const struct node_sample *node = &interval->nodes[i];
+		int64_t bytes = kept_cache_bytes(node);
+
+		if (bytes > (most ? kept_cache_bytes(most) : 0) &&
+		    is_share(bytes, contents_total(&node->contents), SPARE_CACHE_PERCENT))
+			most = node;
+	}
+	return most;
+}
+
+/* Of a full machine, the node that swapped most, or else the one that reclaimed most. */
+static const struct node_sample *hardest_hit(const struct subject *subject)
+{
+	const struct interval *sum = &subject->window->sum;
+	const struct tally *swapped =
+		scope_largest(subject->scope, PATTERN(SERIES_RECLAIMED, .flag = ACTION_SWAPPED)) ?:
+			scope_largest(subject->scope, PATTERN(SERIES_MACHINE_SWAPPED));
+	int node = swapped ? swapped->key.node : short_node(subject->scope, SHORTAGE_OF_MACHINE);
+
+	for (size_t i = 0; i < sum->nr_nodes; i++)
+		if (sum->nodes[i].node == node && sum->nodes[i].contents.is_known)
+			return &sum->nodes[i];
+	return NULL;
+}
+
+bool is_lopsided(const struct subject *subject)
+{
+	const struct node_sample *hit = hardest_hit(subject);
+	const struct node_sample *spare = node_with_spare_cache(&subject->window->sum);
+
+	return hit && spare && kept_cache_bytes(hit) < kept_cache_bytes(spare) / LOPSIDED_FACTOR;
 }
 
 static int largest_first(const void *a, const void *b)
@@ -129,13 +199,35 @@ static void tell(const char *what, const struct contents *contents, bool always_
 	finding->advice = xasprintf("%s %s", holding_advice(culprit), advice ?: "");
 }
 
+static void tell_lopsided(const struct subject *subject, struct finding *finding)
+{
+	const struct node_sample *hit = hardest_hit(subject);
+	const struct node_sample *spare = node_with_spare_cache(&subject->window->sum);
+
+	text_append(&finding->text,
+		    " But node %d had little cache left to drop, while node %d kept %s of it, so "
+		    "placement matters.",
+		    hit->node, spare->node, BYTES(kept_cache_bytes(spare)));
+	free(finding->advice);
+	finding->advice = xasprintf(
+		"Spread the memory that fills node %d, and accept that some is remote. If a memory "
+		"policy or a cpuset binds it, which numatrace where -p PID shows, allow more nodes. "
+		"Otherwise start its owner with numactl --interleave.",
+		hit->node);
+	cure_withheld(finding, "only a restart can change a process's memory policy");
+	tell(PHRASE("Node %d", hit->node), &hit->contents, false, finding);
+}
+
 void add_what_filled_it(const struct subject *subject, enum shortage shortage,
 			struct finding *finding)
 {
 	const struct node_sample *node = sample_of_short_node(subject, shortage);
 	struct contents all = contents_of_machine(&subject->window->sum);
 
-	if (shortage == SHORTAGE_OF_MACHINE && contents_total(&all))
+	if (shortage == SHORTAGE_OF_MACHINE && finding->severity == SEVERITY_WARNING &&
+	    is_lopsided(subject))
+		tell_lopsided(subject, finding);
+	else if (shortage == SHORTAGE_OF_MACHINE && contents_total(&all))
 		tell("The machine", &all, finding->severity == SEVERITY_WARNING, finding);
 	else if (node)
 		tell(PHRASE("Node %d", node->node), &node->contents, false, finding);

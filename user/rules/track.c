@@ -12,6 +12,7 @@
 struct subject track_subject(const struct track *track)
 {
 	return (struct subject){
+		.rule = track->rule,
 		.window = &track->window,
 		.scope = &track->window.sum.totals,
 		.everyone = &track->everyone,
@@ -203,7 +204,7 @@ static void share_out_kills(struct judge *judge, const struct rule *rule,
 		const struct oom_kill *kill = &interval->oom_kills[i];
 		struct track *track;
 
-		if (!rule->takes_kill || !rule->takes_kill(kill))
+		if (!rule->takes_kill || !rule->takes_kill(kill, interval))
 			continue;
 		track = find_track(judge, rule, kill->comm) ?:
 				choose_track(judge, rule, kill->comm, HARM_OF_KILL, interval);

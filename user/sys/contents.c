@@ -69,7 +69,7 @@ static bool is_itemised(const char *meminfo)
 struct contents contents_read(const char *folder, const char *meminfo)
 {
 	struct contents contents = { is_itemised(meminfo) };
-	int64_t *bytes = contents.bytes;
+	int64_t *bytes = contents.bytes, rest, unmapped;
 	struct pools pools;
 
 	if (!contents.is_known)
@@ -84,7 +84,13 @@ struct contents contents_read(const char *folder, const char *meminfo)
 	pools = pools_read(folder);
 	bytes[HOLDS_USED_HUGETLB] = pools.bytes - pools.free_bytes;
 	bytes[HOLDS_UNUSED_HUGETLB] = MAX(pools.free_bytes, 0);
-	bytes[HOLDS_REST] = MAX(figure(meminfo, "MemTotal") - contents_total(&contents), 0);
+	rest = MAX(figure(meminfo, "MemTotal") - contents_total(&contents), 0);
+	/* What a process has unmapped while it exits is on the lists until it is freed. */
+	unmapped = figure(meminfo, "Active(anon)") + figure(meminfo, "Inactive(anon)") -
+		   bytes[HOLDS_ANONYMOUS] - bytes[HOLDS_SHARED] - figure(meminfo, "SwapCached");
+	unmapped = MIN(MAX(unmapped, 0), rest);
+	bytes[HOLDS_ANONYMOUS] += unmapped;
+	bytes[HOLDS_REST] = rest - unmapped;
 	return contents;
 }
 
@@ -97,12 +103,17 @@ int64_t contents_total(const struct contents *contents)
 	return total;
 }
 
+/* On a warm machine all nodes have about as little free, and then the cache decides. */
+int64_t contents_slack(const struct contents *contents)
+{
+	return contents->bytes[HOLDS_FREE] + contents->bytes[HOLDS_CACHE] / 16;
+}
+
 void contents_keep_fuller(struct contents *kept, const struct contents *other)
 {
 	struct contents fuller = *kept, emptier = *other;
 
-	if (other->is_known &&
-	    (!kept->is_known || other->bytes[HOLDS_FREE] <= kept->bytes[HOLDS_FREE]))
+	if (other->is_known && (!kept->is_known || contents_slack(other) <= contents_slack(kept)))
 		SWAP(fuller, emptier);
 	if (!fuller.nr_owners) {
 		fuller.nr_owners = emptier.nr_owners;

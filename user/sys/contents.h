@@ -31,6 +31,9 @@ struct owner {
 	char name[OWNER_NAME_SIZE]; /* escaped */
 };
 
+/* A node has cache to spare from this share of it on. A node that runs out has next to none. */
+#define SPARE_CACHE_PERCENT 10
+
 struct contents {
 	bool is_known;
 	int64_t bytes[NR_HOLDINGS]; /* they add up to the node's size */
@@ -49,6 +52,8 @@ struct pools pools_read(const char *folder);
 
 int64_t contents_total(const struct contents *contents);
 
+/* A figure that is lower the fuller the node is. */
+int64_t contents_slack(const struct contents *contents);
 /*
  * Make *@kept the fuller of the two. If that one has no owners, it gets those of the other,
  * because looking for them is costly and so seldom done.

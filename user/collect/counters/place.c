@@ -138,6 +138,39 @@ struct place place_of_reclaim(const struct stepper *stepper, const struct readin
 	return place_of(stepper, now, freed_pages, false);
 }
 
+static bool kept_cache(const struct stepper *stepper, const struct reading *now, size_t index)
+{
+	int64_t pages = MIN(stepper->last.nodes[index].clean_pages, now->nodes[index].clean_pages);
+
+	return pages > stepper->host->nodes[index].total_bytes / stepper->host->page_bytes *
+			       SPARE_CACHE_PERCENT / 100;
+}
+
+static int64_t activity_if_starved(const struct stepper *stepper, const struct reading *now,
+				   size_t index)
+{
+	return kept_cache(stepper, now, index) ? 0 : activity_if_short(stepper, now, index);
+}
+
+/*
+ * The kernel kills only after it has dropped the cache of all nodes that the task may use. So a
+ * node that kept its cache was barred, and if all short nodes did, the kill is some cgroup's.
+ */
+static struct place in_view_of_cache(const struct stepper *stepper, const struct reading *now,
+				     struct place place)
+{
+	int spare = NO_NODE;
+
+	if (!find_busiest_node(stepper, now, activity_if_starved, &place.node))
+		return (struct place){ NO_NODE, NO_NODE, ROOM_IRRELEVANT };
+	for (size_t i = 0; i < stepper->host->nr_nodes; i++)
+		if (kept_cache(stepper, now, i))
+			spare = stepper->host->nodes[i].id;
+	if (place.room == ROOM_NONE && spare != NO_NODE)
+		return (struct place){ place.node, spare, ROOM_ALLOWED };
+	return place;
+}
+
 /* Had the whole machine run out, the busiest node's requests would have spilled to the others. */
 struct place place_of_kill(const struct stepper *stepper, const struct reading *now,
 			   struct place of_reclaim)
@@ -146,7 +179,7 @@ struct place place_of_kill(const struct stepper *stepper, const struct reading *
 	int node;
 
 	if (of_reclaim.room != ROOM_UNKNOWN)
-		return of_reclaim;
+		return in_view_of_cache(stepper, now, of_reclaim);
 	for (size_t i = 0; i < stepper->host->nr_nodes; i++)
 		if (counter_growth(stepper->last.nodes[i].misses, now->nodes[i].misses))
 			return of_reclaim;
