@@ -2,17 +2,24 @@
 /* The central experiment: node 0 is full of cache, and a process there allocates 256 MiB. */
 #pragma once
 
+#include <sys/param.h>
+
 #include "lib/scenario.h"
 
 #define CENTRAL_BYTES (256 * MIB)
 
-static inline struct traced central_experiment(int mode, const char *options)
+static inline void central_stage(int mode)
 {
 	stage_reset();
 	if (mode < 0)
 		use_lru_gen_as_shipped();
 	fill_node0_with_cache("/scratch/cache.data");
 	set_sysctl("vm/zone_reclaim_mode", abs(mode));
+}
+
+static inline struct traced central_experiment(int mode, const char *options)
+{
+	central_stage(mode);
 	return trace_run("%s -- load cpus=0 touch=256M where", options);
 }
 
@@ -50,17 +57,29 @@ static inline void expect_spill(struct __test_metadata *_metadata)
 
 static inline void expect_eviction(struct __test_metadata *_metadata)
 {
-	struct traced traced = central_experiment(1, "");
+	int64_t free_before, free_after, least_free;
+	struct traced traced;
+
+	/* The tracer's own memory may be on node 1, so that is measured while it runs. */
+	central_stage(1);
+	traced = trace_start("-- load cpus=0 wait touch=256M where wait");
+	child_await(&traced.tracer, "step 1");
+	free_before = node_free(1);
+	child_nudge(&traced.tracer);
+	child_await(&traced.tracer, "step 2");
+	free_after = node_free(1);
+	trace_finish(&traced);
 
 	EXPECT_STREQ("reclaim_instead_of_remote", traced.warnings);
 	EXPECT_STREQ("", traced.infos);
 	expect_witness_agrees(_metadata, json_at(traced.summary, "totals"), traced.tracer.out,
 			      CENTRAL_BYTES);
 	EXPECT_GT(number_at(traced.summary, "totals.outcomes.reclaimed_local.count"), 0);
-	EXPECT_WITHIN(number_at(first_where(traced.summary, "totals.pressure",
-					    "by=node_reclaim room=allowed node=0 other_node=1"),
-				"other_free_bytes"),
-		      node_free(1), 10);
+	least_free = number_at(first_where(traced.summary, "totals.pressure",
+					   "by=node_reclaim room=allowed node=0 other_node=1"),
+			       "other_free_bytes");
+	EXPECT_GE(least_free, MIN(free_before, free_after) / 10 * 9);
+	EXPECT_LE(least_free, free_after / 10 * 11);
 }
 
 static inline void expect_futile(struct __test_metadata *_metadata)
