@@ -104,6 +104,29 @@ TEST(swapping_beside_another_nodes_cache_is_cured_by_placement)
 	}
 }
 
+TEST(so_is_a_neighbour_that_pushes_a_server_to_swap_there)
+{
+	for (int mib = 10; mib < 8000; mib += 7000) {
+		warm_nodes(mib, 7168);
+		row_rename(story_process(11), "backup");
+		story_displace((struct story_loss){ 10, 11, NULL, ROOM_NONE, 900, 900 });
+		ASSERT_STREQ("evicted_by_neighbour/", after(1));
+		EXPECT_CONTAINS(first()->advice,
+				mib == 10 ? "--interleave" : "a memory limit of its own");
+	}
+}
+
+TEST(a_little_swapping_does_not_explain_waits_on_the_other_node)
+{
+	warm_nodes(10, 7168);
+	swap_node_0_without_room(1);
+	story_add(10,
+		  KEY(SERIES_PRESSURE, .kind = STALL_DIRECT_RECLAIM, .cause = ROOM_NONE, .node = 1),
+		  (struct figures){ 900, GIB, NS_PER_S });
+	ASSERT_STREQ("machine_full/", after(1));
+	EXPECT_CONTAINS(first()->text, "not a NUMA problem");
+}
+
 TEST(a_full_machine_is_told_once_and_claims_no_more_swapping_than_it_freed)
 {
 	warm_nodes(10, 10);

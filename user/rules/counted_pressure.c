@@ -182,18 +182,16 @@ static void describe_full(const struct subject *subject, struct finding *finding
 	const struct scope *scope = subject->scope;
 	int64_t swapped = swapped_bytes(scope), kills = full_kills(scope);
 	/* A kill can follow a shortage that no reading caught. */
-	bool was_seen = scope_next(scope, WITHOUT_ROOM, NULL);
+	bool was_seen = scope_next(scope, WITHOUT_ROOM, NULL), is_advised;
 
 	if (!was_seen)
 		finding->text = xstrdup("Memory ran out too briefly to see on which nodes.");
 	else
 		finding->text =
-			xasprintf("Every node was short, so the kernel reclaimed %s%s.%s",
+			xasprintf("Every node was short, so the kernel reclaimed %s%s.",
 				  BYTES(scope_sum(scope, WITHOUT_ROOM).bytes),
-				  swapped ? PHRASE(" and swapped out %s", BYTES(swapped)) : "",
-				  finding->severity == SEVERITY_WARNING && is_lopsided(subject) ?
-					  "" :
-					  " This is not a NUMA problem.");
+				  swapped ? PHRASE(" and swapped out %s", BYTES(swapped)) : "");
+	is_advised = was_seen && add_whether_placement_matters(subject, finding);
 	add_counted_stalls(subject, WITHOUT_ROOM, &finding->text);
 	if (refaulted_bytes(scope))
 		text_append(&finding->text, " %s of evicted cache was read again.",
@@ -204,11 +202,11 @@ static void describe_full(const struct subject *subject, struct finding *finding
 	if (!was_seen) {
 		finding->advice = xstrdup(CHECK_DMESG);
 		cure_withheld(finding, "the cause is not known");
-		return;
+	} else if (!is_advised) {
+		finding->advice = xstrdup(finding->severity == SEVERITY_WARNING ?
+						  FULL_ADVICE :
+						  "Old cache making way for new is normal.");
 	}
-	finding->advice = xstrdup(finding->severity == SEVERITY_WARNING ?
-					  FULL_ADVICE :
-					  "Old cache making way for new is normal.");
 }
 
 const struct rule counted_full_rule = {

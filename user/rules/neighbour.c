@@ -111,7 +111,7 @@ static void add_mechanism(const struct subject *subject, enum mechanism mechanis
 	else if (mechanism == BY_LIMIT)
 		text_append(text, " Their cgroup was at its memory limit.");
 	else if (mechanism == BY_FULL)
-		text_append(text, " Every node was short, so this is not a NUMA problem.");
+		text_append(text, " Every node was short.");
 	else if (mechanism == BY_BOOST)
 		text_append(text, " kswapd did that to undo fragmentation.");
 	else if (mechanism == BY_REQUEST)
@@ -270,7 +270,8 @@ static void describe_neighbour(const struct subject *subject, struct finding *fi
 					xasprintf("%s evicted cache; %s read %s of it again.",
 						  subject->cause, subject->who, BYTES(again));
 	add_mechanism(subject, mechanism, &finding->text);
-	advise(subject, mechanism, finding);
+	if (mechanism != BY_FULL || !add_whether_placement_matters(subject, finding))
+		advise(subject, mechanism, finding);
 }
 
 /* A few pages that were read again must not hide a large eviction, or a server's own thrashing. */

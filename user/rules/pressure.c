@@ -378,9 +378,8 @@ static void describe_full(const struct subject *subject, struct finding *finding
 	add_kills(subject, finding);
 	if (freed > swapped)
 		add_what_was_read_again(subject, &finding->text);
-	if (finding->severity == SEVERITY_WARNING && is_lopsided(subject))
+	if (add_whether_placement_matters(subject, finding))
 		return;
-	text_append(&finding->text, " This is not a NUMA problem.");
 	if (finding->severity == SEVERITY_WARNING)
 		finding->advice = xstrdup(FULL_ADVICE);
 	else if (SUM(subject->scope, SERIES_REFAULTS).bytes ||

@@ -122,6 +122,8 @@ double share_for_promotion(const struct subject *subject);
 /* The harm of that share of the balancer's time, as a lasting cost. */
 double harm_of_balancing(const struct subject *subject, double share);
 
+/* The node that most of a scope's evidence is about, or NO_NODE. */
+int short_node(const struct scope *scope, enum shortage shortage);
 /* Add to the finding of a rule with a shortage what filled the node or the machine. */
 void add_what_filled_it(const struct subject *subject, enum shortage shortage,
 			struct finding *finding);
@@ -129,8 +131,11 @@ void add_what_filled_it(const struct subject *subject, enum shortage shortage,
 /* The node that kept the most cache all through @interval, if that is much; or else NULL. */
 const struct node_sample *node_with_spare_cache(const struct interval *interval);
 int64_t kept_cache_bytes(const struct node_sample *node);
-/* Whether a node of a full machine had run out of cache while another had some to spare. */
-bool is_lopsided(const struct subject *subject);
+/* For a warning about a full machine: a node that ran out of cache beside such a one, or NULL. */
+const struct node_sample *starved_node(const struct subject *subject,
+				       const struct finding *finding);
+/* Add that to the text of such a finding. Returns true if it matters, and then gives the advice. */
+bool add_whether_placement_matters(const struct subject *subject, struct finding *finding);
 
 /* Add sentences on what the subject's reclaim took besides cache, and on what was read again. */
 void add_what_was_read_again(const struct subject *subject, char **text);

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What held the memory of a node that was short, for every finding about one. */
-#include <sys/param.h>
-
 #include "model/contents_words.h"
 #include "rules/rule.h"
 
 /* With more of it free than this, the node was not looked at while it was short. */
 #define SHORT_FREE_PERCENT 15
 #define OWNER_PERCENT 3
-/* A node has run out of cache if another has this many times as much. */
-#define LOPSIDED_FACTOR 4
 
 static bool is_spill(struct key key)
 {
@@ -48,8 +44,7 @@ static bool had_room_elsewhere(const struct scope *scope)
 	return false;
 }
 
-/* The node that most of the subject's evidence is about, or NO_NODE. */
-static int short_node(const struct scope *scope, enum shortage shortage)
+int short_node(const struct scope *scope, enum shortage shortage)
 {
 	/* A finding about one node is not about the times at which all of them were short. */
 	bool skips_full = shortage == SHORTAGE_OF_NODE && had_room_elsewhere(scope);
@@ -92,52 +87,6 @@ static const struct node_sample *sample_of_short_node(const struct subject *subj
 			fullest = each;
 	}
 	return sum->nr_oom_kills ? fullest : NULL;
-}
-
-/* The lesser of what it had at its fullest and at the end. */
-int64_t kept_cache_bytes(const struct node_sample *node)
-{
-	const int64_t *bytes = node->contents.bytes;
-
-	return MAX(MIN(bytes[HOLDS_CACHE], node->cache_bytes - bytes[HOLDS_SHARED]), 0);
-}
-
-const struct node_sample *node_with_spare_cache(const struct interval *interval)
-{
-	const struct node_sample *most = NULL;
-
-	for (size_t i = 0; i < interval->nr_nodes; i++) {
-		const struct node_sample *node = &interval->nodes[i];
-		int64_t bytes = kept_cache_bytes(node);
-
-		if (bytes > (most ? kept_cache_bytes(most) : 0) &&
-		    is_share(bytes, contents_total(&node->contents), SPARE_CACHE_PERCENT))
-			most = node;
-	}
-	return most;
-}
-
-/* Of a full machine, the node that swapped most, or else the one that reclaimed most. */
-static const struct node_sample *hardest_hit(const struct subject *subject)
-{
-	const struct interval *sum = &subject->window->sum;
-	const struct tally *swapped =
-		scope_largest(subject->scope, PATTERN(SERIES_RECLAIMED, .flag = ACTION_SWAPPED)) ?:
-			scope_largest(subject->scope, PATTERN(SERIES_MACHINE_SWAPPED));
-	int node = swapped ? swapped->key.node : short_node(subject->scope, SHORTAGE_OF_MACHINE);
-
-	for (size_t i = 0; i < sum->nr_nodes; i++)
-		if (sum->nodes[i].node == node && sum->nodes[i].contents.is_known)
-			return &sum->nodes[i];
-	return NULL;
-}
-
-bool is_lopsided(const struct subject *subject)
-{
-	const struct node_sample *hit = hardest_hit(subject);
-	const struct node_sample *spare = node_with_spare_cache(&subject->window->sum);
-
-	return hit && spare && kept_cache_bytes(hit) < kept_cache_bytes(spare) / LOPSIDED_FACTOR;
 }
 
 static int largest_first(const void *a, const void *b)
@@ -199,34 +148,16 @@ static void tell(const char *what, const struct contents *contents, bool always_
 	finding->advice = xasprintf("%s %s", holding_advice(culprit), advice ?: "");
 }
 
-static void tell_lopsided(const struct subject *subject, struct finding *finding)
-{
-	const struct node_sample *hit = hardest_hit(subject);
-	const struct node_sample *spare = node_with_spare_cache(&subject->window->sum);
-
-	text_append(&finding->text,
-		    " But node %d had little cache left to drop, while node %d kept %s of it, so "
-		    "placement matters.",
-		    hit->node, spare->node, BYTES(kept_cache_bytes(spare)));
-	free(finding->advice);
-	finding->advice = xasprintf(
-		"Spread the memory that fills node %d, and accept that some is remote. If a memory "
-		"policy or a cpuset binds it, which numatrace where -p PID shows, allow more nodes. "
-		"Otherwise start its owner with numactl --interleave.",
-		hit->node);
-	cure_withheld(finding, "only a restart can change a process's memory policy");
-	tell(PHRASE("Node %d", hit->node), &hit->contents, false, finding);
-}
-
 void add_what_filled_it(const struct subject *subject, enum shortage shortage,
 			struct finding *finding)
 {
 	const struct node_sample *node = sample_of_short_node(subject, shortage);
+	const struct node_sample *starved =
+		shortage == SHORTAGE_OF_MACHINE ? starved_node(subject, finding) : NULL;
 	struct contents all = contents_of_machine(&subject->window->sum);
 
-	if (shortage == SHORTAGE_OF_MACHINE && finding->severity == SEVERITY_WARNING &&
-	    is_lopsided(subject))
-		tell_lopsided(subject, finding);
+	if (starved)
+		tell(PHRASE("Node %d", starved->node), &starved->contents, false, finding);
 	else if (shortage == SHORTAGE_OF_MACHINE && contents_total(&all))
 		tell("The machine", &all, finding->severity == SEVERITY_WARNING, finding);
 	else if (node)
