@@ -144,23 +144,31 @@ SCENARIO(cache_shared_and_anonymous_memory_are_told_apart)
 /*
  * The kernel creates the accepting socket of a loopback connection in a soft interrupt, while
  * the client is the current task. That gives us allocations that are not the client's own.
+ * Both ends come from one slab cache, and whoever finds it empty allocates the next pages. So the
+ * client's sockets are made before the trace.
  */
 SCENARIO(what_an_interrupt_allocates_is_not_charged_to_the_task)
 {
 	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	int listener = socket(AF_INET, SOCK_STREAM, 0);
-	struct traced traced = trace_start("%s", "");
+	int listener = socket(AF_INET, SOCK_STREAM, 0), clients[CONNECTIONS];
 	socklen_t size = sizeof(address);
+	struct traced traced;
 
 	ASSERT_EQ(0, bind(listener, (void *)&address, size));
 	ASSERT_EQ(0, listen(listener, CONNECTIONS));
 	ASSERT_EQ(0, getsockname(listener, (void *)&address, &size));
 	for (int i = 0; i < CONNECTIONS; i++)
-		ASSERT_EQ(0, connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&address, size));
+		clients[i] = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	traced = trace_start("%s", "");
+	for (int i = 0; i < CONNECTIONS; i++)
+		ASSERT_EQ(0, connect(clients[i], (void *)&address, size));
 	trace_stop(&traced);
 	if (first_where(traced.summary, "unavailable", "feature=interrupts"))
 		SKIP(return, "this kernel does not show when it is in an interrupt");
 	EXPECT_GT(sum_where(process_named(&traced, "(interrupts)"), "allocations", "bytes",
+			    "kind=kernel"),
+		  CONNECTIONS * KIB);
+	EXPECT_LT(sum_where(process_named(&traced, "accuracy_test"), "allocations", "bytes",
 			    "kind=kernel"),
 		  CONNECTIONS * KIB);
 }
