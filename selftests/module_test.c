@@ -11,9 +11,9 @@
 #include "lib/child.h"
 #include "lib/guest_only.h"
 #include "lib/lab_module.h"
+#include "sys/host.h"
 #include "sys/lab.h"
 #include "sys/pages.h"
-#include "sys/zones.h"
 #include "util/file.h"
 
 #define PAGES(bytes) ((bytes) / getpagesize())

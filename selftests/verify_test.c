@@ -7,7 +7,7 @@
 #include "lib/guest_only.h"
 #include "lib/lab_module.h"
 #include "lib/query.h"
-#include "sys/settings.h"
+#include "sys/host.h"
 #include "util/file.h"
 
 #define VERIFY "numatrace verify --yes --dir /scratch"

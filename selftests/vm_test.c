@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "lib/lasting.h"
-#include "sys/settings.h"
+#include "sys/host.h"
 
 #define BACKEND(id, node)                                                       \
 	" -object memory-backend-ram,size=64M,prealloc=on,policy=bind,id=m" #id \

@@ -5,7 +5,7 @@
 #include "collect/target.h"
 #include "lib/harness.h"
 #include "lib/scratch.h"
-#include "sys/arguments.h"
+#include "sys/process.h"
 
 FIXTURE_IN_SCRATCH_FOLDER(arguments)
 

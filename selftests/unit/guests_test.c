@@ -6,7 +6,7 @@
 #include "lib/harness.h"
 #include "lib/story.h"
 #include "survey/space.h"
-#include "sys/qemu.h"
+#include "sys/managers.h"
 
 #define LIBVIRT "/machine.slice/machine-qemu\\x2d1\\x2ddb.scope/libvirt/emulator"
 

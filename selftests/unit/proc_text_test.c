@@ -6,7 +6,6 @@
 #include "lib/harness.h"
 #include "sys/host.h"
 #include "sys/mappings.h"
-#include "sys/zones.h"
 #include "util/file.h"
 
 #define ROUNDS 2000

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sys/arguments.h"
 #include "sys/process.h"
 #include "util/text.h"
 

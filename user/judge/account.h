@@ -108,9 +108,6 @@ struct account {
 	struct rows lent; /* the rows that the present interval will add to that; only borrowed */
 };
 
-#define array_for_each(item, items, count) \
-	for (typeof(*(items)) *item = (items); (item) && (item) < (items) + (count); (item)++)
-
 /* An account for the postings of one interval that share a cause and a key. */
 struct account account_of(const struct window *whole, const struct interval *interval,
 			  const struct posting *postings, size_t count);

@@ -2,7 +2,7 @@
 /* What fills a node and what to do about it, as a trace, doctor and top all say it. */
 #pragma once
 
-#include "sys/contents.h"
+#include "sys/host.h"
 
 /* "reclaimable slab" */
 const char *holding_words(enum holding holding);

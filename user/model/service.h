@@ -206,7 +206,7 @@ struct service {
 	/* If it is a virtual machine whose layout is known: the nodes that have vCPUs. */
 	struct guest_node *guest_nodes;
 	size_t nr_guest_nodes;
-	int most_vcpus; /* as in sys/qemu.h */
+	int most_vcpus; /* as in struct qemu_layout */
 	int64_t ksm_saved_bytes; /* by the whole machine, if KSM may merge across nodes */
 
 	struct device_user *users; /* by PID */

@@ -49,9 +49,8 @@ static void add_lead(struct leads *leads, struct lead lead)
 
 static void add_socket(struct leads *leads, const struct traffic_watch *traffic, uint64_t inode)
 {
-	const struct connection *found =
-		bsearch(&inode, traffic->connections, traffic->nr_connections, sizeof(*found),
-			connections_compare);
+	const struct connection *found = bsearch(&inode, traffic->connections,
+						 traffic->nr_connections, sizeof(*found), by_u64);
 
 	if (found)
 		add_lead(
@@ -257,8 +256,7 @@ void users_read_memory(struct service *service, const struct space *space)
 			const struct area *area = &space->areas[a];
 
 			if (area->nr_views != 1 || area->kind == MAPPING_FILE ||
-			    area->kind == MAPPING_CODE ||
-			    space->mappers[area->views->mapper].member->pid != user->pid)
+			    area->kind == MAPPING_CODE || area_owner(space, area)->pid != user->pid)
 				continue;
 			for (size_t i = 0; i < area->nr_hits; i++)
 				if (!area->hits[i].is_repeated)

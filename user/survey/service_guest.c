@@ -3,8 +3,8 @@
 #include "survey/service_parts.h"
 
 #include "model/layout.h"
+#include "sys/managers.h"
 #include "sys/process.h"
-#include "sys/qemu.h"
 
 /* Where the process has the area, if that could be RAM of this size; or 0. */
 static uint64_t ram_address(const struct space *space, const struct area *area,

@@ -19,8 +19,6 @@
  */
 #define MOST_MAPPINGS 48
 #define NAMED_MAPPING_PERCENT 5
-/* Smaller libraries serve the whole machine, and no one node is right for them. */
-#define LARGE_LIBRARY_BYTES (8 * MIB)
 #define MOST_CODE_FILES 4
 
 /* What the steps of one sample share. */
@@ -131,11 +129,6 @@ static int largest_first(const void *a, const void *b)
 		       COMPARE(first->start, second->start);
 }
 
-static const struct member *owner_of(const struct space *space, const struct area *area)
-{
-	return space->mappers[area->views->mapper].member;
-}
-
 /* The first @count areas are those in which anything was found. */
 static void read_policies_of(struct sampling *sampling, size_t count, size_t mapper,
 			     char **inherited)
@@ -218,7 +211,7 @@ static void add_area(struct sampling *sampling, size_t index, size_t *nr_named)
 		*mapping = (struct service_mapping){
 			.kind = area->kind,
 			.path = is_named && area->path ? xstrdup(area->path) : NULL,
-			.pid = owner_of(&sampling->space, area)->pid,
+			.pid = area_owner(&sampling->space, area)->pid,
 			.start = (int64_t)area->views->start,
 			.length = (int64_t)area->pages * sampling->space.page_bytes,
 			.is_guest_ram = area->guest,

@@ -2,8 +2,8 @@
 /* Name a service so that a person can tell it from the others. */
 #include "survey/service_parts.h"
 
-#include "sys/arguments.h"
 #include "sys/managers.h"
+#include "sys/process.h"
 #include "util/text.h"
 
 #define NAME_COLUMNS 48

@@ -4,13 +4,9 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "sys/mappings.h"
 #include "sys/pages.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -21,38 +17,6 @@
 #define SMALLEST_POOL_BYTES MIB
 #define BLOCK_BYTES 512
 
-/* The file systems whose files are memory. */
-struct memory_mounts {
-	dev_t internal; /* behind System V, memfd and shared anonymous memory */
-	struct memory_mount {
-		dev_t device;
-		enum mapping_kind kind;
-	} * mounts;
-	size_t count;
-};
-
-static void read_mounts(struct memory_mounts *known, int pid)
-{
-	char *text AUTO_FREE = file_read("/proc/%d/mountinfo", pid), *rest = text, *line;
-	unsigned int major, minor;
-
-	known->internal = internal_shmem_device();
-	while ((line = strsep(&rest, "\n"))) {
-		bool is_huge = strstr(line, " - hugetlbfs ");
-
-		if ((is_huge || strstr(line, " - tmpfs ")) &&
-		    sscanf(line, "%*d %*d %u:%u", &major, &minor) == 2)
-			*APPEND(known->mounts, known->count) =
-				(struct memory_mount){ makedev(major, minor),
-						       is_huge ? MAPPING_HUGETLB : MAPPING_SHARED };
-	}
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
 static enum mapping_kind kind_of(const struct maps_line *line, const struct memory_mounts *known)
 {
 	if (!line->device)
@@ -60,11 +24,9 @@ static enum mapping_kind kind_of(const struct maps_line *line, const struct memo
 	/* A shared mapping of code is a just-in-time compiler's output. */
 	if (!strcmp(line->access, "r-xp"))
 		return MAPPING_CODE;
-	if (line->device == known->internal)
-		return MAPPING_SHARED;
-	for (size_t i = 0; i < known->count; i++)
-		if (known->mounts[i].device == line->device)
-			return known->mounts[i].kind;
+	array_for_each(mount, known->items, known->count)
+		if (mount->device == line->device)
+			return mount->is_hugetlb ? MAPPING_HUGETLB : MAPPING_SHARED;
 	/* The kernel's own mounts of hugetlbfs are listed nowhere. */
 	if (starts_with(line->name, "/anon_hugepage") || starts_with(line->name, "/SYSV") ||
 	    starts_with(line->name, "/memfd:"))
@@ -191,7 +153,7 @@ static void merge_common_areas(struct space *space)
 char *space_file_of(const struct space *space, const struct area *area)
 {
 	return xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-			 space->mappers[area->views->mapper].member->live_tid, area->views->start,
+			 area_owner(space, area)->live_tid, area->views->start,
 			 area->views->start + area->pages * space->page_bytes);
 }
 
@@ -278,11 +240,11 @@ static void add_mappers(struct space *space, const struct group *group, bool is_
 {
 	const struct member **members AUTO_FREE = xcalloc(group->count, sizeof(struct member *));
 	size_t step = is_whole ? 1 : MAX(group->count - 1, LARGEST_MAPPERS) / LARGEST_MAPPERS;
-	struct memory_mounts known = {};
+	struct memory_mounts known =
+		memory_mounts_read(PHRASE("/proc/%d", group->largest->live_tid));
 
 	memcpy(members, group->members, group->count * sizeof(struct member *));
 	sort(members, group->count, sizeof(struct member *), largest_first);
-	read_mounts(&known, group->largest->live_tid);
 	for (size_t i = 0; i < group->count; i++) {
 		const struct member *member = members[i];
 		bool is_stand_in = step > 1 && i >= LARGEST_MAPPERS;
@@ -301,7 +263,7 @@ static void add_mappers(struct space *space, const struct group *group, bool is_
 			space->refused_bytes += member->anon_bytes;
 		}
 	}
-	free(known.mounts);
+	free(known.items);
 }
 
 void space_open(struct space *space, const struct group *group, bool is_whole)
@@ -345,8 +307,7 @@ int64_t space_departed_bytes(const struct space *space)
 
 void space_close(struct space *space)
 {
-	if (space->pagemap->pid && space->pagemap->fd >= 0)
-		close(space->pagemap->fd);
+	pagemap_close(space->pagemap);
 	free(space->pagemap);
 	for (size_t i = 0; i < space->nr_pools; i++)
 		close(space->pools[i]);

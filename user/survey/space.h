@@ -7,6 +7,7 @@
 
 #include "model/service.h"
 #include "survey/table.h"
+#include "sys/watch.h"
 
 #define MAX_VIEWS 16
 
@@ -62,14 +63,18 @@ struct space {
 	bool can_scan; /* the kernel can skip to the next page that is present */
 	bool hides_marked_pages;
 	bool asks_every_view; /* its processes are pinned apart, so it matters who has a page */
-	struct pagemap {
-		int pid, fd;
-	} * pagemap; /* the one that was last opened */
+	struct pagemap *pagemap;
 	int *pools; /* the areas' descriptors, each once */
 	size_t nr_pools;
 	char **texts; /* what the paths point into */
 	size_t nr_texts;
 };
+
+/* The first of the processes that map the area. */
+static inline const struct member *area_owner(const struct space *space, const struct area *area)
+{
+	return space->mappers[area->views->mapper].member;
+}
 
 /*
  * Shared memory includes the pages that none of the processes has touched. Unless it @is_whole,

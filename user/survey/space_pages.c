@@ -2,24 +2,15 @@
 /* Ask the kernel about single pages of a space. */
 #include "survey/space.h"
 
-#include <fcntl.h>
 #include <sys/ioctl.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "sys/pages.h"
-#include "sys/watch.h"
 #include "util/file.h"
-#include "util/text.h"
 
 #define BATCH 256
 /* A scan holds the process's mmap lock throughout, so one covers at most this much page table. */
 #define SCANNED_TABLE_BYTES (512 * KIB)
-
-#define PAGEMAP_PRESENT (1ULL << 63)
-#define PAGEMAP_FILE (1ULL << 61)
-#define PAGEMAP_EXCLUSIVE (1ULL << 56)
-#define PAGEMAP_FRAME ((1ULL << 55) - 1)
 
 /* The PAGEMAP_SCAN ioctl of Linux 6.7, which the headers of older systems lack. */
 struct scan_request {
@@ -50,37 +41,10 @@ static void give_way(void)
 	paused_ns = now_ns();
 }
 
-/* A service can have more processes than we may have open files. Returns -1 on failure. */
-static int pagemap_of(const struct space *space, const struct mapper *mapper)
-{
-	struct pagemap *open_one = space->pagemap;
-	int pid = mapper->member->live_tid;
-
-	if (open_one->pid == pid)
-		return open_one->fd;
-	if (open_one->pid && open_one->fd >= 0)
-		close(open_one->fd);
-	*open_one = (struct pagemap){ pid,
-				      open(PHRASE("/proc/%d/pagemap", pid), O_RDONLY | O_CLOEXEC) };
-	return open_one->fd;
-}
-
-/* Returns 0 if the entry cannot be read. */
-static uint64_t pagemap_entry(const struct space *space, const struct mapper *mapper,
-			      const void *address)
-{
-	uint64_t entry;
-	off_t offset = (off_t)((uintptr_t)address / space->page_bytes * sizeof(entry));
-
-	return pread(pagemap_of(space, mapper), &entry, sizeof(entry), offset) == sizeof(entry) ?
-		       entry :
-		       0;
-}
-
 bool space_starts_with_copy(const struct space *space, const struct area *area)
 {
-	uint64_t entry = pagemap_entry(space, &space->mappers[area->views->mapper],
-				       (void *)area->views->start);
+	uint64_t entry = pagemap_entry(space->pagemap, area_owner(space, area)->live_tid,
+				       area->views->start);
 
 	return entry & PAGEMAP_PRESENT && !(entry & PAGEMAP_FILE);
 }
@@ -104,10 +68,8 @@ int64_t space_merged_bytes(const struct space *space)
 bool space_page_is_merged(const struct space *space, const struct area *area,
 			  const struct sampled_page *page, int flags_fd, int64_t *unseen_bytes)
 {
-	uint64_t entry = area->is_common ?
-				 0 :
-				 pagemap_entry(space, &space->mappers[area->views->mapper],
-					       (void *)page->address);
+	int pid = area_owner(space, area)->live_tid;
+	uint64_t entry = area->is_common ? 0 : pagemap_entry(space->pagemap, pid, page->address);
 
 	if (!(entry & PAGEMAP_PRESENT))
 		return false;
@@ -150,7 +112,7 @@ static int interpret(const struct space *space, const struct mapper *mapper, str
 	uint64_t entry = 0;
 
 	if (may_be_marked || (status >= 0 && may_be_repeated))
-		entry = pagemap_entry(space, mapper, address);
+		entry = pagemap_entry(space->pagemap, mapper->member->live_tid, (uintptr_t)address);
 	if (!(entry & PAGEMAP_PRESENT))
 		return status >= 0 ? status : PAGE_ABSENT;
 	probe->is_repeated = may_be_repeated && !(entry & PAGEMAP_EXCLUSIVE);
@@ -254,7 +216,7 @@ static int scan(const struct space *space, const struct mapper *mapper, uint64_t
 	int count;
 
 	give_way();
-	count = ioctl(pagemap_of(space, mapper), SCAN_IOCTL, &request);
+	count = ioctl(pagemap_fd(space->pagemap, mapper->member->live_tid), SCAN_IOCTL, &request);
 	*found = region.start;
 	return count;
 }

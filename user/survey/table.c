@@ -31,22 +31,16 @@ struct bare_process {
 	int64_t cpu_ns;
 };
 
-/* The first line has the name, which could pose as any other field. */
-static const char *fields_of(const char *status)
-{
-	return status ? strchr(status, '\n') : NULL;
-}
-
 static bool has_memory(const char *status)
 {
-	return field_number(fields_of(status), "VmRSS") != UNKNOWN;
+	return field_number(status_fields(status), "VmRSS") != UNKNOWN;
 }
 
 /* Returns the status of a thread that still has the process's memory, or NULL. */
 static char *read_live_status(struct member *member)
 {
 	char *status = file_read("/proc/%d/status", member->pid);
-	int64_t threads = field_number(fields_of(status), "Threads");
+	int64_t threads = field_number(status_fields(status), "Threads");
 	int *tids AUTO_FREE = NULL;
 	size_t count;
 
@@ -69,9 +63,9 @@ static char *read_live_status(struct member *member)
 
 static void read_status(struct member *member, const char *status)
 {
-	const char *fields = fields_of(status), *name = MIN(status + strlen("Name:\t"), fields);
+	const char *fields = status_fields(status);
 
-	snprintf(member->comm, sizeof(member->comm), "%.*s", (int)(fields - name), name);
+	status_name(status, member->comm, sizeof(member->comm));
 	member->parent = (int)field_number(fields, "PPid");
 	member->anon_bytes = MAX(field_number(fields, "RssAnon"), 0);
 	/* Before 4.5 there is only the sum. */
@@ -171,7 +165,7 @@ static bool read_member(struct member *member)
 	read_cgroup(member);
 	/* A kernel that does not count these two apart may be hiding either. */
 	if (member->shared_bytes || member->hugetlb_bytes || member->mapped.pool.length ||
-	    field_number(fields_of(status), "HugetlbPages") == UNKNOWN)
+	    field_number(status_fields(status), "HugetlbPages") == UNKNOWN)
 		member_read_mapped(member);
 	/* A server may do all its work in short-lived children, one for each connection. */
 	if (member->mapped.pool.length)

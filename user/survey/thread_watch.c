@@ -4,8 +4,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "sys/managers.h"
 #include "sys/process.h"
-#include "sys/qemu.h"
 
 #define HALF_LIFE_S 4.0
 /* CPU time comes in ticks of 10 ms, so over less than this it says nothing. */

@@ -7,7 +7,6 @@
 
 #include "survey/table.h"
 #include "sys/devices.h"
-#include "sys/sockets.h"
 
 /* It starts zeroed, but for @root. */
 struct traffic_watch {

@@ -8,7 +8,6 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "survey/event_counts.h"
 #include "survey/use_round.h"
 
 /* A service of which too little is touched in a short watch gets long ones from then on. */
@@ -36,7 +35,7 @@ struct subject {
 	struct round_page *pages; /* for the next watch, from its last sample */
 	size_t nr_pages;
 	struct use_record record;
-	struct event_counts events;
+	struct cpu_events events;
 	struct fault_counts faults;
 };
 
@@ -67,7 +66,7 @@ struct use_meter *use_meter_start(void)
 				"no process could be started to clear up after DAMON";
 		}
 	}
-	meter->has_events = event_counts_prepare();
+	meter->has_events = cpu_events_prepare();
 	meter->cancel_fd = eventfd(0, EFD_CLOEXEC);
 	return meter;
 }
@@ -133,7 +132,9 @@ int64_t use_meter_measure(struct use_meter *meter, uint64_t id, struct service *
 			  struct fault_counts *faults, bool is_last)
 {
 	struct subject *subject = subject_with(meter, id);
+	struct cpu_events *events = &subject->events;
 	struct service_use *use = &service->use;
+	int64_t left_out = 0;
 
 	subject->last_seen_ns = now_ns();
 	choose_pages(subject, service);
@@ -151,9 +152,11 @@ int64_t use_meter_measure(struct use_meter *meter, uint64_t id, struct service *
 		fault_counts_claim(&subject->faults, faults, service);
 	else
 		fault_counts_set_unknown(service);
+	if (meter->has_events)
+		left_out = cpu_events_update(events, service->pids, service->nr_pids);
 	for (int event = 0; event < NR_CPU_EVENTS; event++)
-		use->events[event] = UNKNOWN;
-	return meter->has_events ? event_counts_update(&subject->events, service) : 0;
+		use->events[event] = events->is_counted[event] ? events->sums[event] : UNKNOWN;
+	return left_out;
 }
 
 static int longest_waiting_first(const void *a, const void *b)
@@ -237,7 +240,7 @@ static void forget(struct use_meter *meter, size_t index)
 
 	free(subject->pages);
 	use_record_free(&subject->record);
-	event_counts_free(&subject->events);
+	cpu_events_free(&subject->events);
 	fault_counts_free(&subject->faults);
 	*subject = meter->subjects[--meter->count];
 }

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "sys/arguments.h"
+/* The command lines of processes, and what may be shown of them. */
+#include "sys/process.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/file.h"
 #include "util/text.h"
 
 #define COMMAND_LINE_SIZE 4096
@@ -22,6 +23,34 @@ struct reading {
 	char *comm;
 	pthread_t thread;
 };
+
+char *process_arguments(const char *root, int pid)
+{
+	char *path AUTO_FREE = xasprintf("%s/proc/%d/cmdline", root, pid), *word AUTO_FREE = NULL;
+	FILE *file = fopen(path, "re");
+	struct text_buffer words;
+	size_t size = 0;
+
+	if (!file)
+		return NULL;
+	text_buffer_open(&words);
+	while (getdelim(&word, &size, '\0', file) > 0)
+		fprintf(words.out, "%s%c", *word ? word : " ", '\0');
+	fclose(file);
+	return text_buffer_close(&words);
+}
+
+const char *argument_after(const char *words, const char *option)
+{
+	while (words && *words) {
+		bool is_it = !strcmp(words, option);
+
+		words += strlen(words) + 1;
+		if (is_it && *words)
+			return words;
+	}
+	return NULL;
+}
 
 static bool is_port(const char *text)
 {
@@ -91,11 +120,9 @@ static void add_line(char **lines, const char *raw)
 static const char *program_of(int pid, const char *first_word, const char *comm)
 {
 	const char *name = basename(first_word);
-	char file[PATH_MAX] = "";
+	char *file AUTO_FREE = *name ? file_read_link("/proc/%d/exe", pid) : NULL;
 
-	if (!*name || readlink(PHRASE("/proc/%d/exe", pid), file, sizeof(file) - 1) < 0)
-		return comm;
-	return strncmp(basename(file), name, strlen(name)) ? comm : name;
+	return file && starts_with(basename(file), name) ? name : comm;
 }
 
 static void *read_command_line(void *context)

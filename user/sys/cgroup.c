@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/cgroup.h"
 
+#include <fnmatch.h>
 #include <linux/magic.h>
 #include <mntent.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "sys/managers.h"
 #include "util/file.h"
+#include "util/text.h"
 
 /* A relative path is looked for in this order, and then in the other hierarchies. */
 static const char *const preferred[] = { "", "name=systemd", "memory", "cpuset" };
@@ -195,8 +199,7 @@ char *cgroup_memory_folder(const char *folder)
 	struct hierarchy memory CLEANUP(hierarchy_free) = hierarchy_with("memory");
 	char *real AUTO_FREE = realpath(folder, NULL);
 
-	if (!own.mount || !memory.mount || !real ||
-	    strncmp(real, own.mount, strlen(own.mount)) != 0)
+	if (!own.mount || !memory.mount || !real || !starts_with(real, own.mount))
 		return xstrdup(folder);
 	return xasprintf("%s%s", memory.mount, real + strlen(own.mount));
 }
@@ -220,7 +223,7 @@ static void add_by_node(struct placement *placement, char *words, int64_t unit_b
 static bool add_numa_stat(const char *folder, struct placement *anon, struct placement *cache)
 {
 	char *text AUTO_FREE = file_read("%s/memory.numa_stat", folder), *rest = text, *line;
-	bool is_v1 = text && !strncmp(text, "total=", strlen("total="));
+	bool is_v1 = text && starts_with(text, "total=");
 	bool has_sums = is_v1 && strstr(text, "hierarchical_");
 
 	while ((line = strsep(&rest, "\n"))) {
@@ -297,4 +300,174 @@ bool cgroup_holds(const struct hierarchy *hierarchy, uint64_t id, const char *te
 		if (!stat(path, &status) && status.st_ino == id && is_cgroup(path))
 			return true;
 	return false;
+}
+
+/*
+ * In a cgroup namespace, /proc gives every path from the namespace's root, as in
+ * "/../../system.slice/db.service". A pod cannot choose the host's namespace without having all
+ * privileges, but it can mount the host's hierarchy, and we can find that root in there.
+ */
+
+#define FIRST_CGROUP_NAMESPACE_INODE 0xeffffffbU
+
+/* The namespace's root as a path below the mount, or NULL if they are the same. */
+static char *own_root;
+
+static bool holds_us(const char *folder)
+{
+	char *pids AUTO_FREE = file_read("%s/cgroup.procs", folder);
+
+	return text_has_word(pids, "\n", PHRASE("%d", getpid()));
+}
+
+static void find_own_root(void)
+{
+	struct hierarchy v2 CLEANUP(hierarchy_free) = {};
+	FTS *tree CLEANUP(subfolders_close) = NULL;
+	char *text AUTO_FREE = NULL;
+	const char *line, *path = NULL;
+	struct stat status;
+	ssize_t length;
+
+	if (stat("/proc/self/ns/cgroup", &status) || status.st_ino == FIRST_CGROUP_NAMESPACE_INODE)
+		return;
+	text = file_read("/proc/self/cgroup");
+	line = text ? strstr(text, "0::/") : NULL;
+	v2 = hierarchy_with("");
+	if (!line || !v2.mount)
+		return;
+	tree = subfolders_open(v2.mount);
+	for (FTSENT *folder; !path && (folder = subfolders_next(tree));)
+		path = holds_us(folder->fts_path) ? folder->fts_path + strlen(v2.mount) : NULL;
+	/* The line of cgroup v2 is the last. What it shows of our path lies below the root. */
+	line += strlen(line[4] ? "0::" : "0::/");
+	length = path ? (ssize_t)strlen(path) - (ssize_t)strlen(line) : 0;
+	if (length > 0 && !strcmp(path + length, line))
+		own_root = xasprintf("%.*s", (int)length, path);
+}
+
+/* A path of cgroup v2 as /proc shows it, seen from the mount instead; on the heap. */
+static char *cgroup_path_from_mount(const char *path)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const char *slash;
+	size_t kept;
+
+	pthread_once(&once, find_own_root);
+	if (!own_root)
+		return xstrdup(path);
+	kept = strlen(own_root);
+	while (path_is_within(path, "/..") && (slash = memrchr(own_root, '/', kept))) {
+		kept = slash - own_root;
+		path += 3;
+	}
+	if (!kept)
+		return xstrdup(*path ? path : "/");
+	return xasprintf("%.*s%s", (int)kept, own_root, strcmp(path, "/") ? path : "");
+}
+
+char *cgroup_path_in(const char *text, const char *controller)
+{
+	char *copy AUTO_FREE = xstrdup(text ?: ""), *rest = copy, *line;
+
+	/* A line reads "NUMBER:CONTROLLERS:PATH". */
+	while ((line = strsep(&rest, "\n"))) {
+		const char *controllers;
+
+		strsep(&line, ":");
+		controllers = strsep(&line, ":");
+		if (line && text_has_word(controllers, ",", controller))
+			return *controller ? xstrdup(line) : cgroup_path_from_mount(line);
+	}
+	return NULL;
+}
+
+/* What a cgroup's path says about the unit or container that a process belongs to. */
+
+#define SYSTEMD_MOUNT "/sys/fs/cgroup/"
+
+/* What runs in these is whatever somebody started from them. */
+static const char *const meeting_places[] = {
+	"*.slice",	   "init.scope",     "session-*.scope",	 "app-*.scope",
+	"*-spawn-*.scope", "user@*.service", "*getty@*.service", "*terminal*.service",
+	"ssh.service",	   "sshd.service",   "sshd@*.service",	 "cron.service",
+	"crond.service",   "atd.service",    "rc-local.service",
+};
+
+static bool is_unit(const char *name)
+{
+	return !fnmatch("*.service", name, 0) || !fnmatch("*.scope", name, 0);
+}
+
+static bool is_meeting_place(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(meeting_places); i++)
+		if (!fnmatch(meeting_places[i], name, 0))
+			return true;
+	return false;
+}
+
+char *unit_of_cgroup(const char *path)
+{
+	char *unit AUTO_FREE = xstrdup(path), *slash;
+	const char *last = strrchr(path, '/');
+
+	if (!last || !last[1] || !strcmp(last, "/..") || is_meeting_place(last + 1))
+		return NULL;
+	/* A unit or container may have made cgroups of its own, which are parts of it. */
+	while ((slash = strrchr(unit, '/')) && !is_meeting_place(slash + 1)) {
+		if (manager_at(unit))
+			return xstrdup(unit);
+		*slash = '\0';
+	}
+	return xstrdup(path);
+}
+
+/* Slurm leaves its jobs in slurmd.service in systemd's own hierarchy, so a unit is not the best. */
+static int service_rank(const char *path)
+{
+	char *unit AUTO_FREE = path ? unit_of_cgroup(path) : NULL;
+	const struct manager *manager = unit ? manager_at(unit) : NULL;
+
+	if (unit)
+		return manager && *manager->noun ? 4 : 3;
+	return !path ? 0 : strcmp(path, "/") ? 2 : 1;
+}
+
+char *cgroup_of_service(const char *text)
+{
+	/* In a hybrid set-up, a container runtime may know of cgroup v1 only. */
+	static const char *const controllers[] = { "name=systemd", "", "memory", "cpuset" };
+	char *best = NULL;
+	int best_rank = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(controllers); i++) {
+		char *path AUTO_FREE = cgroup_path_in(text, controllers[i]);
+		int rank = service_rank(path);
+
+		if (rank > best_rank) {
+			best_rank = rank;
+			SWAP(best, path);
+		}
+	}
+	return best ?: xstrdup("");
+}
+
+char *unit_of_folder(const char *folder, int64_t *uid)
+{
+	const char *mount = strstr(folder, SYSTEMD_MOUNT);
+	char *path AUTO_FREE = xstrdup(mount ? mount + strlen(SYSTEMD_MOUNT) : ""), *rest = path;
+	const char *name = strsep(&rest, "/");
+
+	/* Units lie in slices. What is below any other unit was delegated, and is not systemd's. */
+	for (*uid = UNKNOWN; rest; name = strsep(&rest, "/")) {
+		if (*uid == UNKNOWN && !fnmatch("user@[0-9]*.service", name, 0))
+			*uid = strtoll(name + strlen("user@"), NULL, 10);
+		else if (fnmatch("*.slice", name, 0))
+			return NULL;
+	}
+	/* systemd puts an underscore before a name that could clash with a controller's file. */
+	name += *name == '_';
+	return *name != '-' && (is_unit(name) || !fnmatch("*.slice", name, 0)) ? xstrdup(name) :
+										 NULL;
 }

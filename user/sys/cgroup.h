@@ -44,8 +44,7 @@ struct placement cgroup_refaults(const char *folder);
  */
 char *cgroup_stopped_at_limit(int pid);
 
-/* What the names of the files of the cpuset at @folder begin with. "mount -t cpuset" has nothing.
- */
+/* The prefix of the files of the cpuset at @folder. After "mount -t cpuset" it is empty. */
 const char *cpuset_prefix(const char *folder);
 
 /* Whether a process whose /proc/PID/cgroup reads @text is in the cgroup with @id, or below it. */
@@ -58,8 +57,6 @@ bool cgroup_holds(const struct hierarchy *hierarchy, uint64_t id, const char *te
  * for "" the path in cgroup v2. It is on the heap, or NULL if there is no such line.
  */
 char *cgroup_path_in(const char *text, const char *controller);
-/* Its last step: a path of cgroup v2 as /proc shows it, seen from the mount; on the heap. */
-char *cgroup_path_from_mount(const char *path);
 
 /*
  * From the same text, the path that best tells the process's service from others, on the heap.

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The CPU's own counters for one thread, in user space and in the kernel, as perf stat has them. */
+/* The CPU's own counters for some processes, in user space and in the kernel, as in perf stat. */
 #pragma once
 
 #include "util/base.h"
@@ -13,16 +13,20 @@ enum cpu_event {
 	NR_CPU_EVENTS,
 };
 
+/* It starts zeroed. */
 struct cpu_events {
-	int fds[NR_CPU_EVENTS]; /* -1 for an event that is not counted */
-	struct cpu_event_reading {
-		uint64_t count, enabled_ns, running_ns;
-	} last[NR_CPU_EVENTS];
+	struct counted_thread *threads; /* by TID */
+	size_t count;
+	int64_t sums[NR_CPU_EVENTS]; /* they include threads that have ended */
+	bool is_counted[NR_CPU_EVENTS];
 };
 
-/* Count all that the CPU has, for @tid or for the caller if 0. Negative if there is nothing. */
-int cpu_events_open(struct cpu_events *events, int tid);
+/* Returns whether there are counters that we may use, and makes room for their descriptors. */
+bool cpu_events_prepare(void);
 
-/* Add what was counted since the last call to @sums. A thread that has ended can still be read. */
-void cpu_events_take(struct cpu_events *events, int64_t sums[NR_CPU_EVENTS]);
-void cpu_events_close(struct cpu_events *events);
+/*
+ * Bring the sums up to date, and start to count the threads of these processes that are new.
+ * Returns how many threads could not be counted.
+ */
+int64_t cpu_events_update(struct cpu_events *counts, const int *pids, size_t nr_pids);
+void cpu_events_free(struct cpu_events *counts);

@@ -248,7 +248,7 @@ static int read_idle_regions(struct watch *watch)
 			return -EIO;
 		frame = start / getpagesize();
 		is_complete |= frame == NO_FRAME;
-		found = bsearch(&frame, watch->frames, watch->count, sizeof(frame), frames_compare);
+		found = bsearch(&frame, watch->frames, watch->count, sizeof(frame), by_u64);
 		if (found)
 			watch->touched[found - watch->frames] = false;
 	}
@@ -256,7 +256,7 @@ static int read_idle_regions(struct watch *watch)
 }
 
 /* The first figure of schedstat is the time on a CPU. */
-static int64_t thread_cpu_ns(void)
+static int64_t kdamond_cpu_ns(void)
 {
 	char *text AUTO_FREE =
 		file_read("/proc/%lld/schedstat", (long long)file_read_number(THREAD));
@@ -275,7 +275,7 @@ static int run(struct watch *watch)
 		watch_empty_tlbs();
 		err = read_idle_regions(watch);
 		if (err != -EAGAIN) {
-			watch->kernel_cpu_ns = thread_cpu_ns();
+			watch->kernel_cpu_ns = kdamond_cpu_ns();
 			return err;
 		}
 		err = watch_sleep(watch->cancel_fd, 0);

@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/devices.h"
 
+#include <ifaddrs.h>
 #include <limits.h>
+#include <netinet/in.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
+
+#include <linux/inet_diag.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <linux/tcp.h>
 
 #include "util/file.h"
 #include "util/text.h"
@@ -20,13 +27,6 @@ const char *const device_kind_names[] = { "gpu",  "accelerator", "rdma", "networ
 					  "nvme", "storage",	 NULL };
 const char *const device_kind_words[] = { "GPU",	  "accelerator", "RDMA card",
 					  "network card", "NVMe disk",	 "disk" };
-
-static bool has_entry(const char *folder, const char *name)
-{
-	char *path AUTO_FREE = xasprintf("%s/%s", folder, name);
-
-	return !access(path, F_OK);
-}
 
 /* The result is NULL if the path leads nowhere. */
 static char *resolved(const char *folder, const char *name)
@@ -50,7 +50,7 @@ static bool is_console(const char *folder)
 	const char *name;
 
 	folder_for_each(name, "%s/drm", folder)
-		if (!strncmp(name, "renderD", strlen("renderD")))
+		if (starts_with(name, "renderD"))
 			return false;
 	/* NVIDIA's own driver needs no render node. */
 	return vendor != UNKNOWN && vendor != 0x10de;
@@ -70,7 +70,7 @@ static int kind_of(const char *folder)
 		return DEVICE_RDMA;
 	case 0x0200 ... 0x0206:
 	case 0x0209 ... 0x02ff:
-		return has_entry(folder, "infiniband") ? DEVICE_RDMA : DEVICE_NETWORK;
+		return file_exists("%s/infiniband", folder) ? DEVICE_RDMA : DEVICE_NETWORK;
 	case 0x0300:
 		return is_console(folder) ? UNKNOWN : DEVICE_GPU;
 	case 0x0301 ... 0x03ff:
@@ -86,18 +86,17 @@ static int kind_of(const char *folder)
 static struct device *add_device(struct devices *devices, const char *folder, int kind)
 {
 	struct device *device = APPEND(devices->items, devices->count);
-	char *link AUTO_FREE = xasprintf("%s/driver", folder), driver[PATH_MAX] = "";
+	char *driver AUTO_FREE = file_read_link("%s/driver", folder);
 	int64_t node = file_read_number("%s/numa_node", folder);
 
 	*device = (struct device){
 		.folder = xstrdup(folder),
 		.kind = kind,
 		.node = node >= 0 && node < MAX_NODES ? (int)node : UNKNOWN,
-		.is_virtual_function = has_entry(folder, "physfn"),
+		.driver = driver ? xstrdup(basename(driver)) : NULL,
+		.is_virtual_function = file_exists("%s/physfn", folder),
 		.nvidia_minor = UNKNOWN,
 	};
-	if (readlink(link, driver, sizeof(driver) - 1) > 0)
-		device->driver = xstrdup(basename(driver));
 	return device;
 }
 
@@ -156,7 +155,7 @@ static void descend_into(struct descent *descent, const char *folder, const char
 
 	descent->depth++;
 	folder_for_each(name, "%s", parent)
-		if (descent->depth < DEEPEST && !strncmp(name, prefix, strlen(prefix)))
+		if (descent->depth < DEEPEST && starts_with(name, prefix))
 			descend(descent, parent, name);
 	descent->depth--;
 }
@@ -170,12 +169,12 @@ static void descend(struct descent *descent, const char *parent, const char *ent
 		idset_add(&descent->found, (int)(holder - descent->devices->items));
 	if (!folder || holder)
 		return;
-	if (has_entry(folder, "partition"))
+	if (file_exists("%s/partition", folder))
 		descend(descent, folder, "..");
 	descend_into(descent, folder, "slaves", "");
 	descend_into(descent, folder, ".", "lower_");
 	/* A namespace with several paths belongs to a subsystem, which links to the controllers. */
-	if (has_entry(folder, "nsid"))
+	if (file_exists("%s/nsid", folder))
 		descend_into(descent, folder, "device", "nvme");
 	if (strstr(folder, "/virtual/vfio/")) {
 		char *group AUTO_FREE =
@@ -237,9 +236,9 @@ static void add_names(struct devices *devices, const char *root, const char *cla
 		char *own AUTO_FREE = folder ? resolved(folder, "device") : NULL;
 		struct device *device = folder ? holder_of(devices, folder) : NULL;
 
-		if (!folder || has_entry(folder, "partition") ||
+		if (!folder || file_exists("%s/partition", folder) ||
 		    file_read_number("%s/hidden", folder) > 0 ||
-		    (!strcmp(class, "drm") && strncmp(name, "renderD", strlen("renderD")) != 0))
+		    (!strcmp(class, "drm") && !starts_with(name, "renderD")))
 			continue;
 		if (!device && own && is_interface)
 			device = add_device(devices, own, DEVICE_NETWORK);
@@ -348,10 +347,9 @@ struct idset *device_interrupts(const struct device *device, const char *root, s
 	const char *name;
 
 	*count = 0;
-	/* The legacy line counts only without MSI vectors, which a tree without msi_bus may hide.
-	 */
-	if (irq > 0 && has_entry(device->folder, "msi_bus") &&
-	    !has_entry(device->folder, "msi_irqs"))
+	/* The legacy line counts only without MSI vectors. Trees without msi_bus may hide them. */
+	if (irq > 0 && file_exists("%s/msi_bus", device->folder) &&
+	    !file_exists("%s/msi_irqs", device->folder))
 		add_interrupt(&list, count, root, irq);
 	folder_for_each(name, "%s/msi_irqs", device->folder)
 		if (!parse_integer(name, 0, INT_MAX, &irq))
@@ -383,4 +381,93 @@ int64_t device_traffic_bytes(const struct device *device, const char *root)
 				 file_read_number(STATISTICS "tx_bytes", root, name);
 	}
 	return bytes;
+}
+
+/* The TCP connections that the cards carry, from sock_diag. */
+
+#define STATE_ESTABLISHED 1
+#define BUFFER_BYTES 32768
+
+struct listing {
+	struct ifaddrs *addresses;
+	struct connection *items;
+	size_t count;
+};
+
+static bool is_source(const struct sockaddr *address, const struct inet_diag_msg *message)
+{
+	const uint32_t *source = message->id.idiag_src;
+	bool is_mapped = message->idiag_family == AF_INET6 && !source[0] && !source[1] &&
+			 source[2] == htonl(0xffff);
+
+	if (message->idiag_family == AF_INET6 && !is_mapped)
+		return address->sa_family == AF_INET6 &&
+		       !memcmp(&((const struct sockaddr_in6 *)address)->sin6_addr, source,
+			       sizeof(struct in6_addr));
+	return address->sa_family == AF_INET &&
+	       ((const struct sockaddr_in *)address)->sin_addr.s_addr == source[is_mapped ? 3 : 0];
+}
+
+static void add_connection(struct listing *listing, const struct nlmsghdr *header)
+{
+	const struct inet_diag_msg *message = NLMSG_DATA(header);
+	int left = (int)(header->nlmsg_len - NLMSG_LENGTH(sizeof(*message)));
+	const struct ifaddrs *own = listing->addresses;
+	struct connection *connection;
+	struct tcp_info info = {};
+
+	while (own && !(own->ifa_addr && is_source(own->ifa_addr, message)))
+		own = own->ifa_next;
+	if (!own || !memcmp(message->id.idiag_src, message->id.idiag_dst, sizeof(struct in6_addr)))
+		return;
+	for (const struct rtattr *part = (const void *)(message + 1); RTA_OK(part, left);
+	     part = RTA_NEXT(part, left))
+		if (part->rta_type == INET_DIAG_INFO)
+			memcpy(&info, RTA_DATA(part), MIN(RTA_PAYLOAD(part), sizeof(info)));
+	connection = APPEND(listing->items, listing->count);
+	connection->inode = message->idiag_inode;
+	connection->bytes = (int64_t)(info.tcpi_bytes_acked + info.tcpi_bytes_received);
+	/* An address can have a label, such as "eth0:1". */
+	snprintf(connection->interface, sizeof(connection->interface), "%.*s",
+		 (int)strcspn(own->ifa_name, ":"), own->ifa_name);
+}
+
+static void list_family(struct listing *listing, int fd, int family)
+{
+	struct {
+		struct nlmsghdr header;
+		struct inet_diag_req_v2 body;
+	} request = { { sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP },
+		      { family, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1),
+			.idiag_states = 1 << STATE_ESTABLISHED } };
+	void *buffer AUTO_FREE = xcalloc(1, BUFFER_BYTES);
+	ssize_t left;
+
+	if (send(fd, &request, sizeof(request), 0) < 0)
+		return;
+	while ((left = recv(fd, buffer, BUFFER_BYTES, 0)) > 0) {
+		for (const struct nlmsghdr *header = buffer; NLMSG_OK(header, left);
+		     header = NLMSG_NEXT(header, left)) {
+			if (header->nlmsg_type != SOCK_DIAG_BY_FAMILY)
+				return;
+			add_connection(listing, header);
+		}
+	}
+}
+
+struct connection *connections_read(size_t *count)
+{
+	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+	struct listing listing = {};
+
+	if (fd >= 0 && !getifaddrs(&listing.addresses)) {
+		list_family(&listing, fd, AF_INET);
+		list_family(&listing, fd, AF_INET6);
+		freeifaddrs(listing.addresses);
+	}
+	if (fd >= 0)
+		close(fd);
+	sort(listing.items, listing.count, sizeof(*listing.items), by_u64);
+	*count = listing.count;
+	return listing.items;
 }

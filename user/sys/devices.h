@@ -2,6 +2,7 @@
 /* Accelerators, network cards and disks: the node of each, and where its interrupts run. */
 #pragma once
 
+#include <net/if.h>
 #include <sys/types.h>
 
 #include "sys/host.h"
@@ -43,9 +44,7 @@ struct devices {
 	size_t count;
 };
 
-#define devices_for_each(each, devices)              \
-	for (struct device *each = (devices)->items; \
-	     (each) && (each) < (devices)->items + (devices)->count; (each)++)
+#define devices_for_each(each, devices) array_for_each(each, (devices)->items, (devices)->count)
 
 /* @root is "" for this machine. */
 void devices_read(struct devices *devices, const struct host *host, const char *root);
@@ -67,3 +66,13 @@ struct idset devices_of_number(const struct devices *devices, const char *root, 
 			       bool is_block);
 struct idset devices_of_interface(const struct devices *devices, const char *root,
 				  const char *name);
+
+/* A TCP connection of our own network namespace. */
+struct connection {
+	uint64_t inode; /* as its owners' descriptors show it */
+	int64_t bytes; /* sent and received so far */
+	char interface[IF_NAMESIZE]; /* the one that has its local address */
+};
+
+/* Those that are established and lead off their own address, by inode, on the heap. */
+struct connection *connections_read(size_t *count);

@@ -4,8 +4,6 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "sys/platform.h"
-#include "sys/zones.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -34,7 +32,7 @@ static void read_node(struct node *node, const char *root)
 	node->free_bytes = field_number(memory, "MemFree");
 	node->cache_bytes = field_number(memory, "FilePages");
 	if (node->cache_bytes > 0 && shared > 0)
-		node->cache_bytes -= shared < node->cache_bytes ? shared : node->cache_bytes;
+		node->cache_bytes -= MIN(shared, node->cache_bytes);
 	node->unmapped_bytes =
 		node->cache_bytes - MAX(field_number(memory, "Mapped") - MAX(shared, 0), 0);
 	node->inactive_bytes = field_number(memory, "Inactive(file)");
@@ -133,8 +131,7 @@ static int64_t firmware_figure(const char *root, int id, const char *name)
 /* On POWER9, only NVIDIA's driver says which nodes are the memory of its GPUs. */
 static struct idset read_initiators(const char *root)
 {
-	char *list AUTO_FREE = file_read(NODE_DIR "/has_generic_initiator", root);
-	struct idset nodes = idset_of_list(list);
+	struct idset nodes = file_read_ids(NODE_DIR "/has_generic_initiator", root);
 	const char *gpu;
 
 	folder_for_each(gpu, "%s/proc/driver/nvidia/gpus", root)
@@ -148,7 +145,7 @@ static void read_tiers(struct host *host, const char *root)
 {
 	struct idset tiers, initiators = read_initiators(root);
 
-	for (struct node *node = host->nodes; node < host->nodes + host->nr_nodes; node++) {
+	host_for_each_node(node, host) {
 		int64_t megabytes = firmware_figure(root, node->id, "read_bandwidth");
 
 		node->is_initiator = idset_has(&initiators, node->id);
@@ -158,12 +155,11 @@ static void read_tiers(struct host *host, const char *root)
 	}
 	file_list_ids(&tiers, "memory_tier", TIER_DIR, root);
 	idset_for_each(tier, &tiers) {
-		char *list AUTO_FREE = file_read(TIER_DIR "/memory_tier%d/nodelist", root, tier);
-		struct idset nodes = idset_of_list(list);
+		struct idset nodes = file_read_ids(TIER_DIR "/memory_tier%d/nodelist", root, tier);
 
-		for (size_t i = 0; i < host->nr_nodes; i++)
-			if (idset_has(&nodes, host->nodes[i].id))
-				host->nodes[i].tier = tier;
+		host_for_each_node(node, host)
+			if (idset_has(&nodes, node->id))
+				node->tier = tier;
 	}
 }
 
@@ -172,7 +168,7 @@ static void read_reserves(struct host *host, const char *root)
 	struct zones zones CLEANUP(zones_free) = {};
 	bool is_known = host->page_bytes > 0 && !zones_read(&zones, root);
 
-	for (struct node *node = host->nodes; node < host->nodes + host->nr_nodes; node++)
+	host_for_each_node(node, host)
 		node->reserve_bytes =
 			is_known ? zones_reserved_pages(&zones, node->id) * host->page_bytes :
 				   UNKNOWN;
@@ -180,16 +176,14 @@ static void read_reserves(struct host *host, const char *root)
 
 static void read_nodes(struct host *host, const char *root)
 {
-	char *text AUTO_FREE = file_read(NODE_DIR "/possible", root);
-	struct idset present, possible;
+	struct idset present, possible = file_read_ids(NODE_DIR "/possible", root);
 
-	idset_parse_list(&possible, text ?: "");
 	file_list_ids(&present, "node", NODE_DIR, root);
 	idset_for_each(id, &present)
 		if (id < MAX_NODES)
 			APPEND(host->nodes, host->nr_nodes)->id = id;
-	for (size_t i = 0; i < host->nr_nodes; i++)
-		read_distances(host, &host->nodes[i], root, &present, &possible);
+	host_for_each_node(node, host)
+		read_distances(host, node, root, &present, &possible);
 	host_refresh_nodes(host, root);
 	if (!host->nr_nodes)
 		return;
@@ -197,44 +191,29 @@ static void read_nodes(struct host *host, const char *root)
 	read_reserves(host, root);
 }
 
-static int count_sockets(const char *root)
+/*
+ * Returns how many sets of siblings the CPUs form by this @file of their topology. The lists of
+ * those with several CPUs are added to *@lists, unless that is NULL.
+ */
+static int read_siblings(const char *root, const char *file, char **lists)
 {
 	struct idset cpus, siblings, seen = {};
-	int sockets = 0;
-
-	file_list_ids(&cpus, "cpu", CPU_DIR, root);
-	idset_for_each(cpu, &cpus) {
-		char *text AUTO_FREE = NULL;
-
-		if (!idset_has(&seen, cpu))
-			text = file_read(CPU_DIR "/cpu%d/topology/core_siblings_list", root, cpu);
-		if (text && !idset_parse_list(&siblings, text)) {
-			idset_add_all(&seen, &siblings);
-			sockets++;
-		}
-	}
-	return sockets ?: UNKNOWN;
-}
-
-static char *read_cores(const char *root)
-{
-	struct idset cpus, seen = {};
-	char *cores = NULL;
+	int count = 0;
 
 	file_list_ids(&cpus, "cpu", CPU_DIR, root);
 	idset_for_each(cpu, &cpus) {
 		char *list AUTO_FREE = NULL;
-		struct idset siblings;
 
-		if (idset_has(&seen, cpu))
+		if (!idset_has(&seen, cpu))
+			list = file_read(CPU_DIR "/cpu%d/topology/%s", root, cpu, file);
+		if (!list || idset_parse_list(&siblings, list))
 			continue;
-		list = file_read(CPU_DIR "/cpu%d/topology/thread_siblings_list", root, cpu);
-		siblings = idset_of_list(list);
 		idset_add_all(&seen, &siblings);
-		if (idset_count(&siblings) > 1)
-			text_join(&cores, " ", "%s", list);
+		count++;
+		if (lists && idset_count(&siblings) > 1)
+			text_join(lists, " ", "%s", list);
 	}
-	return cores;
+	return count;
 }
 
 /* tuned's cpu-partitioning sets only nohz_full, and leaves the scheduler's own list empty. */
@@ -246,38 +225,29 @@ static struct idset read_isolated_cpus(const char *root)
 	struct idset all = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		char *list AUTO_FREE = file_read("%s%s", root, paths[i]);
-		struct idset cpus = idset_of_list(list);
+		struct idset cpus = file_read_ids("%s%s", root, paths[i]);
 
 		idset_add_all(&all, &cpus);
 	}
 	return all;
 }
 
-static bool file_has_word(const char *root, const char *path, const char *word)
-{
-	char *text AUTO_FREE = file_read("%s%s", root, path), *rest = text, *token;
-
-	while ((token = strsep(&rest, " \t\n")))
-		if (!strcmp(token, word))
-			return true;
-	return false;
-}
-
 void host_read(struct host *host, const char *root)
 {
+	char *options AUTO_FREE = file_read("%s/proc/cmdline", root);
+
 	*host = (struct host){
 		.kernel = file_read("%s/proc/sys/kernel/osrelease", root),
 		.page_bytes = *root ? UNKNOWN : sysconf(_SC_PAGESIZE),
-		.sockets = count_sockets(root),
-		.numa_off = file_has_word(root, "/proc/cmdline", "numa=off"),
+		.sockets = read_siblings(root, "core_siblings_list", NULL) ?: UNKNOWN,
+		.numa_off = text_has_word(options, " \t\n", "numa=off"),
 		.is_virtual = platform_is_virtual(root),
 		.isolated_cpus = read_isolated_cpus(root),
-		.cores = read_cores(root),
 		.swaps_readily =
 			file_read_number("%s/proc/sys/vm/swappiness", root) >= EVEN_SWAPPINESS &&
 			file_read_field("SwapTotal", "%s/proc/meminfo", root) > 0,
 	};
+	read_siblings(root, "thread_siblings_list", &host->cores);
 	read_nodes(host, root);
 	host->hides_no_nodes = platform_explains_few_nodes(host, root);
 	settings_read(&host->settings, root);
@@ -334,11 +304,11 @@ struct idset host_nodes_of_cpus(const struct host *host, const struct idset *cpu
 
 struct idset host_usable_cpus(const struct host *host)
 {
-	struct idset all = {}, isolated = host->isolated_cpus;
+	struct idset all = {};
 
 	host_for_each_node(node, host)
 		idset_add_all(&all, &node->cpus);
-	return idset_without(&all, &isolated);
+	return idset_without(&all, &host->isolated_cpus);
 }
 
 bool host_splits_a_node(const struct host *host, const struct idset *cpus)
@@ -355,10 +325,8 @@ bool host_splits_a_node(const struct host *host, const struct idset *cpus)
 
 bool host_cpus_are_picked(const struct host *host, const struct idset *cpus)
 {
-	struct idset isolated = host->isolated_cpus;
-
 	return host_splits_a_node(host, cpus) ||
-	       (idset_count(cpus) && idset_is_within(cpus, &isolated));
+	       (idset_count(cpus) && idset_is_within(cpus, &host->isolated_cpus));
 }
 
 struct idset host_whole_cores(const struct host *host, const struct idset *cpus)
@@ -470,4 +438,89 @@ bool host_hides_numa(const struct host *host)
 	/* Hypervisors often present each virtual CPU as a socket of its own. */
 	return host->numa_off || (!host->is_virtual && host_nr_cpu_nodes(host) &&
 				  host->sockets > host_nr_cpu_nodes(host));
+}
+
+/* The kernel settings that bear on placement and reclaim. */
+
+#define VM_SETTING(name) name, "/proc/sys/vm/" name
+
+const struct setting_source setting_sources[NR_SETTINGS] = {
+	[SETTING_ZONE_RECLAIM_MODE] = { VM_SETTING("zone_reclaim_mode") },
+	[SETTING_MIN_UNMAPPED_RATIO] = { VM_SETTING("min_unmapped_ratio") },
+	[SETTING_MIN_SLAB_RATIO] = { VM_SETTING("min_slab_ratio") },
+	[SETTING_NUMA_BALANCING] = { "numa_balancing", "/proc/sys/kernel/numa_balancing" },
+	[SETTING_THP_ENABLED] = { "thp_enabled", "/sys/kernel/mm/transparent_hugepage/enabled" },
+	[SETTING_THP_DEFRAG] = { "thp_defrag", "/sys/kernel/mm/transparent_hugepage/defrag" },
+	[SETTING_LRU_GEN] = { "lru_gen", "/sys/kernel/mm/lru_gen/enabled" },
+	[SETTING_DEMOTION] = { "demotion_enabled", "/sys/kernel/mm/numa/demotion_enabled" },
+	[SETTING_SWAPPINESS] = { VM_SETTING("swappiness") },
+	[SETTING_WATERMARK_BOOST] = { VM_SETTING("watermark_boost_factor") },
+	[SETTING_WATERMARK_SCALE] = { VM_SETTING("watermark_scale_factor") },
+	[SETTING_MIN_FREE] = { VM_SETTING("min_free_kbytes") },
+	[SETTING_PER_CPU_FRACTION] = { VM_SETTING("percpu_pagelist_high_fraction") },
+	[SETTING_COMPACTION_PROACTIVENESS] = { VM_SETTING("compaction_proactiveness") },
+	[SETTING_COMPACT_UNEVICTABLE] = { VM_SETTING("compact_unevictable_allowed") },
+	[SETTING_EXTFRAG_THRESHOLD] = { VM_SETTING("extfrag_threshold") },
+	[SETTING_DEFRAG_MODE] = { VM_SETTING("defrag_mode") },
+};
+
+void settings_read(struct settings *settings, const char *root)
+{
+	*settings = (struct settings){};
+	for (int i = 0; i < NR_SETTINGS; i++) {
+		char *text AUTO_FREE = file_read("%s%s", root, setting_sources[i].path);
+		/* Some files list every choice, with the current one in brackets. */
+		const char *bracket = text ? strchr(text, '[') : NULL;
+		const char *value = bracket ? bracket + 1 : text;
+
+		if (value)
+			snprintf(settings->values[i], SETTING_SIZE, "%.*s",
+				 (int)strcspn(value, "]\n"), value);
+	}
+}
+
+int64_t setting_number(const struct settings *settings, enum setting which)
+{
+	const char *text = settings->values[which];
+	char *end;
+	int64_t value = strtoll(text, &end, 0);
+
+	return end == text || *end || value < 0 ? UNKNOWN : value;
+}
+
+bool settings_lru_gen_on(const struct settings *settings)
+{
+	int64_t bits = setting_number(settings, SETTING_LRU_GEN);
+
+	return bits > 0 && bits & 1;
+}
+
+bool settings_lru_gen_blocks_reclaim(const struct settings *settings)
+{
+	int64_t mode = setting_number(settings, SETTING_ZONE_RECLAIM_MODE);
+
+	return settings_lru_gen_on(settings) && mode > 0 && ~mode & (RECLAIM_WRITE | RECLAIM_UNMAP);
+}
+
+int lru_gen_has_mode_rule(bool (*has_function)(const void *kernel, const char *name),
+			  const void *kernel)
+{
+	if (!has_function(kernel, "lru_gen_init_lruvec"))
+		return UNKNOWN;
+	/* The rule has no symbol, but it came in the same patch series as this function (6.3). */
+	return has_function(kernel, "lru_gen_init_pgdat");
+}
+
+static bool has_symbol(const void *kallsyms, const char *name)
+{
+	char *line_end AUTO_FREE = xasprintf(" %s\n", name);
+
+	return kallsyms && strstr(kallsyms, line_end);
+}
+
+int lru_gen_mode_rule_by_symbols(const char *root)
+{
+	char *kallsyms AUTO_FREE = file_read("%s/proc/kallsyms", root);
+
+	return lru_gen_has_mode_rule(has_symbol, kallsyms);
 }

@@ -2,9 +2,175 @@
 /* A machine as plain data: its kernel, its nodes and its settings. */
 #pragma once
 
-#include "sys/contents.h"
-#include "sys/settings.h"
 #include "util/idset.h"
+
+/* The kernel settings that bear on placement and reclaim. */
+
+enum setting {
+	SETTING_ZONE_RECLAIM_MODE,
+	SETTING_MIN_UNMAPPED_RATIO,
+	SETTING_MIN_SLAB_RATIO,
+	SETTING_NUMA_BALANCING,
+	SETTING_THP_ENABLED,
+	SETTING_THP_DEFRAG,
+	SETTING_LRU_GEN,
+	SETTING_DEMOTION,
+	SETTING_SWAPPINESS,
+	SETTING_WATERMARK_BOOST,
+	NR_JUDGED_SETTINGS,
+	/* No rule reads these. They are recorded so that runs can be compared. */
+	SETTING_WATERMARK_SCALE = NR_JUDGED_SETTINGS,
+	SETTING_MIN_FREE,
+	SETTING_PER_CPU_FRACTION,
+	SETTING_COMPACTION_PROACTIVENESS,
+	SETTING_COMPACT_UNEVICTABLE,
+	SETTING_EXTFRAG_THRESHOLD,
+	SETTING_DEFRAG_MODE,
+	NR_SETTINGS,
+};
+
+#define KSM_DIR "/sys/kernel/mm/ksm"
+
+/* The bits of zone_reclaim_mode. */
+#define RECLAIM_ZONE 1
+#define RECLAIM_WRITE 2
+#define RECLAIM_UNMAP 4
+
+/* The bits of numa_balancing. */
+#define BALANCING_NORMAL 1
+#define BALANCING_TIERING 2
+
+#define SETTING_SIZE 32
+
+struct setting_source {
+	const char *name;
+	const char *path;
+};
+
+extern const struct setting_source setting_sources[NR_SETTINGS];
+
+/* Each value as it would be written back; empty where the kernel has no such setting. */
+struct settings {
+	char values[NR_SETTINGS][SETTING_SIZE];
+};
+
+void settings_read(struct settings *settings, const char *root);
+
+/* UNKNOWN if the setting is absent or is no number. */
+int64_t setting_number(const struct settings *settings, enum setting which);
+
+bool settings_lru_gen_on(const struct settings *settings);
+
+/*
+ * Multi-generational LRU reclaims a node only if the mode lets it both write and
+ * unmap. Its first releases had no such rule: lru_gen_has_mode_rule() tells.
+ */
+bool settings_lru_gen_blocks_reclaim(const struct settings *settings);
+
+/*
+ * Returns 1 if the kernel has that rule and 0 if not; UNKNOWN if it shows no multi-generational
+ * LRU at all. @has_function looks a name up in @kernel, which can be its BTF or its kallsyms.
+ */
+int lru_gen_has_mode_rule(bool (*has_function)(const void *kernel, const char *name),
+			  const void *kernel);
+/* The same from /proc/kallsyms under @root, which is slow to read. */
+int lru_gen_mode_rule_by_symbols(const char *root);
+
+/* node_memory.c: what holds a node's memory, and its zones in /proc/zoneinfo. */
+
+enum holding {
+	HOLDS_ANONYMOUS,
+	HOLDS_CACHE,
+	HOLDS_SHARED, /* tmpfs and shared memory */
+	HOLDS_RECLAIMABLE_SLAB,
+	HOLDS_UNRECLAIMABLE_SLAB,
+	HOLDS_PAGE_TABLES,
+	HOLDS_USED_HUGETLB,
+	HOLDS_UNUSED_HUGETLB,
+	HOLDS_REST, /* what the kernel does not itemise, such as drivers' and pipes' pages */
+	HOLDS_FREE,
+	NR_HOLDINGS,
+};
+/* It ends with NULL. */
+extern const char *const holding_names[];
+
+#define MAX_OWNERS 3
+#define OWNER_NAME_SIZE 64
+
+/* A process, a slab cache or a file that has much of a node. */
+struct owner {
+	enum holding holding; /* what most of its part is */
+	int pid; /* 0 if it is no process */
+	int64_t bytes;
+	char name[OWNER_NAME_SIZE]; /* escaped */
+};
+
+/* A node has cache to spare from this share of it on. A node that runs out has next to none. */
+#define SPARE_CACHE_PERCENT 10
+
+struct contents {
+	bool is_known;
+	int64_t bytes[NR_HOLDINGS]; /* they add up to the node's size */
+	size_t nr_owners; /* 0 unless somebody has looked for them */
+	struct owner owners[MAX_OWNERS]; /* the largest first */
+};
+
+/* @meminfo is the text of that file in the node's @folder, or NULL. */
+struct contents contents_read(const char *folder, const char *meminfo);
+
+/* The hugetlb pools of all page sizes in a node's @folder. What the files do not say is UNKNOWN. */
+struct pools {
+	int64_t bytes, free_bytes;
+};
+struct pools pools_read(const char *folder);
+
+int64_t contents_total(const struct contents *contents);
+
+/* A figure that is lower the fuller the node is. */
+int64_t contents_slack(const struct contents *contents);
+/*
+ * Make *@kept the fuller of the two. If that one has no owners, it gets those of the other,
+ * because looking for them is costly and so seldom done.
+ */
+void contents_keep_fuller(struct contents *kept, const struct contents *other);
+
+/* No node has room with less than this free beyond what the kernel keeps. */
+#define ROOM_MIN_BYTES (16 * MIB)
+
+#define MAX_ZONE_TYPES 8
+
+/* Figures are in pages, and UNKNOWN where the text lacks them. */
+struct zone {
+	int node;
+	char name[16];
+	int64_t managed, free, min, low, high;
+	int64_t boost; /* the part of each watermark that fragmentation has added for a while */
+	/*
+	 * What the zone withholds from requests that could use a higher one, by the
+	 * index of their highest zone. For user memory, that is the largest entry.
+	 */
+	int64_t protection[MAX_ZONE_TYPES];
+	size_t nr_protections;
+};
+
+/* In the file's order. Zones without memory are included, with managed == 0. */
+struct zones {
+	struct zone *items;
+	size_t count;
+};
+
+void zones_parse(struct zones *zones, const char *text);
+/* @root is "" for this machine. On a negative errno, @zones is empty. */
+int zones_read(struct zones *zones, const char *root);
+void zones_free(struct zones *zones);
+
+/* What kswapd keeps free on a node, and what its zones withhold from user memory. */
+int64_t zones_reserved_pages(const struct zones *zones, int node);
+/* A node has room if more than this is free: a margin beyond what kswapd keeps free anyway. */
+int64_t zones_room_bytes(const struct zones *zones, int node, int64_t node_bytes,
+			 int64_t page_bytes);
+
+/* The nodes, and the machine as a whole. */
 
 #define MAX_NODES 1024
 #define LOCAL_DISTANCE 10
@@ -27,8 +193,7 @@ struct node {
 	int64_t unmapped_bytes, inactive_bytes, unwritten_bytes;
 	/* What the firmware says of reading from the nearest CPUs. */
 	int64_t latency_ns, bytes_per_s;
-	bool is_initiator; /* the firmware or a driver says that a device such as a GPU works in it
-			    */
+	bool is_initiator; /* by the firmware or a driver, a device such as a GPU works in it */
 };
 
 struct host {
@@ -37,7 +202,7 @@ struct host {
 	int sockets; /* or UNKNOWN */
 	bool numa_off; /* booted with numa=off */
 	bool is_virtual; /* a hypervisor shows itself */
-	bool hides_no_nodes; /* it has a good reason for few nodes: see sys/platform.h */
+	bool hides_no_nodes; /* it has a good reason for few nodes: see platform.c */
 	bool swaps_readily; /* it has swap, which vm.swappiness calls no dearer than eviction */
 	struct idset isolated_cpus; /* by isolcpus, nohz_full or a partition */
 	char *cores; /* the CPUs of each core that has several, as in "0,8 1,9"; may be NULL */
@@ -52,9 +217,7 @@ struct host {
 	void *counts_context;
 };
 
-#define host_for_each_node(each, host)                \
-	for (const struct node *each = (host)->nodes; \
-	     (each) && (each) < (host)->nodes + (host)->nr_nodes; (each)++)
+#define host_for_each_node(each, host) array_for_each(each, (host)->nodes, (host)->nr_nodes)
 
 /* Read sys and proc under @root: "" for this machine. What is missing stays unknown. */
 void host_read(struct host *host, const char *root);
@@ -102,3 +265,20 @@ struct idset host_device_nodes(const struct host *host);
 
 /* Whether the machine has distances that its kernel cannot see. */
 bool host_hides_numa(const struct host *host);
+
+/* platform.c: what kind of machine this is, as far as that decides how its nodes behave. */
+
+/* Whether any hypervisor shows itself under @root. */
+bool platform_is_virtual(const char *root);
+
+/*
+ * Whether @host has too few nodes for another reason than that some are hidden. Its sockets may
+ * share one bus, or be mere clusters of cores, or a node may be offline.
+ */
+bool platform_explains_few_nodes(const struct host *host, const char *root);
+
+/*
+ * The distance up to which a request may reclaim on a node that it falls back to. No file shows
+ * it, so it is inferred from the CPU. UNKNOWN if that cannot be read.
+ */
+int platform_reclaim_distance(const char *root);

@@ -384,8 +384,7 @@ static void time_from_stamp(struct reader *reader, const char *stamp, char *time
 	memcpy(time, reader->minute, MAX_PREFIX);
 }
 
-/* Take the time from the start of a line, and return the kernel's own words; NULL if it has none.
- */
+/* Take the time from the start of a line. Returns the kernel's own words, or NULL if none. */
 static const char *skip_prefix(struct reader *reader, const char *line, char *time)
 {
 	size_t reach = MAX_PREFIX + (starts_with_date(line) ? MAX_HOST_NAME : 0);

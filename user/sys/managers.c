@@ -7,7 +7,6 @@
 
 #include "sys/cgroup.h"
 #include "sys/process.h"
-#include "sys/qemu.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -29,8 +28,7 @@ static const char *container_id(const char *name)
 	return NULL;
 }
 
-/* In a container that sees the host's processes, the host's files are under the first one's root.
- */
+/* In a container that sees the host's processes, the host's files are under the root of PID 1. */
 #define roots_for_each(each)                                                                    \
 	for (const char *const *each = (const char *[]){ managers_root, "/proc/1/root", NULL }; \
 	     *(each); (each)++)
@@ -41,8 +39,7 @@ static char *pod_name(const char *cgroup, int pid)
 	const char *ending = PHRASE("-%.*s.log", ID_LENGTH, container_id(cgroup)), *file;
 
 	(void)pid;
-	roots_for_each(root)
-	{
+	roots_for_each(root) {
 		folder_for_each(file, "%s/var/log/containers", *root) {
 			const char *end = strstr(file, ending);
 			char *copy AUTO_FREE =
@@ -69,8 +66,7 @@ static char *read_json_string(const char *root, const char *path, const char *ke
 static char *docker_name(const char *cgroup, int pid)
 {
 	(void)pid;
-	roots_for_each(root)
-	{
+	roots_for_each(root) {
 		char *data AUTO_FREE =
 			read_json_string(*root, "/etc/docker/daemon.json", "data-root");
 		char *path AUTO_FREE =
@@ -253,7 +249,7 @@ const char *name_for_commands(const char *cgroup, const char *label)
 {
 	const char *noun = manager_of(cgroup)->noun;
 
-	if (strstr(cgroup ?: "", "/user@") || strncmp(label, noun, strlen(noun)) != 0)
+	if (strstr(cgroup ?: "", "/user@") || !starts_with(label, noun))
 		return NULL;
 	return label + strlen(noun);
 }

@@ -2,7 +2,7 @@
 /* The programs that start services, and all that differs between them. */
 #pragma once
 
-#include "util/base.h"
+#include "util/idset.h"
 
 /* How a placement is written down for a manager. */
 enum manager_form {
@@ -53,3 +53,29 @@ const char *name_for_commands(const char *cgroup, const char *label);
 
 /* The tests name another folder than /. */
 extern const char *managers_root;
+
+/* qemu.c: what QEMU's command line says of its guest. @words are those of process_arguments(). */
+
+struct qemu_layout {
+	struct qemu_node {
+		int id;
+		struct idset vcpus; /* empty if the command line leaves them to QEMU */
+	} * nodes; /* at least one */
+	size_t nr_nodes;
+	struct qemu_backend {
+		char *id;
+		int64_t bytes;
+		int node; /* UNKNOWN if it is not the RAM of any */
+	} * backends; /* in the order in which QEMU maps them */
+	size_t nr_backends;
+	int most_vcpus; /* with those that can be plugged in; 0 if none can */
+};
+
+struct qemu_layout qemu_layout_of(const char *words);
+void qemu_layout_free(struct qemu_layout *layout);
+
+/* On the heap, or NULL. */
+char *qemu_guest_name(const char *words);
+
+/* The number of the vCPU whose thread has this name, or UNKNOWN. */
+int qemu_vcpu_of_thread(const char *comm);

@@ -122,8 +122,7 @@ static int parse_line(struct mapping *mapping, char *line, bool has_page_sizes)
 	mapping->name = xstrdup("[anon]");
 	while (!err && rest)
 		err = take_word(mapping, &counts, strsep(&rest, " "));
-	/* Before 4.0 no line has the size of its pages, which for hugetlb could be one of several.
-	 */
+	/* Before 4.0 no line has the size of its pages, and hugetlb has several sizes. */
 	if (!has_page_sizes && !mapping->is_hugetlb)
 		counts.page_kib = getpagesize() / KIB;
 	err = err ? -EBADMSG : apply_counts(mapping, &counts);
@@ -209,6 +208,24 @@ dev_t internal_shmem_device(void)
 	return 0;
 }
 
+struct memory_mounts memory_mounts_read(const char *task_folder)
+{
+	char *text AUTO_FREE = file_read("%s/mountinfo", task_folder), *rest = text, *line;
+	struct memory_mounts mounts = { internal_shmem_device() };
+	unsigned int major, minor;
+
+	*APPEND(mounts.items, mounts.count) = (struct memory_mount){ mounts.internal };
+	while ((line = strsep(&rest, "\n"))) {
+		bool is_hugetlb = strstr(line, " - hugetlbfs ");
+
+		if ((is_hugetlb || strstr(line, " - tmpfs ")) &&
+		    sscanf(line, "%*d %*d %u:%u", &major, &minor) == 2)
+			*APPEND(mounts.items, mounts.count) =
+				(struct memory_mount){ makedev(major, minor), is_hugetlb };
+	}
+	return mounts;
+}
+
 void mappings_add_maps(struct mappings *mappings, const char *text)
 {
 	char *copy AUTO_FREE = xstrdup(text), *rest = copy;
@@ -231,17 +248,11 @@ void mappings_add_maps(struct mappings *mappings, const char *text)
 	}
 }
 
-static int by_start(const void *start, const void *mapping)
-{
-	return COMPARE(*(const uint64_t *)start, ((const struct mapping *)mapping)->start);
-}
-
 const char *mappings_policy_at(const struct mappings *mappings, uint64_t start)
 {
-	const struct mapping *found = NULL;
+	const struct mapping *found =
+		sorted_find(&start, mappings->items, mappings->count, sizeof(*found), by_u64);
 
-	if (mappings->count)
-		found = bsearch(&start, mappings->items, mappings->count, sizeof(*found), by_start);
 	return found ? found->policy : NULL;
 }
 

@@ -6,6 +6,9 @@
 
 #include "sys/placement.h"
 
+/* Smaller libraries serve the whole machine, and no one node is right for them. */
+#define LARGE_LIBRARY_BYTES (8 * MIB)
+
 /* A line of /proc/PID/maps. Unlike numa_maps and smaps, that file costs no walk of page tables. */
 struct maps_line {
 	uint64_t start, end, offset, inode;
@@ -19,6 +22,17 @@ bool maps_next_line(char **text, struct maps_line *line);
 
 /* The kernel's own tmpfs, behind System V, memfd and shared anonymous memory; 0 if unknown. */
 dev_t internal_shmem_device(void);
+
+/* The file systems whose files are memory: that one, and a task's mounts of tmpfs and hugetlbfs. */
+struct memory_mounts {
+	dev_t internal;
+	struct memory_mount {
+		dev_t device;
+		bool is_hugetlb;
+	} * items; /* on the heap */
+	size_t count;
+};
+struct memory_mounts memory_mounts_read(const char *task_folder);
 
 struct mapping {
 	/* From numa_maps. */

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "sys/mem_info.h"
+/* The section "Mem-Info" that the kernel logs when memory runs out. */
+#include "sys/kernel_log.h"
 
 #include <ctype.h>
 
-#include "sys/host.h"
-#include "sys/zones.h"
 #include "util/units.h"
 
 /* The sums and the zones are read at different moments, so a smaller difference means nothing. */
@@ -80,9 +79,9 @@ static struct logged_node *node_of(struct mem_info *info, int id)
 {
 	struct logged_node *node;
 
-	for (size_t i = 0; i < info->nr_nodes; i++)
-		if (info->nodes[i].id == id)
-			return &info->nodes[i];
+	array_for_each(known, info->nodes, info->nr_nodes)
+		if (known->id == id)
+			return known;
 	node = APPEND(info->nodes, info->nr_nodes);
 	*node = (struct logged_node){ id, .is_movable_only = true };
 	return node;
@@ -94,8 +93,7 @@ static const char *zone_at(const char *at)
 	static const char *const names[] = { "DMA32", "DMA", "Normal", "HighMem", "Movable" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (!strncmp(at, names[i], strlen(names[i])) &&
-		    !strncmp(at + strlen(names[i]), "free:", strlen("free:")))
+		if (starts_with(at, names[i]) && starts_with(at + strlen(names[i]), "free:"))
 			return names[i];
 	return NULL;
 }
@@ -103,7 +101,7 @@ static const char *zone_at(const char *at)
 /* Where the next line about a node starts. A kernel without NUMA names only the zone. */
 static const char *next_line(const char *at)
 {
-	while (*at && !(!strncmp(at, "Node", 4) && isdigit(at[4])) && !zone_at(at))
+	while (*at && !(starts_with(at, "Node") && isdigit(at[4])) && !zone_at(at))
 		at++;
 	return at;
 }
@@ -124,7 +122,7 @@ static struct zone zone_of(struct section line, int node, int64_t page_bytes)
 
 static void add_low_zone(struct mem_info *info, const char *name, int64_t free_bytes)
 {
-	if (strncmp(name, "DMA", 3) != 0)
+	if (!starts_with(name, "DMA"))
 		return;
 	for (int zone = name[3] ? LOW_ZONE_DMA32 : LOW_ZONE_DMA; zone < NR_LOW_ZONES; zone++)
 		info->low_free_bytes[zone] = MAX(info->low_free_bytes[zone], 0) + free_bytes;
@@ -142,14 +140,14 @@ static void read_line(struct mem_info *info, struct zones *zones, int id, struct
 		idset_add(&info->shown, id);
 		add_figures(node, line);
 		add_low_zone(info, zone, figure(line, "free:"));
-		node->lacks_reserve = !strncmp(zone, "DMA", 3) && !figures.nr_protections;
+		node->lacks_reserve = starts_with(zone, "DMA") && !figures.nr_protections;
 		node->is_movable_only &= !strcmp(zone, "Movable");
 		*APPEND(zones->items, zones->count) = figures;
 		figures.high = figure(line, "low:") / info->page_bytes;
 		figures.boost = 0;
 		node->has_pages |= figure(line, "free:") / info->page_bytes >
 				   zones_reserved_pages(&(struct zones){ &figures, 1 }, id);
-	} else if (!strncmp(line.start, "active_anon:", strlen("active_anon:"))) {
+	} else if (starts_with(line.start, "active_anon:")) {
 		add_moved_figures(node_of(info, id), line);
 	} else if (figure(line, "hugepages_size=")) {
 		int64_t size = figure(line, "hugepages_size=");

@@ -2,7 +2,6 @@
 #include "sys/pages.h"
 
 #include <linux/magic.h>
-#include <numaif.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -10,7 +9,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "sys/host.h"
 #include "util/file.h"
 
 #define LOCATE_BATCH 256
@@ -137,11 +135,10 @@ int policy_parse(struct policy *policy, const char *text)
 	if (!strcmp(text, "default"))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
-		size_t length = strlen(forms[i].prefix);
 		int count;
 
-		if (strncmp(text, forms[i].prefix, length) != 0 ||
-		    idset_parse_list(&policy->nodes, text + length))
+		if (!starts_with(text, forms[i].prefix) ||
+		    idset_parse_list(&policy->nodes, text + strlen(forms[i].prefix)))
 			continue;
 		policy->mode = forms[i].mode;
 		count = idset_count(&policy->nodes);

@@ -6,10 +6,8 @@
 
 #include "sys/host.h"
 #include "sys/placement.h"
-#include "util/idset.h"
 
-/* Read a figure of a node's meminfo, such as "MemFree". For root, per-CPU counts are flushed first.
- */
+/* A figure of a node's meminfo, such as "MemFree". For root, per-CPU counts are flushed first. */
 int64_t node_bytes(int node, const char *name);
 
 /* Private anonymous memory that nothing has touched yet. */
@@ -60,7 +58,7 @@ int policy_apply_node(int mode, int node);
 int run_on_cpus(const struct idset *cpus);
 int run_on_cpu(int cpu);
 
-/* Where a file's page cache is, found without loading or moving a page. */
+/* file_pages.c: where a file's page cache is, found without loading or moving a page. */
 
 #define WHOLE_FILE INT64_MAX
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "sys/platform.h"
-
-#include <unistd.h>
+/* What kind of machine this is, as far as that decides how its nodes behave. */
+#include "sys/host.h"
 
 #include "util/file.h"
 
@@ -114,8 +113,7 @@ static bool packages_are_clusters(const struct host *host, const char *cpuinfo)
 /* A node that the firmware described is listed as possible, or leaves a gap among the numbers. */
 static int count_offline_nodes(const struct host *host, const char *root)
 {
-	char *list AUTO_FREE = file_read("%s/sys/devices/system/node/possible", root);
-	struct idset possible = idset_of_list(list);
+	struct idset possible = file_read_ids("%s/sys/devices/system/node/possible", root);
 
 	return MAX(idset_count(&possible), host->nodes[host->nr_nodes - 1].id + 1) -
 	       (int)host->nr_nodes;
@@ -124,10 +122,8 @@ static int count_offline_nodes(const struct host *host, const char *root)
 /* One socket can hold several nodes. But ACPI describes nodes only in this table. */
 static bool firmware_has_no_nodes(const char *root)
 {
-	char *any AUTO_FREE = xasprintf("%s/sys/firmware/acpi/tables/APIC", root);
-	char *nodes AUTO_FREE = xasprintf("%s/sys/firmware/acpi/tables/SRAT", root);
-
-	return !access(any, F_OK) && access(nodes, F_OK) && errno == ENOENT;
+	return file_exists("%s/sys/firmware/acpi/tables/APIC", root) &&
+	       !file_exists("%s/sys/firmware/acpi/tables/SRAT", root) && errno == ENOENT;
 }
 
 bool platform_explains_few_nodes(const struct host *host, const char *root)
@@ -150,7 +146,7 @@ int platform_reclaim_distance(const char *root)
 {
 	char *text AUTO_FREE = file_read("%s/proc/cpuinfo", root);
 
-	if (text && strstr(text, "AuthenticAMD") && field_number(text, "family") >= ZEN_FAMILY)
+	if (has(text, "AuthenticAMD") && field_number(text, "family") >= ZEN_FAMILY)
 		return ZEN_RECLAIM_DISTANCE;
 	return text ? DEFAULT_RECLAIM_DISTANCE : UNKNOWN;
 }

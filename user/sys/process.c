@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sys/process.h"
 
-#include <limits.h>
 #include <sched.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "util/file.h"
@@ -38,25 +36,32 @@ int64_t ticks_to_ns(int64_t ticks)
 
 int64_t process_age_ns(int64_t start_ticks)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec - ticks_to_ns(start_ticks);
+	return clock_ns(CLOCK_BOOTTIME) - ticks_to_ns(start_ticks);
 }
 
 static bool is_exiting(int pid)
 {
-	char *folder AUTO_FREE = xasprintf("/proc/%d", pid);
-	int64_t flags = process_stat_field(folder, STAT_FLAGS);
+	int64_t flags = process_stat_field(PHRASE("/proc/%d", pid), STAT_FLAGS);
 
 	return flags == UNKNOWN || flags & PF_EXITING;
+}
+
+const char *status_fields(const char *status)
+{
+	return status ? strchr(status, '\n') : NULL;
+}
+
+void status_name(const char *status, char *comm, size_t size)
+{
+	const char *end = status_fields(status), *name = MIN(status + strlen("Name:\t"), end);
+
+	snprintf(comm, size, "%.*s", (int)(end - name), name);
 }
 
 int process_read(struct process *process, int pid)
 {
 	char *status AUTO_FREE = file_read("/proc/%d/status", pid);
-	/* Skip the first line. It has the name, which could pose as any other field. */
-	const char *fields = status ? strchr(status, '\n') : NULL, *name;
+	const char *fields = status_fields(status);
 
 	/* A leader that has exited stays a zombie while its other threads run on. */
 	if (!fields || (strstr(fields, "\nState:\tZ") && field_number(fields, "Threads") <= 1))
@@ -68,8 +73,7 @@ int process_read(struct process *process, int pid)
 				  MAX(field_number(fields, "HugetlbPages"), 0),
 		.exiting = field_number(fields, "Threads") <= 1 && is_exiting(pid),
 	};
-	name = MIN(status + strlen("Name:\t"), fields);
-	snprintf(process->comm, sizeof(process->comm), "%.*s", (int)(fields - name), name);
+	status_name(status, process->comm, sizeof(process->comm));
 	return 0;
 }
 
@@ -110,39 +114,9 @@ int thread_stat_read(struct thread_stat *stat, int pid, int tid)
 		.start_ticks = stat_field(text, STAT_START_TICKS),
 		.used_ticks =
 			stat_field(text, STAT_USER_TICKS) + stat_field(text, STAT_SYSTEM_TICKS),
-		.minor_faults = stat_field(text, STAT_MINOR_FAULTS),
-		.major_faults = stat_field(text, STAT_MAJOR_FAULTS),
 	};
 	snprintf(stat->comm, sizeof(stat->comm), "%.*s", (int)(close - open - 1), open + 1);
 	return 0;
-}
-
-char *process_arguments(const char *root, int pid)
-{
-	char *path AUTO_FREE = xasprintf("%s/proc/%d/cmdline", root, pid), *word AUTO_FREE = NULL;
-	FILE *file = fopen(path, "re");
-	struct text_buffer words;
-	size_t size = 0;
-
-	if (!file)
-		return NULL;
-	text_buffer_open(&words);
-	while (getdelim(&word, &size, '\0', file) > 0)
-		fprintf(words.out, "%s%c", *word ? word : " ", '\0');
-	fclose(file);
-	return text_buffer_close(&words);
-}
-
-const char *argument_after(const char *words, const char *option)
-{
-	while (words && *words) {
-		bool is_it = !strcmp(words, option);
-
-		words += strlen(words) + 1;
-		if (is_it && *words)
-			return words;
-	}
-	return NULL;
 }
 
 int thread_affinity(int tid, struct idset *cpus)
@@ -151,25 +125,18 @@ int thread_affinity(int tid, struct idset *cpus)
 	return sched_getaffinity(tid, sizeof(*cpus), (cpu_set_t *)cpus) ? -ESRCH : 0;
 }
 
-static int64_t read_clock(clockid_t clock)
-{
-	struct timespec time;
-
-	return clock_gettime(clock, &time) ? UNKNOWN : time.tv_sec * NS_PER_S + time.tv_nsec;
-}
-
 int64_t process_cpu_ns(int pid)
 {
 	clockid_t clock;
 
-	return clock_getcpuclockid(pid, &clock) ? UNKNOWN : read_clock(clock);
+	return clock_getcpuclockid(pid, &clock) ? UNKNOWN : clock_ns(clock);
 }
 
 int64_t thread_cpu_ns(pthread_t thread)
 {
 	clockid_t clock;
 
-	return pthread_getcpuclockid(thread, &clock) ? UNKNOWN : read_clock(clock);
+	return pthread_getcpuclockid(thread, &clock) ? UNKNOWN : clock_ns(clock);
 }
 
 struct process *process_list(size_t *count)
@@ -187,10 +154,9 @@ struct process *process_list(size_t *count)
 
 bool process_view_is_ours(void)
 {
-	char self[16] = "";
+	char *self AUTO_FREE = file_read_link("/proc/self");
 
-	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
-	       strtol(self, NULL, 10) == getpid();
+	return self && strtol(self, NULL, 10) == getpid();
 }
 
 bool process_in_first_namespace(void)
@@ -235,4 +201,65 @@ int process_keep_living(int *pids, size_t *count)
 	}
 	*count = kept;
 	return process_report_gone(gone, nr_gone, kept);
+}
+
+/* Pinning all the threads of some processes, while threads and forks come and go. */
+
+/* What a pinned thread starts is pinned, so each round leaves less to do. */
+#define MOST_ROUNDS 10
+
+struct pinning {
+	const struct idset *cpus;
+	int changed, err;
+};
+
+static void pin_process(struct pinning *pinning, int pid)
+{
+	size_t count;
+	int *tids AUTO_FREE = thread_ids(pid, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct thread_stat stat;
+		struct idset now;
+		int tid = tids[i];
+
+		/* Older kernels pin io_uring's workers themselves, and refuse to change that. */
+		if (thread_affinity(tid, &now) || idset_equal(&now, pinning->cpus) ||
+		    thread_stat_read(&stat, pid, tid) || stat.flags & PF_IO_WORKER)
+			continue;
+		pinning->changed++;
+		if (sched_setaffinity(tid, sizeof(now), (const cpu_set_t *)pinning->cpus) &&
+		    errno != ESRCH)
+			pinning->err = -errno;
+	}
+}
+
+static void pin_new_children(struct pinning *pinning, const int *pids, size_t count,
+			     int64_t since_ns)
+{
+	size_t nr_all;
+	struct process *all AUTO_FREE = process_list(&nr_all);
+
+	for (size_t i = 0; i < nr_all; i++)
+		for (size_t parent = 0; parent < count; parent++)
+			if (all[i].parent == pids[parent] &&
+			    process_age_ns(process_stat_field(PHRASE("/proc/%d", all[i].pid),
+							      STAT_START_TICKS)) <=
+				    now_ns() - since_ns)
+				pin_process(pinning, all[i].pid);
+}
+
+int affinity_set_all(const int *pids, size_t count, int64_t listed_ns, const struct idset *cpus)
+{
+	struct pinning pinning = { cpus };
+
+	for (int round = 0; round < MOST_ROUNDS; round++) {
+		pinning.changed = 0;
+		for (size_t i = 0; i < count; i++)
+			pin_process(&pinning, pids[i]);
+		pin_new_children(&pinning, pids, count, listed_ns - NS_PER_S);
+		if (pinning.err || !pinning.changed)
+			break;
+	}
+	return pinning.err;
 }

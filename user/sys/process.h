@@ -38,6 +38,11 @@ struct process {
 /* Returns -ESRCH for a process that does not exist or has ended. */
 int process_read(struct process *process, int pid);
 
+/* The text of a status file, or NULL, after its first line: the name could pose as any field. */
+const char *status_fields(const char *status);
+/* Copy the name from a status that has fields. */
+void status_name(const char *status, char *comm, size_t size);
+
 /* The PIDs in /proc, and the TIDs of one process: in rising order, on the heap. */
 int *process_ids(size_t *count);
 int *thread_ids(int pid, size_t *count);
@@ -45,24 +50,22 @@ int *thread_ids(int pid, size_t *count);
 struct thread_stat {
 	char comm[64];
 	int last_cpu;
-	int64_t flags, start_ticks, used_ticks, minor_faults, major_faults;
+	int64_t flags, start_ticks, used_ticks;
 };
 
 /* These return -ESRCH for a thread that has ended. */
 int thread_stat_read(struct thread_stat *stat, int pid, int tid);
 int thread_affinity(int tid, struct idset *cpus);
 
+/*
+ * Pin all threads of these processes, and of the children that they have had since @listed_ns, a
+ * now_ns(). Returns a negative errno on failure.
+ */
+int affinity_set_all(const int *pids, size_t count, int64_t listed_ns, const struct idset *cpus);
+
 /* CPU time so far, or UNKNOWN. A process's costs a twentieth of reading its stat file. */
 int64_t process_cpu_ns(int pid);
 int64_t thread_cpu_ns(pthread_t thread);
-
-/*
- * The command line in the /proc under @root, on the heap, or NULL. Each word ends with a zero byte,
- * and an empty one ends them all. It may hold passwords: sys/arguments.h has what may be shown.
- */
-char *process_arguments(const char *root, int pid);
-/* The word after the next @option among @words, which may be NULL; or NULL. */
-const char *argument_after(const char *words, const char *option);
 
 /* Every live process, on the heap. */
 struct process *process_list(size_t *count);
@@ -89,6 +92,31 @@ bool process_in_first_namespace(void);
  * go, so that is only a note while @others_remain. Otherwise this returns -ESRCH.
  */
 int process_report_gone(const int *pids, size_t count, bool others_remain);
-/* Do so, and leave in the list only the PIDs of living processes. A thread stands for its process.
- */
+/* Do so, and keep only the PIDs of living processes. A thread stands for its process. */
 int process_keep_living(int *pids, size_t *count);
+
+/*
+ * arguments.c: the command line in the /proc under @root, on the heap, or NULL. Each word ends with
+ * a zero byte, and an empty one ends them all. It may hold passwords.
+ */
+char *process_arguments(const char *root, int pid);
+/* The word after the next @option among @words, which may be NULL; or NULL. */
+const char *argument_after(const char *words, const char *option);
+
+/*
+ * What may be shown of a command line. Recordings and pages travel further than /proc does, and
+ * any argument can be a password, so only those that are known to be harmless are let through.
+ */
+
+/*
+ * What may be shown of @word, which follows @before among the arguments of process @pid: a path
+ * that exists for that process, or a port. Returns it on the heap, or else NULL.
+ */
+char *argument_if_harmless(int pid, const char *before, const char *word);
+
+/*
+ * The program of process @pid and then its harmless arguments, each followed by a line end, on the
+ * heap. Text from the process is escaped. @comm stands in for a program that cannot be confirmed,
+ * and for all of it if a file system does not answer. Only one thread at a time may call this.
+ */
+char *harmless_command_line(int pid, const char *comm);

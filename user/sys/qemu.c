@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "sys/qemu.h"
+/* What QEMU's command line says of its guest. */
+#include "sys/managers.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -17,8 +18,7 @@
 	for (const char *value = argument_after(words, option); (value); \
 	     (value) = argument_after(value, option))
 
-/* Take text up to a comma from *@rest, onto the heap. Two commas stand for one that ends nothing.
- */
+/* Take text up to a comma from *@rest, onto the heap. A doubled comma is part of the text. */
 static char *take_item(const char **rest)
 {
 	const char *comma = strchrnul(*rest, ',');
@@ -105,18 +105,16 @@ struct qemu_layout qemu_layout_of(const char *words)
 	struct qemu_layout layout = { .most_vcpus = number(argument_after(words, "-smp") ?: "",
 							   "maxcpus", 0) };
 
-	options_for_each(value, words, "-object")
-	{
+	options_for_each(value, words, "-object") {
 		char *type AUTO_FREE = property(value, "qom-type", "qom-type");
 
 		if (type && layout.nr_backends < MOST_BACKENDS &&
-		    !strncmp(type, "memory-backend-", strlen("memory-backend-")))
+		    starts_with(type, "memory-backend-"))
 			*APPEND(layout.backends, layout.nr_backends) =
 				(struct qemu_backend){ property(value, "", "id") ?: xstrdup(""),
 						       size_of(value, "", 'B'), UNKNOWN };
 	}
-	options_for_each(value, words, "-numa")
-	{
+	options_for_each(value, words, "-numa") {
 		char *type AUTO_FREE = property(value, "type", "type");
 		char *vcpus AUTO_FREE = property(value, "", "cpus");
 		int id = number(value, "nodeid", (int)layout.nr_nodes);
@@ -129,8 +127,7 @@ struct qemu_layout qemu_layout_of(const char *words)
 	}
 	if (!layout.nr_nodes)
 		add_only_node(&layout, words);
-	options_for_each(value, words, "-device")
-	{
+	options_for_each(value, words, "-device") {
 		char *driver AUTO_FREE = property(value, "driver", "driver");
 
 		if (driver && (!strcmp(driver, "pc-dimm") || strstr(driver, "virtio-mem")))

@@ -33,12 +33,6 @@ struct symbols {
 	size_t nr_opened;
 };
 
-static int by_address(const void *a, const void *b)
-{
-	return COMPARE(((const struct kernel_symbol *)a)->address,
-		       ((const struct kernel_symbol *)b)->address);
-}
-
 struct symbols *symbols_open(void)
 {
 	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
@@ -54,28 +48,22 @@ struct symbols *symbols_open(void)
 		*APPEND(symbols->kernel, symbols->nr_kernel) =
 			(struct kernel_symbol){ address, line + 3 };
 	}
-	sort(symbols->kernel, symbols->nr_kernel, sizeof(*symbols->kernel), by_address);
+	sort(symbols->kernel, symbols->nr_kernel, sizeof(*symbols->kernel), by_u64);
 	if (!symbols->nr_kernel)
 		complain("the kernel's frames stay numbers: /proc/kallsyms hides its addresses "
 			 "(kernel.kptr_restrict)");
 	return symbols;
 }
 
+/* The function that has a call which returns to @address. That may be just past its end. */
 static const char *kernel_name(const struct symbols *symbols, uint64_t address)
 {
-	size_t low = 0, high = symbols->nr_kernel;
+	size_t next = sorted_position(&address, symbols->kernel, symbols->nr_kernel,
+				      sizeof(*symbols->kernel), by_u64);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (symbols->kernel[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address - symbols->kernel[low - 1].address < LONGEST_FUNCTION ?
-		       symbols->kernel[low - 1].name :
-		       NULL;
+	if (!next || address - symbols->kernel[next - 1].address > LONGEST_FUNCTION)
+		return NULL;
+	return symbols->kernel[next - 1].name;
 }
 
 static int open_program(Dwfl_Module *module, void **context, const char *path, Dwarf_Addr base,
@@ -185,7 +173,7 @@ static bool is_of_tracing(const char *name)
 	};
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(starts); i++)
-		if (!strncmp(name, starts[i], strlen(starts[i])))
+		if (starts_with(name, starts[i]))
 			return true;
 	return false;
 }
@@ -198,9 +186,8 @@ struct stack symbols_name(struct symbols *symbols, const struct raw_stack *raw, 
 
 	if (raw->kernel_bytes < 0)
 		add_frame(&stack, xstrdup("[unknown]"), 0);
-	/* Each address is where a call returns to, which may be past its function's end. */
 	for (int i = 0; i < raw->kernel_bytes / 8; i++) {
-		const char *name = kernel_name(symbols, raw->kernel[i] - 1);
+		const char *name = kernel_name(symbols, raw->kernel[i]);
 		bool is_ours = name ? is_of_tracing(name) : !stack.count && symbols->nr_kernel;
 		/* A hooked function calls our trampoline, which calls the function's body. */
 		bool is_again = follows_ours && name && stack.count &&
@@ -211,6 +198,7 @@ struct stack symbols_name(struct symbols *symbols, const struct raw_stack *raw, 
 		follows_ours = is_ours;
 	}
 	stack.nr_kernel = stack.count;
+	/* All but the first of these are return addresses too. */
 	for (int i = 0; i < raw->user_bytes / 8; i++) {
 		char *name = user_name(image_of(symbols, pid, comm), raw->user[i] - !!i, !i);
 

@@ -4,31 +4,35 @@
 #include <fcntl.h>
 #include <linux/kernel-page-flags.h>
 #include <poll.h>
-#include <sched.h>
 #include <unistd.h>
 
-#include "util/idset.h"
+#include "sys/pages.h"
+#include "sys/process.h"
 #include "util/text.h"
 
-#define PAGEMAP_PRESENT (1ULL << 63)
-#define PAGEMAP_FRAME ((1ULL << 55) - 1)
 #define FLAG(name) (1ULL << KPF_##name)
 
-static int open_file(const char *path)
+int pagemap_fd(struct pagemap *pagemap, int pid)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	return fd < 0 ? -errno : fd;
+	if (pagemap->pid != pid) {
+		pagemap_close(pagemap);
+		pagemap->pid = pid;
+		pagemap->fd = open(PHRASE("/proc/%d/pagemap", pid), O_RDONLY | O_CLOEXEC);
+	}
+	return pagemap->fd;
 }
 
-int frames_open_pagemap(int pid)
+void pagemap_close(struct pagemap *pagemap)
 {
-	return open_file(PHRASE("/proc/%d/pagemap", pid));
+	if (pagemap->pid && pagemap->fd >= 0)
+		close(pagemap->fd);
 }
 
 int frames_open_flags(void)
 {
-	return open_file("/proc/kpageflags");
+	int fd = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
 }
 
 /* Both files are arrays of 64-bit words. A word that cannot be read is 0. */
@@ -41,9 +45,14 @@ static uint64_t word_at(int fd, uint64_t index)
 	return word;
 }
 
-uint64_t frame_at(int pagemap_fd, uint64_t address)
+uint64_t pagemap_entry(struct pagemap *pagemap, int pid, uint64_t address)
 {
-	uint64_t entry = word_at(pagemap_fd, address / getpagesize());
+	return word_at(pagemap_fd(pagemap, pid), address / getpagesize());
+}
+
+uint64_t frame_at(struct pagemap *pagemap, int pid, uint64_t address)
+{
+	uint64_t entry = pagemap_entry(pagemap, pid, address);
 
 	return entry & PAGEMAP_PRESENT ? entry & PAGEMAP_FRAME : NO_FRAME;
 }
@@ -66,21 +75,15 @@ bool frame_is_merged(int flags_fd, uint64_t frame)
 	return frame != NO_FRAME && word_at(flags_fd, frame) & FLAG(KSM);
 }
 
-int frames_compare(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static bool may_see_frames(void)
 {
-	int flags_fd = frames_open_flags(), pagemap_fd = frames_open_pagemap(getpid());
-	bool may = flags_fd >= 0 && frame_at(pagemap_fd, (uintptr_t)&errno) != NO_FRAME;
+	struct pagemap pagemap CLEANUP(pagemap_close) = {};
+	int flags_fd = frames_open_flags();
 
-	if (flags_fd >= 0)
-		close(flags_fd);
-	if (pagemap_fd >= 0)
-		close(pagemap_fd);
-	return may;
+	if (flags_fd < 0)
+		return false;
+	close(flags_fd);
+	return frame_at(&pagemap, getpid(), (uintptr_t)&errno) != NO_FRAME;
 }
 
 const struct watcher *watcher_find(const char **why_not)
@@ -136,17 +139,13 @@ static bool has_tagged_tlb(void)
 
 void watch_empty_tlbs(void)
 {
-	struct idset allowed = {};
+	struct idset allowed;
 
-	if (has_tagged_tlb() || sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed))
+	if (has_tagged_tlb() || thread_affinity(0, &allowed))
 		return;
-	idset_for_each(cpu, &allowed) {
-		struct idset one = {};
-
-		idset_add(&one, cpu);
-		sched_setaffinity(0, sizeof(one), (cpu_set_t *)&one);
-	}
-	sched_setaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
+	idset_for_each(cpu, &allowed)
+		run_on_cpu(cpu);
+	run_on_cpus(&allowed);
 }
 
 sigset_t watch_fatal_signals(void)

@@ -11,12 +11,27 @@
 /* No process has this frame, which is also what the kernel shows to those who may not know. */
 #define NO_FRAME 0
 
-/* Both return a file descriptor, or a negative errno. */
-int frames_open_pagemap(int pid);
-int frames_open_flags(void);
+#define PAGEMAP_PRESENT (1ULL << 63)
+#define PAGEMAP_FILE (1ULL << 61)
+#define PAGEMAP_EXCLUSIVE (1ULL << 56)
+#define PAGEMAP_FRAME ((1ULL << 55) - 1)
+
+/* There can be more processes than open files, so only the last one's is open. It starts zeroed. */
+struct pagemap {
+	int pid, fd;
+};
+
+/* Returns -1 if it cannot be opened. */
+int pagemap_fd(struct pagemap *pagemap, int pid);
+/* Returns 0 if it cannot be read. */
+uint64_t pagemap_entry(struct pagemap *pagemap, int pid, uint64_t address);
+void pagemap_close(struct pagemap *pagemap);
 
 /* NO_FRAME if nothing is in memory at @address. */
-uint64_t frame_at(int pagemap_fd, uint64_t address);
+uint64_t frame_at(struct pagemap *pagemap, int pid, uint64_t address);
+
+/* Returns a file descriptor of /proc/kpageflags, or a negative errno. */
+int frames_open_flags(void);
 bool frame_is_merged(int flags_fd, uint64_t frame); /* by KSM */
 
 /*
@@ -25,9 +40,6 @@ bool frame_is_merged(int flags_fd, uint64_t frame); /* by KSM */
  * @is_huge is set for a transparent huge page of anonymous or shared memory.
  */
 uint64_t frame_tracked_as(int flags_fd, uint64_t frame, bool *is_huge);
-
-/* Orders an array of frames, for sort() and bsearch(). */
-int frames_compare(const void *a, const void *b);
 
 /*
  * Watch some physical pages for a while, and learn which of them any process touched. The kernel

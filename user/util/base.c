@@ -2,7 +2,6 @@
 #include "util/base.h"
 
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "util/text.h"
@@ -88,16 +87,47 @@ int by_int(const void *a, const void *b)
 	return COMPARE(*(const int *)a, *(const int *)b);
 }
 
+int by_u64(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
 	if (count)
 		qsort(array, count, size, compare);
 }
 
+void *sorted_find(const void *key, const void *array, size_t count, size_t size,
+		  int (*compare)(const void *, const void *))
+{
+	return count ? bsearch(key, array, count, size, compare) : NULL;
+}
+
+size_t sorted_position(const void *key, const void *array, size_t count, size_t size,
+		       int (*compare)(const void *, const void *))
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (compare(key, (const char *)array + middle * size) > 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+int64_t clock_ns(clockid_t clock)
+{
+	struct timespec time;
+
+	return clock_gettime(clock, &time) ? UNKNOWN : time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
 int64_t now_ns(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
+	return clock_ns(CLOCK_MONOTONIC);
 }

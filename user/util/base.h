@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
 #define PRINTF_LIKE(n) __attribute__((format(printf, n, (n) + 1)))
@@ -65,10 +66,20 @@ void free_variable(void *address_of_pointer);
 	((array) = array_make_room(array, count, sizeof(*(array))), &(array)[(count)++])
 void *array_make_room(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
+#define array_for_each(item, items, count) \
+	for (typeof(*(items)) *item = (items); (item) && (item) < (items) + (count); (item)++)
+
 /* qsort(), except that an empty array may be NULL. */
 void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));
-/* Orders ints, or structs that begin with one. */
+/* bsearch(), with the same exception. */
+void *sorted_find(const void *key, const void *array, size_t count, size_t size,
+		  int (*compare)(const void *, const void *));
+/* The position of the first element that is not below @key, or else @count. */
+size_t sorted_position(const void *key, const void *array, size_t count, size_t size,
+		       int (*compare)(const void *, const void *));
+/* These order numbers, or structs that begin with one. */
 int by_int(const void *a, const void *b);
+int by_u64(const void *a, const void *b);
 #define SWAP(a, b)                        \
 	do {                              \
 		typeof(a) swapped_ = (a); \
@@ -77,5 +88,12 @@ int by_int(const void *a, const void *b);
 	} while (0)
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+static inline bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+/* The time by one of the kernel's clocks, or UNKNOWN. */
+int64_t clock_ns(clockid_t clock);
 /* CLOCK_MONOTONIC, which is also the clock of the BPF programs. */
 int64_t now_ns(void);

@@ -2,8 +2,6 @@
 /* Clock times as people read them, in the local time zone. */
 #pragma once
 
-#include <time.h>
-
 #include "util/base.h"
 
 #define CLOCK_TEXT_SIZE 96

@@ -89,6 +89,31 @@ int64_t file_read_field(const char *name, const char *format, ...)
 	return field_number(text, name);
 }
 
+struct idset file_read_ids(const char *format, ...)
+{
+	char path[PATH_MAX], *text AUTO_FREE = NULL;
+
+	FORMAT_PATH(path, format);
+	text = file_read("%s", path);
+	return idset_of_list(text);
+}
+
+char *file_read_link(const char *format, ...)
+{
+	char path[PATH_MAX], target[PATH_MAX] = "";
+
+	FORMAT_PATH(path, format);
+	return readlink(path, target, sizeof(target) - 1) < 0 ? NULL : xstrdup(target);
+}
+
+bool file_exists(const char *format, ...)
+{
+	char path[PATH_MAX];
+
+	FORMAT_PATH(path, format);
+	return !access(path, F_OK);
+}
+
 int file_write(const char *text, const char *format, ...)
 {
 	char path[PATH_MAX];
@@ -269,9 +294,9 @@ FILE *output_stream(const char *path)
 	int fd = output_open(path, O_WRONLY | O_CREAT | O_TRUNC, NULL);
 	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
 
-	return out   ?:
-		       fail(NULL, "cannot write %s: %s", path,
-			    output_strerror(fd < 0 ? fd : -errno));
+	if (!out)
+		complain("cannot write %s: %s", path, output_strerror(fd < 0 ? fd : -errno));
+	return out;
 }
 
 int write_whole(int fd, const void *data, size_t size)

@@ -16,6 +16,15 @@ int64_t file_read_number(const char *format, ...) PRINTF_LIKE(1);
 /* Returns field_number() of the file's text. */
 int64_t file_read_field(const char *name, const char *format, ...) PRINTF_LIKE(2);
 
+/* The CPUs or nodes that the file lists; empty if it lists none or cannot be read. */
+struct idset file_read_ids(const char *format, ...) PRINTF_LIKE(1);
+
+/* The target of a symbolic link, on the heap, or NULL. */
+char *file_read_link(const char *format, ...) PRINTF_LIKE(1);
+
+/* If this is false, errno says why. */
+bool file_exists(const char *format, ...) PRINTF_LIKE(1);
+
 /* Write @text to a file that exists. Returns a negative errno on failure. */
 int file_write(const char *text, const char *format, ...) PRINTF_LIKE(2);
 

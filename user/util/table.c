@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "util/table.h"
 
-#include <sys/param.h>
-
 #include "util/text.h"
 
 #define GAP 2

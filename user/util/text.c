@@ -175,6 +175,16 @@ char *text_buffer_close(struct text_buffer *buffer)
 	return buffer->text;
 }
 
+bool text_has_word(const char *text, const char *separators, const char *word)
+{
+	char *copy AUTO_FREE = text ? xstrdup(text) : NULL, *rest = copy;
+
+	while (rest)
+		if (!strcmp(strsep(&rest, separators), word))
+			return true;
+	return false;
+}
+
 const char *phrase(char *out, const char *format, ...)
 {
 	va_list args;

@@ -37,6 +37,9 @@ void text_append(char **text, const char *format, ...) PRINTF_LIKE(2);
 /* The same, but @separator goes first unless *@text is still NULL or empty. */
 void text_join(char **text, const char *separator, const char *format, ...) PRINTF_LIKE(3);
 
+/* Whether @word is one of the parts into which @separators divide @text, which may be NULL. */
+bool text_has_word(const char *text, const char *separators, const char *word);
+
 /* Collects what is printed to a stream. It must stay at one address while it is open. */
 struct text_buffer {
 	FILE *out;

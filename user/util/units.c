@@ -128,8 +128,7 @@ int parse_duration(const char *text, int64_t *ns)
 	double sum, part;
 	const struct unit *unit = take_amount(&text, units, &sum);
 
-	/* In 1h30 the 30 could be minutes or seconds, and 30m1h is more likely a slip than a sum.
-	 */
+	/* In 1h30 the 30 could be minutes or seconds, and 30m1h is probably a slip. */
 	while (unit && *text) {
 		const struct unit *larger = unit;
 

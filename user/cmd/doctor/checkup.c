@@ -5,9 +5,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "sys/platform.h"
+#include "sys/host.h"
 #include "sys/process.h"
-#include "sys/zones.h"
 #include "util/file.h"
 #include "util/units.h"
 

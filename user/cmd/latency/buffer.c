@@ -18,10 +18,7 @@
 /* Samples are timed in CPU time, so that being preempted does not pass for slow memory. */
 static int64_t thread_ns(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static void **line(const struct buffer *buffer, int64_t index)

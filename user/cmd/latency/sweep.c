@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "cmd/latency/buffer.h"
+#include "sys/host.h"
 #include "sys/pages.h"
-#include "sys/zones.h"
 #include "util/file.h"
 #include "util/units.h"
 

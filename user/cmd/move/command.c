@@ -8,7 +8,6 @@
 #include "model/service_words.h"
 #include "place/pace.h"
 #include "place/room.h"
-#include "sys/affinity.h"
 #include "sys/process.h"
 #include "util/text.h"
 #include "util/units.h"

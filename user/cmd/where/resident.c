@@ -4,15 +4,11 @@
 #include <limits.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "sys/pages.h"
 #include "sys/process.h"
 #include "util/file.h"
-
-/* Smaller libraries serve the whole machine, and no one node is right for them. */
-#define LARGE_LIBRARY_BYTES (8 * MIB)
 
 /* Parse the list of CPUs or nodes that follows @label in a task's status. */
 static struct idset status_list(const char *status, const char *label)
@@ -62,19 +58,6 @@ static char *read_threads(struct resident *resident, const struct host *host)
 	return live;
 }
 
-static dev_t *shmem_devices(const char *task, size_t *count)
-{
-	char *text AUTO_FREE = file_read("%s/mountinfo", task), *rest = text, *line;
-	unsigned int major, minor;
-	dev_t *devices = NULL;
-
-	*APPEND(devices, *count) = internal_shmem_device();
-	while ((line = strsep(&rest, "\n")))
-		if (strstr(line, " - tmpfs ") && sscanf(line, "%*d %*d %u:%u", &major, &minor) == 2)
-			*APPEND(devices, *count) = makedev(major, minor);
-	return devices;
-}
-
 /*
  * A private file mapping holds anonymous copies too. The kernel counts them,
  * but not by node, so they are split like the mapping as a whole.
@@ -105,19 +88,20 @@ static void count_mapping(struct memory *memory, const struct mapping *mapping, 
 
 static void count_memory(struct resident *resident, const char *task)
 {
-	size_t nr_devices = 0;
-	dev_t *devices AUTO_FREE = shmem_devices(task, &nr_devices);
+	struct memory_mounts mounts = memory_mounts_read(task);
 
 	for (size_t i = 0; i < resident->mappings.count; i++) {
 		const struct mapping *mapping = &resident->mappings.items[i];
 		bool is_shmem = false;
 
-		for (size_t d = 0; mapping->device && d < nr_devices; d++)
-			is_shmem |= devices[d] == mapping->device;
+		array_for_each(mount, mounts.items, mounts.count)
+			is_shmem |= mapping->device && mount->device == mapping->device &&
+				    !mount->is_hugetlb;
 		count_mapping(&resident->memory, mapping, is_shmem);
 		if (mapping->has_other_users || mapping->is_shared)
 			resident->shareable_bytes += mapping->resident.bytes;
 	}
+	free(mounts.items);
 }
 
 static struct code *code_named(struct resident *resident, const char *path)

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "sys/settings.h"
+#include "sys/host.h"
 
 /* Without these no program would load, and the kernel's refusal would look like lockdown. */
 static void probe_bpf(struct features *features, const struct kernel_types *types)

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "sys/zones.h"
+#include "sys/host.h"
 #include "util/units.h"
 
 /* The samples of who took from a node cover twice the gap that kswapd works in. */

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "sys/zones.h"
+#include "sys/host.h"
 
 /* A pass of node reclaim succeeds if it frees at least this much, and seldom frees the next. */
 #define LEAST_PASS_PAGES 32

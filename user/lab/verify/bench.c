@@ -10,9 +10,9 @@
 
 #include "collect/collector.h"
 #include "lab/verify/experiment.h"
+#include "sys/host.h"
 #include "sys/lab.h"
 #include "sys/pages.h"
-#include "sys/platform.h"
 #include "util/file.h"
 
 struct witness {

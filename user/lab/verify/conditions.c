@@ -6,7 +6,7 @@
 #include <ctype.h>
 
 #include "lab/verify/result.h"
-#include "sys/settings.h"
+#include "sys/host.h"
 #include "util/text.h"
 #include "util/units.h"
 

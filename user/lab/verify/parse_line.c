@@ -203,11 +203,6 @@ int parse_measure(struct line *line)
 	return err ?: take_command(line, &line->c->request.command);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
 static int find_path(const struct line *line, const char *name, struct assignment *setting)
 {
 	bool is_path = *name == '/';

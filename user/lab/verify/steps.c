@@ -6,9 +6,9 @@
 
 #include "lab/verify/bench.h"
 #include "lab/verify/experiment.h"
+#include "sys/host.h"
 #include "sys/lab.h"
 #include "sys/pages.h"
-#include "sys/zones.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/units.h"
