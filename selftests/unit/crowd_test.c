@@ -7,7 +7,7 @@
 #include "lib/harness.h"
 #include "lib/query.h"
 #include "lib/scratch.h"
-#include "model/bounds.h"
+#include "model/interval.h"
 #include "record/reader.h"
 #include "record/write.h"
 #include "util/text.h"

@@ -8,7 +8,7 @@
 #include "lib/scratch.h"
 #include "lib/story.h"
 #include "lib/toy_machine.h"
-#include "model/service_devices.h"
+#include "model/assessment.h"
 #include "survey/survey.h"
 
 #define GPU UNKNOWN

@@ -10,6 +10,8 @@
 #include "lib/child.h"
 #include "lib/harness.h"
 #include "lib/sample.h"
+#include "model/finding.h"
+#include "model/interval.h"
 #include "model/layout.h"
 #include "record/replay.h"
 #include "render/report.h"

@@ -2,9 +2,8 @@
 /* What a move goes by: a node's room, the host's cores and devices, runs of pages, and its pace. */
 #include "lib/harness.h"
 #include "lib/scratch.h"
-#include "place/pace.h"
-#include "place/quota.h"
-#include "place/room.h"
+#include "place/estimate.h"
+#include "place/mover.h"
 
 TEST(room_never_reaches_below_the_watermarks_unless_cache_makes_way)
 {

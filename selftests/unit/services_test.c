@@ -2,7 +2,7 @@
 /* What is one service, what it is called, and the verdict on its placement. */
 #include "lib/harness.h"
 #include "lib/story.h"
-#include "model/service_words.h"
+#include "model/words.h"
 #include "survey/service_parts.h"
 
 static struct service *begin(const char *allowed, int load_on_0, int load_on_1)

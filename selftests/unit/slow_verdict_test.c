@@ -3,7 +3,7 @@
 #include "lib/harness.h"
 #include "lib/story.h"
 #include "model/assessment.h"
-#include "model/service_words.h"
+#include "model/words.h"
 #include "render/services.h"
 
 #define BUSY 900

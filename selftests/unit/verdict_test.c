@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How verify judges kernels that no guest has, chooses its nodes, and reads its options. */
-#include "lab/verify/bench.h"
 #include "lab/verify/case.h"
-#include "lab/verify/result.h"
+#include "lab/verify/experiment.h"
 #include "lib/child.h"
 #include "lib/harness.h"
 #include "lib/query.h"

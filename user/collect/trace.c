@@ -8,7 +8,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "model/scope.h"
+#include "model/series.h"
 #include "sys/watch.h"
 #include "util/clock.h"
 

@@ -2,7 +2,7 @@
 /* Requests for memory that failed and had no fallback. */
 
 #include "judge/rule.h"
-#include "model/scope.h"
+#include "model/series.h"
 
 static bool is_hugetlb(struct key key)
 {

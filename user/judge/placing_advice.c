@@ -2,8 +2,8 @@
 /* The advice of the findings about placement. It comes from one plan, so that the cures agree. */
 #include "judge/rule.h"
 
-#include "model/service_words.h"
-#include "place/pace.h"
+#include "model/words.h"
+#include "place/estimate.h"
 
 /* Only those that a finding is about may move, since the user sees no command for the others. */
 static bool may_move(const struct window *window, const struct row *row)

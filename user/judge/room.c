@@ -4,8 +4,8 @@
 
 #include "judge/judge.h"
 #include "judge/rule.h"
-#include "model/contents_words.h"
 #include "model/interval.h"
+#include "model/words.h"
 #include "util/units.h"
 
 #define HALF_LIFE_NS (10 * NS_PER_S)

@@ -173,3 +173,6 @@ void describe_move(const struct plan *plan, const struct occupant *occupant, cha
 /* Advise on a file of the service's code that should be cached on one of @nodes. */
 void advise_on_code(const struct window *machine, const struct service *service, const char *path,
 		    const struct idset *nodes, struct finding *finding);
+
+/* Whether it is well placed, but shares full CPUs with its like while a node is idle. */
+bool is_crowded(const struct window *window, const struct row *row);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A service whose machine code is cached on another node than its threads run on. */
 #include "judge/rule.h"
-#include "model/service_words.h"
+#include "model/words.h"
 
 /* The nodes to which all of its threads are bound; empty if they may run on every node. */
 static struct idset bound_nodes(const struct host *host, const struct service *service)

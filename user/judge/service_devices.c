@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "model/service_devices.h"
+#include "model/assessment.h"
 
 #define NAMED_USERS 3
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A virtual machine whose vCPUs are not beside their own node's memory. */
 #include "judge/rule.h"
-#include "model/guest.h"
-#include "model/service_words.h"
+#include "model/service.h"
+#include "model/words.h"
 
 static double misaligned_harm(const struct subject *subject)
 {

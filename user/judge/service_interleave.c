@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A service whose policy asked for an even spread, and did not get it. */
 #include "judge/rule.h"
-#include "model/service_words.h"
+#include "model/words.h"
 
 static double uneven_harm(const struct subject *subject)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A service whose data is far from its threads: all of them, some of them, or by chance. */
 #include "judge/rule.h"
-#include "model/service_words.h"
+#include "model/words.h"
 
 #define NAMED_MAPPINGS 3
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A service whose cpuset or affinity is at odds with the nodes. */
 #include "judge/rule.h"
-#include "model/service_words.h"
+#include "model/words.h"
 
 static double cpuset_harm(const struct subject *subject)
 {
@@ -40,7 +40,8 @@ const struct rule cpuset_apart_rule = {
 	describe_cpuset, advise_on_placing, .is_sampled = has_sample,
 };
 
-void describe_pinning(struct finding *finding, const char *who, const struct idset *cpus)
+/* Set the text of cpus_span_nodes. */
+static void describe_pinning(struct finding *finding, const char *who, const struct idset *cpus)
 {
 	char *list AUTO_FREE = idset_format(cpus);
 
@@ -49,17 +50,6 @@ void describe_pinning(struct finding *finding, const char *who, const struct ids
 				  who, list, idset_count(cpus));
 	finding->advice = xstrdup("On one node its threads are near one memory and cache, but have "
 				  "only that node's bandwidth.");
-}
-
-/* Threads that are each pinned to one node were placed with the nodes in mind. */
-bool spans_nodes_needlessly(const struct host *host, const struct service *service)
-{
-	struct idset cpus = service->allowed_cpus;
-
-	for (size_t i = 0; i < service->nr_threads; i++)
-		if (idset_count(&service->threads[i].allowed_nodes) <= 1)
-			return false;
-	return host_could_gather(host, &cpus);
 }
 
 static double span_harm(const struct subject *subject)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A service that uses memory on a slow tier, or that is there for no reason. */
 #include "judge/rule.h"
-#include "model/service_words.h"
+#include "model/words.h"
 
 static struct slow_verdict verdict_on(const struct subject *subject)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A service that sleeps at its cgroup's limit causes no event, so only a sample shows it. */
 #include "judge/rule.h"
-#include "model/service_words.h"
+#include "model/words.h"
 
 static double stopped_harm(const struct subject *subject)
 {

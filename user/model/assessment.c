@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/assessment.h"
 
-#include "model/guest.h"
+#include "model/service.h"
 
 bool have_memory(const struct host *host, const struct idset *nodes)
 {
@@ -146,6 +146,17 @@ static void assess_memory(struct assessment *assessment)
 		assessment->remote_bytes += MAX(remote - (judged->bytes - fast.bytes), 0);
 	}
 	assessment->away_bytes = placement_outside(&assessment->data, &assessment->homes);
+}
+
+/* Threads that are each pinned to one node were placed with the nodes in mind. */
+bool spans_nodes_needlessly(const struct host *host, const struct service *service)
+{
+	struct idset cpus = service->allowed_cpus;
+
+	for (size_t i = 0; i < service->nr_threads; i++)
+		if (idset_count(&service->threads[i].allowed_nodes) <= 1)
+			return false;
+	return host_could_gather(host, &cpus);
 }
 
 bool is_cpuset_apart(const struct host *host, const struct service *service)

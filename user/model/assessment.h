@@ -4,7 +4,7 @@
 
 #include "model/finding.h"
 #include "model/interval.h"
-#include "model/service_tiers.h"
+#include "model/service.h"
 #include "model/thresholds.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -67,7 +67,7 @@ void assessment_free(struct assessment *assessment);
 /* @memory without what is on a slow tier or on the node of a device. */
 struct placement ordinary_part(const struct assessment *assessment, const struct placement *memory);
 
-/* Whether the assessment of a node of @vm, as model/guest.h shows it, makes that misaligned. */
+/* Whether the assessment of a node of @vm, as guest_view() shows it, makes that misaligned. */
 bool is_misaligned(const struct service *vm, const struct assessment *node);
 /* Whether it is pinned, KSM has made much of its memory remote, and nothing else has. */
 bool is_merged_away(const struct host *host, const struct service *service);
@@ -88,12 +88,9 @@ bool has_own_policy(const struct service_mapping *mapping);
 /* Whether a service with this load could be confined to so many CPUs. */
 bool has_cpus_for(const struct service *service, int64_t load, int64_t cpus);
 bool have_memory(const struct host *host, const struct idset *nodes);
-/* The nodes of a list of CPUs, which may be NULL. */
 
 bool spans_nodes_needlessly(const struct host *host, const struct service *service);
 bool is_cpuset_apart(const struct host *host, const struct service *service);
-/* Set the text of cpus_span_nodes. */
-void describe_pinning(struct finding *finding, const char *who, const struct idset *cpus);
 
 /* Add every process of the service to the finding. */
 void name_service(struct finding *finding, const struct service *service);
@@ -105,5 +102,95 @@ bool has_current_sample(const struct window *window, const struct row *row);
 /* How much of a full remote access the way from its threads to @memory costs: 1 for another socket.
  */
 double farness_of(const struct assessment *assessment, const struct placement *memory);
-/* Whether it is well placed, but shares full CPUs with its like while a node is idle. */
-bool is_crowded(const struct window *window, const struct row *row);
+
+/*
+ * What a service's memory on a slow tier comes to. That is judged apart from the rest of its
+ * memory, because it is a different fault with different cures, and mostly no fault at all.
+ */
+
+/* A set of a service's mappings is a 64-bit mask. */
+#define MAPPING_BIT(index) ((index) < 64 ? 1ULL << (index) : 0)
+#define ALL_MAPPINGS UINT64_MAX
+
+enum slow_fault {
+	SLOW_HARMLESS,
+	SLOW_UNEXPLAINED, /* its use is not known, but nothing accounts for it */
+	SLOW_IN_USE,
+};
+
+/* Why memory in use on a slow tier needs nobody to act. */
+enum slow_excuse {
+	EXCUSE_NONE,
+	EXCUSE_ASKED,
+	EXCUSE_MAY_RISE,
+	EXCUSE_LITTLE,
+};
+
+enum promotion {
+	PROMOTION_ON,
+	PROMOTION_OFF, /* but it would work */
+	PROMOTION_LACKING, /* this kernel has none, or does not take the node for slow */
+	PROMOTION_BARRED, /* by the kind of the mapping, or by its policy */
+};
+
+struct slow_verdict {
+	enum slow_fault fault;
+	enum slow_excuse excuse;
+	int64_t bytes, whole_bytes; /* at fault, and all that was judged */
+	const struct service_mapping *worst;
+	enum promotion promotion; /* for that mapping */
+	bool has_room; /* for those bytes, near its CPUs */
+	bool may_be_demoted;
+	/* The mappings whose slow memory a move should bring up. None of it is known to be cold. */
+	uint64_t to_lift;
+};
+
+struct slow_verdict judge_slow_memory(const struct window *window, const struct service *service);
+
+static inline bool is_stranded(const struct slow_verdict *verdict)
+{
+	return verdict->fault && !verdict->excuse;
+}
+
+/* 1 if demotion is on, 0 if it is off, and UNKNOWN if the kernel has none. */
+int demotion_state(const struct settings *settings);
+
+/* The slow nodes on which demotion or a policy accounts for the service's code; often none. */
+struct idset slow_nodes_for_code(const struct window *window, const struct service *service);
+
+/* Whether so much of the memory at fault may be pinned that nothing can bring it up. */
+bool is_slow_part_pinned(const struct service *service, const struct slow_verdict *verdict);
+
+/* How near the processes of a service are to the devices that they use. */
+
+struct nearness {
+	/* The node with CPUs at which most of its use is; UNKNOWN if that is divided among nodes.
+	 */
+	int node;
+	const struct device_use *use; /* the heaviest there */
+	int64_t bytes_per_s; /* of all its devices there, as far as that is measured */
+	double far_time; /* the share of its CPU time that is spent elsewhere */
+	int64_t bytes, far_bytes; /* its own memory on ordinary nodes, and the part elsewhere */
+	bool runs_far, has_far_memory;
+	bool is_close; /* all of it is within the same socket, by the firmware's distances */
+};
+
+struct nearness nearness_of(const struct host *host, const struct service *service,
+			    const struct device_user *user);
+
+static inline bool is_far(const struct nearness *nearness)
+{
+	return nearness->runs_far || nearness->has_far_memory;
+}
+
+/* Whether it is far from devices that it uses so heavily that this should cost it something. */
+bool is_costly(const struct nearness *nearness);
+
+/* The node of a device, or the nearest one with CPUs if that has none. */
+int node_beside(const struct host *host, const struct device_use *use);
+/* The nodes that a new placement must include, or it would take a process from its device. */
+struct idset device_anchors(const struct host *host, const struct service *service);
+/* The one node at which all of the service's users of devices belong, or UNKNOWN. */
+int common_device_node(const struct host *host, const struct service *service);
+/* The same, but only if one of them is costly where it is. */
+int wanted_device_node(const struct host *host, const struct service *service);

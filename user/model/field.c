@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "model/field.h"
-
+/* Writing, sizing and freeing a struct by its list of fields. */
 #include "model/layout.h"
+
+#include "model/interval.h"
 #include "util/units.h"
 
 static json_t *add_members(json_t *object, const struct field *fields, const void *owner,

@@ -2,6 +2,7 @@
 #include "model/finding.h"
 
 #include "model/layout.h"
+#include "model/series.h"
 #include "util/text.h"
 
 #define MAX_PIDS 1024

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "model/header.h"
+/* What a trace can measure, and its figures as far as it measured them. */
+#include "model/interval.h"
 
 #include "util/clock.h"
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/interval.h"
 
-#include "model/bounds.h"
 #include "model/thresholds.h"
 #include "util/units.h"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "model/rows.h"
+/* The tables of an interval, and how a window keeps them within bounds. */
+#include "model/interval.h"
 
 #include <math.h>
 
-#include "model/bounds.h"
 #include "util/text.h"
 
 /* A fold leaves room, so that a new row has time to gain weight before the next one. */
@@ -11,6 +11,8 @@
 /* The rest is kept for what it did at any time, so that last night's backup is listed at noon. */
 #define PERCENT_KEPT_AS_RECENT 50
 #define HALF_LIFE_NS (60 * NS_PER_S)
+/* In a summary, a row spells out the series that counted nothing too. */
+#define EMPTY_ROW_SIZE (160 * VALUE_SIZE)
 
 struct row *rows_get(struct rows *rows, uint64_t id)
 {
@@ -134,6 +136,19 @@ static size_t keep_more(struct rows *rows, size_t kept, int percent,
 		kept++;
 	}
 	return kept;
+}
+
+/* JSON doubles a backslash or a quote. */
+static int64_t text_size(const char *text)
+{
+	return text ? 2 * (int64_t)strlen(text) : 0;
+}
+
+int64_t row_size(const struct row *row)
+{
+	return EMPTY_ROW_SIZE + (int64_t)row->scope.count * TALLY_SIZE + text_size(row->name) +
+	       text_size(row->path) + text_size(row->cause_name) + text_size(row->allowed_cpus) +
+	       (row->service ? fields_size(service_fields, row->service, VALUE_SIZE) : 0);
 }
 
 /* Returns how many tallies lost a node. */

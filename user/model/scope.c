@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "model/scope.h"
+/* Adding up and looking up the figures of one subject. */
+#include "model/series.h"
 
 #include <sys/wait.h>
-
-#include "model/series.h"
 
 #define LARGEST (INT64_MAX / 4)
 #define FEW_TALLIES 8UL
@@ -243,4 +242,59 @@ const struct tally *bad_ending(const struct scope *scope)
 		if (tally->key.cpu_node || tally->key.peer)
 			return tally;
 	return NULL;
+}
+
+/* The first of the key's nodes that some tally of @series still knows, or NULL. */
+static const struct field *node_to_drop(const struct scope *scope, int series)
+{
+	static const size_t order[] = { offsetof(struct key, peer), offsetof(struct key, cpu_node),
+					offsetof(struct key, node) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		fields_for_each(field, series_formats[series].dimensions) {
+			if (field->type != FIELD_NODE || field->offset != order[i])
+				continue;
+			scope_for_each(tally, scope, PATTERN(series))
+				if (MEMBER(int, &tally->key, field) != NO_NODE)
+					return field;
+		}
+	return NULL;
+}
+
+/* Among those that still know a node; -1 if there is none. */
+static int largest_series(const struct scope *scope)
+{
+	size_t counts[NR_SERIES] = {};
+	int largest = -1;
+
+	for (size_t i = 0; i < scope->count; i++)
+		counts[scope->tallies[i].key.series]++;
+	for (int series = 0; series < NR_SERIES; series++)
+		if ((largest < 0 || counts[series] > counts[largest]) &&
+		    node_to_drop(scope, series))
+			largest = series;
+	return largest;
+}
+
+int64_t scope_coarsen(struct scope *scope, size_t most)
+{
+	int64_t changed = 0;
+	int series;
+
+	while (scope->count > most && (series = largest_series(scope)) >= 0) {
+		const struct field *node = node_to_drop(scope, series);
+		struct scope coarse = {};
+
+		scope_for_each(tally, scope, PATTERN(series)) {
+			struct key key = tally->key;
+
+			changed += MEMBER(int, &key, node) != NO_NODE;
+			MEMBER(int, &key, node) = NO_NODE;
+			scope_add(&coarse, key, tally->figures);
+		}
+		scope_forget(scope, series);
+		scope_merge(scope, &coarse);
+		scope_free(&coarse);
+	}
+	return changed;
 }

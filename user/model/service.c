@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/service.h"
-
 #include "model/layout.h"
-#include "model/service_slow.h"
+#include "util/file.h"
 #include "util/units.h"
 
 /* With fewer pages, or with more of the memory missing, a share could be off by over 5 points. */
@@ -111,7 +110,12 @@ int64_t device_part(const struct service *service, const struct placement *memor
 	return memory->bytes - placement_outside(memory, &service->device_nodes);
 }
 
-struct fraction service_remote_share(const struct service *service)
+/*
+ * The expected share of remote accesses: what it would be if the threads used all of their memory
+ * alike. Memory on a slow tier is often there because it is not used, and is left out. So is
+ * that on a device's node, which is there for the device.
+ */
+static struct fraction service_remote_share(const struct service *service)
 {
 	int64_t remote = service_remote_bytes(service);
 	int64_t apart = service_slow_bytes(service) + device_part(service, &service->memory);
@@ -238,4 +242,154 @@ double threads_share_on(const struct thread_group *groups, size_t count, int nod
 			here += (double)groups[i].threads / idset_count(&groups[i].allowed_nodes);
 	}
 	return all > 0 ? here / all : 0;
+}
+
+#define REMNANT_BYTES (8 * MIB)
+#define REMNANT_PERCENT 15
+
+int64_t slow_part(const struct service *service, const struct placement *memory)
+{
+	return memory->bytes - placement_outside(memory, &service->slow_nodes);
+}
+
+struct placement fast_part(const struct service *service, const struct placement *memory)
+{
+	struct idset slow = service->slow_nodes;
+	struct placement fast = { .unplaced_bytes = memory->unplaced_bytes };
+
+	for (size_t i = 0; i < memory->count; i++)
+		if (!idset_has(&slow, memory->shares[i].node))
+			placement_add(&fast, memory->shares[i].node, memory->shares[i].bytes);
+	return fast;
+}
+
+struct idset slow_nodes_of(const struct service *service, const struct placement *memory)
+{
+	struct idset slow = service->slow_nodes, used = placement_nodes(memory);
+
+	return idset_common(&slow, &used);
+}
+
+int64_t service_slow_bytes(const struct service *service)
+{
+	return slow_part(service, &service->memory);
+}
+
+int64_t service_hot_slow_bytes(const struct service *service)
+{
+	return service->use.state == USE_KNOWN ? slow_part(service, &service->use.all.hot) :
+						 UNKNOWN;
+}
+
+bool service_is_all_slow(const struct service *service)
+{
+	int64_t slow = service_slow_bytes(service), fast = service->memory.bytes - slow;
+
+	return slow && fast < REMNANT_BYTES &&
+	       fast <= service->memory.bytes / 100 * REMNANT_PERCENT;
+}
+
+bool demotion_covers(const struct service *service, int64_t bytes)
+{
+	return service->demoted_bytes < 0 || service->demoted_bytes >= bytes / 2;
+}
+
+bool policy_lets_rise(const char *policy, const struct idset *slow, const struct idset *to)
+{
+	struct idset named = policy_nodes(policy);
+
+	if (idset_is_empty(&named))
+		return true;
+	if (policy_interleaves(policy))
+		return false;
+	return idset_is_within(to, &named) ||
+	       (!policy_holds_memory(policy) && !idset_meets(&named, slow));
+}
+
+bool mapping_may_rise(const struct service *service, const struct service_mapping *mapping,
+		      const struct idset *nodes)
+{
+	struct idset named = policy_nodes(mapping->policy), near = idset_common(&named, nodes);
+	struct idset slow = service->slow_nodes;
+
+	return mapping->kind != MAPPING_CODE &&
+	       mapping->common_bytes <= mapping->memory.bytes / 2 &&
+	       policy_lets_rise(mapping->policy, &slow, idset_count(&near) ? &near : nodes);
+}
+
+/* The kernel has a counter for each kind of reclaimer, and newer ones know more kinds. */
+static int64_t demoted_bytes(const struct host *host)
+{
+	static const char *const names[] = { "pgdemote_kswapd", "pgdemote_direct",
+					     "pgdemote_khugepaged", "pgdemote_proactive" };
+	char *vmstat AUTO_FREE = file_read("/proc/vmstat");
+	int64_t pages = 0;
+
+	if (!vmstat)
+		return UNKNOWN;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (field_number(vmstat, names[i]) > 0)
+			pages += field_number(vmstat, names[i]);
+	return pages * host->page_bytes;
+}
+
+void service_read_tiers(struct service *service, const struct host *host)
+{
+	struct idset slow = {};
+
+	service->device_nodes = host_device_nodes(host);
+	host_for_each_node(node, host)
+		if (host_is_slow(host, node->id))
+			idset_add(&slow, node->id);
+	if (idset_is_empty(&slow))
+		return;
+	service->slow_nodes = slow;
+	service->demoted_bytes = demoted_bytes(host);
+}
+
+struct service *guest_view(const struct service *vm, const struct guest_node *node)
+{
+	struct service *view = xcalloc(1, sizeof(*view));
+	bool is_part = vm->nr_guest_nodes > 1;
+
+	*view = *vm;
+	view->name =
+		is_part ? xasprintf("guest node %d of %s", node->id, vm->name) : xstrdup(vm->name);
+	view->threads = node->threads;
+	view->nr_threads = node->nr_threads;
+	view->allowed_cpus = node->allowed_cpus;
+	view->pins_threads = false;
+	view->mappings = NULL;
+	view->nr_mappings = view->nr_guest_nodes = 0;
+	view->memory =
+		(struct placement){ .unplaced_bytes =
+					    service_is_known(vm) ? 0 : vm->memory.unplaced_bytes };
+	view->use.all = (struct mapping_use){};
+	for (const struct service_mapping *each = vm->mappings;
+	     each < vm->mappings + vm->nr_mappings; each++) {
+		if (!each->is_guest_ram || each->guest_node != node->id)
+			continue;
+		*APPEND(view->mappings, view->nr_mappings) = *each;
+		placement_add_all(&view->memory, &each->memory);
+		placement_add_all(&view->use.all.hot, &each->use.hot);
+		view->use.all.remote_bytes += each->use.remote_bytes;
+	}
+	view->pinned_bytes = MIN(vm->pinned_bytes, view->memory.bytes);
+	view->doubtful_bytes = 0;
+	if (is_part) {
+		view->peak_load = 0;
+		view->cache = (struct service_mapping){};
+	}
+	return view;
+}
+
+void guest_view_free(struct service **view)
+{
+	if (!*view)
+		return;
+	free((*view)->name);
+	free((*view)->mappings);
+	placement_free(&(*view)->memory);
+	placement_free(&(*view)->use.all.hot);
+	free(*view);
 }

@@ -256,12 +256,6 @@ int64_t service_remote_bytes(const struct service *service);
 struct fraction {
 	int64_t part, whole; /* the part can be UNKNOWN */
 };
-/*
- * The expected share of remote accesses: what it would be if the threads used all of their memory
- * alike. Memory on a slow tier is often there because it is not used, and is left out. So is
- * that on a device's node, which is there for the device.
- */
-struct fraction service_remote_share(const struct service *service);
 /* The part of @memory that is on the nodes of devices. */
 int64_t device_part(const struct service *service, const struct placement *memory);
 /* That share, or with --hot that of the memory in use, slow or not; with the cache that it reads.
@@ -291,3 +285,40 @@ bool threads_are_idle(const struct thread_group *groups, size_t count);
  * taken to use all of the nodes that they are allowed alike.
  */
 double threads_share_on(const struct thread_group *groups, size_t count, int node);
+
+/* The part of a service's memory that is on a slow tier. docs/placement.md explains it. */
+
+/* Of @memory, which is some of the service's: the bytes on slow nodes, and all the rest. */
+int64_t slow_part(const struct service *service, const struct placement *memory);
+struct placement fast_part(const struct service *service, const struct placement *memory);
+/* The slow nodes that have any of @memory. */
+struct idset slow_nodes_of(const struct service *service, const struct placement *memory);
+
+int64_t service_slow_bytes(const struct service *service);
+/* Those of them that are in use. UNKNOWN unless --hot has measured that. */
+int64_t service_hot_slow_bytes(const struct service *service);
+/* Whether it has little but its libraries and its stack on the ordinary nodes. */
+bool service_is_all_slow(const struct service *service);
+
+/* Whether the machine has demoted enough since it booted to account for @bytes of slow memory. */
+bool demotion_covers(const struct service *service, int64_t bytes);
+
+/* Whether the policy, which may be NULL, lets pages leave the @slow nodes for any of @to. */
+bool policy_lets_rise(const char *policy, const struct idset *slow, const struct idset *to);
+
+/* Whether a move to one of @nodes could take the mapping's slow part along. */
+bool mapping_may_rise(const struct service *service, const struct service_mapping *mapping,
+		      const struct idset *nodes);
+
+/* Set slow_nodes and demoted_bytes. */
+void service_read_tiers(struct service *service, const struct host *host);
+
+/* A virtual machine is judged and placed by its nodes, each as if it were a service. */
+
+#define guest_nodes_for_each(each, service)                          \
+	for (const struct guest_node *each = (service)->guest_nodes; \
+	     (each) && (each) < (service)->guest_nodes + (service)->nr_guest_nodes; (each)++)
+
+/* A service with only the node's vCPUs and RAM, on the heap. It borrows from @vm. */
+struct service *guest_view(const struct service *vm, const struct guest_node *node);
+void guest_view_free(struct service **view);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "model/service_devices.h"
-
+/* How near the processes of a service are to the devices that they use. */
 #include "model/assessment.h"
 
 int node_beside(const struct host *host, const struct device_use *use)

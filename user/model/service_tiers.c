@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "model/service_tiers.h"
-
+/* What a service's memory on a slow tier comes to. */
 #include "model/assessment.h"
 
 struct inquiry {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "place/batch.h"
+/* The calls that move pages, and the checks that stop them before they harm anybody. */
+#include "place/mover.h"
 
 #include <numaif.h>
 #include <signal.h>
@@ -8,7 +9,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "place/room.h"
+#include "place/estimate.h"
 #include "sys/pages.h"
 #include "util/file.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The ways in which one service could be placed, within its own constraints. */
-#include "place/shape.h"
+#include "place/plan.h"
 
 #include <sys/param.h>
 

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "model/assessment.h"
-#include "model/service_words.h"
-#include "place/pace.h"
+#include "model/words.h"
+#include "place/estimate.h"
 #include "sys/cgroup.h"
 #include "sys/managers.h"
 #include "util/text.h"

@@ -2,14 +2,14 @@
 /*
  * The planner lays out all of a machine's large services together. It is a pure function of their
  * samples. Each service has a few choices, the first of which is to stay, and a search takes the
- * set of choices with the least cost. cost.c and choices.c have the costs.
+ * set of choices with the least cost. search.c and choices.c have the costs.
  */
 #pragma once
 
+#include "model/assessment.h"
 #include "model/interval.h"
-#include "model/service_tiers.h"
 #include "model/thresholds.h"
-#include "place/room.h"
+#include "place/estimate.h"
 
 /* A set of sites is a 64-bit mask. */
 #define MAX_SITES 64
@@ -172,24 +172,6 @@ const char *hold_words(enum hold hold);
 /* Fill in the rest of an occupant that has its service and its load. */
 void occupant_find_choices(struct occupant *occupant, const struct plan *plan, bool may_move);
 
-/* What some of the chosen choices put on each site, and what they cost by themselves. */
-struct burdens {
-	double cost;
-	struct burden {
-		double load;
-		int64_t growth, room_taken;
-		bool is_occupied;
-		/* The busy services that have no CPUs of their own here. */
-		int sharers;
-		double shared_load, least_load;
-		uint64_t reach;
-	} sites[MAX_SITES];
-};
-
-/* Those of the neighbours, and of the occupants that have no choice. */
-void burdens_begin(struct burdens *burdens, const struct plan *plan);
-void burdens_add(struct burdens *burdens, const struct plan *plan, const struct occupant *occupant);
-double burdens_cost(const struct burdens *burdens, const struct plan *plan);
 /* Of the chosen choices together. INFINITY if they would overfill a node. */
 double plan_cost(const struct plan *plan);
 /* The sites that busy services would share, if any other would be idle. */
@@ -203,3 +185,40 @@ bool occupant_has_own_cpus(const struct plan *plan, const struct occupant *occup
 void occupant_drop_choices_without_cpus(struct occupant *occupant, const struct plan *plan);
 /* Set the CPUs of each that is pinned anew. A choice that finds too few is taken away: false. */
 bool plan_hand_out_cpus(struct plan *plan);
+
+/* One service's memory and constraints by site, and where it would fit. */
+
+struct shape {
+	struct occupant *occupant;
+	const struct plan *plan;
+	struct idset cpus, cpuset_cpus;
+	uint64_t runs_on, may_use; /* by its affinity, and for its memory by its cpuset */
+	int nr_cpus, cpus_on[MAX_SITES]; /* that it has, and that it may have on each site */
+	uint64_t open; /* the sites where it may have both CPUs and memory */
+	bool keeps_affinity;
+	bool is_anchored; /* a device has cost it a choice */
+	double weight;
+	int64_t bytes, movable[MAX_SITES], movable_bytes, held_bytes, common_bytes;
+	int64_t pinned_bytes;
+	int64_t huge[MAX_SITES],
+		huge_bytes; /* the part of the movable memory that is hugetlb pages */
+	uint64_t preferred; /* where a policy sends new pages */
+	/* What stays on slow tiers, as the share of its accesses that is taken to go there. */
+	double slow_shares[MAX_SITES];
+	/* What is in use if that is known, and otherwise all. */
+	double used, used_remote, meant_remote, used_movable[MAX_SITES], used_fixed[MAX_SITES];
+};
+
+/* Fill in a shape that has its first two members, and what they tell of the occupant. */
+void shape_read(struct shape *shape);
+
+/* Whether so much of its memory is pinned for a device that this decides where it can go. */
+bool shape_is_pinned(const struct shape *shape);
+
+bool shape_has_enough_cpus(const struct shape *shape, uint64_t sites);
+/* Whether the sites could hold it if they held nothing else. */
+bool shape_would_fit(const struct shape *shape, uint64_t sites);
+/* Add the nearest open sites to @seed until it fits. Returns 0 if it never does. */
+uint64_t shape_sites_around(const struct shape *shape, size_t seed);
+/* The room that it takes from a site, if that is to have this share of its movable memory. */
+int64_t shape_growth(const struct shape *shape, size_t site, double share);

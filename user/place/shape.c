@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "place/shape.h"
+/* One service's memory and constraints by site, and where it would fit. */
+#include "place/plan.h"
 
 #include <math.h>
 #include <sys/param.h>
 
 #include "model/assessment.h"
-#include "model/service_devices.h"
 #include "place/cures.h"
 
 #define LIBRARY_BYTES (64 * MIB)

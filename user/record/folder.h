@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The folder that --record writes: its segments, its limits and its upkeep. */
+/* The folder that --record writes: the names of its segments, and how to list and open them. */
 #pragma once
 
 #include "util/clock.h"
@@ -59,50 +59,3 @@ int64_t segment_sound_bytes(int fd);
  * That is -ENOENT if it has been deleted since the listing. @in is NULL if it is empty.
  */
 int segment_open(const struct folder *folder, struct segment *segment, FILE **in);
-
-/* How much a folder keeps. It remembers that in a small file of its own. */
-
-#define LIMITS_FILE ".numatrace-limits"
-#define SHORTEST_KEEP_NS (10 * NS_PER_S)
-#define LEAST_KEEP_BYTES MIB
-
-/* 0 stands for a limit that has not been given. */
-struct keep_limits {
-	int64_t ns; /* of recorded time */
-	int64_t bytes;
-};
-
-/* Both are 0 if the folder has no such file that can be used. */
-struct keep_limits limits_recall(int dir_fd);
-/* Returns a negative errno on failure, and then leaves the old ones. */
-int limits_remember(int dir_fd, struct keep_limits keep);
-
-/*
- * Compressing and deleting the finished segments of a folder. The caller holds the folder's lock.
- * The calls leave alone the segment that starts at open_unix_ns, which may be UNKNOWN, and any
- * file that is not named as a segment. They go on after a failure, and return its negative errno.
- */
-
-#define SEGMENT_MODE 0600
-
-/* Some segments, summed up. */
-struct hoard {
-	size_t count;
-	struct keep_limits amounts; /* the time that they recorded, and their room on disk */
-	int64_t from_unix_ns, to_unix_ns;
-};
-
-/* The segments that this run has begun since its clock was last set back. */
-struct present_run {
-	int64_t from_unix_ns, to_unix_ns;
-	int64_t open_unix_ns;
-};
-
-/* A segment's end is kept as its file's time of modification, so that none has to be read. */
-void segment_mark_end(int fd, int64_t unix_ns);
-
-struct hoard upkeep_survey(int dir_fd);
-int upkeep_compress(int dir_fd, int64_t open_unix_ns);
-/* Delete the oldest until the rest fit into @room, and add them to @deleted. */
-int upkeep_prune(int dir_fd, struct present_run run, struct keep_limits room,
-		 struct hoard *deleted);

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "model/finding.h"
+#include "model/interval.h"
 #include "model/layout.h"
 #include "record/replay.h"
 
@@ -65,17 +67,15 @@ const struct parsed *read_array(struct reader *reader, const struct parsed *obje
 				 *entry = NULL;                                          \
 	     !*(reader)->problem && ((entry) = parsed_next(entry##_array, entry));)
 
-/* header.c: set the header's tables, features and series from its "captured". */
-void captured_apply(struct header *header, const struct parsed *captured);
-void read_header(struct reader *reader, struct header *header, const struct parsed *line);
-void read_unavailable(struct reader *reader, struct header *header, const struct parsed *line);
+/* read.c: whole lines. */
 
-/* first_release.c */
-void first_release_header(struct header *header);
+void read_header(struct reader *reader, struct header *header, const struct parsed *line);
+
+/* These give a recording of the first release today's shape. */
 void first_release_interval(struct interval *interval);
 void first_release_without_summary(struct recording *recording);
 
-/* read_interval.c: each of these adds to @interval. */
+/* Each of these adds to @interval. */
 void read_change(struct reader *reader, const struct parsed *object, struct interval *interval);
 void read_oom_kill(struct reader *reader, const struct parsed *object, struct interval *interval);
 void read_interval(struct reader *reader, struct header *header, const struct parsed *line,
@@ -85,20 +85,8 @@ void read_summary(struct reader *reader, struct recording *recording, const stru
 /* Mark as absent whatever the header promises of @home and @object lacks, so that it is not 0. */
 void note_absent_series(struct header *header, const struct parsed *object, enum series_home home);
 
-/* read_lines.c: read a whole file into the replay. Returns what is wrong with it, on the heap. */
-char *read_lines(struct replay *replay, FILE *in, bool wants_summary);
-
-/* replay.c: the file's header has been read. */
-void replay_begin_file(struct reader *reader, struct replay *replay);
-/* Take note of when the file starts, which only the first line after its header says. */
-void replay_begin_lines(struct replay *replay, const struct parsed *first);
-/* A time of the present file as one of the result. */
-int64_t replay_shifted(const struct replay *replay, int64_t time_ns);
-void replay_set_clock(struct reader *reader, struct replay *replay, const struct clock_step *step);
+/* replay.c: tell the caller that no episode can go on here. */
 void replay_break(struct replay *replay, bool is_new_machine);
-bool replay_must_stop(const struct replay *replay);
-/* Add replay->next to the recording if it is in the span, and empty it. */
-void replay_add_next(struct replay *replay);
 
 /*
  * One recording from segments that different runs wrote. While a segment is read, the recording

@@ -2,7 +2,7 @@
 /* The places that lines of text go to, and the thread that feeds each of them. */
 #pragma once
 
-#include "record/folder.h"
+#include "util/clock.h"
 
 /* A place that lines of text go to. A sink may block for any time, so a writer calls it. */
 
@@ -44,6 +44,17 @@ int line_file_append(struct line_file *file, const struct sink_line *line);
  * error ends the recording. Complains and returns NULL on failure.
  */
 struct sink *file_sink_open(const char *path);
+
+/* How much a folder keeps. It remembers that in a small file of its own. */
+#define LIMITS_FILE ".numatrace-limits"
+#define SHORTEST_KEEP_NS (10 * NS_PER_S)
+#define LEAST_KEEP_BYTES MIB
+
+/* 0 stands for a limit that has not been given. */
+struct keep_limits {
+	int64_t ns; /* of recorded time */
+	int64_t bytes;
+};
 
 /*
  * A recording in segments, as --record makes it. See docs/monitoring.md. Claim the folder, and

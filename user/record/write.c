@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "model/service_slow.h"
+#include "model/service.h"
 #include "util/units.h"
 
 static json_t *add_measures(json_t *object, int series, struct figures figures)
@@ -96,6 +96,38 @@ static json_t *unavailable_to_json(const struct header *header)
 						json_text(header->unavailable[i].feature), "reason",
 						json_text(header->unavailable[i].reason)));
 	return array;
+}
+
+/* The header's "captured": the names of all that a recording with this header can hold. */
+static json_t *captured_to_json(const struct header *header)
+{
+	json_t *features = json_array(), *series = json_array(), *tables = json_array();
+
+	for (int feature = 0; feature < NR_FEATURES; feature++)
+		if (!header->lacks[feature])
+			json_array_append_new(features, json_string(feature_infos[feature].name));
+	for (int table = 0; table < NR_TABLES; table++)
+		if (header->has_table[table])
+			json_array_append_new(tables, json_string(table_formats[table].name));
+	for (int which = 0; which < NR_SERIES; which++) {
+		const struct series_format *format = &series_formats[which];
+		struct key key = PATTERN(which);
+		int *member = &MEMBER(int, &key, format->dimensions);
+
+		if (!series_is_listed(format) || !is_measured(header, key))
+			continue;
+		if (format->shape == SHAPE_LIST) {
+			json_array_append_new(series, json_string(format->name));
+			continue;
+		}
+		for (*member = 0; format->dimensions->names[*member]; ++*member)
+			if (is_measured(header, key))
+				json_array_append_new(
+					series, json_sprintf("%s.%s", format->name,
+							     format->dimensions->names[*member]));
+	}
+	return json_pack("{s:o, s:o, s:o}", "features", features, "series", series, "tables",
+			 tables);
 }
 
 json_t *host_node_to_json(const struct host *host, const struct node *node)

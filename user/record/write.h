@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/finding.h"
+#include "model/interval.h"
 #include "model/layout.h"
 
 json_t *record_header(const struct header *header);
@@ -20,5 +21,3 @@ json_t *record_summary(const struct window *window, const struct findings *findi
 
 json_t *host_node_to_json(const struct host *host, const struct node *node);
 json_t *add_service(json_t *object, const struct service *service);
-/* The header's "captured": the names of all that a recording with this header can hold. */
-json_t *captured_to_json(const struct header *header);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "model/service_devices.h"
+#include "model/assessment.h"
 
 static void add_use(struct table *table, const struct host *host, const struct device_user *user,
 		    const struct device_use *use, const char *name)

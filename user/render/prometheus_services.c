@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "model/assessment.h"
-#include "model/service_slow.h"
+#include "model/service.h"
 #include "render/prometheus.h"
 #include "render/services.h"
 #include "util/text.h"

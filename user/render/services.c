@@ -4,8 +4,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "model/service_slow.h"
-#include "model/service_words.h"
+#include "model/service.h"
+#include "model/words.h"
 #include "util/clock.h"
 
 #define LISTED_NAMES 3

@@ -2,6 +2,8 @@
 /* The nodes of a virtual machine: which threads are the vCPUs of each, and which areas its RAM. */
 #include "survey/service_parts.h"
 
+#include "model/finding.h"
+#include "model/interval.h"
 #include "model/layout.h"
 #include "sys/managers.h"
 #include "sys/process.h"

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "model/service_slow.h"
+#include "model/service.h"
 #include "survey/sampler.h"
 #include "sys/pages.h"
 #include "sys/watch.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include "cmd/doctor/checkup.h"
-#include "model/contents_words.h"
+#include "model/words.h"
 #include "sys/process.h"
 
 /* A matrix of distances for more nodes than this is too wide for a terminal. */

@@ -4,7 +4,7 @@
 
 #include "cmd/doctor/past_cause.h"
 #include "judge/rule.h"
-#include "model/contents_words.h"
+#include "model/words.h"
 #include "sys/cgroup.h"
 #include "sys/managers.h"
 #include "util/file.h"

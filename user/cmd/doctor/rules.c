@@ -5,7 +5,7 @@
 
 #include "cmd/doctor/past.h"
 #include "judge/judge.h"
-#include "model/contents_words.h"
+#include "model/words.h"
 #include "place/cures.h"
 #include "util/units.h"
 

@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-#include "model/contents_words.h"
+#include "model/words.h"
 #include "util/units.h"
 
 /* On a tiny node, the kernel's fixed needs are a large share. */

@@ -2,7 +2,7 @@
 /* "doctor --log": the kills and failures in a saved log, and nothing about this machine. */
 #include "cmd/doctor/checkup.h"
 #include "cmd/doctor/past.h"
-#include "model/contents_words.h"
+#include "model/words.h"
 #include "record/replay.h"
 
 static json_t *report_to_json(const struct kernel_report *report)

@@ -5,9 +5,8 @@
 
 #include "cmd/command.h"
 #include "cmd/move/report.h"
-#include "model/service_words.h"
-#include "place/pace.h"
-#include "place/room.h"
+#include "model/words.h"
+#include "place/estimate.h"
 #include "sys/process.h"
 #include "util/text.h"
 #include "util/units.h"

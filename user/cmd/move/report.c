@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/move/report.h"
 
-#include "model/service_words.h"
+#include "model/words.h"
 #include "util/text.h"
 #include "util/units.h"
 

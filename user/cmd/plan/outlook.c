@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "model/assessment.h"
-#include "model/service_words.h"
+#include "model/words.h"
 
 bool has_remote_share(const struct occupant *occupant)
 {

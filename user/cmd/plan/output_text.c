@@ -2,7 +2,7 @@
 #include "cmd/plan/output.h"
 
 #include "judge/rule.h"
-#include "model/service_words.h"
+#include "model/words.h"
 #include "sys/process.h"
 
 #define NOTABLE_PERCENT 5

@@ -5,9 +5,8 @@
 #include <signal.h>
 #include <sys/param.h>
 
-#include "model/contents_words.h"
-#include "model/service_words.h"
 #include "model/thresholds.h"
+#include "model/words.h"
 #include "render/report.h"
 #include "render/services.h"
 #include "sys/process.h"

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "cmd/top/layout.h"
-#include "model/contents_words.h"
+#include "model/words.h"
 
 #define COMPACT_WIDTH 40
 #define WIDEST_BAR 60

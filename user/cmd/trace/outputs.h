@@ -6,7 +6,7 @@
 #include "cmd/trace/options.h"
 #include "cmd/trace/recorders.h"
 #include "judge/judge.h"
-#include "model/sieve.h"
+#include "model/interval.h"
 #include "render/prometheus.h"
 #include "render/stacks.h"
 

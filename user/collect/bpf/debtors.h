@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "model/scope.h"
+#include "model/series.h"
 
 #define MAX_DEBTS 32
 

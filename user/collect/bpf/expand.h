@@ -2,7 +2,7 @@
 /* From the kernel's few, fine counters to the series of a scope. */
 #pragma once
 
-#include "model/scope.h"
+#include "model/series.h"
 
 /* A counter's key and its value, as they are. */
 struct key key_of(uint64_t what);

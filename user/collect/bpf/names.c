@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "model/rows.h"
+#include "model/interval.h"
 #include "util/file.h"
 
 /* A stall is counted a while after its task was named. */

@@ -2,7 +2,7 @@
 /* How often the targets' cgroups, and those above them, run into their memory limits. */
 #pragma once
 
-#include "model/rows.h"
+#include "model/interval.h"
 #include "sys/placement.h"
 
 struct limit {

@@ -2,7 +2,7 @@
 /* The kernel's delay accounting: how long each process has waited for memory. */
 #pragma once
 
-#include "model/header.h"
+#include "model/interval.h"
 
 struct delays {
 	struct figures kinds[NR_DELAYS]; /* since the process began */

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "model/scope.h"
+#include "model/series.h"
 #include "util/file.h"
 
 static const char *const vmstat_names[NR_VM_COUNTERS] = {

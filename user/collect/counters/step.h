@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collect/counters/reading.h"
-#include "model/header.h"
+#include "model/interval.h"
 
 /* Where reclaim ran, and whether another node had room. */
 struct place {

@@ -28,6 +28,28 @@ bool vmstat_is_counter(const char *name)
 	       !strcmp(name, "nr_dirtied") || !strcmp(name, "nr_written");
 }
 
+const struct condition *case_condition(const struct verify_case *c, size_t index)
+{
+	const struct conditions *list = &c->expected;
+
+	for (size_t i = 0; index >= list->count; list = &c->departures[i++].signature) {
+		if (i == c->nr_departures)
+			return NULL;
+		index -= list->count;
+	}
+	return &list->items[index];
+}
+
+bool case_compares(const struct verify_case *c, enum figure first, enum figure last)
+{
+	const struct condition *each;
+
+	for (size_t i = 0; (each = case_condition(c, i)); i++)
+		if (each->figure >= first && each->figure <= last)
+			return true;
+	return false;
+}
+
 char *case_expectation(const struct verify_case *c)
 {
 	char *text = c->promise ? xstrdup(c->promise->text) : NULL;
@@ -71,7 +93,7 @@ struct draft {
 	unsigned int modes; /* a bit for each case that is to be made of it */
 };
 
-struct parser {
+struct file_parser {
 	struct case_list *cases;
 	struct draft common; /* the lines before the first "case" */
 	struct draft current;
@@ -162,7 +184,7 @@ static int finish(struct case_list *cases, const struct draft *draft)
 	return err;
 }
 
-static int begin_case(struct parser *parser, struct line *line)
+static int begin_case(struct file_parser *parser, struct line *line)
 {
 	int err = parser->in_case ? finish(parser->cases, &parser->current) : 0;
 
@@ -189,7 +211,7 @@ static int parse_modes(struct draft *draft, struct line *line)
 	return 0;
 }
 
-static int parse_keyword(struct parser *parser, struct line *line, int keyword)
+static int parse_keyword(struct file_parser *parser, struct line *line, int keyword)
 {
 	struct verify_case *c = line->c;
 	bool *const flags[] = { &c->quiet, &c->in_grid, &c->only_with_all, &c->unsteady };
@@ -242,7 +264,7 @@ static void trim(char *text, bool is_command)
 	*end = '\0';
 }
 
-static int parse_line(struct parser *parser, struct line *line)
+static int parse_line(struct file_parser *parser, struct line *line)
 {
 	int keyword, err;
 
@@ -262,7 +284,7 @@ static int parse_line(struct parser *parser, struct line *line)
 
 int cases_parse(struct case_list *cases, const char *path, char *text)
 {
-	struct parser parser = {
+	struct file_parser parser = {
 		cases,
 		.current.c = { .file = path, .mode = UNKNOWN, .unmapped_ratio = UNKNOWN },
 	};

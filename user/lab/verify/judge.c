@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The verdict on an observation, and whether it says anything about the kernel. */
+/*
+ * The verdict on an observation, and whether it says anything about the kernel. All that a case is
+ * judged by is a condition, whether it comes from the file, a promise or the mode.
+ */
 #include <unistd.h>
 
-#include "lab/verify/result.h"
+#include "lab/verify/case.h"
+#include "sys/host.h"
+#include "util/text.h"
 #include "util/units.h"
 
 /* How often a case must fail before a cause is named. Its control runs between those runs. */
@@ -12,11 +17,6 @@ const char *const verdict_names[NR_VERDICTS] = {
 	"pass", "observed", "xfail", "fail", "skip", "error", "xpass",
 };
 
-const char *lru_name(bool multigen)
-{
-	return multigen ? "multigen" : "classic";
-}
-
 void result_conclude(struct result *result, enum verdict verdict, const char *format, ...)
 {
 	va_list args;
@@ -25,6 +25,198 @@ void result_conclude(struct result *result, enum verdict verdict, const char *fo
 	va_start(args, format);
 	vsnprintf(result->note, sizeof(result->note), format, args);
 	va_end(args);
+}
+
+const char *lru_name(bool multigen)
+{
+	return multigen ? "multigen" : "classic";
+}
+
+static bool is_little(const struct observation *seen, int64_t bytes)
+{
+	return bytes * 4 <= seen->wanted_bytes;
+}
+
+struct node_seen *observation_node(const struct observation *seen, int node)
+{
+	for (size_t i = 0; i < seen->nr_nodes; i++)
+		if (seen->nodes[i].node == node)
+			return &seen->nodes[i];
+	return NULL;
+}
+
+void observation_free(struct observation *seen)
+{
+	json_decref(seen->vmstat);
+	free(seen->nodes);
+	*seen = (struct observation){};
+}
+
+const char *outcome_of(const struct observation *seen)
+{
+	bool fill_kept = is_little(seen, seen->evicted_bytes);
+
+	if (!fill_kept && is_little(seen, seen->wanted_bytes - seen->home_bytes))
+		return "reclaims";
+	if (fill_kept && is_little(seen, seen->home_bytes))
+		return seen->failed_passes ? "futile" : "spills";
+	return "mixed";
+}
+
+static int64_t request_bytes(const struct observation *seen)
+{
+	return seen->wanted_bytes + seen->unwanted_bytes;
+}
+
+/* Add a condition of our own. Its share is of the part of the request that wanted the node. */
+static struct condition *imply(struct conditions *all, const struct observation *seen,
+			       const char *text, const char *forbids)
+{
+	struct condition *added = &all->items[all->count++];
+
+	if (parse_condition(&(struct line){ "verify" }, text, added))
+		abort();
+	added->forbids = forbids;
+	if (added->share && added->figure != FIGURE_KEPT && seen->unwanted_bytes) {
+		added->share *= (double)seen->wanted_bytes / (double)request_bytes(seen);
+		snprintf(added->text, sizeof(added->text), "%.*s %.3g%%",
+			 (int)(strrchr(text, ' ') - text), text, added->share * 100);
+	}
+	return added;
+}
+
+static void imply_by_mode(struct conditions *all, const struct verify_case *c,
+			  const struct observation *seen)
+{
+	if (!c->mode)
+		imply(all, seen, "passes = 0", "node reclaim ran in mode 0");
+	else if (c->request.kind == REQUEST_NOWAIT)
+		imply(all, seen, PHRASE("passes <= %d", STRAY_PASSES),
+		      "a request that must not wait entered node reclaim");
+	if (!case_is_of_node_reclaim(c) || seen->kswapd_bytes)
+		return;
+	/* With bit 2, every kernel swaps whatever little shared memory nobody has mapped. */
+	if (!(c->mode & RECLAIM_UNMAP))
+		imply(all, seen, c->mode & RECLAIM_WRITE ? "swapped <= 25%" : "swapped <= 6.25%",
+		      "reclaim swapped without bit 4");
+	if (!(c->mode & RECLAIM_WRITE))
+		imply(all, seen, "written = 0", "reclaim wrote file pages without bit 2");
+	if (case_fill(c) != FILL_SLAB)
+		imply(all, seen, "evicted <= 150%", "reclaim evicted far more than the request");
+}
+
+void conditions_of(struct conditions *all, const struct verify_case *c,
+		   const struct observation *seen)
+{
+	all->count = 0;
+	imply_by_mode(all, c, seen);
+	for (size_t i = 0; i < c->expected.count; i++) {
+		all->items[all->count] = c->expected.items[i];
+		all->items[all->count++].is_excusable = !c->promise;
+	}
+	for (size_t i = 0; c->promise && c->promise->conditions[i]; i++)
+		imply(all, seen, c->promise->conditions[i], NULL)->is_excusable = true;
+}
+
+/* The figures of the condition's node, or of all nodes. */
+static struct node_seen part_of(const struct condition *condition, const struct observation *seen)
+{
+	int node = condition->node < UNKNOWN ? seen->roles[ROLE_HOME - condition->node] :
+					       condition->node;
+
+	if (condition->node == UNKNOWN)
+		return (struct node_seen){ .placed_bytes = seen->home_bytes + seen->away_bytes,
+					   .fill_bytes = seen->fill_bytes,
+					   .evicted_bytes = seen->evicted_bytes };
+	return *(observation_node(seen, node) ?: &(struct node_seen){});
+}
+
+/* The condition's figure, or UNKNOWN if it was not counted. */
+static int64_t condition_figure(const struct condition *condition, const struct observation *seen)
+{
+	const json_t *counter = json_object_get(seen->vmstat, condition->counter);
+	const struct node_seen part = part_of(condition, seen);
+	const struct traced *traced = &seen->traced;
+	const int64_t figures[] = {
+		[FIGURE_LOCAL] = seen->home_bytes,
+		[FIGURE_REMOTE] = seen->away_bytes,
+		[FIGURE_PLACED] = part.placed_bytes,
+		[FIGURE_FAILED] = seen->failed_bytes,
+		[FIGURE_EVICTED] = part.evicted_bytes,
+		[FIGURE_KEPT] =
+			part.fill_bytes ? MAX(part.fill_bytes - part.evicted_bytes, 0) : UNKNOWN,
+		[FIGURE_SWAPPED] = seen->swapped_bytes,
+		[FIGURE_WRITTEN] = seen->file_written_bytes,
+		[FIGURE_KSWAPD] = seen->kswapd_bytes,
+		[FIGURE_STALLED] = traced->valid ? traced->all_stalled_ns : UNKNOWN,
+		[FIGURE_STALLS] = traced->valid ? traced->all_stalls : UNKNOWN,
+		/* Before 6.12, only the trace sees the passes that succeed. */
+		[FIGURE_PASSES] = MAX(seen->failed_passes + MAX(seen->good_passes, 0),
+				      traced->valid ? traced->passes : 0),
+		[FIGURE_FAILED_PASSES] = seen->failed_passes,
+		[FIGURE_HUGE_PAGES] = seen->huge_pages,
+		[FIGURE_VMSTAT] = counter ? json_integer_value(counter) : UNKNOWN,
+	};
+
+	return figures[condition->figure];
+}
+
+/* The rest of a request that was cut short would have gone on spilling. */
+static bool is_of_placed(const struct condition *condition, const struct observation *seen)
+{
+	return seen->cut_short &&
+	       (condition->figure == FIGURE_REMOTE || condition->figure == FIGURE_PLACED);
+}
+
+/* What the condition's share is a share of. */
+static int64_t whole_of(const struct condition *condition, const struct observation *seen)
+{
+	if (is_of_placed(condition, seen))
+		return seen->home_bytes + seen->away_bytes;
+	return condition->figure == FIGURE_KEPT ? part_of(condition, seen).fill_bytes :
+						  request_bytes(seen);
+}
+
+static int64_t condition_limit(const struct condition *condition, const struct observation *seen)
+{
+	return condition->value +
+	       (int64_t)(condition->share * (double)whole_of(condition, seen) + 0.5);
+}
+
+bool condition_holds(const struct condition *condition, const struct observation *seen)
+{
+	int64_t figure = condition_figure(condition, seen);
+
+	return figure >= 0 &&
+	       condition->holds &
+		       IF_LESS << (COMPARE(figure, condition_limit(condition, seen)) + 1);
+}
+
+bool condition_is_near(const struct condition *condition, const struct observation *seen,
+		       const struct observation *earlier)
+{
+	int64_t now = condition_figure(condition, seen),
+		then = condition_figure(condition, earlier);
+
+	if (condition->figure >= FIGURE_STALLED)
+		return MAX(now, then) / 2 <= MIN(now, then) + STRAY_PASSES;
+	return MAX(now, then) - MIN(now, then) <= request_bytes(seen) / 4;
+}
+
+/* "local >= 95%, but it was 71 MiB (74% of the request)", on the heap. */
+static char *condition_against(const struct condition *condition, const struct observation *seen)
+{
+	int64_t figure = condition_figure(condition, seen), whole = whole_of(condition, seen);
+
+	if (condition->figure >= FIGURE_STALLED)
+		return xasprintf("%s, but it was %s", condition->text,
+				 condition->figure == FIGURE_STALLED ? DURATION(figure) :
+								       FIGURE(figure));
+	return xasprintf("%s, but it was %s (%s%% of the %s)", condition->text, BYTES(figure),
+			 FIGURE(figure * 100 / MAX(whole, 1)),
+			 condition->figure == FIGURE_KEPT ? "fill" :
+			 is_of_placed(condition, seen)	  ? "part that was placed" :
+							    "request");
 }
 
 /*

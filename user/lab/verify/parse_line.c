@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The single lines of an experiment file: its steps, its settings and its departures. */
+/* The single lines of an experiment file: its steps, settings, departures and conditions. */
 #include <ctype.h>
 
-#include "lab/verify/bench.h"
 #include "lab/verify/case.h"
+#include "lab/verify/experiment.h"
 #include "sys/host.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -43,7 +43,8 @@ int line_choose(const struct line *line, const char *what, const char *word,
 		      line_refuse(line, "%s needs a %s: write %s", line->keyword, what, listed);
 }
 
-int line_check_room(const struct line *line, size_t count)
+/* Refuse a line that would add to a list of @count items, if that is full. */
+static int line_check_room(const struct line *line, size_t count)
 {
 	return count < MOST_IN_CASE ?
 		       0 :
@@ -75,7 +76,8 @@ static int take_size(const struct line *line, const char *text, int64_t *bytes)
 	return 0;
 }
 
-int line_node(const struct line *line, const char *text, int *node)
+/* Read a node's number or role. */
+static int line_node(const struct line *line, const char *text, int *node)
 {
 	static const char *const roles[] = { "home", "other", "near", "far", NULL };
 	int64_t number;
@@ -304,4 +306,162 @@ int parse_departure(struct line *line)
 	line->rest += strlen(line->rest);
 	return *departure->text ? 0 :
 				  line_refuse(line, "departure needs a name and an explanation");
+}
+
+#define SIGNS "<>=!"
+
+static const char *const figure_names[] = {
+	"local",	 "remote",     "placed", "failed",  "evicted", "kept",
+	"swapped",	 "written",    "kswapd", "stalled", "stalls",  "passes",
+	"failed-passes", "huge-pages", "vmstat", NULL,
+};
+
+static int take_counter(const struct line *line, const char *name, struct condition *condition)
+{
+	snprintf(condition->counter, sizeof(condition->counter), "%s", name ?: "");
+	for (char *at = condition->counter; *at; at++)
+		*at = (char)tolower(*at);
+	if (!*condition->counter)
+		return line_refuse(line, "name a counter of /proc/vmstat, as in vmstat.numa_miss");
+	if (!vmstat_is_counter(condition->counter))
+		return line_refuse(
+			line,
+			"%s is a level that can fall, and only a counter's growth is compared",
+			condition->counter);
+	return 0;
+}
+
+static int take_figure(const struct line *line, char *name, struct condition *condition)
+{
+	int figure = line_choose(line, "figure", strsep(&name, "."), figure_names);
+
+	if (figure < 0)
+		return figure;
+	condition->figure = figure;
+	condition->node = UNKNOWN;
+	if (figure == FIGURE_VMSTAT)
+		return take_counter(line, name, condition);
+	if (name && figure != FIGURE_PLACED && figure != FIGURE_EVICTED && figure != FIGURE_KEPT)
+		return line_refuse(line, "only placed, evicted and kept are known by node");
+	return name ? line_node(line, name, &condition->node) : 0;
+}
+
+static int take_sign(const struct line *line, const char *sign, struct condition *condition)
+{
+	/* The index, plus one, is the sum of the IF_* for which the sign holds. */
+	static const char *const signs[] = { "<", "=", "<=", ">", "!=", ">=", NULL };
+	const char *given = !strcmp(sign, "==") ? "=" : *sign ? sign : NULL;
+	int index = line_choose(line, "comparison", given, signs);
+
+	condition->holds = index + 1;
+	return index < 0 ? index : 0;
+}
+
+/*
+ * A number without a unit is a fraction up to 1.0, a percentage up to 100, and bytes beyond that.
+ * Only a plain 1 is a byte too, as in "evicted >= 1".
+ */
+static int take_value(const struct line *line, const char *text, struct condition *condition)
+{
+	size_t digits = strspn(text, "0123456789.");
+	const char *unit = text + digits + strspn(text + digits, " \t");
+	char *end;
+	double number = strtod(text, &end);
+	bool is_number = digits && end == text + digits, is_bare = is_number && !*unit;
+
+	if (condition->figure > FIGURE_STALLED)
+		return parse_integer(text, 0, INT64_MAX, &condition->value) ?
+			       line_refuse(line, "'%.60s' is no count: write a whole number",
+					   text) :
+			       0;
+	if (is_bare && !number)
+		return 0;
+	if (condition->figure == FIGURE_STALLED)
+		return *unit && !parse_duration(text, &condition->value) ?
+			       0 :
+			       line_refuse(line, "'%.60s' is no time: write 0, or one such as 5ms",
+					   text);
+	if (is_number && !strcmp(unit, "%") && number <= 10000)
+		condition->share = number / 100;
+	else if (is_bare && number <= 100 && (number != 1 || strchr(text, '.')))
+		condition->share = number <= 1 ? number : number / 100;
+	else if ((!is_number && !*unit) || parse_size(text, &condition->value))
+		return line_refuse(line,
+				   "'%.60s' is no amount: write 0, a size such as 4M, or a share "
+				   "such as 95%% or 0.95",
+				   text);
+	/* Wherever the condition is quoted, it then says how it was read. */
+	if (is_bare && number >= 1 && condition->share != number)
+		strncat(condition->text, condition->share ? "%" : "B",
+			sizeof(condition->text) - strlen(condition->text) - 1);
+	return 0;
+}
+
+int parse_condition(const struct line *line, const char *text, struct condition *condition)
+{
+	char *name = strndupa(text, strcspn(text, SIGNS " \t"));
+	const char *sign = text + strlen(name), *value;
+
+	*condition = (struct condition){ line->number };
+	snprintf(condition->text, sizeof(condition->text), "%s", text);
+	sign += strspn(sign, " \t");
+	value = sign + strspn(sign, SIGNS);
+	sign = strndupa(sign, value - sign);
+	value += strspn(value, " \t");
+	return take_figure(line, name, condition)	?:
+		       take_sign(line, sign, condition) ?:
+							  take_value(line, value, condition);
+}
+
+static int take_condition(struct line *line, struct conditions *conditions)
+{
+	const char *text = line->rest;
+
+	line->rest += strlen(text);
+	return line_check_room(line, conditions->count) ?:
+		       parse_condition(line, text, &conditions->items[conditions->count++]);
+}
+
+/*
+ * A kernel that reclaims keeps nearly all of a request, and one that does not keeps next to none.
+ * The lines are drawn at a quarter and at three quarters, so that the per-CPU lists and the odd
+ * wake-up of kswapd cannot move a verdict.
+ */
+static const struct promise promises[] = {
+	{ "spill", "the fill stays and new pages spill", { "evicted <= 25%", "local <= 25%" } },
+	{ "no-pass", "no reclaim pass starts", { "passes = 0", "evicted <= 25%" } },
+	{ "reclaim",
+	  "the fill is reclaimed and new pages stay",
+	  { "local >= 75%", "evicted > 25%" },
+	  .needs_fill = true },
+	{ "confined", "every new page stays on the node", { "remote = 0" }, .any_reclaim = true },
+	{ "write", "reclaim writes the fill out", { "written > 25%" }, .needs_fill = true },
+	{ "shrink", "the slab shrinks", { "kept <= 75%" }, .needs_fill = true },
+	{ "off-at-boot", "the kernel boots in mode 0", .at_boot = true },
+};
+
+int parse_expectation(struct line *line)
+{
+	const char *names[ARRAY_SIZE(promises) + 2] = { "nothing" };
+	bool is_condition = strpbrk(line->rest, SIGNS " \t.");
+	int index;
+
+	for (const char *const *figure = figure_names; *figure; figure++)
+		is_condition |= !strcasecmp(line->rest, *figure);
+	if (is_condition)
+		return take_condition(line, &line->c->expected);
+	for (size_t i = 0; i < ARRAY_SIZE(promises); i++)
+		names[i + 1] = promises[i].name;
+	index = line_choose(line, "promise", line_word(line), names);
+	if (index >= 0 && line->c->promise)
+		return line_refuse(line, "the case has a promise already");
+	line->c->promise = index > 0 ? &promises[index - 1] : NULL;
+	return MIN(index, 0);
+}
+
+int parse_signature(struct line *line)
+{
+	if (!line->c->nr_departures)
+		return line_refuse(line, "a signature belongs after a departure line");
+	return take_condition(line, &line->c->departures[line->c->nr_departures - 1].signature);
 }

@@ -1,9 +1,165 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The lines that hold figures: intervals, the events between them, and the summary. */
+/*
+ * Each type of line of a recording, read into the model. The header names the features, series and
+ * tables that were captured, so whatever numatrace gains later is known to be absent from it.
+ */
 #include <limits.h>
 
 #include "record/reader.h"
 #include "util/text.h"
+#include "util/units.h"
+
+/* Whether @list holds @name, which is followed by a dot and @member if there is one. */
+static bool holds(const struct parsed *list, const char *name, const char *member)
+{
+	char *wanted = member ? xasprintf("%s.%s", name, member) : xstrdup(name);
+	bool found = false;
+
+	parsed_for_each(entry, list)
+		found = found || !strcmp(parsed_text(entry) ?: "", wanted);
+	free(wanted);
+	return found;
+}
+
+/* Set the header's tables, features and series from its "captured". */
+static void captured_apply(struct header *header, const struct parsed *captured)
+{
+	const struct parsed *features = parsed_get(captured, "features");
+	const struct parsed *series = parsed_get(captured, "series");
+
+	for (int feature = 0; feature < NR_FEATURES; feature++)
+		header->lacks[feature] |= !holds(features, feature_infos[feature].name, NULL);
+	for (int table = 0; table < NR_TABLES; table++)
+		header->has_table[table] =
+			holds(parsed_get(captured, "tables"), table_formats[table].name, NULL);
+	for (int which = 0; which < NR_SERIES; which++) {
+		const struct series_format *format = &series_formats[which];
+		const char *const *members = format->dimensions->names;
+
+		if (format->shape == SHAPE_LIST && series_is_listed(format))
+			header->absent[which] =
+				holds(series, format->name, NULL) ? 0 : WHOLE_SERIES;
+		for (int i = 0; format->shape != SHAPE_LIST && members[i]; i++)
+			header->absent[which] |= !holds(series, format->name, members[i]) << i;
+	}
+}
+
+/*
+ * Recordings of the first release take today's shape here. Their header does not say what was
+ * captured, and only their summary has rows, residency and losses.
+ */
+
+/* This is the list that it would have written, and it never changes. */
+static const char first_captured[] =
+	"{\"features\": [\"tasks\", \"free_memory\", \"allocations\", \"wanted_node\", "
+	"\"interrupts\", \"bulk_allocator\", \"page_cache\", \"shared_memory\", \"node_reclaim\","
+	" \"proactive_reclaim\", \"skip_causes\", \"direct_reclaim\", \"memcg_reclaim\", "
+	"\"compaction\", \"numa_scan\", \"swap_in\", \"kswapd\", \"evictions\", \"swap_owner\", "
+	"\"oom\", \"migration_calls\", \"migrations\", \"migration_owner\", \"huge_migration\", "
+	"\"hint_faults\", \"scheduler\", \"cpu_time\", \"residency\"], \"series\": "
+	"[\"allocations\", \"allocations_after_reclaim\", \"spills\", \"contents\", "
+	"\"stall_histogram\", \"pressure\", \"reclaimed\", \"reclaim_skips\", \"swapped_out\", "
+	"\"migrations\", \"migrations_back\", \"migration_calls\", \"migration_failures\", "
+	"\"task_moves\", \"cpu_time\", \"resident\", \"kswapd\", \"outcomes.local\", "
+	"\"outcomes.remote\", \"outcomes.reclaimed_local\", \"outcomes.reclaimed_remote\", "
+	"\"remote_reasons.unknown\", \"remote_reasons.policy\", \"remote_reasons.cpuset\", "
+	"\"remote_reasons.memoryless_node\", \"remote_reasons.wanted_node_short\", "
+	"\"remote_reasons.other\", \"stalls.node_reclaim\", \"stalls.direct_reclaim\", "
+	"\"stalls.memcg_reclaim\", \"stalls.compaction\", \"stalls.numa_scan\", "
+	"\"stalls.swap_in\", \"hint_faults.local\", \"hint_faults.remote\", \"scheduler.move\", "
+	"\"scheduler.swap\", \"scheduler.stick\"], \"tables\": [\"processes\", \"kswapd_wakers\"]}";
+
+static void first_release_header(struct header *header)
+{
+	struct parser parser = {};
+
+	captured_apply(header, parse_json(&parser, strdupa(first_captured)));
+	free(parser.values);
+	header->has_table[TABLE_OF_GROUPING(header->by)] = true;
+	header_add_unavailable(header, feature_infos[FEATURE_SERVICES].name, NOT_RECORDED);
+}
+
+void first_release_interval(struct interval *interval)
+{
+	struct row *all = rows_get(&interval->tables[TABLE_PROCESSES], ROW_OTHER);
+
+	row_rename(all, "(all targets)");
+	scope_merge(&all->scope, &interval->totals);
+}
+
+void first_release_without_summary(struct recording *recording)
+{
+	recording->lacks_rows = true;
+	header_add_unavailable(&recording->header, feature_infos[FEATURE_RESIDENCY].name,
+			       NOT_RECORDED);
+	recording_remark(recording, REMARK_PARTLY_MEASURED, recording->start_ns,
+			 recording->window.sum.time_ns,
+			 "Processes, files and the count of lost events are written at the end, "
+			 "so they are unknown.");
+}
+
+static void read_unavailable(struct reader *reader, struct header *header,
+			     const struct parsed *line)
+{
+	entries_for_each(entry, reader, line, "unavailable", MAX_NOTES) {
+		char *feature = read_text(reader, entry, "feature");
+		char *reason = read_text(reader, entry, "reason");
+
+		header_add_unavailable(header, feature, reason);
+		free(feature);
+		free(reason);
+	}
+}
+
+static void read_nodes(struct reader *reader, struct host *host, const struct parsed *line)
+{
+	const struct parsed *listed = NULL;
+
+	entries_for_each(entry, reader, line, "nodes", MAX_NODES) {
+		struct node *node = APPEND(host->nodes, host->nr_nodes);
+
+		read_fields(reader, entry, host_node_fields, node);
+		node->hits = node->misses = node->foreign = node->local = node->other = UNKNOWN;
+		entries_for_each(cpu, reader, entry, "cpus", IDSET_SIZE)
+			idset_add(&node->cpus,
+				  (int)read_value(reader, cpu, "cpus", IDSET_SIZE - 1));
+		if (host->nr_nodes > 1 && node->id <= node[-1].id)
+			reader_refuse(reader, "\"nodes\" should be in rising order, each once");
+	}
+	for (size_t from = 0; from < host->nr_nodes; from++) {
+		listed = parsed_next(parsed_get(line, "nodes"), listed);
+		host->nodes[from].distances = xcalloc(host->nr_nodes, sizeof(int));
+		for (size_t to = 0; to < host->nr_nodes; to++)
+			host->nodes[from].distances[to] =
+				(int)read_optional(reader, parsed_get(listed, "distances"),
+						   FIGURE(host->nodes[to].id), SHRT_MAX);
+	}
+}
+
+void read_header(struct reader *reader, struct header *header, const struct parsed *line)
+{
+	const struct parsed *settings = read_object(reader, line, "settings", SIZE_MAX);
+	struct host *host = &header->host;
+
+	read_fields(reader, line, header_fields, header);
+	header->is_segment = parsed_is(parsed_get(line, "segment"), JSON_TRUE);
+	if (header->started_unix_ns < 0 && header->started_unix_s >= 0 &&
+	    header->started_unix_s < (1LL << 62) / NS_PER_S)
+		header->started_unix_ns = header->started_unix_s * NS_PER_S;
+	if (!host->page_bytes)
+		reader_refuse(reader, "\"page_bytes\" should not be 0");
+	read_nodes(reader, host, line);
+	for (int i = 0; i < NR_SETTINGS; i++)
+		read_setting(reader, parsed_get(settings, setting_sources[i].name),
+			     setting_sources[i].name, host->settings.values[i]);
+	read_unavailable(reader, header, line);
+	if (has_field(line, "captured"))
+		captured_apply(header, read_object(reader, line, "captured", SIZE_MAX));
+	else
+		first_release_header(header);
+}
+
+/* The lines that hold figures: intervals, the events between them, and the summary. */
 
 static void check_scope_size(struct reader *reader, const struct scope *scope)
 {
@@ -69,7 +225,7 @@ static void read_map(struct reader *reader, const struct header *header,
 	}
 }
 
-/* read_interval.c: add every series of @home that @object holds to @scope. */
+/* Add every series of @home that @object holds to @scope. */
 static void read_series(struct reader *reader, const struct header *header,
 			const struct parsed *object, enum series_home home, struct scope *scope)
 {
