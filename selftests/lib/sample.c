@@ -231,7 +231,7 @@ static void record_findings(struct findings *findings, FILE *out)
 	struct finding *finding = findings_add(findings, "spilled", SEVERITY_INFO,
 					       xstrdup(HOSTILE_NAME), xstrdup(HOSTILE_NAME));
 
-	finding_add_pid(finding, 7);
+	pids_add(&finding->pids, 7);
 	finding_add_command(finding, "migratepages 7 1 0");
 	pids_add(&finding->caused_by, 9);
 	finding->is_timed = true;

@@ -211,7 +211,6 @@ double remote_share_of(const struct machine *machine, const struct service *serv
 
 struct plan machine_plan(struct machine *machine)
 {
-	struct applicant applicants[MOST_SERVICES];
 	struct plan plan = { &machine->host };
 	struct header header = { machine->host };
 	struct window window = { &header,
@@ -222,12 +221,13 @@ struct plan machine_plan(struct machine *machine)
 		const struct service *service = &machine->services[i];
 
 		remote_share_of(machine, service);
-		applicants[i] =
-			(struct applicant){ service,
-					    threads_load(service->threads, service->nr_threads),
-					    true, judge_slow_memory(&window, service) };
+		*APPEND(plan.occupants, plan.count) = (struct occupant){
+			service,
+			(double)threads_load(service->threads, service->nr_threads) / FULL_LOAD,
+			true, judge_slow_memory(&window, service)
+		};
 	}
-	plan_make(&plan, &window, applicants, machine->count);
+	plan_make(&plan, &window);
 	return plan;
 }
 

@@ -129,14 +129,14 @@ static const char *joined(const struct commands *commands)
 static const char *lasting(void)
 {
 	struct plan plan = { &story.header.host };
-	size_t count, nr_forms;
-	struct applicant *applicants = applicants_of(&story.whole, &count);
+	size_t nr_forms;
 	char *text = xstrdup("");
 
-	for (size_t i = 0; i < count; i++)
-		applicants[i].may_move = true;
-	plan_make(&plan, &story.whole, applicants, count);
-	plan_weigh_restarts(&plan, &story.whole, applicants);
+	plan_add_services(&plan, &story.whole);
+	occupants_for_each(occupant, &plan)
+		occupant->may_move = true;
+	plan_make(&plan, &story.whole);
+	plan_weigh_restarts(&plan, &story.whole);
 	occupants_for_each(occupant, &plan) {
 		struct lasting *forms = lasting_forms(&plan, occupant, &nr_forms);
 

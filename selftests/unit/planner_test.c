@@ -328,16 +328,11 @@ TEST(a_crowd_that_cannot_part_is_not_called_well_placed)
 
 static void weigh_restarts(void)
 {
-	struct applicant applicants[MOST_SERVICES];
 	struct header header = { machine.host };
 	struct window window = { &header,
 				 { .nodes = machine.now, .nr_nodes = machine.host.nr_nodes } };
 
-	for (size_t i = 0; i < plan.count; i++)
-		applicants[i] =
-			(struct applicant){ plan.occupants[i].service,
-					    (int64_t)(plan.occupants[i].load * FULL_LOAD), true };
-	plan_weigh_restarts(&plan, &window, applicants);
+	plan_weigh_restarts(&plan, &window);
 }
 
 static const char *after_restart(int index)

@@ -172,7 +172,7 @@ void add_victims(const struct account *account, struct finding *finding)
 		add_victim(account, program, &finding->text);
 		array_for_each(member, program->members, program->nr_members)
 			if (member->pid && weight >= 1 && member->weight[SEVERITY_WARNING] >= 1)
-				finding_add_pid(finding, member->pid);
+				pids_add(&finding->pids, member->pid);
 	}
 	if (count > named)
 		text_append(&finding->text, " %s lost less.",

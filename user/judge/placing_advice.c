@@ -14,14 +14,11 @@ static bool may_move(const struct window *window, const struct row *row)
 
 static void make_plan(struct plan *plan, const struct window *window)
 {
-	size_t count;
-	struct applicant *applicants AUTO_FREE = applicants_of(window, &count);
-
-	for (size_t i = 0; i < count; i++)
-		applicants[i].may_move =
-			applicants[i].slow.to_lift || may_move(window, applicants[i].row);
 	*plan = (struct plan){ &window->header->host, .in_any_order = true };
-	plan_make(plan, window, applicants, count);
+	plan_add_services(plan, window);
+	occupants_for_each(occupant, plan)
+		occupant->may_move = occupant->slow.to_lift || may_move(window, occupant->row);
+	plan_make(plan, window);
 }
 
 static int64_t evicted_by(const struct plan *plan, const struct occupant *occupant)

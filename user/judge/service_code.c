@@ -81,17 +81,18 @@ static bool runs_file(const struct service *service, const char *file)
 /* Of the services that run one file, only the busiest gets to say where it is cached. */
 static const struct service *busiest_user(const struct window *machine, const char *file)
 {
-	size_t count;
-	struct applicant *all AUTO_FREE = applicants_of(machine, &count), *busiest = NULL;
+	struct plan plan CLEANUP(plan_free) = { &machine->header->host };
+	const struct occupant *busiest = NULL;
 
-	for (size_t i = 0; i < count; i++) {
-		struct idset nodes = bound_nodes(&machine->header->host, all[i].service);
+	plan_add_services(&plan, machine);
+	occupants_for_each(each, &plan) {
+		struct idset nodes = bound_nodes(plan.host, each->row->service);
 
-		if (runs_file(all[i].service, file) && !idset_is_empty(&nodes) &&
-		    (!busiest || all[i].load > busiest->load))
-			busiest = &all[i];
+		if (runs_file(each->service, file) && !idset_is_empty(&nodes) &&
+		    (!busiest || each->load > busiest->load))
+			busiest = each;
 	}
-	return busiest ? busiest->service : NULL;
+	return busiest ? busiest->row->service : NULL;
 }
 
 void advise_on_code(const struct window *machine, const struct service *service, const char *path,

@@ -153,7 +153,7 @@ static void describe_devices(const struct subject *subject, struct finding *find
 
 		if (!is_far(&nearness))
 			continue;
-		finding_add_pid(finding, user->pid);
+		pids_add(&finding->pids, user->pid);
 		if (count++ < NAMED_USERS)
 			describe_user(subject, user, &nearness, &finding->text);
 		if (is_costly(&nearness) && idset_has(&roomy, nearness.node))

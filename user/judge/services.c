@@ -16,7 +16,7 @@ static void apply(const struct rule *rule, const struct window *window, const st
 	if (rule->harm(&subject) < 1)
 		return;
 	finding = findings_add(findings, rule->id, rule->severity, NULL, NULL);
-	finding_add_pid(finding, row->pid);
+	pids_add(&finding->pids, row->pid);
 	rule->describe(&subject, finding);
 	if (rule->advise)
 		rule->advise(&subject, finding);

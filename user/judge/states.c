@@ -92,7 +92,7 @@ static void keep_sample(struct state *state, const struct subject *subject)
 	finding_free(&state->latest);
 	state->latest = (struct finding){ xstrdup(state->rule->id), state->rule->severity };
 	if (subject->row->pid)
-		finding_add_pid(&state->latest, subject->row->pid);
+		pids_add(&state->latest.pids, subject->row->pid);
 	state->rule->describe(subject, &state->latest);
 }
 

@@ -364,8 +364,7 @@ static enum placing choose_guest_placing(const struct assessment *assessment)
 	const struct service *vm = assessment->service;
 	enum placing worst = PLACED_WELL;
 
-	guest_nodes_for_each(node, vm)
-	{
+	guest_nodes_for_each(node, vm) {
 		struct service *view CLEANUP(guest_view_free) = guest_view(vm, node);
 		struct assessment part CLEANUP(assessment_free) = measure(assessment->window, view);
 
@@ -444,5 +443,5 @@ void assessment_free(struct assessment *assessment)
 void name_service(struct finding *finding, const struct service *service)
 {
 	for (size_t i = 0; i < service->nr_pids; i++)
-		finding_add_pid(finding, service->pids[i]);
+		pids_add(&finding->pids, service->pids[i]);
 }

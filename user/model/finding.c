@@ -55,11 +55,6 @@ struct finding *findings_add(struct findings *findings, const char *id, enum sev
 	return finding;
 }
 
-void finding_add_pid(struct finding *finding, int pid)
-{
-	pids_add(&finding->pids, pid);
-}
-
 void finding_add_command(struct finding *finding, const char *command)
 {
 	text_append(&finding->advice, "%s%s", finding->commands.count ? "; " : " ", command);
@@ -152,11 +147,6 @@ json_t *pids_to_json(const struct pids *pids)
 	for (size_t i = 0; i < pids->count; i++)
 		json_array_append_new(array, json_integer(pids->items[i]));
 	return array;
-}
-
-json_t *commands_to_json(const struct commands *commands)
-{
-	return json_texts(commands->items, commands->count);
 }
 
 json_t *findings_to_json(const struct findings *findings)

@@ -78,13 +78,11 @@ bool pids_have(const struct pids *pids, int pid);
 json_t *pids_to_json(const struct pids *pids);
 
 void commands_add(struct commands *commands, const char *format, ...) PRINTF_LIKE(2);
-json_t *commands_to_json(const struct commands *commands);
 void commands_free(struct commands *commands);
 
 /* Takes over @text and @advice, which are on the heap. */
 struct finding *findings_add(struct findings *findings, const char *id, enum severity severity,
 			     char *text, char *advice);
-void finding_add_pid(struct finding *finding, int pid);
 /* Add a command, to the list and to the end of the advice, which must have been set. */
 void finding_add_command(struct finding *finding, const char *command);
 /* How much of the advice comes before its commands. */

@@ -203,7 +203,7 @@ static void add_choices(struct shape *shape)
 }
 
 /* Why it gets no choice but to stay, or HOLD_NONE. */
-static enum hold hold_at_once(const struct shape *shape, bool may_move)
+static enum hold hold_at_once(const struct shape *shape)
 {
 	const struct occupant *occupant = shape->occupant;
 	const struct service *service = occupant->service;
@@ -220,7 +220,7 @@ static enum hold hold_at_once(const struct shape *shape, bool may_move)
 	if (occupant->roams && occupant->load * FULL_LOAD < IDLE_LOAD && !occupant->spread &&
 	    !is_faulty && !occupant->lifted)
 		return HOLD_IDLE;
-	if (!may_move)
+	if (!occupant->may_move)
 		return occupant->is_misplaced ? HOLD_NOT_ASKED : HOLD_WELL_PLACED;
 	if (shape->plan->nr_movers >= MAX_MOVERS)
 		return occupant->is_misplaced ? HOLD_TOO_MANY : HOLD_WELL_PLACED;
@@ -266,7 +266,7 @@ static enum hold hold_at_last(const struct shape *shape)
 	return HOLD_NO_ROOM;
 }
 
-void occupant_find_choices(struct occupant *occupant, const struct plan *plan, bool may_move)
+void occupant_find_choices(struct occupant *occupant, const struct plan *plan)
 {
 	struct shape shape = { occupant, plan, .weight = MAX(occupant->load, LEAST_WEIGHT) };
 
@@ -283,7 +283,7 @@ void occupant_find_choices(struct occupant *occupant, const struct plan *plan, b
 	for (size_t site = 0; site < plan->nr_sites; site++)
 		if (occupant->choices->cpu_shares[site] > 0.5)
 			occupant->reach |= SITE_BIT(site);
-	occupant->hold = hold_at_once(&shape, may_move);
+	occupant->hold = hold_at_once(&shape);
 	if (occupant->hold)
 		return;
 	add_choices(&shape);

@@ -14,45 +14,40 @@
 
 static int largest_first(const void *a, const void *b)
 {
-	const struct applicant *first = a, *second = b;
+	const struct occupant *first = a, *second = b;
+	const struct service *one = first->row->service, *other = second->row->service;
 
-	return COMPARE(service_bytes(second->service), service_bytes(first->service)) ?:
-		       COMPARE(first->service->pid, second->service->pid)	      ?:
+	return COMPARE(service_bytes(other), service_bytes(one)) ?:
+		       COMPARE(one->pid, other->pid)		 ?:
 		       COMPARE(first->guest, second->guest);
 }
 
-struct applicant *applicants_of(const struct window *window, size_t *count)
+static void add_occupant(struct plan *plan, const struct window *window, const struct row *row,
+			 const struct guest_node *guest)
 {
-	struct applicant *applicants = NULL;
+	const struct service *service = guest ? guest_view(row->service, guest) : row->service;
+	struct occupant *occupant = APPEND(plan->occupants, plan->count);
 
-	*count = 0;
+	occupant->service = service;
+	occupant->load = (double)threads_load(service->threads, service->nr_threads) / FULL_LOAD;
+	occupant->row = row;
+	occupant->vm = guest ? row->service : NULL;
+	occupant->guest = guest;
+	if (!is_guest_part(occupant))
+		occupant->slow = judge_slow_memory(window, service);
+}
+
+void plan_add_services(struct plan *plan, const struct window *window)
+{
 	rows_for_each(row, &window->sum.tables[TABLE_SERVICES]) {
-		const struct service *service = row->service;
-
 		if (!has_current_sample(window, row))
 			continue;
-		guest_nodes_for_each(node, service)
-		{
-			struct service *view CLEANUP(guest_view_free) = guest_view(service, node);
-			struct applicant *applicant = APPEND(applicants, *count);
-
-			*applicant =
-				(struct applicant){ service,
-						    threads_load(node->threads, node->nr_threads),
-						    .row = row, node };
-			if (service->nr_guest_nodes == 1)
-				applicant->slow = judge_slow_memory(window, view);
-		}
-		if (!service->nr_guest_nodes)
-			*APPEND(applicants, *count) = (struct applicant){
-				service,
-				threads_load(service->threads, service->nr_threads),
-				.slow = judge_slow_memory(window, service),
-				row,
-			};
+		guest_nodes_for_each(node, row->service)
+			add_occupant(plan, window, row, node);
+		if (!row->service->nr_guest_nodes)
+			add_occupant(plan, window, row, NULL);
 	}
-	sort(applicants, *count, sizeof(*applicants), largest_first);
-	return applicants;
+	sort(plan->occupants, plan->count, sizeof(*plan->occupants), largest_first);
 }
 
 static int64_t mapped_cache(const struct plan *plan, int node)
@@ -163,7 +158,7 @@ static bool is_large(const struct plan *plan, const struct service *service)
 	return bytes >= RESIDENT_BYTES && (double)bytes >= MUCH.share * (double)smallest_node;
 }
 
-static void add_choices(struct plan *plan, const struct applicant *applicants)
+static void add_choices(struct plan *plan)
 {
 	occupants_for_each(occupant, plan) {
 		plan->largest_service_bytes = MAX(plan->largest_service_bytes,
@@ -172,15 +167,12 @@ static void add_choices(struct plan *plan, const struct applicant *applicants)
 		occupant->has_picked_cpus =
 			host_cpus_are_picked(plan->host, &occupant->service->allowed_cpus);
 	}
-	for (size_t i = 0; i < plan->count; i++) {
-		struct occupant *occupant = &plan->occupants[i];
-
+	occupants_for_each(occupant, plan) {
 		occupant->is_large = is_large(plan, occupant->service);
 		occupant->is_busy = occupant->load >= plan->busy_load;
 		occupant->has_own_cpus = occupant->is_busy && occupant_has_own_cpus(plan, occupant);
-		occupant->lifted = applicants[i].slow.to_lift;
-		occupant->is_stranded = is_stranded(&applicants[i].slow);
-		occupant_find_choices(occupant, plan, applicants[i].may_move);
+		occupant->lifted = occupant->slow.to_lift;
+		occupant_find_choices(occupant, plan);
 		plan->nr_movers += occupant->nr_choices > 1;
 	}
 }
@@ -217,22 +209,19 @@ static void pin_the_lucky(struct plan *plan)
 	}
 }
 
-int plan_make(struct plan *plan, const struct window *window, const struct applicant *applicants,
-	      size_t count)
+int plan_make(struct plan *plan, const struct window *window)
 {
+	const struct host *host = plan->host;
 	uint64_t crowded;
 
-	if (plan->host->nr_nodes > MAX_SITES)
+	if (host->nr_nodes > MAX_SITES) {
+		plan_free(plan);
+		plan->host = host;
 		return -E2BIG;
-	for (const struct applicant *each = applicants; each < applicants + count; each++)
-		*APPEND(plan->occupants, plan->count) =
-			(struct occupant){ each->guest ? guest_view(each->service, each->guest) :
-							 each->service,
-					   (double)each->load / FULL_LOAD,
-					   each->guest ? each->service : NULL, each->guest };
+	}
 	plan->steps_left = SEARCH_STEPS;
 	add_sites(plan, window);
-	add_choices(plan, applicants);
+	add_choices(plan);
 	do {
 		plan_search(plan);
 		pin_the_lucky(plan);
@@ -244,7 +233,7 @@ int plan_make(struct plan *plan, const struct window *window, const struct appli
 		else if (occupant->hold == HOLD_WELL_PLACED && occupant->is_busy &&
 			 !occupant->has_own_cpus && crowded & SITE_BIT(occupant->home))
 			occupant->hold = HOLD_SHARING;
-		else if (occupant->hold < HOLD_NOT_ASKED && occupant->is_stranded)
+		else if (occupant->hold < HOLD_NOT_ASKED && is_stranded(&occupant->slow))
 			occupant->hold = HOLD_SLOW;
 		plan->nr_moves += occupant->chosen > 0;
 	}
@@ -421,25 +410,29 @@ static void notice_outgrowth(const struct plan *plan, const struct window *windo
 			idset_add_all(&occupant->restart_cpus, &plan->sites[site].cpus);
 }
 
-void plan_weigh_restarts(struct plan *plan, const struct window *window,
-			 const struct applicant *applicants)
+void plan_weigh_restarts(struct plan *plan, const struct window *window)
 {
-	struct applicant *unbound AUTO_FREE = xcalloc(plan->count + 1, sizeof(*unbound));
-	struct service *views AUTO_FREE = xcalloc(plan->count + 1, sizeof(*views));
+	struct service *views AUTO_FREE = xcalloc(plan->count, sizeof(*views));
 	struct plan freer CLEANUP(plan_free) = { plan->host };
 	size_t nr_views = 0;
 
-	for (size_t i = 0; i < plan->count; i++) {
-		notice_outgrowth(plan, window, &plan->occupants[i]);
-		unbound[i] = applicants[i];
-		unbound[i].may_move &= is_held(&plan->occupants[i]) || plan->occupants[i].chosen;
-		if (is_held(&plan->occupants[i])) {
-			views[nr_views] = unbound_view(plan->occupants[i].service);
-			unbound[i].guest = NULL;
-			unbound[i].service = &views[nr_views++];
+	occupants_for_each(occupant, plan) {
+		struct occupant *twin = APPEND(freer.occupants, freer.count);
+
+		notice_outgrowth(plan, window, occupant);
+		twin->load = occupant->load;
+		twin->slow = occupant->slow;
+		twin->may_move = occupant->may_move && (is_held(occupant) || occupant->chosen);
+		if (is_held(occupant)) {
+			views[nr_views] = unbound_view(occupant->service);
+			twin->service = &views[nr_views++];
+		} else {
+			twin->service = occupant->service;
+			twin->vm = occupant->vm;
+			twin->guest = occupant->guest;
 		}
 	}
-	if (nr_views && !plan_make(&freer, window, unbound, plan->count) && agree(plan, &freer)) {
+	if (nr_views && !plan_make(&freer, window) && agree(plan, &freer)) {
 		for (size_t i = 0; i < plan->count; i++) {
 			if (!is_held(&plan->occupants[i]))
 				continue;
@@ -449,4 +442,7 @@ void plan_weigh_restarts(struct plan *plan, const struct window *window,
 	}
 	for (size_t i = 0; i < nr_views; i++)
 		free(views[i].mappings);
+	/* The views of guest nodes belong to the first plan. */
+	occupants_for_each(twin, &freer)
+		twin->vm = NULL;
 }

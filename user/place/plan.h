@@ -65,12 +65,18 @@ enum hold {
 	HOLD_DEVICE,
 };
 
+/* A service, as the planner sees it. A virtual machine is one for each of its nodes. */
 struct occupant {
 	const struct service *service;
 	double load;
+	bool may_move; /* the caller sets this, and may change the load, before plan_make() */
+	struct slow_verdict slow;
+	const struct row *row; /* that it came from, or NULL */
 	/* For a node of a virtual machine, whose view the service then is; otherwise NULL. */
 	const struct service *vm;
 	const struct guest_node *guest;
+
+	/* The rest is for plan_make() to fill in. */
 	bool is_large, is_busy, is_misplaced;
 	bool has_picked_cpus; /* they split a node, or are isolated */
 	bool roams; /* its threads may run on every CPU that its cpuset has, on several nodes */
@@ -84,7 +90,6 @@ struct occupant {
 	int64_t slow_bytes, lifted_bytes;
 	uint64_t lifted; /* the mappings whose slow part any move takes along */
 	int64_t device_bytes; /* its data on the nodes of devices, which stays too */
-	bool is_stranded; /* some of that data has a warning */
 	uint64_t anchors; /* the sites of devices that it is beside, and must not leave */
 	uint64_t wanted; /* the site of a far device that it uses heavily, or 0 */
 	int home; /* the site with most of its data */
@@ -99,16 +104,6 @@ struct occupant {
 	struct idset restart_cpus;
 };
 
-/* What is asked for one service. */
-struct applicant {
-	const struct service *service;
-	int64_t load; /* in thousandths of a CPU */
-	bool may_move;
-	struct slow_verdict slow;
-	const struct row *row; /* that it came from, or NULL */
-	const struct guest_node *guest; /* a virtual machine applies once for each */
-};
-
 struct plan {
 	/* The caller sets these, and zeroes the rest. */
 	const struct host *host;
@@ -120,7 +115,7 @@ struct plan {
 	double steps_left; /* of the budget for all of its search */
 	size_t nr_movers; /* the occupants that have more than one choice */
 	double busy_load; /* from which a service counts as busy on this machine */
-	struct occupant *occupants; /* in the order of the applicants */
+	struct occupant *occupants; /* the largest first */
 	size_t count;
 	size_t *order; /* the occupants that move, in an order that overfills no node */
 	size_t nr_moves;
@@ -146,15 +141,15 @@ static inline bool is_too_remote(const struct occupant *occupant, const struct c
 	return (choice->remote_share - occupant->meant_share) * 100 >= SPREAD_REMOTE_PERCENT;
 }
 
-/* The services that were there at the window's end, the largest first, on the heap. */
-struct applicant *applicants_of(const struct window *window, size_t *count);
-
-/* Returns -E2BIG for a machine of more than MAX_SITES nodes. @window gives their room. */
-int plan_make(struct plan *plan, const struct window *window, const struct applicant *applicants,
-	      size_t count);
-/* Given the same again, find the restart_sites. */
-void plan_weigh_restarts(struct plan *plan, const struct window *window,
-			 const struct applicant *applicants);
+/* Add the services that were there at the window's end. */
+void plan_add_services(struct plan *plan, const struct window *window);
+/*
+ * Lay them out. @window gives the nodes' room. For a machine of more than MAX_SITES nodes, this
+ * empties the plan and returns -E2BIG.
+ */
+int plan_make(struct plan *plan, const struct window *window);
+/* After that, find the restart_sites. */
+void plan_weigh_restarts(struct plan *plan, const struct window *window);
 void plan_free(struct plan *plan);
 
 /* The occupant with this process, or NULL. Of a guest's nodes, it is one that is misplaced. */
@@ -170,7 +165,7 @@ const char *hold_words(enum hold hold);
 /* The steps of plan_make(). */
 
 /* Fill in the rest of an occupant that has its service and its load. */
-void occupant_find_choices(struct occupant *occupant, const struct plan *plan, bool may_move);
+void occupant_find_choices(struct occupant *occupant, const struct plan *plan);
 
 /* Of the chosen choices together. INFINITY if they would overfill a node. */
 double plan_cost(const struct plan *plan);

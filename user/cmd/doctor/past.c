@@ -126,7 +126,7 @@ static void add_victim(const struct kernel_report *report, struct finding *findi
 {
 	text_join(&finding->text, " ", "The OOM killer ended %s.",
 		  PROCESS_PHRASE(report->victim, report->victim_pid));
-	finding_add_pid(finding, report->victim_pid);
+	pids_add(&finding->pids, report->victim_pid);
 }
 
 static void add_doubt(const struct kernel_report *report, const char *doubt,

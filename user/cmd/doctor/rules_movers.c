@@ -53,7 +53,7 @@ static void find_numad(const struct checkup *checkup, struct findings *findings)
 			  "and memory, and each can undo the other's work.",
 			  checkup->movers.numad_pid),
 		xstrdup("Keep one. Stop numad, or leave placing to it:"));
-	finding_add_pid(finding, checkup->movers.numad_pid);
+	pids_add(&finding->pids, checkup->movers.numad_pid);
 	finding_add_command(finding, PHRASE("sysctl kernel.numa_balancing=%d",
 					    (int)(mode & ~BALANCING_NORMAL)));
 }

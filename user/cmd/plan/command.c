@@ -72,20 +72,20 @@ static int show(struct plan_survey *survey)
 	struct document doc = { request.verbose };
 	const struct window *window = &survey->recording.window;
 	struct plan plan CLEANUP(plan_free) = { &window->header->host };
-	size_t count, nr_targets = 0;
-	struct applicant *applicants AUTO_FREE = plan_survey_applicants(survey, &count);
+	size_t nr_targets = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		applicants[i].may_move = is_target(applicants[i].service);
-		nr_targets += applicants[i].may_move;
+	plan_survey_add_services(survey, &plan);
+	occupants_for_each(occupant, &plan) {
+		occupant->may_move = is_target(occupant->service);
+		nr_targets += occupant->may_move;
 	}
 	if (!nr_targets && (request.cgroup || request.pids.count))
 		return fail(STATUS_FAILED, "no service of 16 MiB or more %s",
 			    request.cgroup ? "is in that cgroup" : "has such a process");
-	if (plan_make(&plan, window, applicants, count))
+	if (plan_make(&plan, window))
 		return fail(STATUS_FAILED, "the machine has %zu nodes, and plan handles at most %d",
 			    plan.host->nr_nodes, MAX_SITES);
-	plan_weigh_restarts(&plan, window, applicants);
+	plan_weigh_restarts(&plan, window);
 	if (request.json)
 		json_print_line(stdout, plan_to_json(&plan, survey));
 	else if (request.script)

@@ -20,9 +20,10 @@ static json_t *lasting_to_json(const struct plan *plan, const struct occupant *o
 	struct lasting *forms = lasting_forms(plan, occupant, &count);
 
 	for (size_t i = 0; i < count; i++)
-		json_array_append_new(list, json_pack("{s:s, s:o, s:o}", "kind", forms[i].kind,
-						      "text", json_text(forms[i].text), "lines",
-						      commands_to_json(&forms[i].lines)));
+		json_array_append_new(
+			list, json_pack("{s:s, s:o, s:o}", "kind", forms[i].kind, "text",
+					json_text(forms[i].text), "lines",
+					json_texts(forms[i].lines.items, forms[i].lines.count)));
 	lasting_free(forms, count);
 	return list;
 }
@@ -54,7 +55,7 @@ static json_t *placement_to_json(const struct plan *plan, const struct occupant 
 		"pinned_bytes", json_figure(service->pinned_bytes),
 		"slow_bytes_before", json_figure(slow),
 		"slow_bytes_after", json_figure(slow - (occupant->chosen ? occupant->lifted_bytes : 0)),
-		"commands", commands_to_json(&commands),
+		"commands", json_texts(commands.items, commands.count),
 		"after_restart", lasting_to_json(plan, occupant));
 	/* clang-format on */
 }

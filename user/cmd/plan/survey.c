@@ -107,20 +107,20 @@ int plan_survey_read(struct plan_survey *survey, const char *path, struct moment
 	return 0;
 }
 
-struct applicant *plan_survey_applicants(struct plan_survey *survey, size_t *count)
+void plan_survey_add_services(struct plan_survey *survey, struct plan *plan)
 {
-	struct applicant *applicants = applicants_of(&survey->recording.window, count);
+	plan_add_services(plan, &survey->recording.window);
+	occupants_for_each(occupant, plan) {
+		const struct demand *demand = demand_of(survey, occupant->service);
+		int64_t load;
 
-	for (size_t i = 0; i < *count; i++) {
-		const struct demand *demand = demand_of(survey, applicants[i].service);
-
-		if (!demand || applicants[i].service->nr_guest_nodes > 1)
+		if (!demand || is_guest_part(occupant))
 			continue;
-		applicants[i].load = demand->load / demand->samples;
+		load = demand->load / demand->samples;
+		occupant->load = (double)load / FULL_LOAD;
 		/* A service must have CPUs for its busiest hour, not only for its last. */
-		((struct service *)applicants[i].service)->peak_load = demand->peak_load;
+		((struct service *)occupant->service)->peak_load = demand->peak_load;
 	}
-	return applicants;
 }
 
 bool plan_survey_is_blind(const struct plan_survey *survey)

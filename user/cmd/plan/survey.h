@@ -18,8 +18,8 @@ int plan_survey_watch(struct plan_survey *survey, int64_t duration_ns, bool hot,
 int plan_survey_read(struct plan_survey *survey, const char *path, struct moment since,
 		     struct moment until);
 
-/* The services that were there at the end, each with its mean load and its peak, on the heap. */
-struct applicant *plan_survey_applicants(struct plan_survey *survey, size_t *count);
+/* Add the services that were there at the end, each with its mean load and its peak. */
+void plan_survey_add_services(struct plan_survey *survey, struct plan *plan);
 /* Whether it was made in a PID namespace, from which the host's services cannot be seen. */
 bool plan_survey_is_blind(const struct plan_survey *survey);
 void plan_survey_free(struct plan_survey *survey);

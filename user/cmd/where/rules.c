@@ -54,7 +54,7 @@ static void add_finding(const struct resident *process, const struct code *code,
 				       text, NULL);
 		advise(code, place, finding);
 	}
-	finding_add_pid(finding, process->pid);
+	pids_add(&finding->pids, process->pid);
 }
 
 /* One copy of a file cannot be near two services that are placed apart. */
