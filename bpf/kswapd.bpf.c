@@ -236,18 +236,23 @@ static __always_inline __u64 next_taker(struct node_drivers *all)
 	return taken - 1 - bpf_get_prandom_u32() % (taken < RECENT_TAKERS ? taken : RECENT_TAKERS);
 }
 
+/* The allocator gives no flags when it wakes kswapd for a boost. Nor does promotion. */
+static __always_inline bool is_woken_by_boost(const struct driver *waker, __u64 node)
+{
+	return waker->row && !waker->gfp && (!node_at(node)->pgdat || node_boost_bytes(node));
+}
+
 /*
  * Why kswapd is working on a node that has room: ROOM_IRRELEVANT for a boosted watermark, and
  * ROOM_FRAGMENTED for a large block. Otherwise it is finishing what a shortage began.
  */
-__noinline __u32 why_despite_room(__u64 node, __u32 waker_gfp)
+__noinline __u32 why_despite_room(__u64 node, __u64 was_woken_by_boost)
 {
 	__u64 scan = task_scan_control(bpf_get_current_task());
 
 	if (!node_has_room(node))
 		return ROOM_UNKNOWN;
-	/* The allocator gives no flags when it wakes kswapd for a boost. */
-	if (node_at(node)->pgdat ? node_boost_bytes(node) : !waker_gfp)
+	if (was_woken_by_boost || node_boost_bytes(node))
 		return ROOM_IRRELEVANT;
 	if (READ(scan_control, scan, order))
 		return ROOM_FRAGMENTED;
@@ -258,11 +263,13 @@ __noinline int choose_next_driver(__u64 node)
 {
 	struct node_drivers *all = drivers_of(node);
 	__u64 bytes = node_at(node)->sample_bytes, place, survey;
-	const struct driver *driver;
+	const struct driver *driver, *waker;
 	__u32 gfp = GFP_MOVABLE;
+	bool is_for_boost;
 
 	if (!all)
 		return 0;
+	waker = waker_of(all, all->last_waker);
 	place = next_taker(all);
 	if (place != NO_TAKER) {
 		driver = taker_at(all, place);
@@ -270,12 +277,18 @@ __noinline int choose_next_driver(__u64 node)
 			return 0;
 		bytes = driver->bytes;
 	} else {
-		driver = waker_of(all, all->last_waker);
+		driver = waker;
 		gfp = driver->gfp;
 	}
-	survey = SURVEY(why_despite_room(node, gfp), NO_NODE, 0ULL);
+	is_for_boost = is_woken_by_boost(waker, node);
+	survey = SURVEY(why_despite_room(node, is_for_boost), NO_NODE, 0ULL);
 	if (SURVEY_ROOM(survey) == ROOM_UNKNOWN && driver->row)
 		survey = survey_for_driver(driver, node, gfp);
+	/* A taker that can use another node would have done so, and left kswapd asleep. */
+	if (is_for_boost && SURVEY_ROOM(survey) == ROOM_ALLOWED)
+		survey = SURVEY(ROOM_IRRELEVANT, NO_NODE, 0ULL);
+	if (is_for_boost && SURVEY_ROOM(survey) == ROOM_IRRELEVANT)
+		driver = waker;
 	charge(all, driver, node, survey, bytes);
 	all->fresh_bytes = place == NO_TAKER || driver->bound_by ?
 				   0 :

@@ -110,10 +110,16 @@ SCENARIO(the_sleep_at_memory_high_is_a_stall)
 		      waited_ns_in("high") - before_ns, 20);
 }
 
-static struct traced take_unmovable_pages(void)
+/* Leave free pages only between pages of cache. */
+static void comb_node0(void)
 {
 	must("rm -f /scratch/comb.data; taskset -c 0 hog comb %lld </dev/null",
 	     (long long)((node_free(0) - 24 * MIB) / 2 / MIB * MIB));
+}
+
+static struct traced take_unmovable_pages(void)
+{
+	comb_node0();
 	return trace_run("-- taskset -c 0 hog pipes 64M");
 }
 
@@ -131,6 +137,25 @@ SCENARIO(a_boosted_watermark_evicts_and_its_cure_stops_that)
 	must("rm /scratch/comb.data");
 	traced = take_unmovable_pages();
 	EXPECT_STREQ("", traced.warnings);
+}
+
+/* Between its low and high watermarks a node is short, but only a boost wakes its kswapd. */
+SCENARIO(a_boost_on_a_short_node_is_to_blame_while_another_has_room)
+{
+	struct traced traced;
+
+	comb_node0();
+	set_sysctl("vm/watermark_scale_factor", 2500);
+	traced = trace_start("--stalls-only");
+	/* Any earlier, and the tracer's own maps would set the boost off. */
+	set_sysctl("vm/watermark_boost_factor", 15000);
+	must("taskset -c 0 hog pipes 64M </dev/null");
+	trace_stop(&traced);
+	set_sysctl("vm/watermark_scale_factor", 10);
+	EXPECT_STREQ("watermark_boost", traced.warnings);
+	EXPECT_WITHIN(sum_where(traced.summary, "totals.pressure", "freed_bytes",
+				"by=kswapd room=irrelevant"),
+		      grown_bytes(&traced, "pgsteal_kswapd"), 15);
 }
 
 TEST_HARNESS_MAIN

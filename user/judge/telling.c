@@ -166,7 +166,7 @@ static char *tell_cause(const struct account *account, const struct verdict *ver
 			who ? " for " : "", who ?: "", freed);
 	if (cause == CAUSE_BOOST)
 		return xasprintf(
-			"kswapd evicted %s from %s although that had room. Kernel allocations%s%s "
+			"kswapd evicted %s from %s although memory was free. Kernel allocations%s%s "
 			"had fragmented the node, and the kernel answers that by raising its watermarks.",
 			bytes ? BYTES(bytes) : "memory", NODE_PHRASE(verdict->shortage.node),
 			who ? " of " : "", who ?: "");
