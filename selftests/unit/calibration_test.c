@@ -2,8 +2,8 @@
 /* What the loader makes of kernels that no guest here runs, and of answers that are wrong. */
 #include <bpf/btf.h>
 
-#include "collect/bpf/calibration.h"
-#include "collect/bpf/hooks.h"
+#include "collect/bpf/loader.h"
+#include "collect/bpf/probe.h"
 #include "lib/harness.h"
 #include "util/text.h"
 

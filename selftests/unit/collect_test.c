@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The collector's parts that need no kernel, and the report's handling of large machines. */
 #include "collect/bpf/expand.h"
-#include "collect/bpf/paths.h"
+#include "collect/bpf/names.h"
 #include "lib/harness.h"
 #include "lib/terminal.h"
 #include "render/report.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Read made-up /proc trees in the forms of old and new kernels. */
-#include "collect/counters/cgroup_limits.h"
 #include "collect/counters/step.h"
+#include "collect/counters/tasks.h"
 #include "lib/harness.h"
 #include "lib/scratch.h"
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What is missing from a file is shared among its causes, in bounded memory. */
-#include "collect/bpf/debtors.h"
-#include "collect/bpf/readers.h"
+#include "collect/bpf/displaced.h"
 #include "lib/harness.h"
 
 #define TABLE 42

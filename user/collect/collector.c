@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "collect/collector.h"
+#include "collect/source.h"
 
 #include <errno.h>
 #include <string.h>

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "collect/collector.h"
+#include "collect/source.h"
 
 struct trace {
 	const struct trace_request *request;

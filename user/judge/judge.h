@@ -95,3 +95,7 @@ bool is_counted_finding(const char *id);
 
 /* Findings about how many nodes the kernel sees. Adds numa_hidden, or single_node, or nothing. */
 void find_hidden_numa(const struct host *host, struct findings *findings);
+
+/* For use outside a trace: add the findings about each of the window's services, by the rules that
+ * a trace applies. */
+void service_findings(const struct window *window, struct findings *findings);

@@ -20,9 +20,8 @@ void states_free(struct judge *judge);
 void judge_announce(struct judge *judge, struct told *told, struct finding *finding, bool starts);
 void judge_note_crossed(struct judge *judge, const char *id, enum severity severity);
 
-/* episode.c: give a finding that has its text its one episode, of this many times a threshold. */
+/* Give a finding that has its text its one episode, of this many times a threshold. */
 void finding_set_episode(struct finding *finding, const char *cause, double size, int64_t start_ns,
 			 int64_t end_ns);
 /* Add such a finding to the judge's, which takes it over. A state has its latest episode's cure. */
 void judge_file(struct judge *judge, struct finding finding, bool is_state);
-void findings_rank(struct findings *findings);

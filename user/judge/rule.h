@@ -61,18 +61,27 @@ struct subject {
 /* A state of a service or a process, which is judged in every interval that has a sample of it. */
 struct rule {
 	const char *id;
-	enum severity severity;
-	enum table_id table; /* whose rows it judges */
-	/* How bad the subject's state is, as a multiple of the threshold. A finding needs 1. */
-	double (*harm)(const struct subject *subject);
-	/* Set the text and the advice. The whole story may call for another severity. */
+	/* Set the text and the advice, and lower the severity if it is no warning. */
 	void (*describe)(const struct subject *subject, struct finding *finding);
 	/* Add the cure of a state that still holds. This may be costly, and is seldom called. */
 	void (*advise)(const struct subject *subject, struct finding *finding);
+	enum placing placing; /* if set, the rule is only about services with this verdict */
+	/*
+	 * How bad the subject's state is, as a multiple of the threshold. A finding needs 1.
+	 * Without this, the service's remote memory decides.
+	 */
+	double (*harm)(const struct subject *subject);
+	bool is_of_processes; /* it judges their rows, and not those of services */
 	bool is_minor; /* it costs little, so it does not outrank incidents as other states do */
 	bool spares_brief_jobs; /* a service that ends within PASSING_STATE_NS gets no finding */
-	bool (*is_sampled)(const struct row *row);
+	bool (*is_sampled)(const struct row *row); /* has_known_sample() if not set */
 };
+
+/* Of two services in the same state, the one with more memory at stake ranks first. */
+static inline double harm_of_bytes(int64_t bytes)
+{
+	return 1 + (double)bytes / GIB;
+}
 
 extern const struct rule cpuset_apart_rule, remote_access_rule, resident_remote_rule,
 	remote_cache_rule, threads_apart_rule, spread_over_nodes_rule, cpus_span_nodes_rule,

@@ -146,14 +146,10 @@ static void describe_code(const struct subject *subject, struct finding *finding
 	name_service(finding, assessment->service);
 }
 
-const struct rule remote_executable_rule = {
-	"remote_executable",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	code_harm,
-	describe_code,
-	advise_on_worst_code,
-	.is_minor = true,
-	.spares_brief_jobs = true,
-	.is_sampled = has_settled_sample,
-};
+const struct rule remote_executable_rule = { "remote_executable",
+					     describe_code,
+					     advise_on_worst_code,
+					     .harm = code_harm,
+					     .is_minor = true,
+					     .spares_brief_jobs = true,
+					     .is_sampled = has_settled_sample };

@@ -128,13 +128,5 @@ static void describe_crowd(const struct subject *subject, struct finding *findin
 	}
 }
 
-const struct rule node_crowded_rule = {
-	"node_crowded",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	crowd_harm,
-	describe_crowd,
-	advise_on_placing,
-	.spares_brief_jobs = true,
-	.is_sampled = has_known_sample,
-};
+const struct rule node_crowded_rule = { "node_crowded", describe_crowd, advise_on_placing,
+					.harm = crowd_harm, .spares_brief_jobs = true };

@@ -281,8 +281,7 @@ static void advise_on_devices(const struct subject *subject, struct finding *fin
 		finding_add_command(finding, commands.items[i]);
 }
 
-const struct rule device_remote_rule = {
-	"device_remote",  SEVERITY_WARNING,	     TABLE_SERVICES,
-	device_harm,	  describe_devices,	     advise_on_devices,
-	.is_minor = true, .spares_brief_jobs = true, .is_sampled = has_sample,
-};
+const struct rule device_remote_rule = { "device_remote",	  describe_devices,
+					 advise_on_devices,	  .harm = device_harm,
+					 .is_minor = true,	  .spares_brief_jobs = true,
+					 .is_sampled = has_sample };

@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A service whose data is far from its threads: all of them, some of them, or by chance. */
 #include "judge/rule.h"
+#include "model/service.h"
 #include "model/words.h"
 
 #define NAMED_MAPPINGS 3
-
-/* Of two services that are placed as badly, the one with more remote memory ranks first. */
-static double harm_if(const struct subject *subject, enum placing placing)
-{
-	const struct assessment *assessment = subject->assessment;
-
-	if (assessment->placing != placing)
-		return 0;
-	return 1 + (double)assessment->remote_bytes / GIB;
-}
 
 /* The part of a mapping that the finding is about. */
 static int64_t part_at_fault(const struct assessment *assessment,
@@ -138,11 +129,6 @@ static const char *fast_only(const struct assessment *assessment)
 	return assessment->bytes < all ? " on ordinary nodes" : "";
 }
 
-static double remote_harm(const struct subject *subject)
-{
-	return harm_if(subject, PLACED_REMOTE);
-}
-
 static struct idset away_nodes(const struct assessment *assessment)
 {
 	struct idset used = placement_nodes(&assessment->data);
@@ -183,20 +169,8 @@ static void describe_remote(const struct subject *subject, struct finding *findi
 			"Remote memory that is not in use costs nothing; --hot measures that.");
 }
 
-const struct rule resident_remote_rule = {
-	"resident_remote",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	remote_harm,
-	describe_remote,
-	advise_on_placing,
-	.is_sampled = has_known_sample,
-};
-
-static double access_harm(const struct subject *subject)
-{
-	return harm_if(subject, PLACED_REMOTE_IN_USE);
-}
+const struct rule resident_remote_rule = { "resident_remote", describe_remote, advise_on_placing,
+					   .placing = PLACED_REMOTE };
 
 static void describe_access(const struct subject *subject, struct finding *finding)
 {
@@ -210,20 +184,8 @@ static void describe_access(const struct subject *subject, struct finding *findi
 		      service->use.samples);
 }
 
-const struct rule remote_access_rule = {
-	"remote_access",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	access_harm,
-	describe_access,
-	advise_on_placing,
-	.is_sampled = has_known_sample,
-};
-
-static double apart_harm(const struct subject *subject)
-{
-	return harm_if(subject, PLACED_APART_FOR_SOME);
-}
+const struct rule remote_access_rule = { "remote_access", describe_access, advise_on_placing,
+					 .placing = PLACED_REMOTE_IN_USE };
 
 /* Workers that touch their own memory first still get it where a policy or a cpuset says. */
 static void explain_apart(const struct assessment *assessment, struct finding *finding)
@@ -281,15 +243,8 @@ static void describe_apart(const struct subject *subject, struct finding *findin
 	qualify_placing(assessment, finding);
 }
 
-const struct rule threads_apart_rule = {
-	"threads_apart", SEVERITY_WARNING, TABLE_SERVICES,
-	apart_harm,	 describe_apart,   .is_sampled = has_known_sample,
-};
-
-static double spread_harm(const struct subject *subject)
-{
-	return harm_if(subject, PLACED_SPREAD);
-}
+const struct rule threads_apart_rule = { "threads_apart", describe_apart,
+					 .placing = PLACED_APART_FOR_SOME };
 
 static void describe_spread(const struct subject *subject, struct finding *finding)
 {
@@ -312,21 +267,12 @@ static void describe_spread(const struct subject *subject, struct finding *findi
 	finding->advice = xstrdup("On one node it has only that node's CPUs and bandwidth.");
 }
 
-const struct rule spread_over_nodes_rule = {
-	"spread_over_nodes",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	spread_harm,
-	describe_spread,
-	advise_on_placing,
-	.is_sampled = has_known_sample,
-};
+const struct rule spread_over_nodes_rule = { "spread_over_nodes", describe_spread,
+					     advise_on_placing, .placing = PLACED_SPREAD };
 
 static double cache_harm(const struct subject *subject)
 {
-	return subject->assessment->placing == PLACED_FAR_FROM_CACHE ?
-		       1 + (double)subject->row->service->cache.remote_bytes / GIB :
-		       0;
+	return harm_of_bytes(subject->row->service->cache.remote_bytes);
 }
 
 static void describe_cache(const struct subject *subject, struct finding *finding)
@@ -356,13 +302,47 @@ static void describe_cache(const struct subject *subject, struct finding *findin
 	}
 }
 
-const struct rule remote_cache_rule = {
-	"remote_cache",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	cache_harm,
-	describe_cache,
-	advise_on_placing,
-	.spares_brief_jobs = true,
-	.is_sampled = has_sample,
-};
+const struct rule remote_cache_rule = { "remote_cache",		 describe_cache,
+					advise_on_placing,	 .placing = PLACED_FAR_FROM_CACHE,
+					.harm = cache_harm,	 .spares_brief_jobs = true,
+					.is_sampled = has_sample };
+
+/* A virtual machine whose vCPUs are not beside their own node's memory. */
+
+static void describe_node(const struct assessment *part, const char *who, struct finding *finding)
+{
+	struct idset used = placement_main_nodes(&part->data);
+	char *homes AUTO_FREE = nodes_words(&part->homes), *places AUTO_FREE = nodes_words(&used);
+
+	text_join(
+		&finding->text, " ",
+		"The vCPUs of %s %srun on host %s, but its %s%s is on host %s, so about %s of their "
+		"accesses are remote.",
+		who, part->roams ? "are not pinned to one node and " : "", homes,
+		BYTES(part->bytes), part->service->use.state == USE_KNOWN ? " in use" : "", places,
+		PERCENT(part->remote_bytes, part->bytes));
+}
+
+static void describe_misaligned(const struct subject *subject, struct finding *finding)
+{
+	const struct service *vm = subject->assessment->service;
+	enum severity gravest = SEVERITY_INFO;
+
+	guest_nodes_for_each(node, vm) {
+		struct service *view CLEANUP(guest_view_free) = guest_view(vm, node);
+		struct assessment part CLEANUP(assessment_free) =
+			assess(subject->assessment->window, view);
+		char *who AUTO_FREE = xasprintf("%s (%d)", view->name, view->pid);
+
+		if (!is_misaligned(vm, &part))
+			continue;
+		describe_node(&part, who, finding);
+		finding->severity = SEVERITY_WARNING;
+		qualify_placing(&part, finding);
+		gravest = MAX(gravest, finding->severity);
+	}
+	finding->severity = gravest;
+}
+
+const struct rule vm_misaligned_rule = { "vm_misaligned", describe_misaligned, advise_on_placing,
+					 .placing = PLACED_MISALIGNED };

@@ -12,7 +12,7 @@ static double harm_if(const struct subject *subject, enum slow_fault fault)
 {
 	struct slow_verdict verdict = verdict_on(subject);
 
-	return verdict.fault == fault ? 1 + (double)verdict.bytes / GIB : 0;
+	return verdict.fault == fault ? harm_of_bytes(verdict.bytes) : 0;
 }
 
 static void add_promotion(const struct slow_verdict *verdict, char **text)
@@ -151,15 +151,8 @@ static void describe_resident(const struct subject *subject, struct finding *fin
 			"Slow memory that is not in use costs nothing; --hot measures that.");
 }
 
-const struct rule resident_slow_rule = {
-	"resident_slow",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	resident_harm,
-	describe_resident,
-	advise,
-	.is_sampled = has_known_sample,
-};
+const struct rule resident_slow_rule = { "resident_slow", describe_resident, advise,
+					 .harm = resident_harm };
 
 static double access_harm(const struct subject *subject)
 {
@@ -182,12 +175,5 @@ static void describe_access(const struct subject *subject, struct finding *findi
 	qualify(service, &verdict, finding);
 }
 
-const struct rule slow_access_rule = {
-	"slow_access",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	access_harm,
-	describe_access,
-	advise,
-	.is_sampled = has_known_sample,
-};
+const struct rule slow_access_rule = { "slow_access", describe_access, advise,
+				       .harm = access_harm };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The states of services and processes. Each lasts from one sample that shows it to the last. */
-
+#include "judge/judge.h"
 #include "judge/ledger.h"
 #include "judge/rule.h"
 
@@ -25,9 +25,26 @@ struct state {
 	for (struct state *each = (judge)->states; \
 	     (each) && (each) < (judge)->states + (judge)->nr_states; (each)++)
 
+static enum table_id table_of(const struct rule *rule)
+{
+	return rule->is_of_processes ? TABLE_PROCESSES : TABLE_SERVICES;
+}
+
+static bool is_sampled(const struct rule *rule, const struct row *row)
+{
+	return (rule->is_sampled ?: has_known_sample)(row);
+}
+
+static double harm_by(const struct rule *rule, const struct subject *subject)
+{
+	if (rule->placing && subject->assessment->placing != rule->placing)
+		return 0;
+	return rule->harm ? rule->harm(subject) : harm_of_bytes(subject->assessment->remote_bytes);
+}
+
 static const struct row *row_of(const struct state *state)
 {
-	return state->sample.sum.tables[state->rule->table].items;
+	return state->sample.sum.tables[table_of(state->rule)].items;
 }
 
 static struct state *find_state(struct judge *judge, const struct rule *rule, const struct row *row)
@@ -83,14 +100,14 @@ static void keep_sample(struct state *state, const struct subject *subject)
 	struct interval own = { interval->time_ns, interval->duration_ns, .nodes = interval->nodes,
 				.nr_nodes = interval->nr_nodes };
 
-	own.tables[state->rule->table] = (struct rows){ (struct row *)subject->row, 1 };
+	own.tables[table_of(state->rule)] = (struct rows){ (struct row *)subject->row, 1 };
 	interval_free(&state->sample.sum);
 	state->sample =
 		(struct window){ subject->window->header, .settings = subject->window->settings };
 	window_add(&state->sample, &own);
 	state->end_ns = interval->time_ns;
 	finding_free(&state->latest);
-	state->latest = (struct finding){ xstrdup(state->rule->id), state->rule->severity };
+	state->latest = (struct finding){ xstrdup(state->rule->id), SEVERITY_WARNING };
 	if (subject->row->pid)
 		pids_add(&state->latest.pids, subject->row->pid);
 	state->rule->describe(subject, &state->latest);
@@ -100,7 +117,7 @@ static void follow(struct judge *judge, const struct rule *rule, const struct ro
 		   const struct window *now, const struct assessment *assessment)
 {
 	const struct row *so_far =
-		rows_find(&judge->whole->sum.tables[rule->table], row->id) ?: row;
+		rows_find(&judge->whole->sum.tables[table_of(rule)], row->id) ?: row;
 	struct subject subject = { now,
 				   &row->scope,
 				   &so_far->scope,
@@ -109,7 +126,7 @@ static void follow(struct judge *judge, const struct rule *rule, const struct ro
 				   .assessment = assessment,
 				   .who = PROCESS_PHRASE(row->name, row->pid) };
 	struct state *state = find_state(judge, rule, row);
-	double harm = rule->harm(&subject);
+	double harm = harm_by(rule, &subject);
 
 	if (harm < 1 && state) {
 		state->stage = STATE_OVER;
@@ -120,7 +137,7 @@ static void follow(struct judge *judge, const struct rule *rule, const struct ro
 		return;
 	if (!state) {
 		state = APPEND(judge->states, judge->nr_states);
-		*state = (struct state){ rule, .severity = rule->severity,
+		*state = (struct state){ rule, .severity = SEVERITY_WARNING,
 					 .start_ns =
 						 MAX(now->sum.time_ns - now->sum.duration_ns, 0) };
 	}
@@ -143,7 +160,7 @@ static void lose_service(struct judge *judge, const struct rule *rule, const str
 static bool is_told_of_its_service(const struct judge *judge, const struct state *state)
 {
 	states_for_each(other, judge)
-		if (state->rule->table == TABLE_PROCESSES && row_of(other)->service &&
+		if (state->rule->is_of_processes && row_of(other)->service &&
 		    !strcmp(other->rule->id, state->rule->id) &&
 		    service_has_pid(row_of(other)->service, row_of(state)->pid))
 			return true;
@@ -198,9 +215,9 @@ static void judge_service(struct judge *judge, const struct row *row, const stru
 
 	living.is_gone = false;
 	for (const struct rule *const *rule = rules; *rule; rule++) {
-		if ((*rule)->table != TABLE_SERVICES)
+		if ((*rule)->is_of_processes)
 			continue;
-		if ((!row->is_gone || row->is_untold) && (*rule)->is_sampled(&living))
+		if ((!row->is_gone || row->is_untold) && is_sampled(*rule, &living))
 			follow(judge, *rule, &living, now, assessment);
 		if (row->is_gone)
 			lose_service(judge, *rule, row);
@@ -241,7 +258,7 @@ void states_add(struct judge *judge, const struct interval *interval)
 	judge_services(judge, &interval->tables[TABLE_SERVICES], &now);
 	for (const struct rule *const *rule = rules; *rule; rule++)
 		rows_for_each(row, &interval->tables[TABLE_PROCESSES])
-			if ((*rule)->table == TABLE_PROCESSES && (*rule)->is_sampled(row))
+			if ((*rule)->is_of_processes && is_sampled(*rule, row))
 				follow(judge, *rule, row, &now, NULL);
 	settle(judge, false);
 }
@@ -264,4 +281,37 @@ void states_free(struct judge *judge)
 		state_free(state);
 	free(judge->states);
 	plan_free(&judge->plan);
+}
+
+static void apply(const struct rule *rule, const struct window *window, const struct row *row,
+		  const struct assessment *assessment, struct plan *plan, struct findings *findings)
+{
+	char *who AUTO_FREE = xasprintf("%s (%d)", row->service->name, row->pid);
+	struct subject subject = {
+		window,	      &row->scope, .so_far = &row->scope,    .machine = window,
+		.plan = plan, .row = row,  .assessment = assessment, .who = who
+	};
+	struct finding *finding;
+
+	if (harm_by(rule, &subject) < 1)
+		return;
+	finding = findings_add(findings, rule->id, SEVERITY_WARNING, NULL, NULL);
+	pids_add(&finding->pids, row->pid);
+	rule->describe(&subject, finding);
+	if (rule->advise)
+		rule->advise(&subject, finding);
+}
+
+void service_findings(const struct window *window, struct findings *findings)
+{
+	struct plan plan CLEANUP(plan_free) = {};
+
+	rows_for_each(row, &window->sum.tables[TABLE_SERVICES]) {
+		struct assessment assessment CLEANUP(assessment_free) =
+			assess(window, row->service);
+
+		for (const struct rule *const *rule = rules; *rule; rule++)
+			if (!(*rule)->is_of_processes)
+				apply(*rule, window, row, &assessment, &plan, findings);
+	}
 }

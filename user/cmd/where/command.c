@@ -5,7 +5,6 @@
 
 #include "cmd/command.h"
 #include "judge/judge.h"
-#include "judge/services.h"
 #include "sys/watch.h"
 
 static struct {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "collect/bpf/calibration.h"
+#include "collect/bpf/loader.h"
 
 #include <bpf/bpf.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "collect/bpf/decisions.h"
+#include "collect/bpf/events.h"
 
 #include <search.h>
 #include <why.skel.h>
 
-#include "collect/bpf/gfp_names.h"
+#include "collect/bpf/gfp.h"
 
 struct decisions {
 	struct why_bpf *bpf;

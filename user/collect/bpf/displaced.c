@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "collect/bpf/expand.h"
-#include "collect/bpf/paths.h"
+#include "collect/bpf/names.h"
 #include "util/text.h"
 
 /* The kernel forgets an evicted page without telling anyone, so a file's debts must expire. */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The two things that leave the kernel one by one: single stalls and OOM kills. */
+/* What leaves the kernel one by one: stalls, OOM kills, and the allocations that why explains. */
 #pragma once
 
+#include "collect/bpf/probe.h"
 #include "collect/bpf/skeleton.h"
 #include "collect/source.h"
 
@@ -21,3 +22,19 @@ bool events_take(struct events *events, struct interval *interval);
 struct stack events_stack(struct events *events, const struct raw_stack *raw, int pid,
 			  const char *comm);
 void events_close(struct events *events);
+
+/* The programs that report single allocations. They run beside those that follow the targets. */
+
+struct decisions;
+
+/* Their events pass through @events. Complains and returns NULL on failure. */
+struct decisions *decisions_start(struct numatrace_bpf *tracer, const struct features *features,
+				  struct events *events);
+
+/* These accept NULL. */
+
+/* Bring the request's counts and sums up to date. The first call is the start of the trace. */
+void decisions_count(struct decisions *decisions);
+/* Stop the programs, and keep what they have reported. */
+void decisions_end(struct decisions *decisions);
+void decisions_stop(struct decisions *decisions);

@@ -23,3 +23,12 @@ bool gfp_is_for_user(const struct gfp_layout *layout, uint32_t gfp);
 
 /* For a layout that is not known, masks that put every request in the most ordinary class. */
 struct gfp_masks gfp_masks_of(const struct gfp_layout *layout);
+
+#define GFP_BITS 32
+
+struct gfp_names {
+	const char *bits[GFP_BITS]; /* such as "__GFP_MOVABLE", on the heap; NULL if not known */
+};
+
+void gfp_names_read(struct gfp_names *names, const struct gfp_layout *layout);
+void gfp_names_free(struct gfp_names *names);

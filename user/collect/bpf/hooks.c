@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "collect/bpf/hooks.h"
+#include "collect/bpf/probe.h"
 
 /* clang-format off */
 #define TRACEPOINT(program, name) { program, name, true }

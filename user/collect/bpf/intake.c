@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "collect/bpf/expand.h"
-#include "collect/bpf/paths.h"
+#include "collect/bpf/names.h"
 
 void intake_open(struct intake *intake, const struct collection *collection)
 {
@@ -178,7 +178,7 @@ static void enter_counter(const struct intake *intake, const struct raw_counter 
 		enter_for_target(intake, counter, interval);
 }
 
-static int by_row(const void *a, const void *b)
+static int by_row_and_id(const void *a, const void *b)
 {
 	const struct counter_key *first = a, *second = b;
 
@@ -189,7 +189,7 @@ void intake_enter(struct intake *intake, const struct batch *batch, struct inter
 {
 	names_learn(&intake->names, batch);
 	/* In order of row, new rows mostly go at the end of their table. */
-	sort(batch->counters, batch->nr_counters, sizeof(*batch->counters), by_row);
+	sort(batch->counters, batch->nr_counters, sizeof(*batch->counters), by_row_and_id);
 	for (size_t i = 0; i < batch->nr_counters; i++)
 		enter_counter(intake, &batch->counters[i], interval);
 	/* The batch from before the start is discarded, so it must leave no debts either. */

@@ -2,20 +2,69 @@
 #include "collect/bpf/loader.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <direct.skel.h>
 #include <errno.h>
+#include <linux/perf_event.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "collect/bpf/calibration.h"
-#include "collect/bpf/hooks.h"
-#include "collect/bpf/permission.h"
-#include "collect/bpf/policies.h"
+#include "collect/bpf/probe.h"
+#include "collect/bpf/processes.h"
 #include "sys/process.h"
+#include "util/base.h"
 #include "util/text.h"
 
-#include <direct.skel.h>
+/* libbpf's own probe goes by the wording of the verifier's refusal, which has changed. */
+static bool may_read_kernel(void)
+{
+	const struct bpf_insn program[] = {
+		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_10 },
+		{ BPF_ALU64 | BPF_ADD, BPF_REG_1, .imm = -8 },
+		{ BPF_ALU64 | BPF_MOV, BPF_REG_2, .imm = 8 },
+		{ BPF_ALU64 | BPF_MOV, BPF_REG_3 },
+		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel },
+		{ BPF_JMP | BPF_EXIT },
+	};
+	int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", program,
+			       ARRAY_SIZE(program), NULL);
+
+	return fd >= 0 && !close(fd);
+}
+
+/* If we may not trace, complain with the cause and the remedy, and return a negative errno. */
+static int check_permission(void)
+{
+	if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL) <= 0) {
+		if (errno == EPERM || errno == EACCES)
+			return fail(-EPERM,
+				    "no privilege to trace: run as root (sudo), or with "
+				    "CAP_BPF and CAP_PERFMON; or see less, without privilege, "
+				    "by adding --no-bpf");
+		return fail(-ENOSYS, "this kernel cannot run tracing programs: boot one with "
+				     "CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS");
+	}
+	if (!may_read_kernel())
+		return fail(-EOPNOTSUPP,
+			    "the kernel is locked down, so BPF may not read it: boot with "
+			    "lockdown=integrity instead of confidentiality");
+	return 0;
+}
+
+/* Kprobes are perf events, which Debian and Ubuntu by default allow only with CAP_SYS_ADMIN. */
+static bool may_open_perf_events(void)
+{
+	struct perf_event_attr event = { .type = PERF_TYPE_SOFTWARE,
+					 .size = sizeof(event),
+					 .config = PERF_COUNT_SW_DUMMY };
+	int fd = (int)syscall(SYS_perf_event_open, &event, -1, sched_getcpu(), -1, 0);
+
+	return fd >= 0 && !close(fd);
+}
 
 #define ENOTSUPP 524 /* internal to the kernel, but a failed attach returns it */
 #define NAME_SIZE 64

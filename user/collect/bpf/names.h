@@ -2,8 +2,10 @@
 /* The names behind the kernel side's rows. A batch has only those that were given in its epoch. */
 #pragma once
 
+#include "bpf/records.h"
 #include "collect/bpf/drain.h"
 #include "collect/target.h"
+#include "util/base.h"
 
 struct known_task {
 	struct raw_task task;
@@ -35,3 +37,11 @@ void names_learn(struct names *names, const struct batch *batch);
 /* These return NULL for a row or a file that has no name. */
 const struct task_name *name_of_task(const struct names *names, uint64_t row);
 const struct file_name *name_of_file(const struct names *names, uint64_t id);
+
+/* Paths for what the kernel side knows by number. Each result is on the heap, or NULL. */
+
+/* @mountinfo is the text of /proc/self/mountinfo. */
+char *path_of_file(const struct file_name *name, const char *mountinfo);
+
+/* Relative to the @mount of its hierarchy, with a leading slash. */
+char *path_of_cgroup(const char *mount, uint64_t id);

@@ -10,15 +10,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "collect/bpf/cache_use.h"
-#include "collect/bpf/decisions.h"
 #include "collect/bpf/events.h"
 #include "collect/bpf/intake.h"
 #include "collect/bpf/loader.h"
-#include "collect/bpf/mapping_faults.h"
-#include "collect/bpf/policies.h"
-#include "collect/bpf/publish.h"
-#include "collect/bpf/targets.h"
+#include "collect/bpf/nodes.h"
+#include "collect/bpf/processes.h"
 #include "util/file.h"
 
 #define LONGEST_WATERMARK_GAP_NS (60 * NS_PER_S)
@@ -142,6 +138,33 @@ static void drop_unexplained_skips(struct batch *batch)
 			batch->counters[kept++] = batch->counters[i];
 	}
 	batch->nr_counters = kept;
+}
+
+/*
+ * Hint faults by mapping belong to services, so they bypass the intake. Returns how many the
+ * kernel's table had no room to name.
+ */
+static int64_t take_mapping_faults(struct batch *batch, struct fault_counts *faults)
+{
+	int64_t time_ns = now_ns(), unnamed = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < batch->nr_counters; i++) {
+		struct counter_key key = batch->counters[i].key;
+		int64_t count = (int64_t)batch->counters[i].value.count;
+		int64_t remote = WHAT_FLAG(key.what) ? count : 0;
+
+		if (WHAT_SERIES(key.what) != SERIES_MAPPING_FAULTS)
+			batch->counters[kept++] = batch->counters[i];
+		else if (key.row & ROW_NAMED)
+			*APPEND(faults->items, faults->count) =
+				(struct fault_count){ (int)(key.row & ~ROW_NAMED), (int64_t)key.id,
+						      count - remote, remote, time_ns };
+		else
+			unnamed += count;
+	}
+	batch->nr_counters = kept;
+	return unnamed;
 }
 
 static void cut_counters(struct source *source)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "collect/counters/cgroup_limits.h"
+#include "collect/counters/tasks.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "collect/counters/reading.h"
+#include "collect/counters/step.h"
 #include "sys/cgroup.h"
 #include "util/file.h"
 

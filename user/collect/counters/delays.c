@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "collect/counters/delays.h"
+#include "collect/counters/tasks.h"
 
 #include <linux/genetlink.h>
 #include <linux/taskstats.h>

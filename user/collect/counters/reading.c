@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "collect/counters/reading.h"
+/* Read the kernel's counters of memory management. */
+#include "collect/counters/step.h"
 
 #include <sys/param.h>
 

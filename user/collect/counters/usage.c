@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collect/counters/reading.h"
+#include "collect/counters/step.h"
 #include "collect/counters/tasks.h"
 #include "sys/cgroup.h"
 #include "sys/process.h"

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "collect/collector.h"
+#include "collect/source.h"
 #include "lab/verify/experiment.h"
 #include "sys/host.h"
 #include "sys/lab.h"

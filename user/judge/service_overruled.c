@@ -1,6 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A placed service whose pages KSM has replaced by equal ones on other nodes. */
+/* A service whose policy the kernel has overruled, by passing a node over or by merging. */
 #include "judge/rule.h"
+#include "model/words.h"
+
+/* A service whose policy asked for an even spread, and did not get it. */
+
+static double uneven_harm(const struct subject *subject)
+{
+	return harm_of_bytes(subject->row->service->memory.bytes);
+}
+
+static void describe_uneven(const struct subject *subject, struct finding *finding)
+{
+	const struct host *host = &subject->window->header->host;
+	const struct service_mapping *mapping = defeated_mapping(host, subject->row->service);
+	int node = neglected_node(host, mapping);
+	const struct node_sample *sample = interval_node(&subject->window->sum, node);
+	struct share most = placement_largest(&mapping->memory);
+	char *words AUTO_FREE = mapping_part_words(mapping, mapping->memory.bytes);
+
+	finding->text = xasprintf(
+		"%s asked for an even spread (%s) of %s, but %s is on node %d and %s on "
+		"node %d. The kernel passes over a node that is full, even if only of old cache.",
+		subject->who, mapping->policy, words, PERCENT(most.bytes, mapping->memory.bytes),
+		most.node, PERCENT(placement_on(&mapping->memory, node), mapping->memory.bytes),
+		node);
+	if (sample && sample->cache_bytes > 0)
+		text_append(&finding->text, " Node %d has %s of page cache and %s free.", node,
+			    BYTES(sample->cache_bytes), BYTES(sample->free_bytes));
+	finding->advice = xstrdup(
+		"Stop it, drop the cache (sync; sysctl vm.drop_caches=3), and start it again with the "
+		"same policy. If it can, let it fill its memory as it starts, before new cache takes "
+		"the room.");
+	cure_withheld(finding,
+		      "that takes a restart, and every service must then read its cache again");
+	name_service(finding, subject->row->service);
+}
+
+const struct rule interleave_defeated_rule = { "interleave_defeated", describe_uneven,
+					       .placing = PLACED_UNEVENLY, .harm = uneven_harm };
+
+/* A placed service whose pages KSM has replaced by equal ones on other nodes. */
 
 static int64_t remote_merged_bytes(const struct service *service)
 {
@@ -13,9 +53,7 @@ static int64_t remote_merged_bytes(const struct service *service)
 
 static double merged_harm(const struct subject *subject)
 {
-	if (subject->assessment->placing != PLACED_MERGED_AWAY)
-		return 0;
-	return 1 + (double)remote_merged_bytes(subject->assessment->service) / GIB;
+	return harm_of_bytes(remote_merged_bytes(subject->row->service));
 }
 
 static void describe_merged(const struct subject *subject, struct finding *finding)
@@ -101,12 +139,5 @@ static void advise_on_merging(const struct subject *subject, struct finding *fin
 		cure_by_unmerging(finding, machine);
 }
 
-const struct rule ksm_across_nodes_rule = {
-	"ksm_across_nodes",
-	SEVERITY_WARNING,
-	TABLE_SERVICES,
-	merged_harm,
-	describe_merged,
-	advise_on_merging,
-	.is_sampled = has_known_sample,
-};
+const struct rule ksm_across_nodes_rule = { "ksm_across_nodes", describe_merged, advise_on_merging,
+					    .placing = PLACED_MERGED_AWAY, .harm = merged_harm };

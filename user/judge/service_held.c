@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A service whose cpuset or affinity is at odds with the nodes. */
+/* A service that its cgroup or its affinity holds back. */
 #include "judge/rule.h"
 #include "model/words.h"
 
+/* A service whose cpuset or affinity is at odds with the nodes. */
+
 static double cpuset_harm(const struct subject *subject)
 {
-	const struct assessment *assessment = subject->assessment;
-
-	if (assessment->placing != PLACED_APART_BY_CPUSET)
-		return 0;
-	return 1 + (double)service_bytes(assessment->service) / GIB;
+	return harm_of_bytes(service_bytes(subject->row->service));
 }
 
 static void describe_cpuset(const struct subject *subject, struct finding *finding)
@@ -35,10 +33,9 @@ static void describe_cpuset(const struct subject *subject, struct finding *findi
 	name_service(finding, service);
 }
 
-const struct rule cpuset_apart_rule = {
-	"cpuset_apart",	 SEVERITY_WARNING,  TABLE_SERVICES,	      cpuset_harm,
-	describe_cpuset, advise_on_placing, .is_sampled = has_sample,
-};
+const struct rule cpuset_apart_rule = { "cpuset_apart",	     describe_cpuset,
+					advise_on_placing,   .placing = PLACED_APART_BY_CPUSET,
+					.harm = cpuset_harm, .is_sampled = has_sample };
 
 /* Set the text of cpus_span_nodes. */
 static void describe_pinning(struct finding *finding, const char *who, const struct idset *cpus)
@@ -65,10 +62,8 @@ static void describe_span(const struct subject *subject, struct finding *finding
 	describe_pinning(finding, subject->who, &cpus);
 }
 
-const struct rule cpus_span_nodes_rule = {
-	"cpus_span_nodes", SEVERITY_WARNING,  TABLE_SERVICES,		span_harm,
-	describe_span,	   advise_on_placing, .is_sampled = has_sample,
-};
+const struct rule cpus_span_nodes_rule = { "cpus_span_nodes", describe_span, advise_on_placing,
+					   .harm = span_harm, .is_sampled = has_sample };
 
 /* The rest is for a process that was not sampled as a service. */
 #define NO_SAMPLE "its cpuset and its threads were not looked at, as \"numatrace plan -p PID\" does"
@@ -99,8 +94,28 @@ static void describe_process_span(const struct subject *subject, struct finding 
 	cure_withheld(finding, NO_SAMPLE);
 }
 
-const struct rule process_spans_nodes_rule = {
-	"cpus_span_nodes",	    SEVERITY_WARNING,
-	.harm = process_span_harm,  .describe = describe_process_span,
-	.is_sampled = has_affinity,
-};
+const struct rule process_spans_nodes_rule = { "cpus_span_nodes", describe_process_span,
+					       .harm = process_span_harm,
+					       .is_sampled = has_affinity,
+					       .is_of_processes = true };
+
+/* A service that sleeps at its cgroup's limit causes no event, so only a sample shows it. */
+
+static double stopped_harm(const struct subject *subject)
+{
+	return subject->row->service->stopped_by ? HARM_OF_KILL : 0;
+}
+
+static void describe_stopped(const struct subject *subject, struct finding *finding)
+{
+	finding->text = xasprintf(
+		"%s is stopped at the memory limit of the cgroup %s. The OOM killer is switched off "
+		"there, so every task that needs memory sleeps. This is not a NUMA problem.",
+		subject->who, subject->row->service->stopped_by);
+	advise_on_limit(finding, subject->window->header,
+			manager_of(subject->row->service->cgroup));
+	name_service(finding, subject->row->service);
+}
+
+const struct rule service_stopped_rule = { "memcg_limit", describe_stopped, .harm = stopped_harm,
+					   .is_sampled = has_sample };
