@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which of a service's memory is too new to judge. */
 #include "lib/harness.h"
-#include "survey/activity.h"
+#include "survey/survey.h"
 
 static struct growth growth;
 static struct header header = { .host.page_bytes = 4096 };
@@ -22,7 +22,7 @@ static void round_at(int second, int64_t mib, int64_t local_mib, int64_t remote_
 			  (struct figures){ .bytes = remote_mib * MIB });
 	}
 	activities_note(&activities, &header, &interval);
-	growth_advance(&growth, second * NS_PER_S, mib * MIB, activities.anybody_s_bytes);
+	growth_advance(&growth, second * NS_PER_S, mib * MIB, activities.machine_remote_bytes);
 	growth_add(&growth, activities.items);
 }
 

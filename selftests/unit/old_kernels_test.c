@@ -5,7 +5,7 @@
 
 #include "lib/harness.h"
 #include "lib/scratch.h"
-#include "survey/service_parts.h"
+#include "survey/survey.h"
 #include "sys/cgroup.h"
 #include "sys/mappings.h"
 

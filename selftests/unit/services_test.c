@@ -3,7 +3,7 @@
 #include "lib/harness.h"
 #include "lib/story.h"
 #include "model/words.h"
-#include "survey/service_parts.h"
+#include "survey/survey.h"
 
 static struct service *begin(const char *allowed, int load_on_0, int load_on_1)
 {
@@ -394,7 +394,7 @@ TEST(processes_join_by_unit_pool_or_fork_unless_they_are_pinned_apart)
 	EXPECT_EQ(1, count_groups(all, 3));
 	all[2].allowed_nodes = idset_of_list("1");
 	EXPECT_EQ(2, count_groups(all, 3));
-	all[0].mapped.pool = all[2].mapped.pool = (struct pool_id){ 1, 2, GIB };
+	all[0].mapped.pool = all[2].mapped.pool = (struct pool_id){ { 1, 2 }, GIB };
 	EXPECT_EQ(1, count_groups(all, 3));
 }
 

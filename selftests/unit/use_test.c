@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From watched pages and hint faults to a service's hot memory. */
 #include "lib/harness.h"
-#include "survey/fault_counts.h"
-#include "survey/use_record.h"
+#include "survey/use.h"
 
 #define WATCH_NS (2 * NS_PER_S)
 #define POOL_PAGES 500

@@ -4,7 +4,7 @@
 
 #include "collect/target.h"
 #include "model/interval.h"
-#include "survey/fault_counts.h"
+#include "survey/use.h"
 
 /* What the collector shares with its sources. */
 struct collection {

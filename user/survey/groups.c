@@ -7,13 +7,11 @@
  */
 #include "survey/table.h"
 
-#include <sys/param.h>
-
 #define PID_BITS 22
 #define DEEPEST_FAMILY 64
 
 struct link {
-	const struct member *member;
+	struct member *member;
 	struct link *joined; /* following this leads to the one link that stands for the group */
 	bool is_wanted;
 	int ancestor; /* the first process of its line of forks */
@@ -146,7 +144,7 @@ static void add_group(struct groups *groups, struct link **links, size_t count,
 
 	group.largest = oldest;
 	for (size_t i = 0; i < count; i++) {
-		const struct member *member = links[i]->member;
+		struct member *member = links[i]->member;
 
 		*APPEND(group.members, group.count) = member;
 		has_target |= links[i]->is_wanted;

@@ -40,3 +40,41 @@ struct owner_gaps {
  */
 struct owner_gaps owners_find(struct host *host, const struct idset *nodes,
 			      const struct owner_sources *sources);
+
+/* What owners.c and owners_unmapped.c share. */
+
+/* Shared memory that has been counted for a service. */
+struct counted_pool {
+	struct file_id file;
+	uint64_t offset;
+	int64_t bytes;
+};
+
+struct search {
+	struct host *host;
+	const struct idset *nodes;
+	struct placement unowned[NR_HOLDINGS]; /* of all nodes: what no owner is known for yet */
+	struct counted_pool *pools;
+	size_t nr_pools;
+	struct owner_gaps gaps;
+};
+
+/* Whether an owner of this size, and of this kind, could still get onto any node's list. */
+bool search_has_room_for(const struct search *search, int64_t bytes);
+bool search_wants(const struct search *search, enum holding holding);
+
+/* Offer an owner that is no process, and whose memory is of one holding. @name may be raw. */
+void search_offer(struct search *search, const char *name, enum holding holding,
+		  const struct placement *memory);
+
+/*
+ * Place @bytes of a holding without a look at them: what does not fit into the other nodes' share
+ * of it must be on this one. Adds to @memory only where that leaves little doubt, and returns
+ * whether it did so for most of the bytes.
+ */
+bool search_deduce(const struct search *search, enum holding holding, int64_t bytes,
+		   struct placement *memory);
+
+/* After the services, so that what they map is not counted again. */
+void search_shared_memory(struct search *search);
+void search_slab(struct search *search, const char *root);

@@ -3,13 +3,9 @@
 #include "survey/rounds.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #include "model/thresholds.h"
-#include "survey/use_meter.h"
 #include "sys/cgroup.h"
-#include "sys/process.h"
-#include "sys/watch.h"
 
 #define USUAL_GAP_NS (10 * NS_PER_S)
 #define OWNERS_GAP_NS (60 * NS_PER_S)
@@ -28,7 +24,7 @@
 /* An idle service is not sampled again while its cgroup's pages stay within this share. */
 #define SAME_CHARGES_DIVISOR 100
 
-/* Each kind of work has its own purse, so that none can starve another. */
+/* Each kind of work has its own purse of CPU time, so that none can starve another. */
 enum work { WORK_TABLE, WORK_SAMPLES, WORK_FOLLOWING, WORK_OWNERS, NR_WORKS };
 
 /* Shares of one CPU. */
@@ -75,7 +71,7 @@ static int64_t charge(struct rounds *rounds, enum work work)
 {
 	int64_t before_ns = rounds->cpu_ns;
 
-	rounds->cpu_ns = thread_cpu_ns(pthread_self());
+	rounds->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	rounds->purses[work] -= rounds->cpu_ns - before_ns;
 	return rounds->cpu_ns - before_ns;
 }
@@ -172,8 +168,8 @@ static void measure_use(struct rounds *rounds, uint64_t id, struct service *serv
 /* Returns whether the history's latest sample now holds. */
 static bool sample_or_confirm(struct rounds *rounds, size_t index)
 {
-	const struct group *group = &rounds->survey.table.groups.items[index];
 	struct history *history = &rounds->survey.histories[index];
+	const struct group *group = history->group;
 	struct placement charges CLEANUP(placement_free) = charges_of(rounds, group);
 	const struct service *latest = history->latest;
 	struct service *service;
@@ -204,8 +200,9 @@ struct turn {
  * Sampling each service at a rate of sqrt(worth / cost) makes the figures as young as a budget
  * can, by their worth. A figure that is stale already gains little from a further wait.
  */
-static double urgency_of(const struct group *group, const struct history *history)
+static double urgency_of(const struct history *history)
 {
+	const struct group *group = history->group;
 	double age_ns = (double)(now_ns() - history->tried_ns) + (history->latest ? 0 : STALE_NS);
 	double load = IDLE_LOAD;
 
@@ -227,8 +224,7 @@ static struct turn *plan_turns(const struct survey *survey)
 	struct turn *turns = xcalloc(survey->nr_histories + 1, sizeof(*turns));
 
 	for (size_t i = 0; i < survey->nr_histories; i++)
-		turns[i] = (struct turn){ i, urgency_of(&survey->table.groups.items[i],
-							&survey->histories[i]) };
+		turns[i] = (struct turn){ i, urgency_of(&survey->histories[i]) };
 	sort(turns, survey->nr_histories, sizeof(*turns), most_urgent_first);
 	return turns;
 }
@@ -251,12 +247,10 @@ static void take_turn(struct rounds *rounds, size_t index)
 /* The total is that of the processes which are alive together, each as it was last sampled. */
 static void add_up(struct rounds *rounds)
 {
-	const struct survey *survey = &rounds->survey;
 	int64_t unsampled = 0;
 
-	for (size_t i = 0; i < survey->nr_histories; i++) {
-		struct history *history = &survey->histories[i];
-		bool is_overdue = survey->table.groups.items[i].bytes >= RESIDENT_BYTES &&
+	array_for_each(history, rounds->survey.histories, rounds->survey.nr_histories) {
+		bool is_overdue = history->group->bytes >= RESIDENT_BYTES &&
 				  (now_ns() - history->tried_ns >= STALE_NS ||
 				   (rounds->news.is_last && !history->cost_ns));
 
@@ -334,25 +328,21 @@ static const struct held_list *known_holdings(void *context, const struct group 
 {
 	const struct survey *survey = context;
 
-	for (size_t i = 0; i < survey->nr_histories; i++) {
-		const struct history *history = &survey->histories[i];
-
+	array_for_each(history, survey->histories, survey->nr_histories)
 		if (history->id == group->id && history->held.count && history->latest &&
 		    now_ns() - history->tried_ns < STALE_NS &&
 		    llabs(history->held.group_bytes - group->bytes) <=
 			    group->bytes / CHANGED_DIVISOR)
 			return &history->held;
-	}
 	return NULL;
 }
 
 /* One search serves all nodes that are full, so that they stay in step. */
 static void search_owners(struct rounds *rounds)
 {
-	struct owner_sources sources = { "",
-					 rounds->order.sees_processes ? &rounds->survey.table :
-									NULL,
-					 known_holdings, &rounds->survey };
+	const struct process_table *table =
+		rounds->order.sees_processes ? &rounds->survey.table : NULL;
+	struct owner_sources sources = { "", table, known_holdings, &rounds->survey };
 
 	owners_find(&rounds->host, &rounds->news.full_nodes, &sources);
 	host_for_each_node(node, &rounds->host) {
@@ -372,7 +362,7 @@ static void take_news(struct survey_news *kept, struct survey_news *news)
 {
 	for (size_t i = 0; i < news->activities.count; i++)
 		*APPEND(kept->activities.items, kept->activities.count) = news->activities.items[i];
-	kept->activities.anybody_s_bytes += news->activities.anybody_s_bytes;
+	kept->activities.machine_remote_bytes += news->activities.machine_remote_bytes;
 	news->activities.count = 0;
 	for (size_t i = 0; i < news->faults.count; i++)
 		*APPEND(kept->faults.items, kept->faults.count) = news->faults.items[i];

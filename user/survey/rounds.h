@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "survey/fault_counts.h"
 #include "survey/survey.h"
+#include "survey/use.h"
 
 /* What the trace has seen since it last woke the survey. */
 struct survey_news {
@@ -41,6 +41,7 @@ void rounds_work(struct rounds *rounds, struct survey_news *news, struct interva
 struct host *rounds_host(struct rounds *rounds);
 void rounds_stop(struct rounds *rounds);
 
+/* worker.c: the thread, and what passes between it and the loop of a trace. */
 struct worker;
 
 /* This returns once the first table of processes has been read. */

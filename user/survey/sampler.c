@@ -5,9 +5,7 @@
  * narrowed down to the stretches that hold pages. The kernel's counters then tell whether any
  * memory was missed.
  */
-#include "survey/sampler.h"
-
-#include <sys/param.h>
+#include "survey/space.h"
 
 #define FEWEST_PROBES 2048
 #define MOST_PROBES 32768
@@ -86,9 +84,7 @@ static struct ranges narrow_by_scan(const struct space *space, const struct rang
 	uint64_t cell = wide->pages / SCAN_CELLS + 1;
 	struct ranges narrow = {};
 
-	for (size_t i = 0; i < wide->count; i++) {
-		const struct range *range = &wide->items[i];
-
+	array_for_each(range, wide->items, wide->count) {
 		for (uint64_t page = range->first; page < range->end; page += cell) {
 			if (range->end - range->first > cell)
 				page = space_next_page(space, range->area, page, range->end);
@@ -109,8 +105,7 @@ static struct ranges narrow_by_probes(const struct space *space, const struct ra
 	uint64_t reach = 2 * (wide->pages / count + 1);
 	struct ranges narrow = {};
 
-	for (size_t i = 0; i < wide->count; i++) {
-		const struct range *range = &wide->items[i];
+	array_for_each(range, wide->items, wide->count) {
 		uint64_t rim = MIN(reach, range->end - range->first);
 
 		add_range(&narrow, range->area, range->first, range->first + rim);
@@ -140,9 +135,9 @@ static struct ranges find_ranges(struct space *space, uint64_t expected_pages, b
 		expected_pages * (space->can_scan ? SPARSE_WITH_SCAN : SPARSE_WITHOUT_SCAN);
 	struct ranges ranges = {};
 
-	for (size_t i = 0; i < space->nr_areas; i++)
-		if (stands_in(space, &space->areas[i]) == of_stand_ins)
-			add_range(&ranges, &space->areas[i], 0, space->areas[i].pages);
+	areas_for_each(area, space)
+		if (stands_in(space, area) == of_stand_ins)
+			add_range(&ranges, area, 0, area->pages);
 	for (int round = 0; round < NARROWING_ROUNDS && ranges.pages > dense_pages; round++) {
 		struct ranges narrow = space->can_scan ? narrow_by_scan(space, &ranges) :
 							 narrow_by_probes(space, &ranges);

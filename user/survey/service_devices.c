@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The devices that each process of a service uses, from what it has open and what those carry. */
-#include "survey/service_parts.h"
+/*
+ * Which devices a service uses. The kernel counts what each device, process and TCP connection
+ * carries, but not who sends how much to which device, so the three are joined here.
+ */
+#include "survey/survey.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -10,6 +13,179 @@
 #include "model/thresholds.h"
 #include "util/file.h"
 #include "util/text.h"
+
+#define HALF_LIFE_NS (10 * NS_PER_S)
+#define SHORTEST_SPAN_NS (200 * NS_PER_MS)
+#define LISTED_NS (600 * NS_PER_S)
+/*
+ * The kernel walks all of the machine's connections to list any. That may take one part in this
+ * many of a CPU, and at first as much as is saved up in the time below.
+ */
+#define CONNECTIONS_DIVISOR 2000
+#define CONNECTIONS_SAVING_NS (400 * NS_PER_S)
+
+static bool is_due(const struct rate *rate)
+{
+	return now_ns() - rate->read_ns >= SHORTEST_SPAN_NS;
+}
+
+static void rate_update(struct rate *rate, int64_t bytes)
+{
+	double passed_ns = (double)(now_ns() - rate->read_ns);
+	double kept = exp2(-passed_ns / HALF_LIFE_NS);
+
+	if (rate->read_ns) {
+		rate->moved_bytes = rate->moved_bytes * kept + (double)MAX(bytes - rate->bytes, 0);
+		rate->span_ns = rate->span_ns * kept + passed_ns;
+	}
+	rate->bytes = bytes;
+	rate->read_ns = now_ns();
+}
+
+/* 0 until it has been read twice. */
+static double rate_per_s(const struct rate *rate)
+{
+	return rate->span_ns > 0 ? rate->moved_bytes * NS_PER_S / rate->span_ns : 0;
+}
+
+/* Whether a process drives it without the kernel's help, and so has it to itself. */
+static bool device_is_handed_over(const struct device *device)
+{
+	return device->driver && (strstr(device->driver, "vfio") || strstr(device->driver, "uio"));
+}
+
+static bool is_card(const struct device *device)
+{
+	return device->kind == DEVICE_NETWORK || device->kind == DEVICE_RDMA;
+}
+
+/* Devices come and go, but seldom. Those that stay keep their rates. */
+static void list_devices(struct traffic_watch *traffic, const struct host *host)
+{
+	struct devices before CLEANUP(devices_free) = traffic->devices;
+	struct rate *rates AUTO_FREE = traffic->rates;
+
+	devices_read(&traffic->devices, host, traffic->root);
+	traffic->listed_ns = now_ns();
+	traffic->rates = xcalloc(traffic->devices.count + 1, sizeof(*rates));
+	traffic->has_disks = traffic->has_cards = traffic->has_direct_devices = false;
+	devices_for_each(device, &traffic->devices) {
+		devices_for_each(known, &before)
+			if (known->nr_names == device->nr_names &&
+			    !strcmp(known->folder, device->folder))
+				traffic->rates[device - traffic->devices.items] =
+					rates[known - before.items];
+		if (device->node == UNKNOWN)
+			continue;
+		traffic->has_disks |= device->kind >= DEVICE_NVME;
+		traffic->has_cards |= is_card(device);
+		traffic->has_direct_devices |=
+			device->kind <= DEVICE_RDMA || device_is_handed_over(device);
+	}
+}
+
+static void forget_connections(struct traffic_watch *traffic)
+{
+	free(traffic->connections);
+	free(traffic->connection_rates);
+	traffic->connections = NULL;
+	traffic->connection_rates = NULL;
+	traffic->nr_connections = 0;
+	traffic->connections_ns = 0;
+	traffic->lacks_second_list = false;
+}
+
+static void read_connections(struct traffic_watch *traffic)
+{
+	int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	bool is_first = !traffic->connections_ns;
+	size_t count, known = 0;
+	struct connection *connections = connections_read(&count);
+	struct rate *rates = xcalloc(count + 1, sizeof(*rates));
+
+	for (size_t i = 0; i < count; i++) {
+		while (known < traffic->nr_connections &&
+		       traffic->connections[known].inode < connections[i].inode)
+			known++;
+		/* A new connection has carried all its bytes since the last list. */
+		rates[i].read_ns = traffic->connections_ns;
+		if (known < traffic->nr_connections &&
+		    traffic->connections[known].inode == connections[i].inode)
+			rates[i] = traffic->connection_rates[known];
+		rate_update(&rates[i], connections[i].bytes);
+	}
+	forget_connections(traffic);
+	traffic->lacks_second_list = is_first;
+	traffic->connections = connections;
+	traffic->connection_rates = rates;
+	traffic->nr_connections = count;
+	traffic->connections_ns = now_ns();
+	traffic->next_connections_ns =
+		MAX(traffic->next_connections_ns, now_ns() - CONNECTIONS_SAVING_NS) +
+		(clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * CONNECTIONS_DIVISOR;
+}
+
+/* The connections are followed only while a card is busy, or may be. */
+static void read_devices(struct traffic_watch *traffic)
+{
+	bool wants_connections = false;
+
+	devices_for_each(device, &traffic->devices) {
+		struct rate *rate = &traffic->rates[device - traffic->devices.items];
+
+		rate_update(rate, device_traffic_bytes(device, traffic->root));
+		wants_connections |= is_card(device) && device->node != UNKNOWN &&
+				     (!rate->span_ns || rate_per_s(rate) >= USED_BYTES_PER_S);
+	}
+	if (!wants_connections)
+		forget_connections(traffic);
+	else if (traffic->lacks_second_list || now_ns() >= traffic->next_connections_ns)
+		read_connections(traffic);
+}
+
+static void read_process(struct member *member)
+{
+	char *io AUTO_FREE = NULL;
+
+	if (!is_due(&member->disk_rate))
+		return;
+	/* A process that has not run has moved nothing. */
+	if (member->disk_rate.span_ns > 0 && member->disk_cpu_ns == member->cpu_ns) {
+		rate_update(&member->disk_rate, member->disk_rate.bytes);
+		return;
+	}
+	io = file_read("/proc/%d/io", member->pid);
+	member->disk_cpu_ns = member->cpu_ns;
+	if (io)
+		rate_update(&member->disk_rate,
+			    field_number(io, "read_bytes") + field_number(io, "write_bytes"));
+}
+
+void traffic_look(struct traffic_watch *traffic, const struct host *host, const struct group *group,
+		  int64_t table_ns)
+{
+	traffic->root = traffic->root ?: "";
+	if (!traffic->listed_ns || now_ns() - traffic->listed_ns >= LISTED_NS)
+		list_devices(traffic, host);
+	for (size_t i = 0; traffic->has_disks && i < group->count; i++)
+		read_process(group->members[i]);
+	/* This comes last, since the first list of connections can wait for a module to load. */
+	if ((traffic->has_disks || traffic->has_cards) && is_due(traffic->rates) &&
+	    (traffic->table_ns != table_ns || !traffic->rates->span_ns)) {
+		traffic->table_ns = table_ns;
+		read_devices(traffic);
+	}
+}
+
+void traffic_free(struct traffic_watch *traffic)
+{
+	forget_connections(traffic);
+	devices_free(&traffic->devices);
+	free(traffic->rates);
+	*traffic = (struct traffic_watch){};
+}
+
+/* The devices that each process uses, from what it has open and what those carry. */
 
 /* One sample looks at this many processes, the busiest first, and at so many descriptors in all. */
 #define MOST_USERS 32
@@ -31,9 +207,7 @@ struct leads {
 	size_t count;
 };
 
-#define leads_for_each(each, leads)              \
-	for (struct lead *each = (leads)->items; \
-	     (each) && (each) < (leads)->items + (leads)->count; (each)++)
+#define leads_for_each(each, leads) array_for_each(each, (leads)->items, (leads)->count)
 
 static void add_lead(struct leads *leads, struct lead lead)
 {
@@ -51,14 +225,13 @@ static void add_socket(struct leads *leads, const struct traffic_watch *traffic,
 {
 	const struct connection *found = bsearch(&inode, traffic->connections,
 						 traffic->nr_connections, sizeof(*found), by_u64);
+	struct lead lead = { S_IFSOCK };
 
-	if (found)
-		add_lead(
-			leads,
-			(struct lead){ S_IFSOCK, .interface = found->interface,
-				       .bytes_per_s = rate_per_s(
-					       &traffic->connection_rates[found -
-									  traffic->connections]) });
+	if (!found)
+		return;
+	lead.interface = found->interface;
+	lead.bytes_per_s = rate_per_s(&traffic->connection_rates[found - traffic->connections]);
+	add_lead(leads, lead);
 }
 
 static void read_descriptors(struct leads *leads, const struct traffic_watch *traffic,
@@ -72,8 +245,7 @@ static void read_descriptors(struct leads *leads, const struct traffic_watch *tr
 
 		if ((*left)-- <= 0)
 			break;
-		/* The flag keeps a network file system from asking its server, which may be down.
-		 */
+		/* With the flag, a network file system does not wait for its server. */
 		if (statx(dirfd(entries), name, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file))
 			continue;
 		on = makedev(file.stx_dev_major, file.stx_dev_minor);
@@ -246,22 +418,4 @@ void service_read_devices(struct service *service, const struct survey *survey,
 	users_for_each(user, service)
 		user->moves_alone = moves_alone(service, &survey->table,
 						process_table_find(&survey->table, user->pid));
-}
-
-/* What several processes map can be near only some of them, and so is nobody's own. */
-void users_read_memory(struct service *service, const struct space *space)
-{
-	users_for_each(user, service) {
-		for (size_t a = 0; a < space->nr_areas; a++) {
-			const struct area *area = &space->areas[a];
-
-			if (area->nr_views != 1 || area->kind == MAPPING_FILE ||
-			    area->kind == MAPPING_CODE || area_owner(space, area)->pid != user->pid)
-				continue;
-			for (size_t i = 0; i < area->nr_hits; i++)
-				if (!area->hits[i].is_repeated)
-					placement_add(&user->memory, area->hits[i].page.node,
-						      area->hits[i].own_bytes);
-		}
-	}
 }

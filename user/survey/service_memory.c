@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Sample a service's memory, and sum it up by mapping. */
-#include "survey/service_parts.h"
+/* Sample a service's memory, and sum it up by mapping, by guest node and by process. */
+#include "survey/survey.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <sys/param.h>
+#include <math.h>
 #include <unistd.h>
 
+#include "model/finding.h"
+#include "model/interval.h"
+#include "model/layout.h"
 #include "model/service.h"
-#include "survey/sampler.h"
+#include "sys/managers.h"
 #include "sys/pages.h"
-#include "sys/watch.h"
+#include "sys/process.h"
 #include "util/file.h"
-#include "util/text.h"
 
 #define NAMED_MAPPINGS 10
-/* The smaller ones are taken together by kind and policy, in up to this many groups with the named.
- */
+/* The smaller ones are taken together by kind and policy, up to this many with the named. */
 #define MOST_MAPPINGS 48
 #define NAMED_MAPPING_PERCENT 5
 #define MOST_CODE_FILES 4
@@ -85,7 +85,7 @@ static void add_hits(struct sampling *sampling, struct service_mapping *mapping,
 	struct remoteness remoteness = {};
 	int node = UNKNOWN;
 
-	for (const struct hit *hit = area->hits; hit < area->hits + area->nr_hits; hit++) {
+	array_for_each(hit, area->hits, area->nr_hits) {
 		struct sampled_page page = hit->page;
 		uint32_t views = sampling->used_views;
 
@@ -252,14 +252,11 @@ static void add_mappings(struct sampling *sampling)
 static void add_code(struct service *service, const struct space *space, struct survey *survey,
 		     const struct group *group)
 {
-	char program[PATH_MAX] = "";
+	char *program AUTO_FREE = file_read_link("/proc/%d/exe", group->largest->live_tid);
 
-	if (readlink(PHRASE("/proc/%d/exe", group->largest->live_tid), program,
-		     sizeof(program) - 1) < 0)
-		program[0] = '\0';
 	for (size_t i = 0; i < space->nr_areas && service->nr_code < MOST_CODE_FILES; i++) {
 		struct area *area = &space->areas[i];
-		bool is_program = area->path && !strcmp(area->path, program);
+		bool is_program = area->path && !strcmp(area->path, program ?: "");
 		struct service_code *code;
 		struct idset others;
 
@@ -275,6 +272,22 @@ static void add_code(struct service *service, const struct space *space, struct 
 		code->is_common = idset_count(&others);
 		code->serves_others =
 			placement_outside(&code->memory, &others) < code->memory.bytes;
+	}
+}
+
+/* What several processes map can be near only some of them, and so is nobody's own. */
+static void add_device_users(struct service *service, const struct space *space)
+{
+	users_for_each(user, service) {
+		areas_for_each(area, space) {
+			if (area->nr_views != 1 || area->kind == MAPPING_FILE ||
+			    area->kind == MAPPING_CODE || area_owner(space, area)->pid != user->pid)
+				continue;
+			array_for_each(hit, area->hits, area->nr_hits)
+				if (!hit->is_repeated)
+					placement_add(&user->memory, hit->page.node,
+						      hit->own_bytes);
+		}
 	}
 }
 
@@ -308,15 +321,200 @@ static void add_free_huge_pages(struct service *service, const struct space *spa
 			      huge_pool_spare(node->id, page_bytes) * page_bytes);
 }
 
-void service_read_memory(struct service *service, struct survey *survey, size_t index)
+/* The nodes of a virtual machine: which threads are the vCPUs of each, and which areas its RAM. */
+
+/* Where the process has the area, if that could be RAM of this size; or 0. */
+static uint64_t ram_address(const struct space *space, const struct area *area,
+			    const struct member *qemu, int64_t bytes)
 {
-	struct history *history = &survey->histories[index];
-	struct sampling sampling = { service, survey, &survey->table.groups.items[index] };
+	if (area->is_executable || (int64_t)area->pages * space->page_bytes != bytes)
+		return 0;
+	for (size_t i = 0; i < area->nr_views; i++)
+		if (space->mappers[area->views[i].mapper].member == qemu)
+			return area->views[i].start;
+	return 0;
+}
+
+/*
+ * RAM has no name in a process's maps. But the kernel hands out addresses from the top down, so of
+ * the backends of one size the first is the highest. NULL if areas and backends do not pair up.
+ */
+static struct area *area_of_backend(const struct space *space, const struct member *qemu,
+				    const struct qemu_layout *layout, size_t index)
+{
+	int64_t bytes = layout->backends[index].bytes;
+	uint64_t below = UINT64_MAX;
+	struct area *found = NULL;
+
+	for (size_t i = 0; i <= layout->nr_backends; i++) {
+		struct area *next = NULL;
+		uint64_t highest = 0;
+
+		if (i < layout->nr_backends && layout->backends[i].bytes != bytes)
+			continue;
+		areas_for_each(area, space) {
+			uint64_t address = ram_address(space, area, qemu, bytes);
+
+			if (address > highest && address < below) {
+				highest = address;
+				next = area;
+			}
+		}
+		if (!next != (i == layout->nr_backends))
+			return NULL;
+		found = i == index ? next : found;
+		below = highest;
+	}
+	return found;
+}
+
+static bool find_ram(struct guest_node *node, const struct space *space, const struct member *qemu,
+		     const struct qemu_layout *layout)
+{
+	for (size_t i = 0; i < layout->nr_backends; i++) {
+		struct area *area;
+
+		if (layout->backends[i].node != node->id)
+			continue;
+		area = area_of_backend(space, qemu, layout, i);
+		if (!area)
+			return false;
+		area->guest = node;
+		node->bytes += layout->backends[i].bytes;
+	}
+	return node->bytes;
+}
+
+static void forget_nodes(struct service *service, const struct space *space)
+{
+	for (size_t i = 0; i < space->nr_areas; i++)
+		space->areas[i].guest = NULL;
+	while (service->nr_guest_nodes)
+		fields_free(guest_node_fields, &service->guest_nodes[--service->nr_guest_nodes]);
+}
+
+/* The service gets its guest nodes if @qemu runs a virtual machine. */
+static void read_guest(struct service *service, const struct survey *survey,
+		       const struct member *qemu, const struct space *space)
+{
+	size_t unplaced = thread_watch_count_vcpus(&survey->watch, qemu->pid);
+	char *words AUTO_FREE = unplaced ? process_arguments("", qemu->live_tid) : NULL;
+	struct qemu_layout layout CLEANUP(qemu_layout_free) = {};
+	bool has_ram = true;
+
+	if (!words)
+		return;
+	layout = qemu_layout_of(words);
+	array_for_each(each, layout.nodes, layout.nr_nodes) {
+		struct guest_node node = { each->id };
+
+		thread_watch_report_vcpus(&survey->watch, qemu->pid,
+					  layout.nr_nodes > 1 ? &each->vcpus : NULL, &node);
+		unplaced -= node.nr_vcpus;
+		if (node.nr_vcpus)
+			*APPEND(service->guest_nodes, service->nr_guest_nodes) = node;
+	}
+	for (size_t i = 0; i < service->nr_guest_nodes; i++)
+		has_ram &= find_ram(&service->guest_nodes[i], space, qemu, &layout);
+	if (unplaced || !has_ram)
+		forget_nodes(service, space);
+	else
+		service->most_vcpus = layout.most_vcpus;
+}
+
+/* Where the memory of each process of a service is, from the same pages as the service's sample. */
+
+#define LISTED_PROCESSES 16
+
+struct resident {
+	struct placement own, common;
+	int64_t samples;
+};
+
+/* A page that several map is put down to all of them, unless the space has asked each one. */
+static bool is_mapped_by(const struct space *space, const struct area *area, const struct hit *hit,
+			 size_t mapper)
+{
+	if (area->is_common && !space->asks_every_view)
+		return hit->views;
+	for (size_t i = 0; i < area->nr_views; i++)
+		if (area->views[i].mapper == mapper && hit->views >> i & 1)
+			return true;
+	return false;
+}
+
+static struct resident find_resident(const struct space *space, size_t mapper)
+{
+	struct resident resident = {};
+
+	areas_for_each(area, space) {
+		array_for_each(hit, area->hits, area->nr_hits) {
+			if (!is_mapped_by(space, area, hit, mapper))
+				continue;
+			placement_add(area->is_common ? &resident.common : &resident.own,
+				      hit->page.node, hit->own_bytes);
+			resident.samples++;
+		}
+	}
+	return resident;
+}
+
+static void add_resident(struct scope *scope, const struct space *space, size_t mapper,
+			 int64_t missing_bytes)
+{
+	int64_t bytes = member_bytes(space->mappers[mapper].member);
+	struct resident resident = find_resident(space, mapper);
+	struct placement *all = &resident.own, *common = &resident.common;
+	double scale = 1;
+
+	if (space->nr_mappers > 1 && !space->asks_every_view && common->bytes)
+		scale = fmin((double)MAX(bytes - all->bytes, 0) / (double)common->bytes, 1);
+	array_for_each(share, common->shares, common->count)
+		placement_add(all, share->node, (int64_t)(scale * (double)share->bytes));
+	array_for_each(share, all->shares, all->count) {
+		double samples =
+			(double)resident.samples * (double)share->bytes / (double)all->bytes;
+
+		scope_add(scope, KEY(SERIES_RESIDENT, .node = share->node),
+			  (struct figures){ llround(samples), share->bytes });
+	}
+	missing_bytes = MIN(missing_bytes, bytes - all->bytes);
+	if (missing_bytes > 0 && all->bytes)
+		scope_add(scope, KEY(SERIES_RESIDENT, .node = NO_NODE),
+			  (struct figures){ .bytes = missing_bytes });
+	placement_free(all);
+	placement_free(common);
+}
+
+static struct rows processes_of_space(const struct space *space, int64_t missing_bytes)
+{
+	struct rows rows = {};
+
+	for (size_t i = 0; i < space->nr_mappers && rows.count < LISTED_PROCESSES; i++) {
+		const struct member *member = space->mappers[i].member;
+		struct row *row;
+
+		if (!member->traced.row)
+			continue;
+		row = rows_get(&rows, member->traced.row);
+		row->pid = member->pid;
+		row_rename(row, member->comm);
+		free(row->allowed_cpus);
+		row->allowed_cpus = idset_format(&member->allowed_cpus);
+		if (member_bytes(member) >= LARGE_PROCESS_BYTES)
+			add_resident(&row->scope, space, i, missing_bytes);
+	}
+	return rows;
+}
+
+void service_read_memory(struct service *service, struct survey *survey, struct history *history)
+{
+	struct sampling sampling = { service, survey, history->group };
 	struct space *space = &sampling.space;
 	struct estimate estimate;
 
 	space_open(space, sampling.group, false);
-	service_read_guest(service, survey, sampling.group->largest, space);
+	read_guest(service, survey, sampling.group->largest, space);
 	estimate = sample_space(space);
 	if (file_read_number(KSM_DIR "/merge_across_nodes") > 0)
 		service->ksm_saved_bytes =
@@ -327,7 +525,7 @@ void service_read_memory(struct service *service, struct survey *survey, size_t 
 	if (sampling.flags_fd >= 0)
 		close(sampling.flags_fd);
 	add_code(service, space, survey, sampling.group);
-	users_read_memory(service, space);
+	add_device_users(service, space);
 	service_read_tiers(service, survey->host);
 	add_free_huge_pages(service, space, survey->host);
 	service->memory.unplaced_bytes += estimate.missing_bytes + space->refused_bytes;

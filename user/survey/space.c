@@ -87,10 +87,9 @@ static int add_mapper(struct space *space, const struct group *group, const stru
 	text = file_read("/proc/%d/maps", member->live_tid);
 	if (!text)
 		return errno == ENOENT ? -ESRCH : -errno;
-	*APPEND(space->texts, space->nr_texts) = text;
 	*APPEND(space->mappers, space->nr_mappers) =
 		(struct mapper){ member, is_stand_in,
-				 member->origin && group_has(group, member->origin) };
+				 member->origin && group_has(group, member->origin), text };
 	space->asks_every_view |=
 		!idset_equal(&member->allowed_nodes, &space->mappers->member->allowed_nodes);
 	while (maps_next_line(&text, &line))
@@ -108,11 +107,12 @@ static int by_identity(const void *a, const void *b)
 	if (!first->is_common)
 		return COMPARE(first->views->mapper, second->views->mapper) ?:
 			       COMPARE(first->views->start, second->views->start);
-	/* clang-format off */
-	return COMPARE(first->file.device, second->file.device) ?: COMPARE(first->file.inode, second->file.inode) ?:
-	       COMPARE(first->offset, second->offset) ?: COMPARE(second->pages, first->pages) ?:
-	       COMPARE(first->views->mapper, second->views->mapper);
-	/* clang-format on */
+	if (by_file(&first->file, &second->file))
+		return by_file(&first->file, &second->file);
+	if (first->offset != second->offset)
+		return COMPARE(first->offset, second->offset);
+	return COMPARE(second->pages, first->pages) ?:
+		       COMPARE(first->views->mapper, second->views->mapper);
 }
 
 /* Take from @area what @before, which starts no later, has too. Returns whether any is left. */
@@ -120,8 +120,8 @@ static bool take_overlap(struct area *before, struct area *area, int64_t page_by
 {
 	uint64_t end = before->offset + before->pages * page_bytes, pages;
 
-	if (!before->is_common || !area->is_common || before->file.device != area->file.device ||
-	    before->file.inode != area->file.inode || area->offset >= end)
+	if (!before->is_common || !area->is_common || by_file(&before->file, &area->file) ||
+	    area->offset >= end)
 		return true;
 	pages = (end - area->offset) / page_bytes;
 	if (pages == before->pages && pages <= area->pages && before->nr_views < MAX_VIEWS)
@@ -139,9 +139,7 @@ static void merge_common_areas(struct space *space)
 	size_t kept = 0;
 
 	sort(space->areas, space->nr_areas, sizeof(struct area), by_identity);
-	for (size_t i = 0; i < space->nr_areas; i++) {
-		struct area *area = &space->areas[i];
-
+	areas_for_each(area, space) {
 		if (!kept || take_overlap(&space->areas[kept - 1], area, space->page_bytes))
 			space->areas[kept++] = *area;
 		else
@@ -205,8 +203,7 @@ static int64_t open_pools(struct space *space)
 	     area = next) {
 		int64_t length = 0;
 
-		for (next = area; next < end && is_pool(next) &&
-				  !memcmp(&next->file, &area->file, sizeof(area->file));
+		for (next = area; next < end && is_pool(next) && !by_file(&next->file, &area->file);
 		     next++)
 			length += (int64_t)next->pages * space->page_bytes;
 		if (length >= SMALLEST_POOL_BYTES)
@@ -221,7 +218,7 @@ static uint64_t pool_pages(const struct space *space, bool of_first)
 {
 	uint64_t pages = 0;
 
-	for (const struct area *area = space->areas; area < space->areas + space->nr_areas; area++)
+	areas_for_each(area, space)
 		if (is_pool(area) && (!of_first || !area->views->mapper))
 			pages += area->pages;
 	return pages;
@@ -298,10 +295,10 @@ int64_t space_departed_bytes(const struct space *space)
 {
 	int64_t bytes = 0;
 
-	for (size_t i = 0; i < space->nr_mappers; i++)
-		if (!space->mappers[i].is_stand_in &&
-		    pages_query_nodes(space->mappers[i].member->live_tid, 0, NULL, NULL))
-			bytes += space->mappers[i].member->anon_bytes;
+	array_for_each(mapper, space->mappers, space->nr_mappers)
+		if (!mapper->is_stand_in &&
+		    pages_query_nodes(mapper->member->live_tid, 0, NULL, NULL))
+			bytes += mapper->member->anon_bytes;
 	return bytes;
 }
 
@@ -312,14 +309,13 @@ void space_close(struct space *space)
 	for (size_t i = 0; i < space->nr_pools; i++)
 		close(space->pools[i]);
 	free(space->pools);
-	for (size_t i = 0; i < space->nr_areas; i++) {
-		free(space->areas[i].views);
-		placement_free(&space->areas[i].found);
-		free(space->areas[i].hits);
+	areas_for_each(area, space) {
+		free(area->views);
+		placement_free(&area->found);
+		free(area->hits);
 	}
-	for (size_t i = 0; i < space->nr_texts; i++)
-		free(space->texts[i]);
-	free(space->texts);
+	for (size_t i = 0; i < space->nr_mappers; i++)
+		free(space->mappers[i].maps);
 	free(space->mappers);
 	free(space->areas);
 	*space = (struct space){};

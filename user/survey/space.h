@@ -16,6 +16,7 @@ struct mapper {
 	const struct member *member;
 	bool is_stand_in; /* its private memory stands for that of processes which are not read */
 	bool has_parent_here; /* it is a fork of another process of the service */
+	char *maps; /* the text into which the paths of its areas point */
 };
 
 /* Where one mapper has an area. */
@@ -27,8 +28,7 @@ struct view {
 /* A page that the sampler found on a node. */
 struct hit {
 	struct sampled_page page;
-	int64_t own_bytes; /* how much of its area it stands for; the page may stand for others' too
-			    */
+	int64_t own_bytes; /* what it stands for in its area, without stand-ins' weight */
 	uint32_t views; /* a bit for each of the area's views that is known to have it */
 	bool is_repeated;
 };
@@ -49,6 +49,8 @@ struct area {
 	size_t nr_hits;
 };
 
+#define areas_for_each(each, space) array_for_each(each, (space)->areas, (space)->nr_areas)
+
 struct space {
 	struct mapper *mappers;
 	size_t nr_mappers;
@@ -66,8 +68,6 @@ struct space {
 	struct pagemap *pagemap;
 	int *pools; /* the areas' descriptors, each once */
 	size_t nr_pools;
-	char **texts; /* what the paths point into */
-	size_t nr_texts;
 };
 
 /* The first of the processes that map the area. */
@@ -89,8 +89,10 @@ char *space_file_of(const struct space *space, const struct area *area);
 
 /* The size of the area's pages, which only for hugetlb is not the usual one. */
 int64_t space_page_bytes(const struct space *space, const struct area *area);
-/* Each area's policy in the words of numa_maps, or NULL. They and the array are on the heap. */
+/* policies.c: each area's policy as numa_maps has it, or NULL. All of that is on the heap. */
 char **space_read_policies(const struct space *space, int64_t service_bytes);
+
+/* space_pages.c: ask the kernel about single pages. */
 
 /* What a probe can find besides a node. */
 enum {
@@ -129,3 +131,17 @@ bool space_try_scan(const struct space *space);
 /* The area's first page from @from on that is present, or @end if none before that is. */
 uint64_t space_next_page(const struct space *space, const struct area *area, uint64_t from,
 			 uint64_t end);
+
+/* sampler.c: estimate where a space's memory is from a bounded number of its pages. */
+
+struct estimate {
+	int64_t samples; /* the pages whose node was seen */
+	int64_t missing_bytes; /* resident by the kernel's counters, but not found */
+	int64_t swapped_bytes; /* of shared memory */
+};
+
+/* Set what was found in each area. The same memory gives the same estimate each time. */
+struct estimate sample_space(struct space *space);
+
+/* Add a closer estimate of one small area, such as a program's code, to @placement. */
+void sample_area(const struct space *space, struct area *area, struct placement *placement);

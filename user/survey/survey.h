@@ -8,10 +8,112 @@
  */
 #pragma once
 
-#include "survey/activity.h"
+#include "model/interval.h"
 #include "survey/owners.h"
-#include "survey/thread_watch.h"
-#include "survey/traffic.h"
+
+/* thread_watch.c: where threads spend their CPU time. */
+
+struct thread_watch {
+	struct watched_process *processes; /* by PID */
+	size_t count;
+};
+
+/* The threads of some processes together. It starts zeroed. */
+struct thread_groups {
+	struct thread_group *items;
+	size_t count;
+	struct idset cpus; /* where any of them may run */
+	bool are_pinned_unalike;
+};
+
+/* Look at the affinity of each thread of a process, and at the CPU time of those that have any. */
+void thread_watch_look(struct thread_watch *watch, const struct member *member,
+		       const struct host *host);
+/* Look again at the busy threads that can move between nodes. */
+void thread_watch_follow(struct thread_watch *watch, const struct host *host);
+/* Forget the processes that are not in the table. */
+void thread_watch_forget(struct thread_watch *watch, const struct process_table *table);
+void thread_watch_free(struct thread_watch *watch);
+
+/* Add a process's threads to @groups. */
+void thread_watch_report(const struct thread_watch *watch, int pid, struct thread_groups *groups);
+void thread_groups_free(struct thread_groups *groups);
+
+size_t thread_watch_count_vcpus(const struct thread_watch *watch, int pid);
+/* Give a guest node the process's vCPUs with these @ids, or with NULL all of them. */
+void thread_watch_report_vcpus(const struct thread_watch *watch, int pid, const struct idset *ids,
+			       struct guest_node *node);
+
+/* service_devices.c: how much the machine's devices, processes and TCP connections carry. */
+
+/* It starts zeroed, but for @root. */
+struct traffic_watch {
+	const char *root; /* of sysfs; NULL for this machine's */
+	struct devices devices;
+	struct rate *rates; /* one for each device */
+	int64_t listed_ns; /* when the devices were read */
+	int64_t table_ns; /* that of the table for which the rates were last read */
+	/* Among the devices that have a node, there are these: */
+	bool has_disks, has_cards, has_direct_devices;
+
+	struct connection *connections;
+	struct rate *connection_rates;
+	size_t nr_connections;
+	int64_t connections_ns; /* when they were read; 0 if they are not being followed */
+	int64_t next_connections_ns; /* they are not read again before this, ... */
+	bool lacks_second_list; /* ... unless the list so far would give no rate at all */
+};
+
+/* Read the counters that bear on a group. Two calls some time apart give the rates. */
+void traffic_look(struct traffic_watch *traffic, const struct host *host, const struct group *group,
+		  int64_t table_ns);
+void traffic_free(struct traffic_watch *traffic);
+
+/* activity.c: what a trace tells of each process. */
+
+struct activity {
+	int pid;
+	uint64_t row;
+	int64_t allocated_bytes, remote_bytes;
+	int64_t local_faults, remote_faults; /* the balancer's */
+	struct placement reads; /* of files, by the node whose cache served them */
+	int64_t remote_read_bytes;
+};
+
+struct activities {
+	struct activity *items; /* a process can have several */
+	size_t count;
+	/* Where allocations are not measured: the remote ones of the machine, by its counters. */
+	int64_t machine_remote_bytes;
+};
+
+void activities_note(struct activities *activities, const struct header *header,
+		     const struct interval *interval);
+void activities_free(struct activities *activities);
+
+/*
+ * How much of a service's memory the trace has lately seen being placed on a remote node. That is
+ * the smaller of what it allocated remotely and what it has grown by, so that a warm server that
+ * allocates and frees all the time has none. The count starts again each minute.
+ */
+struct growth {
+	int64_t since_ns;
+	int64_t first_bytes, bytes; /* its size then, and now */
+	int64_t remote_bytes; /* allocated since then */
+	int64_t last_bytes; /* its size in the round before */
+	int64_t late_bytes; /* the part of that which came after that round's counts were read */
+	int64_t allocated_bytes; /* all that was counted since */
+};
+
+/* Begin a round in which it has @bytes. Nothing that is there at a time of 0 is fresh. */
+void growth_advance(struct growth *growth, int64_t time_ns, int64_t bytes,
+		    int64_t machine_remote_bytes);
+/* Add what one of its processes did before that round. */
+void growth_add(struct growth *growth, const struct activity *activity);
+/* For a sample of that round, which has just found so many bytes. */
+int64_t growth_fresh_bytes(const struct growth *growth, int64_t sampled_bytes);
+
+/* policies.c: the memory policies of processes. */
 
 /*
  * Set each of @policies to the policy that governs the same entry of @addresses in a process:
@@ -33,9 +135,12 @@ void policy_cache_read(struct policy_cache *cache, const struct member *member, 
 		       const uint64_t *addresses, char **policies);
 void policy_cache_free(struct policy_cache *cache);
 
+/* The survey as a whole. */
+
 /* What is remembered of one service from round to round. */
 struct history {
 	uint64_t id; /* its group's */
+	const struct group *group; /* in the present table */
 	struct growth growth;
 	int peak_load;
 	int64_t peak_ns;
@@ -93,3 +198,24 @@ void survey_watch(struct survey *survey, size_t index);
 struct service *survey_sample(struct survey *survey, size_t index);
 
 void survey_free(struct survey *survey);
+
+/* The steps of survey_sample(), each of which fills some members of the service. */
+
+/* Its name and its unit. */
+void service_read_name(struct service *service, const struct process_table *table,
+		       const struct group *group);
+/*
+ * The program and those of its arguments that tell it from @others, on the heap. Where they do not,
+ * @pid is added. The command lines are those of harmless_command_line().
+ */
+char *telling_words(const char *command_line, int pid, char *const *others, size_t nr_others);
+/* The processes that use devices, but for their memory. */
+void service_read_devices(struct service *service, const struct survey *survey,
+			  const struct group *group);
+/* Its memory, mappings, code and guest nodes. The threads must have been filled in. */
+void service_read_memory(struct service *service, struct survey *survey, struct history *history);
+/* What one folder of its cpuset allows. The folders are read from the top down. */
+void service_read_cpuset_level(struct service *service, const char *folder);
+/* What a trace has seen: its fresh memory, its hint faults and the cache that it reads. */
+void service_read_activity(struct service *service, const struct survey *survey,
+			   struct history *history);

@@ -2,11 +2,9 @@
 /* Read what /proc says of each process without a walk of its page tables. */
 #include "survey/table.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <sched.h>
-#include <sys/param.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "model/service.h"
@@ -14,7 +12,6 @@
 #include "sys/process.h"
 #include "util/file.h"
 #include "util/text.h"
-#include "util/units.h"
 
 /* /proc/PID/task has two links, and one more for each thread. */
 #define LINKS_WITH_ONE_THREAD 3
@@ -106,7 +103,8 @@ struct file_id member_file_of(const struct member *member, const struct maps_lin
 	return (struct file_id){ line->device, (uint64_t)status.st_ino << 32 | line->inode };
 }
 
-void member_read_mapped(struct member *member)
+/* Bring member->mapped up to date. */
+static void member_read_mapped(struct member *member)
 {
 	struct mapped *mapped = &member->mapped;
 	int64_t change = llabs(member->virtual_bytes - mapped->virtual_bytes);
@@ -126,10 +124,9 @@ void member_read_mapped(struct member *member)
 
 		if (line.access[1] == 'w' && line.access[3] == 's' &&
 		    length >= LARGE_PROCESS_BYTES && length > mapped->pool.length)
-			mapped->pool = (struct pool_id){ file.device, file.inode, length };
+			mapped->pool = (struct pool_id){ file, length };
 		if (file.device &&
-		    (!mapped->nr_files ||
-		     memcmp(&file, &mapped->files[mapped->nr_files - 1], sizeof(file)) != 0))
+		    (!mapped->nr_files || by_file(&file, &mapped->files[mapped->nr_files - 1])))
 			*APPEND(mapped->files, mapped->nr_files) = file;
 	}
 }
@@ -219,9 +216,7 @@ bool member_is_large(const struct member *member)
 /* Members and bare processes both begin with their PID. */
 struct member *process_table_find(const struct process_table *table, int pid)
 {
-	if (!table->nr_members)
-		return NULL;
-	return bsearch(&pid, table->members, table->nr_members, sizeof(struct member), by_int);
+	return sorted_find(&pid, table->members, table->nr_members, sizeof(struct member), by_int);
 }
 
 /*
@@ -231,9 +226,7 @@ struct member *process_table_find(const struct process_table *table, int pid)
 static bool is_kernel_thread(const struct process_table *before, int pid, int64_t cpu_ns)
 {
 	const struct bare_process *known =
-		before->nr_bare ?
-			bsearch(&pid, before->bare, before->nr_bare, sizeof(*known), by_int) :
-			NULL;
+		sorted_find(&pid, before->bare, before->nr_bare, sizeof(*known), by_int);
 	struct stat threads;
 	char first;
 
@@ -244,11 +237,6 @@ static bool is_kernel_thread(const struct process_table *before, int pid, int64_
 	       threads.st_nlink == LINKS_WITH_ONE_THREAD;
 }
 
-static int by_time(const void *a, const void *b)
-{
-	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* The processes that were last read no later than this are read again. */
 static int64_t refresh_limit_ns(const struct process_table *table)
 {
@@ -256,7 +244,7 @@ static int64_t refresh_limit_ns(const struct process_table *table)
 
 	for (size_t i = 0; i < table->nr_members; i++)
 		times[i] = table->members[i].read_ns;
-	sort(times, table->nr_members, sizeof(*times), by_time);
+	sort(times, table->nr_members, sizeof(*times), by_u64);
 	return table->nr_members > REFRESHED ? times[REFRESHED - 1] : INT64_MAX;
 }
 
@@ -266,11 +254,11 @@ static const struct member *origin_of(const struct process_table *table,
 	const struct member *parent = process_table_find(table, member->parent);
 
 	/* The kernel shows an address of 0 to those who may not look. */
-	return member->is_fork && member->stack_address > 0 && parent &&
-			       parent->stack_address == member->stack_address &&
-			       parent->start_ticks <= member->start_ticks ?
-		       parent :
-		       NULL;
+	if (member->is_fork && member->stack_address > 0 && parent &&
+	    parent->stack_address == member->stack_address &&
+	    parent->start_ticks <= member->start_ticks)
+		return parent;
+	return NULL;
 }
 
 void process_table_read(struct process_table *table, const struct host *host)
@@ -314,4 +302,101 @@ void process_table_free(struct process_table *table)
 	free(table->bare);
 	free(table->file_users);
 	*table = (struct process_table){};
+}
+
+/* Which processes map or have opened each file, so that no cure takes pages from a neighbour. */
+
+#define MOST_OPEN_FILES 4096
+
+struct file_user {
+	struct file_id file;
+	const struct member *member;
+};
+
+int by_file(const void *a, const void *b)
+{
+	const struct file_id *first = a, *second = b;
+
+	return COMPARE(first->device, second->device) ?: COMPARE(first->inode, second->inode);
+}
+
+/* A server's many workers map what it maps, so reading its maps once is enough. */
+static bool is_like_its_origin(const struct member *member)
+{
+	return member->origin && member_is_large(member->origin) &&
+	       idset_equal(&member->origin->allowed_nodes, &member->allowed_nodes);
+}
+
+static void list_users(struct process_table *table)
+{
+	/* With this empty entry, the list exists even if no process maps a file. */
+	(void)APPEND(table->file_users, table->nr_file_users);
+	members_for_each(member, table) {
+		if (!member_is_large(member) ||
+		    (!table->distrusts_forks && is_like_its_origin(member)))
+			continue;
+		member_read_mapped(member);
+		for (size_t i = 0; i < member->mapped.nr_files; i++)
+			*APPEND(table->file_users, table->nr_file_users) =
+				(struct file_user){ member->mapped.files[i], member };
+	}
+	sort(table->file_users, table->nr_file_users, sizeof(struct file_user), by_file);
+}
+
+struct idset file_users_outside(struct process_table *table, const struct group *group,
+				struct file_id file)
+{
+	const struct member *last = NULL;
+	struct idset nodes = {};
+	size_t at;
+
+	if (!file.device)
+		return nodes;
+	if (!table->file_users)
+		list_users(table);
+	at = sorted_position(&file, table->file_users, table->nr_file_users,
+			     sizeof(struct file_user), by_file);
+	for (; at < table->nr_file_users && !by_file(&file, &table->file_users[at]); at++) {
+		const struct member *user = table->file_users[at].member;
+
+		if ((last && idset_equal(&last->allowed_nodes, &user->allowed_nodes)) ||
+		    group_has(group, user))
+			continue;
+		last = user;
+		idset_add_all(&nodes, &last->allowed_nodes);
+	}
+	return nodes;
+}
+
+void open_files_add(struct open_files *files, const struct member *member)
+{
+	size_t kept = 0, left = MOST_OPEN_FILES;
+	const char *name;
+
+	folder_for_each(name, "/proc/%d/fd", member->live_tid) {
+		struct statfs filesystem;
+		struct stat status;
+
+		if (!left--)
+			break;
+		if (!fstatat(dirfd(entries), name, &status, 0) && S_ISREG(status.st_mode) &&
+		    status.st_blocks &&
+		    !statfs(PHRASE("/proc/%d/fd/%s", member->live_tid, name), &filesystem) &&
+		    filesystem.f_type != TMPFS_MAGIC && filesystem.f_type != HUGETLBFS_MAGIC)
+			*APPEND(files->items, files->count) =
+				(struct open_file){ { status.st_dev, status.st_ino },
+						    status.st_size,
+						    member->live_tid,
+						    (int)strtol(name, NULL, 10) };
+	}
+	sort(files->items, files->count, sizeof(*files->items), by_file);
+	for (size_t i = 0; i < files->count; i++)
+		if (!kept || by_file(&files->items[kept - 1], &files->items[i]))
+			files->items[kept++] = files->items[i];
+	files->count = kept;
+}
+
+bool open_files_have(const struct open_files *files, const struct open_file *file)
+{
+	return sorted_find(file, files->items, files->count, sizeof(*file), by_file);
 }

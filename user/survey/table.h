@@ -13,9 +13,13 @@ struct file_id {
 	uint64_t device, inode;
 };
 
+/* Orders files, or structs that begin with one. */
+int by_file(const void *a, const void *b);
+
 /* The largest mapping that a process can write and others can share; all 0 if none is large. */
 struct pool_id {
-	uint64_t device, inode, length;
+	struct file_id file;
+	uint64_t length;
 };
 
 /* The pace of a counter of bytes, in which older readings count for less and less. */
@@ -43,8 +47,7 @@ struct member {
 	char *cgroup; /* the path there that says most about its service, or "" */
 	char *unit; /* the path of the unit, container or purpose-made cgroup, or NULL */
 	struct idset allowed_cpus, allowed_nodes; /* those of its first thread */
-	int64_t read_ns,
-		read_cpu_ns; /* when its files in /proc were last read, and its CPU time then */
+	int64_t read_ns, read_cpu_ns; /* when /proc was last read for it, and its CPU time then */
 
 	/* What it maps. A long list of mappings is costly, so this is kept while it may hold. */
 	struct mapped {
@@ -73,7 +76,7 @@ struct member {
 
 struct group {
 	uint64_t id; /* the same for as long as its oldest process lives */
-	const struct member **members; /* the oldest first */
+	struct member **members; /* the oldest first */
 	size_t count;
 	const struct member *largest;
 	int64_t bytes; /* roughly, in memory and in swap */
@@ -96,9 +99,7 @@ struct process_table {
 	bool distrusts_forks; /* each one's mappings are read, as they must be before a move */
 };
 
-#define members_for_each(each, table)                \
-	for (struct member *each = (table)->members; \
-	     (each) && (each) < (table)->members + (table)->nr_members; (each)++)
+#define members_for_each(each, table) array_for_each(each, (table)->members, (table)->nr_members)
 
 /*
  * Bring a table, which starts zeroed, up to date. That drops its groups. A process that has not run
@@ -113,8 +114,6 @@ void process_table_free(struct process_table *table);
 struct idset file_users_outside(struct process_table *table, const struct group *group,
 				struct file_id file);
 
-/* Bring member->mapped up to date. */
-void member_read_mapped(struct member *member);
 /* The file behind one of its mappings. */
 struct file_id member_file_of(const struct member *member, const struct maps_line *line);
 int64_t member_bytes(const struct member *member);
@@ -133,7 +132,7 @@ struct open_files {
 void open_files_add(struct open_files *files, const struct member *member);
 bool open_files_have(const struct open_files *files, const struct open_file *file);
 
-/* The groups that have a target, or with @of_all any process, and at least @smallest_bytes. */
+/* groups.c: the groups of at least @smallest_bytes that have a target, or with @of_all any. */
 struct groups groups_form(const struct process_table *table, int64_t smallest_bytes, bool of_all);
 void groups_free(struct groups *groups);
 bool group_has(const struct group *group, const struct member *member);

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "survey/thread_watch.h"
+/*
+ * Where threads spend their CPU time. /proc gives a thread's time and its last CPU, so the time
+ * since the previous look is put down to that CPU's node. Older looks count for less and less.
+ */
+#include "survey/survey.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #include "sys/managers.h"
 #include "sys/process.h"
@@ -50,9 +53,7 @@ struct watched_process {
 	size_t nr_affinities;
 };
 
-#define threads_for_each(each, process)                        \
-	for (struct watched_thread *each = (process)->threads; \
-	     (each) && (each) < (process)->threads + (process)->count; (each)++)
+#define threads_for_each(each, process) array_for_each(each, (process)->threads, (process)->count)
 
 static void add_stint(struct watched_thread *thread, int node, double seconds)
 {
@@ -203,17 +204,8 @@ static void read_threads(struct watched_process *process, int load, const struct
 /* The position of the first process whose PID is not below @pid. */
 static size_t position(const struct thread_watch *watch, int pid)
 {
-	size_t low = 0, high = watch->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (watch->processes[middle].pid < pid)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return sorted_position(&pid, watch->processes, watch->count, sizeof(*watch->processes),
+			       by_int);
 }
 
 /* A lone thread that has neither run nor been pinned anew has nothing new to show. */
@@ -250,14 +242,11 @@ void thread_watch_look(struct thread_watch *watch, const struct member *member,
 
 void thread_watch_follow(struct thread_watch *watch, const struct host *host)
 {
-	for (size_t i = 0; i < watch->count; i++) {
-		const struct watched_process *process = &watch->processes[i];
-
+	array_for_each(process, watch->processes, watch->count)
 		threads_for_each(thread, process)
 			if (!thread->has_ended && whole_load_of(thread) >= FOLLOWED_LOAD &&
 			    idset_count(&process->affinities[thread->affinity].nodes) > 1)
 				read_thread(thread, process->pid, host, 0);
-	}
 }
 
 void thread_watch_forget(struct thread_watch *watch, const struct process_table *table)
@@ -305,8 +294,7 @@ static void add_thread(struct thread_groups *groups, int pid, const struct watch
 	if (node < 0)
 		return;
 	group_for(groups, nodes, node)->threads++;
-	for (const struct stint *stint = thread->stints;
-	     stint && stint < thread->stints + thread->nr_stints; stint++) {
+	array_for_each(stint, thread->stints, thread->nr_stints) {
 		int load = load_of(thread, stint);
 		struct thread_group *group;
 

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "survey/use_record.h"
+/*
+ * What the watches of one service have shown: for each mapping and node, the share of the pages
+ * that were touched. Those shares are applied to each new sample of where its memory is.
+ */
+#include "survey/use.h"
 
 #include <math.h>
 
@@ -20,13 +24,10 @@ struct stratum stratum_of(const struct service_mapping *mapping, int node)
 
 static struct stratum_count *find(const struct use_record *record, struct stratum wanted)
 {
-	for (size_t i = 0; i < record->count; i++) {
-		const struct stratum *stratum = &record->counts[i].stratum;
-
-		if (stratum->kind == wanted.kind && stratum->start == wanted.start &&
-		    stratum->node == wanted.node)
-			return &record->counts[i];
-	}
+	array_for_each(counted, record->counts, record->count)
+		if (counted->stratum.kind == wanted.kind &&
+		    counted->stratum.start == wanted.start && counted->stratum.node == wanted.node)
+			return counted;
 	return NULL;
 }
 
@@ -147,11 +148,8 @@ void use_record_apply(const struct use_record *record, struct service *service)
 {
 	struct service_use *use = &service->use;
 
-	for (size_t m = 0; m < service->nr_mappings; m++) {
-		struct service_mapping *mapping = &service->mappings[m];
-
-		for (size_t i = 0; i < mapping->nr_pages; i++) {
-			const struct sampled_page *page = &mapping->pages[i];
+	array_for_each(mapping, service->mappings, service->nr_mappings) {
+		array_for_each(page, mapping->pages, mapping->nr_pages) {
 			const struct stratum_count *counted =
 				find(record, stratum_of(mapping, page->node));
 
@@ -170,4 +168,83 @@ void use_record_free(struct use_record *record)
 {
 	free(record->counts);
 	*record = (struct use_record){};
+}
+
+/* The balancer's hint faults, from the process and address that the kernel gives to a service. */
+
+#define LONGEST_WAIT_NS (120 * NS_PER_S)
+
+/* NULL if it is not listed. The processes of a tree have shared memory at the same address. */
+static struct service_mapping *mapping_of(const struct service *service,
+					  const struct fault_count *faults)
+{
+	array_for_each(mapping, service->mappings, service->nr_mappings)
+		if (mapping->count == 1 && faults->start >= mapping->start &&
+		    faults->start - mapping->start < mapping->length &&
+		    (mapping->pid == faults->pid || mapping->kind == MAPPING_SHARED))
+			return mapping;
+	return NULL;
+}
+
+/* All that falls outside the listed mappings shares the sum whose address is 0. */
+static struct fault_count *sum_for(struct fault_counts *own, const struct service_mapping *mapping)
+{
+	struct fault_count wanted = { mapping ? mapping->pid : 0, mapping ? mapping->start : 0 };
+
+	for (size_t i = 0; i < own->count; i++)
+		if (own->items[i].pid == wanted.pid && own->items[i].start == wanted.start)
+			return &own->items[i];
+	*APPEND(own->items, own->count) = wanted;
+	return &own->items[own->count - 1];
+}
+
+static void add_faults(struct mapping_use *use, const struct fault_count *faults)
+{
+	use->local_faults += faults->local;
+	use->remote_faults += faults->remote;
+}
+
+void fault_counts_claim(struct fault_counts *own, struct fault_counts *unclaimed,
+			struct service *service)
+{
+	for (size_t i = unclaimed->count; i--;) {
+		const struct fault_count *faults = &unclaimed->items[i];
+		struct fault_count *sum;
+
+		if (!bsearch(&faults->pid, service->pids, service->nr_pids, sizeof(int), by_int))
+			continue;
+		sum = sum_for(own, mapping_of(service, faults));
+		sum->local += faults->local;
+		sum->remote += faults->remote;
+		unclaimed->items[i] = unclaimed->items[--unclaimed->count];
+	}
+	for (size_t i = 0; i < own->count; i++) {
+		struct service_mapping *mapping = mapping_of(service, &own->items[i]);
+
+		add_faults(&service->use.all, &own->items[i]);
+		if (mapping)
+			add_faults(&mapping->use, &own->items[i]);
+	}
+}
+
+void fault_counts_set_unknown(struct service *service)
+{
+	service->use.all.local_faults = service->use.all.remote_faults = UNKNOWN;
+	array_for_each(mapping, service->mappings, service->nr_mappings)
+		mapping->use.local_faults = mapping->use.remote_faults = UNKNOWN;
+}
+
+void fault_counts_expire(struct fault_counts *unclaimed)
+{
+	int64_t oldest_ns = now_ns() - LONGEST_WAIT_NS;
+
+	for (size_t i = unclaimed->count; i--;)
+		if (unclaimed->items[i].time_ns < oldest_ns)
+			unclaimed->items[i] = unclaimed->items[--unclaimed->count];
+}
+
+void fault_counts_free(struct fault_counts *counts)
+{
+	free(counts->items);
+	*counts = (struct fault_counts){};
 }

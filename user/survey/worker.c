@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 #include <signal.h>
-#include <time.h>
 
 #include "sys/process.h"
 
@@ -83,7 +82,7 @@ static void wait_while_it_gets_on(struct worker *worker)
 		struct timespec end = { end_ns / NS_PER_S, end_ns % NS_PER_S };
 
 		used_ns = thread_cpu_ns(worker->thread);
-		pthread_cond_timedwait(&worker->changed, &worker->lock, &end);
+		pthread_cond_clockwait(&worker->changed, &worker->lock, CLOCK_MONOTONIC, &end);
 	}
 }
 
@@ -126,8 +125,8 @@ static void wake(struct worker *worker, struct survey_news *news, const struct h
 {
 	struct host *host = rounds_host(worker->rounds);
 
-	for (struct node *node = host->nodes; now && node < host->nodes + host->nr_nodes; node++) {
-		const struct node *fresh = host_node(now, node->id);
+	host_for_each_node(node, host) {
+		const struct node *fresh = now ? host_node(now, node->id) : NULL;
 
 		if (!fresh)
 			continue;
@@ -173,7 +172,6 @@ struct worker *worker_start(const struct survey_order *order)
 {
 	struct worker *worker = xcalloc(1, sizeof(*worker));
 	struct survey_order guarded = *order;
-	pthread_condattr_t clock;
 	sigset_t all, before;
 
 	worker->order = *order;
@@ -182,9 +180,7 @@ struct worker *worker_start(const struct survey_order *order)
 	guarded.context = worker;
 	worker->rounds = rounds_start(&guarded);
 	pthread_mutex_init(&worker->lock, NULL);
-	pthread_condattr_init(&clock);
-	pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
-	pthread_cond_init(&worker->changed, &clock);
+	pthread_cond_init(&worker->changed, NULL);
 	/* Signals are for the loop, but for those that the thread itself causes. */
 	sigfillset(&all);
 	sigdelset(&all, SIGBUS);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "survey/survey.h"
-#include "survey/use_meter.h"
+#include "survey/use.h"
 
 /* The threads are looked at a few times, to learn which of them are busy and where. */
 #define LOOKS 3

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Shared memory that no service maps, as an owner: files in memory, and System V segments. */
-#include "survey/owners_parts.h"
+/* The owners that are no services: files in memory, System V segments and slab caches. */
+#include "survey/owners.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <mntent.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -46,10 +45,9 @@ static int64_t counted_bytes(const struct search *search, dev_t device, const in
 {
 	int64_t bytes = 0;
 
-	for (size_t i = 0; i < search->nr_pools; i++)
-		if (search->pools[i].device == device &&
-		    (!inode || search->pools[i].inode == *inode))
-			bytes += search->pools[i].bytes;
+	array_for_each(pool, search->pools, search->nr_pools)
+		if (pool->file.device == device && (!inode || pool->file.inode == *inode))
+			bytes += pool->bytes;
 	return bytes;
 }
 
@@ -125,7 +123,7 @@ static void offer_path(struct walk *walk, const char *lead, const char *path,
 	search_offer(
 		walk->search,
 		PHRASE("%s%s%s", lead, fits ? "" : "...", fits ? path : path + length - room + 3),
-		0, walk->holding, memory);
+		walk->holding, memory);
 }
 
 static int largest_first(const void *a, const void *b)
@@ -270,7 +268,7 @@ static void search_segments(struct search *search)
 		search_offer(search,
 			     count == 1 ? PHRASE("the unattached System V segment %d", (int)id) :
 					  PHRASE("%d unattached System V segments", count),
-			     0, holding, &memory);
+			     holding, &memory);
 		return;
 	}
 }
@@ -281,4 +279,125 @@ void search_shared_memory(struct search *search)
 		return;
 	search_mounts(search);
 	search_segments(search);
+}
+
+/*
+ * Slab caches as owners. SLUB keeps a counter of each cache's objects on each node. Its other
+ * figures, and /proc/slabinfo, walk lists of slabs with interrupts off, so they are not read live.
+ */
+
+#define SLAB_DIR "%s/sys/kernel/slab"
+#define LARGEST_OBJECT GIB
+#define MOST_OBJECTS (1LL << 32)
+
+/* Caches of the same size are merged into one, to which their names are links. */
+static char *name_of(const char *root, const char *cache)
+{
+	char *first AUTO_FREE = NULL;
+	const char *name;
+	int count = 0;
+
+	if (*cache != ':')
+		return xstrdup(cache);
+	folder_for_each(name, SLAB_DIR, root) {
+		char *target AUTO_FREE = file_read_link(SLAB_DIR "/%s", root, name);
+
+		if (!target || strcmp(target, cache) != 0)
+			continue;
+		if (!count++ || strcmp(name, first) < 0) {
+			free(first);
+			first = xstrdup(name);
+		}
+	}
+	if (count > 1)
+		return xasprintf("%s (merged with %d more)", first, count - 1);
+	return xstrdup(first ?: cache);
+}
+
+/* @objects reads "1200 N0=1000 N1=200". */
+static void offer_cache(struct search *search, const char *root, const char *cache,
+			const char *objects)
+{
+	int64_t size = file_read_number(SLAB_DIR "/%s/slab_size", root, cache);
+	struct placement memory CLEANUP(placement_free) = {};
+	char *name AUTO_FREE = NULL;
+	long long count;
+	int node;
+
+	if (size <= 0 || size > LARGEST_OBJECT)
+		return;
+	for (const char *at = objects; (at = strstr(at, " N")); at++)
+		if (sscanf(at, " N%4d=%18lld", &node, &count) == 2 && count > 0 &&
+		    count < MOST_OBJECTS && host_node(search->host, node))
+			placement_add(&memory, node, MIN(count * size, INT64_MAX / KIB / KIB));
+	if (!search_has_room_for(search, placement_largest(&memory).bytes))
+		return;
+	name = name_of(root, cache);
+	search_offer(search, name,
+		     file_read_number(SLAB_DIR "/%s/reclaim_account", root, cache) > 0 ?
+			     HOLDS_RECLAIMABLE_SLAB :
+			     HOLDS_UNRECLAIMABLE_SLAB,
+		     &memory);
+}
+
+/* Returns whether any cache could be read. */
+static bool search_sysfs(struct search *search, const char *root)
+{
+	DIR *caches CLEANUP(folder_close) = folder_open(SLAB_DIR, root);
+	const struct dirent *entry;
+	bool is_read = false;
+
+	while (caches && (entry = readdir(caches))) {
+		char *objects AUTO_FREE = NULL;
+
+		if (entry->d_type == DT_LNK || *entry->d_name == '.')
+			continue;
+		objects = file_read(SLAB_DIR "/%s/total_objects", root, entry->d_name);
+		if (!objects && errno == EACCES)
+			break;
+		is_read |= !!objects;
+		if (objects && strchr(objects, 'N'))
+			offer_cache(search, root, entry->d_name, objects);
+	}
+	return is_read;
+}
+
+/* slabinfo has no nodes, and does not say which caches can be reclaimed. Their names mostly do. */
+static enum holding holding_by_name(const char *name)
+{
+	static const char *const signs[] = { "dentry",	"inode",      "buffer_head",
+					     "-rcl-",	"radix_tree", "xfs_buf",
+					     "xfs_ili", "dquot",      "extent_status" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
+		if (strstr(name, signs[i]))
+			return HOLDS_RECLAIMABLE_SLAB;
+	return HOLDS_UNRECLAIMABLE_SLAB;
+}
+
+static bool search_slabinfo(struct search *search, const char *root)
+{
+	char *text AUTO_FREE = file_read("%s/proc/slabinfo", root), *rest = text, *line;
+
+	while ((line = strsep(&rest, "\n"))) {
+		struct placement memory CLEANUP(placement_free) = {};
+		char name[OWNER_NAME_SIZE];
+		long long count, size;
+
+		if (sscanf(line, "%63s %*s %18lld %18lld", name, &count, &size) != 3 ||
+		    count <= 0 || count >= MOST_OBJECTS || size <= 0 || size > LARGEST_OBJECT ||
+		    !search_has_room_for(search, count * size))
+			continue;
+		search_deduce(search, holding_by_name(name), count * size, &memory);
+		search_offer(search, name, holding_by_name(name), &memory);
+	}
+	return text;
+}
+
+void search_slab(struct search *search, const char *root)
+{
+	if (search_wants(search, HOLDS_RECLAIMABLE_SLAB) ||
+	    search_wants(search, HOLDS_UNRECLAIMABLE_SLAB))
+		search->gaps.slab =
+			!search_sysfs(search, root) && !(*root && search_slabinfo(search, root));
 }
