@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "util/file.h"
-#include "util/text.h"
 
 #define FRESH_NS (60 * NS_PER_S)
 /* A smaller part of a service cannot change the verdict on it. */

@@ -12,7 +12,6 @@
 
 #include "model/thresholds.h"
 #include "util/file.h"
-#include "util/text.h"
 
 #define HALF_LIFE_NS (10 * NS_PER_S)
 #define SHORTEST_SPAN_NS (200 * NS_PER_MS)

@@ -6,10 +6,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "model/finding.h"
-#include "model/interval.h"
 #include "model/layout.h"
-#include "model/service.h"
 #include "sys/managers.h"
 #include "sys/pages.h"
 #include "sys/process.h"

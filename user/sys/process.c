@@ -7,7 +7,6 @@
 
 #include "util/file.h"
 #include "util/text.h"
-#include "util/units.h"
 
 #define FIRST_PID_NAMESPACE_INODE 0xeffffffcU /* fixed by the kernel */
 #define MOST_NAMED_PIDS 5

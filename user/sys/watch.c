@@ -86,22 +86,6 @@ static bool may_see_frames(void)
 	return frame_at(&pagemap, getpid(), (uintptr_t)&errno) != NO_FRAME;
 }
 
-const struct watcher *watcher_find(const char **why_not)
-{
-	/* Idle pages come first, because any number of users can have them at once. */
-	static const struct watcher *const watchers[] = { &idle_pages_watcher, &damon_watcher };
-
-	*why_not = "this kernel has neither idle-page tracking nor DAMON's sysfs interface";
-	for (size_t i = 0; i < ARRAY_SIZE(watchers); i++) {
-		if (access(watchers[i]->file, F_OK))
-			continue;
-		if (!access(watchers[i]->file, W_OK) && may_see_frames())
-			return watchers[i];
-		*why_not = "it needs root, with CAP_SYS_ADMIN and a writable /sys";
-	}
-	return NULL;
-}
-
 const char *watch_error(int err)
 {
 	if (err == -EBUSY)
@@ -214,4 +198,20 @@ static int watch_idle_pages(struct watch *watch)
 	return err;
 }
 
-const struct watcher idle_pages_watcher = { "idle_pages", BITMAP, watch_idle_pages };
+static const struct watcher idle_pages_watcher = { "idle_pages", BITMAP, watch_idle_pages };
+
+const struct watcher *watcher_find(const char **why_not)
+{
+	/* Idle pages come first, because any number of users can have them at once. */
+	static const struct watcher *const watchers[] = { &idle_pages_watcher, &damon_watcher };
+
+	*why_not = "this kernel has neither idle-page tracking nor DAMON's sysfs interface";
+	for (size_t i = 0; i < ARRAY_SIZE(watchers); i++) {
+		if (access(watchers[i]->file, F_OK))
+			continue;
+		if (!access(watchers[i]->file, W_OK) && may_see_frames())
+			return watchers[i];
+		*why_not = "it needs root, with CAP_SYS_ADMIN and a writable /sys";
+	}
+	return NULL;
+}

@@ -6,7 +6,7 @@
 
 #include "util/base.h"
 
-/* The physical pages behind a process's addresses. Only root is told their numbers. */
+/* Only root is told the numbers of the frames behind a process's addresses. */
 
 /* No process has this frame, which is also what the kernel shows to those who may not know. */
 #define NO_FRAME 0
@@ -63,7 +63,7 @@ struct watcher {
 	int (*watch)(struct watch *watch);
 };
 
-extern const struct watcher idle_pages_watcher, damon_watcher;
+extern const struct watcher damon_watcher;
 
 /* Returns NULL, with the reason in @why_not, if this kernel or this user has no way to watch. */
 const struct watcher *watcher_find(const char **why_not);
