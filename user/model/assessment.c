@@ -99,9 +99,7 @@ static void assess_threads(struct assessment *assessment)
 
 	assessment->homes = home_nodes_of(assessment->host, service);
 	for (size_t i = 0; i < service->nr_threads; i++) {
-		struct idset allowed = service->threads[i].allowed_nodes;
-
-		if (idset_count(&allowed) > 1)
+		if (idset_count(&service->threads[i].allowed_nodes) > 1)
 			roaming_load += service->threads[i].load;
 	}
 	assessment->load = threads_load(service->threads, service->nr_threads);
@@ -114,16 +112,22 @@ const struct placement *judged_memory(const struct service *service,
 	return service->use.state == USE_KNOWN ? &mapping->use.hot : &mapping->memory;
 }
 
+static struct placement part_outside(const struct placement *memory, const struct idset *nodes)
+{
+	struct placement part = { .unplaced_bytes = memory->unplaced_bytes };
+
+	array_for_each(share, memory->shares, memory->count)
+		if (!idset_has(nodes, share->node))
+			placement_add(&part, share->node, share->bytes);
+	return part;
+}
+
 struct placement ordinary_part(const struct assessment *assessment, const struct placement *memory)
 {
-	struct placement fast CLEANUP(placement_free) = fast_part(assessment->service, memory);
-	struct placement part = { .unplaced_bytes = memory->unplaced_bytes };
-	struct idset devices = host_device_nodes(assessment->host);
+	struct idset special = host_device_nodes(assessment->host);
 
-	for (size_t i = 0; i < fast.count; i++)
-		if (!idset_has(&devices, fast.shares[i].node))
-			placement_add(&part, fast.shares[i].node, fast.shares[i].bytes);
-	return part;
+	idset_add_all(&special, &assessment->service->slow_nodes);
+	return part_outside(memory, &special);
 }
 
 static void assess_memory(struct assessment *assessment)
@@ -151,27 +155,24 @@ static void assess_memory(struct assessment *assessment)
 /* Threads that are each pinned to one node were placed with the nodes in mind. */
 bool spans_nodes_needlessly(const struct host *host, const struct service *service)
 {
-	struct idset cpus = service->allowed_cpus;
-
 	for (size_t i = 0; i < service->nr_threads; i++)
 		if (idset_count(&service->threads[i].allowed_nodes) <= 1)
 			return false;
-	return host_could_gather(host, &cpus);
+	return host_could_gather(host, &service->allowed_cpus);
 }
 
 bool is_cpuset_apart(const struct host *host, const struct service *service)
 {
-	struct idset memory_nodes = service->cpuset_nodes, slow = service->slow_nodes;
 	struct idset cpu_nodes, special;
 
-	if (idset_is_empty(&memory_nodes))
+	if (idset_is_empty(&service->cpuset_nodes))
 		return false;
 	cpu_nodes = host_nodes_of_cpus(host, &service->cpuset_cpus);
 	special = host_device_nodes(host);
 	/* One that has only slow nodes or those of devices was made to keep the service there. */
-	idset_add_all(&special, &slow);
-	return !idset_is_within(&memory_nodes, &special) &&
-	       !idset_meets(&cpu_nodes, &memory_nodes) && have_memory(host, &cpu_nodes);
+	idset_add_all(&special, &service->slow_nodes);
+	return !idset_is_within(&service->cpuset_nodes, &special) &&
+	       !idset_meets(&cpu_nodes, &service->cpuset_nodes) && have_memory(host, &cpu_nodes);
 }
 
 /* What the trace has just seen being placed remotely is told by the findings on allocations. */
@@ -198,11 +199,11 @@ static const struct thread_group *find_starved(const struct assessment *assessme
 		return NULL;
 	for (size_t i = 0; i < service->nr_threads; i++) {
 		const struct thread_group *group = &service->threads[i];
-		struct idset allowed = group->allowed_nodes;
 
-		if (!have_memory(assessment->host, &allowed) ||
-		    threads_have_own_part(service, &assessment->data, &allowed) ||
-		    !is_settled_share(assessment, placement_outside(&assessment->data, &allowed),
+		if (!have_memory(assessment->host, &group->allowed_nodes) ||
+		    threads_have_own_part(service, &assessment->data, &group->allowed_nodes) ||
+		    !is_settled_share(assessment,
+				      placement_outside(&assessment->data, &group->allowed_nodes),
 				      STARVED_REMOTE_PERCENT))
 			continue;
 		starved_load += group->load;
@@ -224,7 +225,6 @@ bool has_cpus_for(const struct service *service, int64_t load, int64_t cpus)
 static const struct node *find_fitting_node(const struct assessment *assessment)
 {
 	const struct service *service = assessment->service;
-	struct idset cpus = service->allowed_cpus, nodes = service->cpuset_nodes;
 	struct placement all CLEANUP(placement_free) = ordinary_part(assessment, &service->memory);
 	int64_t bytes = all.bytes + all.unplaced_bytes;
 	const struct node *best = NULL;
@@ -233,8 +233,9 @@ static const struct node *find_fitting_node(const struct assessment *assessment)
 		int64_t here = placement_on(&service->memory, node->id);
 
 		if (!has_cpus_for(service, assessment->load,
-				  idset_count_common(&cpus, &node->cpus)) ||
-		    (!idset_is_empty(&service->cpuset_nodes) && !idset_has(&nodes, node->id)) ||
+				  idset_count_common(&service->allowed_cpus, &node->cpus)) ||
+		    (!idset_is_empty(&service->cpuset_nodes) &&
+		     !idset_has(&service->cpuset_nodes, node->id)) ||
 		    !is_share(room_on(assessment->window, node->id), bytes - here, ROOM_PERCENT))
 			continue;
 		if (!best || here > placement_on(&service->memory, best->id))
@@ -251,7 +252,7 @@ static bool is_spread_by_policy(const struct service *service)
 	for (size_t i = 0; i < service->nr_mappings; i++)
 		if (has_own_policy(&service->mappings[i]))
 			placement_add_all(&bound, &service->mappings[i].memory);
-	fast = fast_part(service, &bound);
+	fast = part_outside(&bound, &service->slow_nodes);
 	return is_share(fast.bytes - placement_largest(&fast).bytes,
 			service->memory.bytes - service_slow_bytes(service), SPREAD_REMOTE_PERCENT);
 }
@@ -259,12 +260,12 @@ static bool is_spread_by_policy(const struct service *service)
 static bool is_spread(struct assessment *assessment)
 {
 	const struct service *service = assessment->service;
-	struct idset cpus = service->allowed_cpus;
 
 	/* Pinning that spans nodes for no reason is cpus_span_nodes. */
 	if (!assessment->roams || assessment->load < BUSY_SERVICE_LOAD ||
 	    !is_settled_share(assessment, assessment->remote_bytes, SPREAD_REMOTE_PERCENT) ||
-	    is_spread_by_policy(service) || host_could_gather(assessment->host, &cpus))
+	    is_spread_by_policy(service) ||
+	    host_could_gather(assessment->host, &service->allowed_cpus))
 		return false;
 	assessment->fitting_node = find_fitting_node(assessment);
 	return assessment->fitting_node;

@@ -99,8 +99,7 @@ const struct row_verdict *verdict_of_row(const struct window *window, const stru
 void row_keep_verdict(const struct row *row, const struct assessment *assessment);
 /* Whether the row has a sample that still describes a service at the window's end. */
 bool has_current_sample(const struct window *window, const struct row *row);
-/* How much of a full remote access the way from its threads to @memory costs: 1 for another socket.
- */
+/* What an access from its threads to @memory costs, where one to another socket costs 1. */
 double farness_of(const struct assessment *assessment, const struct placement *memory);
 
 /*
@@ -164,8 +163,7 @@ bool is_slow_part_pinned(const struct service *service, const struct slow_verdic
 /* How near the processes of a service are to the devices that they use. */
 
 struct nearness {
-	/* The node with CPUs at which most of its use is; UNKNOWN if that is divided among nodes.
-	 */
+	/* The node with CPUs that most of its use is at; UNKNOWN if several share that. */
 	int node;
 	const struct device_use *use; /* the heaviest there */
 	int64_t bytes_per_s; /* of all its devices there, as far as that is measured */

@@ -129,6 +129,16 @@ json_t *add_fields(json_t *object, const struct field *fields, const void *owner
 	return add_members(object, fields, owner, owner);
 }
 
+json_t *records_to_json(const struct field *fields, const void *items, size_t count, size_t size)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(
+			array, add_fields(json_object(), fields, (const char *)items + i * size));
+	return array;
+}
+
 int64_t fields_size(const struct field *fields, const void *owner, int64_t value_size)
 {
 	int64_t size = 0;

@@ -151,10 +151,5 @@ json_t *pids_to_json(const struct pids *pids)
 
 json_t *findings_to_json(const struct findings *findings)
 {
-	json_t *array = json_array();
-
-	for (size_t i = 0; i < findings->count; i++)
-		json_array_append_new(
-			array, add_fields(json_object(), finding_fields, &findings->items[i]));
-	return array;
+	return RECORDS_TO_JSON(finding_fields, findings->items, findings->count);
 }

@@ -65,8 +65,7 @@ struct finding_state {
 	const char *id; /* NULL at the end of a list */
 	int64_t active[NR_SEVERITIES]; /* how many episodes are open, ... */
 	int64_t episodes[NR_SEVERITIES]; /* ... and how many have started */
-	bool has_crossed[NR_SEVERITIES]; /* an incident reached its threshold, whatever it is called
-					  */
+	bool has_crossed[NR_SEVERITIES]; /* its threshold, under any name */
 };
 
 void harm_add(struct harm *sum, const struct harm *more);

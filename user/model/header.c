@@ -36,10 +36,8 @@ void header_add_unavailable(struct header *header, const char *feature, const ch
 
 void header_free(struct header *header)
 {
-	for (size_t i = 0; i < header->nr_unavailable; i++) {
-		free(header->unavailable[i].feature);
-		free(header->unavailable[i].reason);
-	}
+	array_for_each(each, header->unavailable, header->nr_unavailable)
+		fields_free(unavailable_fields, each);
 	free(header->unavailable);
 	free(header->title);
 	host_free(&header->host);

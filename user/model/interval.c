@@ -56,10 +56,8 @@ void interval_mark_named(struct interval *interval, int pid)
 
 void interval_drop_events(struct interval *interval)
 {
-	for (size_t i = 0; i < interval->nr_oom_kills; i++) {
-		free(interval->oom_kills[i].comm);
-		free(interval->oom_kills[i].victim_comm);
-	}
+	array_for_each(kill, interval->oom_kills, interval->nr_oom_kills)
+		fields_free(oom_kill_fields, kill);
 	interval->nr_oom_kills = interval->nr_changes = 0;
 }
 
@@ -171,12 +169,10 @@ const struct scope *window_scope_of(const struct window *window, int series)
 
 bool window_has_pool(const struct window *window)
 {
-	for (size_t i = 0; i < window->sum.nr_nodes; i++) {
-		const int64_t *bytes = window->sum.nodes[i].contents.bytes;
-
-		if (bytes[HOLDS_USED_HUGETLB] > 0 || bytes[HOLDS_UNUSED_HUGETLB] > 0)
+	nodes_for_each(node, &window->sum)
+		if (node->contents.bytes[HOLDS_USED_HUGETLB] > 0 ||
+		    node->contents.bytes[HOLDS_UNUSED_HUGETLB] > 0)
 			return true;
-	}
 	return false;
 }
 

@@ -46,7 +46,8 @@ extern const struct table_format table_formats[NR_TABLES];
 
 /* All strings are on the heap, already escaped, and NULL where they are not known. */
 struct row {
-	uint64_t id; /* the same in every interval, and new when a PID is used again */
+	/* It is the same in every interval, and new when a PID is used again. */
+	uint64_t id; /* comes first, for by_u64() */
 	char *name; /* a comm or a path */
 	int pid, tid; /* 0 if the row is no task, or none of this PID namespace */
 	int members; /* if the sieve made it of several rows: the most in any one interval */

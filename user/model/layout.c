@@ -52,6 +52,14 @@ const struct field header_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct unavailable
+const struct field unavailable_fields[] = {
+	OF(feature, "feature", TEXT),
+	OF(reason, "reason", TEXT),
+	{},
+};
+#undef OWNER
+
 #define OWNER struct node
 const struct field host_node_fields[] = {
 	OF(id, "node", NUMBER, .max = NODE_IDS - 1),

@@ -64,6 +64,10 @@ void *field_entry(const struct field *field, const void *owner, size_t index);
 
 /* Set the fields of @owner in @object, and return that. */
 json_t *add_fields(json_t *object, const struct field *fields, const void *owner);
+/* A new array with an object for each of @items. */
+#define RECORDS_TO_JSON(fields, items, count) \
+	records_to_json(fields, items, count, sizeof(*(items)))
+json_t *records_to_json(const struct field *fields, const void *items, size_t count, size_t size);
 json_t *setting_to_json(const char *text);
 
 /* A bound on the text that add_fields() makes, if each value takes @value_size beside strings. */
@@ -80,8 +84,8 @@ void fields_free(const struct field *fields, void *owner);
 #define MAX_FIGURE (1LL << 60)
 #define MAX_ENTRIES (16 * MAX_ROWS) /* rows in a table, findings, or PIDs in a service */
 
-extern const struct field header_fields[], host_node_fields[], node_sample_fields[];
+extern const struct field header_fields[], unavailable_fields[], host_node_fields[];
 extern const struct field stall_fields[], oom_kill_fields[], change_fields[], clock_step_fields[];
-extern const struct field contents_fields[], finding_fields[], service_fields[],
-	guest_node_fields[], share_fields[];
+extern const struct field node_sample_fields[], contents_fields[], finding_fields[];
+extern const struct field service_fields[], guest_node_fields[], share_fields[];
 extern const struct field row_fields[]; /* those that the rows of every table have */

@@ -109,13 +109,6 @@ void timeline_add_stall(struct timeline *timeline, const struct stall *stall)
 	text_escape(kept->comm, sizeof(kept->comm), stall->comm ?: "unknown");
 }
 
-static void timeline_free(struct timeline *timeline)
-{
-	for (size_t i = 0; i < timeline->count; i++)
-		free(timeline->spans[i].levels);
-	timeline->count = 0;
-}
-
 const char *const remark_kind_names[] = {
 	[REMARK_DAMAGE] = "damage",
 	[REMARK_CLOCK] = "clock",
@@ -145,7 +138,8 @@ void recording_free(struct recording *recording)
 	header_free(&recording->header);
 	interval_free(&recording->window.sum);
 	findings_free(&recording->findings);
-	timeline_free(&recording->timeline);
+	while (recording->timeline.count)
+		free(recording->timeline.spans[--recording->timeline.count].levels);
 	while (recording->nr_remarks)
 		free(recording->remarks[--recording->nr_remarks].text);
 	free(recording->remarks);

@@ -16,26 +16,18 @@
 
 struct row *rows_get(struct rows *rows, uint64_t id)
 {
-	size_t low = 0, high = rows->count;
+	size_t at = sorted_position(&id, rows->items, rows->count, sizeof(struct row), by_u64);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (rows->items[middle].id == id)
-			return &rows->items[middle];
-		if (rows->items[middle].id < id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	if (at < rows->count && rows->items[at].id == id)
+		return &rows->items[at];
 	(void)APPEND(rows->items, rows->count);
-	memmove(&rows->items[low + 1], &rows->items[low],
-		(rows->count - 1 - low) * sizeof(struct row));
-	rows->items[low] = (struct row){ .id = id };
+	memmove(&rows->items[at + 1], &rows->items[at],
+		(rows->count - 1 - at) * sizeof(struct row));
+	rows->items[at] = (struct row){ .id = id };
 	if (id == ROW_OTHER || id == ROW_INTERRUPTS)
-		row_rename(&rows->items[low],
+		row_rename(&rows->items[at],
 			   id == ROW_OTHER ? OTHER_ROW_NAME : INTERRUPTS_ROW_NAME);
-	return &rows->items[low];
+	return &rows->items[at];
 }
 
 void row_rename(struct row *row, const char *raw_name)
@@ -46,22 +38,15 @@ void row_rename(struct row *row, const char *raw_name)
 	row->name = text_escaped(raw_name);
 }
 
-static int by_id(const void *a, const void *b)
-{
-	return COMPARE(((const struct row *)a)->id, ((const struct row *)b)->id);
-}
-
 const struct row *rows_find(const struct rows *rows, uint64_t id)
 {
-	if (!rows->count)
-		return NULL;
-	return bsearch(&(struct row){ id }, rows->items, rows->count, sizeof(struct row), by_id);
+	return sorted_find(&id, rows->items, rows->count, sizeof(struct row), by_u64);
 }
 
 static int by_weight(const void *a, const void *b)
 {
 	return COMPARE(((const struct row *)b)->weight, ((const struct row *)a)->weight) ?:
-		       by_id(a, b);
+		       by_u64(a, b);
 }
 
 static double size_of(const struct row *row)
@@ -109,7 +94,7 @@ static int by_lifetime_weight(const void *a, const void *b)
 	return named_first(a, b) ?:
 	       COMPARE(scope_weight(&((const struct row *)b)->scope),
 		       scope_weight(&((const struct row *)a)->scope)) ?:
-		       by_id(a, b);
+		       by_u64(a, b);
 }
 
 static int64_t size_up_to(const struct rows *rows, size_t count)
@@ -178,7 +163,7 @@ static int64_t fold_lightest(struct rows *rows, int64_t time_ns)
 		rows->folded += row->id != ROW_OTHER;
 		row_free(row);
 	}
-	sort(rows->items, rows->count, sizeof(struct row), by_id);
+	sort(rows->items, rows->count, sizeof(struct row), by_u64);
 	/* These processes may never have been alive together, so their memory has no sum. */
 	scope_forget(&folded, SERIES_RESIDENT);
 	other = rows_get(rows, ROW_OTHER);

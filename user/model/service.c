@@ -102,7 +102,7 @@ int64_t service_remote_bytes(const struct service *service)
 		return UNKNOWN;
 	for (size_t i = 0; i < service->nr_mappings; i++)
 		bytes += service->mappings[i].remote_bytes;
-	return bytes < service->memory.bytes ? bytes : service->memory.bytes;
+	return MIN(bytes, service->memory.bytes);
 }
 
 int64_t device_part(const struct service *service, const struct placement *memory)
@@ -252,22 +252,11 @@ int64_t slow_part(const struct service *service, const struct placement *memory)
 	return memory->bytes - placement_outside(memory, &service->slow_nodes);
 }
 
-struct placement fast_part(const struct service *service, const struct placement *memory)
-{
-	struct idset slow = service->slow_nodes;
-	struct placement fast = { .unplaced_bytes = memory->unplaced_bytes };
-
-	for (size_t i = 0; i < memory->count; i++)
-		if (!idset_has(&slow, memory->shares[i].node))
-			placement_add(&fast, memory->shares[i].node, memory->shares[i].bytes);
-	return fast;
-}
-
 struct idset slow_nodes_of(const struct service *service, const struct placement *memory)
 {
-	struct idset slow = service->slow_nodes, used = placement_nodes(memory);
+	struct idset used = placement_nodes(memory);
 
-	return idset_common(&slow, &used);
+	return idset_common(&service->slow_nodes, &used);
 }
 
 int64_t service_slow_bytes(const struct service *service)
@@ -310,11 +299,11 @@ bool mapping_may_rise(const struct service *service, const struct service_mappin
 		      const struct idset *nodes)
 {
 	struct idset named = policy_nodes(mapping->policy), near = idset_common(&named, nodes);
-	struct idset slow = service->slow_nodes;
 
 	return mapping->kind != MAPPING_CODE &&
 	       mapping->common_bytes <= mapping->memory.bytes / 2 &&
-	       policy_lets_rise(mapping->policy, &slow, idset_count(&near) ? &near : nodes);
+	       policy_lets_rise(mapping->policy, &service->slow_nodes,
+				idset_count(&near) ? &near : nodes);
 }
 
 /* The kernel has a counter for each kind of reclaimer, and newer ones know more kinds. */
@@ -328,23 +317,18 @@ static int64_t demoted_bytes(const struct host *host)
 	if (!vmstat)
 		return UNKNOWN;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (field_number(vmstat, names[i]) > 0)
-			pages += field_number(vmstat, names[i]);
+		pages += MAX(field_number(vmstat, names[i]), 0);
 	return pages * host->page_bytes;
 }
 
 void service_read_tiers(struct service *service, const struct host *host)
 {
-	struct idset slow = {};
-
 	service->device_nodes = host_device_nodes(host);
 	host_for_each_node(node, host)
 		if (host_is_slow(host, node->id))
-			idset_add(&slow, node->id);
-	if (idset_is_empty(&slow))
-		return;
-	service->slow_nodes = slow;
-	service->demoted_bytes = demoted_bytes(host);
+			idset_add(&service->slow_nodes, node->id);
+	if (!idset_is_empty(&service->slow_nodes))
+		service->demoted_bytes = demoted_bytes(host);
 }
 
 struct service *guest_view(const struct service *vm, const struct guest_node *node)

@@ -182,8 +182,7 @@ struct service {
 	char *problem; /* why some of the memory could not be looked at, or NULL */
 	struct service_mapping *mappings; /* the largest first; they add up to @memory */
 	size_t nr_mappings;
-	/* Further remote_bytes, unless threads that are pinned apart each keep to their own part.
-	 */
+	/* This is remote too, unless threads that are pinned apart keep to their own parts. */
 	int64_t doubtful_bytes;
 	int64_t local_faults, remote_faults; /* the balancer's recent ones, which can tell */
 	/*
@@ -258,7 +257,9 @@ struct fraction {
 };
 /* The part of @memory that is on the nodes of devices. */
 int64_t device_part(const struct service *service, const struct placement *memory);
-/* That share, or with --hot that of the memory in use, slow or not; with the cache that it reads.
+/*
+ * The share of its accesses that would be remote for certain if its threads used all of its memory
+ * and of the cache that it reads alike. With --hot, the memory in use counts, slow or not.
  */
 struct fraction service_sure_remote_accesses(const struct service *service);
 /* The headline figure: the same, unless much is doubtful. It then goes by the balancer's faults. */
@@ -288,9 +289,8 @@ double threads_share_on(const struct thread_group *groups, size_t count, int nod
 
 /* The part of a service's memory that is on a slow tier. docs/placement.md explains it. */
 
-/* Of @memory, which is some of the service's: the bytes on slow nodes, and all the rest. */
+/* The bytes of @memory, which is some of the service's, that are on slow nodes. */
 int64_t slow_part(const struct service *service, const struct placement *memory);
-struct placement fast_part(const struct service *service, const struct placement *memory);
 /* The slow nodes that have any of @memory. */
 struct idset slow_nodes_of(const struct service *service, const struct placement *memory);
 
@@ -310,7 +310,7 @@ bool policy_lets_rise(const char *policy, const struct idset *slow, const struct
 bool mapping_may_rise(const struct service *service, const struct service_mapping *mapping,
 		      const struct idset *nodes);
 
-/* Set slow_nodes and demoted_bytes. */
+/* Set device_nodes, slow_nodes and demoted_bytes in a new sample. */
 void service_read_tiers(struct service *service, const struct host *host);
 
 /* A virtual machine is judged and placed by its nodes, each as if it were a service. */

@@ -5,39 +5,34 @@
 struct inquiry {
 	const struct window *window;
 	const struct service *service;
-	struct idset slow, homes;
+	struct idset homes;
 	int64_t mode; /* of numa_balancing */
 	bool may_use_a_home; /* if its cpuset does not, that is the fault to mend first */
 	int64_t room_bytes;
 	struct slow_verdict verdict;
 };
 
-static bool has_only_slow_nodes(const struct service *service, const struct idset *slow)
-{
-	struct idset allowed = service->cpuset_nodes;
-
-	return idset_count(&allowed) && idset_is_within(&allowed, slow);
-}
-
 /* A binding to near and slow nodes alike only allows the slow ones, for when the near are full. */
 static bool is_asked_for(const struct inquiry *inquiry, const struct service_mapping *mapping)
 {
+	const struct service *service = inquiry->service;
 	struct idset named = policy_nodes(mapping->policy);
 
-	return has_only_slow_nodes(inquiry->service, &inquiry->slow) ||
-	       (idset_count_common(&named, &inquiry->slow) &&
-		(policy_interleaves(mapping->policy) || !idset_meets(&named, &inquiry->homes)));
+	if (!idset_is_empty(&service->cpuset_nodes) &&
+	    idset_is_within(&service->cpuset_nodes, &service->slow_nodes))
+		return true;
+	return idset_meets(&named, &service->slow_nodes) &&
+	       (policy_interleaves(mapping->policy) || !idset_meets(&named, &inquiry->homes));
 }
 
 static struct inquiry begin(const struct window *window, const struct service *service)
 {
-	struct inquiry inquiry = { window, service, service->slow_nodes,
-				   home_nodes_of(&window->header->host, service),
+	struct inquiry inquiry = { window, service, home_nodes_of(&window->header->host, service),
 				   setting_number(&window->settings, SETTING_NUMA_BALANCING) };
-	struct idset allowed = service->cpuset_nodes;
 
 	idset_for_each(node, &inquiry.homes) {
-		if (!idset_is_empty(&service->cpuset_nodes) && !idset_has(&allowed, node))
+		if (!idset_is_empty(&service->cpuset_nodes) &&
+		    !idset_has(&service->cpuset_nodes, node))
 			continue;
 		inquiry.may_use_a_home = true;
 		inquiry.room_bytes = figure_sum(inquiry.room_bytes, room_on(window, node));
@@ -264,6 +259,6 @@ struct idset slow_nodes_for_code(const struct window *window, const struct servi
 	inquiry = begin(window, service);
 	return may_be_demoted(&inquiry, COSTLY_CODE_BYTES) ||
 			       is_asked_for(&inquiry, service->mappings) ?
-		       inquiry.slow :
+		       service->slow_nodes :
 		       (struct idset){};
 }

@@ -18,7 +18,7 @@
 #define NR_RANKINGS (NR_SERIES + 1)
 
 struct standing {
-	uint64_t id;
+	uint64_t id; /* of the row; comes first, for by_u64() */
 	int64_t seen_ns;
 	float recent[NR_RANKINGS]; /* weights, which fade from then on */
 	bool was_chosen;
@@ -47,17 +47,9 @@ static int by_score(const void *a, const void *b)
 	return COMPARE(second->score, first->score) ?: COMPARE(first->index, second->index);
 }
 
-static int by_id(const void *a, const void *b)
-{
-	return COMPARE(((const struct standing *)a)->id, ((const struct standing *)b)->id);
-}
-
 static struct standing *find(const struct standings *standings, size_t count, uint64_t id)
 {
-	struct standing wanted;
-
-	wanted.id = id;
-	return count ? bsearch(&wanted, standings->items, count, sizeof(wanted), by_id) : NULL;
+	return sorted_find(&id, standings->items, count, sizeof(struct standing), by_u64);
 }
 
 static float fading(const struct standing *standing, int64_t time_ns)
@@ -100,7 +92,7 @@ static void add_newcomers(struct standings *standings, const struct rows *rows)
 		APPEND(standings->items, standings->count)->id = row->id;
 	}
 	if (!is_in_order)
-		sort(standings->items, standings->count, sizeof(struct standing), by_id);
+		sort(standings->items, standings->count, sizeof(struct standing), by_u64);
 }
 
 static void weigh(struct candidate *candidate, const struct scope *scope, int64_t time_ns)

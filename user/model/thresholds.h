@@ -31,8 +31,7 @@ static inline double allowed_bytes(struct share_of_node threshold, int64_t node_
 	return bytes > (double)threshold.least_bytes ? bytes : (double)threshold.least_bytes;
 }
 
-/* A node's cache is in use if this share of what leaves it comes back, at the pace of READ_AGAIN.
- */
+/* A node's cache is in use if this share of what leaves comes back, at the pace of READ_AGAIN. */
 #define RETURNING_PERCENT 10
 
 /* One OOM kill ranks as this many times a threshold. */

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <sys/param.h>
 
+#include "model/words.h"
 #include "model/assessment.h"
 #include "model/service.h"
-#include "model/words.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -22,8 +21,8 @@ char *nodes_words(const struct idset *nodes)
 /* The kernel makes up paths for memory that has none. */
 static bool has_real_path(const struct service_mapping *mapping)
 {
-	return mapping->path && strncmp(mapping->path, "/dev/zero", strlen("/dev/zero")) != 0 &&
-	       strncmp(mapping->path, "/anon_hugepage", strlen("/anon_hugepage")) != 0;
+	return mapping->path && !starts_with(mapping->path, "/dev/zero") &&
+	       !starts_with(mapping->path, "/anon_hugepage");
 }
 
 static bool is_named_by_size(const struct service_mapping *mapping)
@@ -252,11 +251,6 @@ const char *holding_advice(enum holding holding)
 	return holdings[holding].advice;
 }
 
-static bool has_share(const struct contents *contents, enum holding holding, int percent)
-{
-	return (double)contents->bytes[holding] * 100 >= (double)contents_total(contents) * percent;
-}
-
 /* The largest of the holdings that have their bit in @among, or HOLDS_FREE if there is none. */
 static enum holding largest(const struct contents *contents, unsigned int among)
 {
@@ -272,7 +266,8 @@ static enum holding largest(const struct contents *contents, unsigned int among)
 bool contents_is_suspect(const struct contents *contents, enum holding holding)
 {
 	return holdings[holding].suspect_percent && contents->bytes[holding] &&
-	       has_share(contents, holding, holdings[holding].suspect_percent);
+	       is_share(contents->bytes[holding], contents_total(contents),
+			holdings[holding].suspect_percent);
 }
 
 enum holding contents_culprit(const struct contents *contents)

@@ -5,7 +5,6 @@
 #include <numaif.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/uio.h>
 #include <unistd.h>
 

@@ -2,8 +2,6 @@
 /* The ways in which one service could be placed, within its own constraints. */
 #include "place/plan.h"
 
-#include <sys/param.h>
-
 #include "model/assessment.h"
 
 /*
@@ -46,7 +44,7 @@ static double weigh_accesses(const struct shape *shape, struct choice *choice, c
 /* How far its largest part is above an even share. */
 static double unevenness(const struct shape *shape)
 {
-	int count = 0, fewest = __builtin_popcountll(shape->occupant->spread);
+	int count = 0, fewest = count_sites(shape->occupant->spread);
 	int64_t most = 0;
 
 	if (!shape->movable_bytes)
@@ -138,7 +136,7 @@ static void add_choice(struct shape *shape, uint64_t sites)
 {
 	struct occupant *occupant = shape->occupant;
 	struct choice choice = { sites, shape->runs_on != sites && !shape->keeps_affinity };
-	int count = __builtin_popcountll(sites);
+	int count = count_sites(sites);
 	double used[MAX_SITES], movable = 0, far;
 
 	for (size_t i = 0; i < occupant->nr_choices; i++)
@@ -167,8 +165,8 @@ static void add_choice(struct shape *shape, uint64_t sites)
 	}
 	price(shape, &choice, far);
 	*APPEND(occupant->choices, occupant->nr_choices) = choice;
-	if (count == 1 && choice.growth[__builtin_ctzll(sites)] <=
-				  shape->plan->sites[__builtin_ctzll(sites)].room.most_bytes)
+	if (count == 1 && choice.growth[first_site(sites)] <=
+				  shape->plan->sites[first_site(sites)].room.most_bytes)
 		occupant->reach |= sites;
 }
 

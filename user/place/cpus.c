@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Which CPUs a plan gives to a service. It gives none of a core that a busy service is pinned to.
- */
+/* Which CPUs a plan gives a service. It gives none of a core that a busy service is pinned to. */
 #include "place/plan.h"
 
 #include <math.h>
@@ -10,7 +9,7 @@
 /* One that was pinned to a number of CPUs gets as many again, and has them to itself. */
 static bool gets_own_cpus(const struct occupant *occupant)
 {
-	return occupant->is_narrow && __builtin_popcountll(choice_of(occupant)->sites) == 1;
+	return occupant->is_narrow && count_sites(choice_of(occupant)->sites) == 1;
 }
 
 /* The CPUs that were picked for busy services other than @occupant. */
@@ -53,20 +52,20 @@ bool occupant_has_own_cpus(const struct plan *plan, const struct occupant *occup
 static struct idset allowed_cpus_of(const struct plan *plan, const struct service *service,
 				    const struct idset *nodes)
 {
-	struct idset cpus = {}, limit = service->cpuset_cpus;
+	struct idset cpus = {};
 
 	for (size_t site = 0; site < plan->nr_sites; site++)
 		if (idset_has(nodes, plan->sites[site].node->id))
 			idset_add_all(&cpus, &plan->sites[site].cpus);
-	return !idset_is_empty(&service->cpuset_cpus) ? idset_common(&cpus, &limit) : cpus;
+	return !idset_is_empty(&service->cpuset_cpus) ? idset_common(&cpus, &service->cpuset_cpus) :
+							cpus;
 }
 
 /* As many of @spare as it has now, and the same ones where it can. Empty if there are too few. */
 static struct idset as_many_again(const struct occupant *occupant, const struct idset *spare)
 {
-	struct idset before = occupant->service->allowed_cpus;
-	struct idset chosen = idset_common(spare, &before);
-	int wanted = idset_count(&before);
+	struct idset chosen = idset_common(spare, &occupant->service->allowed_cpus);
+	int wanted = idset_count(&occupant->service->allowed_cpus);
 
 	idset_for_each(cpu, spare)
 		if (idset_count(&chosen) < wanted)

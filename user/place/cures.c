@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "place/cures.h"
 
-#include <sys/param.h>
-
 #include "model/assessment.h"
 #include "model/words.h"
 #include "place/estimate.h"
@@ -215,11 +213,11 @@ bool cure_blocks(const struct plan *plan, const struct occupant *occupant)
 {
 	const struct choice *choice = choice_of(occupant);
 
-	return __builtin_popcountll(choice->sites) == 1 && !occupant->lifted && !occupant->guest &&
+	return count_sites(choice->sites) == 1 && !occupant->lifted && !occupant->guest &&
 	       !cure_moves_cache(plan, occupant) && migratepages_will_do(occupant->service) &&
 	       (!choice->pins || taskset_will_do(occupant->service)) &&
 	       cure_expected_ns(plan, occupant) <= LONGEST_BLOCK_NS &&
-	       needs_no_reclaim(plan, __builtin_ctzll(choice->sites));
+	       needs_no_reclaim(plan, first_site(choice->sites));
 }
 
 /* " --slow all", " --slow 7f00a000,7f20c000" or "", on the heap. */

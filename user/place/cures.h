@@ -42,8 +42,7 @@ char *cpus_for_vcpu(const struct guest_node *guest, size_t index, const struct i
 /* Keep KSM within the nodes, and mend what it has done to the services of the whole @machine. */
 void cure_by_unmerging(struct finding *finding, const struct window *machine);
 
-/* How long the commands of a plan should take, and whether the service is blocked for all that
- * time. */
+/* How long a plan's commands should take, and whether they block the service all that time. */
 int64_t cure_expected_ns(const struct plan *plan, const struct occupant *occupant);
 bool cure_blocks(const struct plan *plan, const struct occupant *occupant);
 

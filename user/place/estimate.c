@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <math.h>
-#include <sys/param.h>
 
 #include "place/estimate.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -48,7 +48,6 @@ int64_t room_taken(int64_t bytes, int64_t huge_bytes, int64_t free_huge_bytes)
 #define COPIED_BYTES_PER_S (2 * GIB)
 #define PAGE_NS (4 * NS_PER_US)
 #define USUAL_PAGE_BYTES (4 * KIB)
-#define NS_PER_MIN (60 * NS_PER_S)
 #define LONGEST_NS 1e18
 
 int64_t move_expected_ns(int64_t bytes, int64_t huge_bytes, int64_t page_bytes)
@@ -61,8 +60,8 @@ int64_t move_expected_ns(int64_t bytes, int64_t huge_bytes, int64_t page_bytes)
 
 char *rough_duration(int64_t ns)
 {
-	if (ns >= 2 * NS_PER_MIN)
-		return xasprintf("%.0f min", (double)ns / NS_PER_MIN);
+	if (ns >= 2 * MINUTE_NS)
+		return xasprintf("%.0f min", (double)ns / MINUTE_NS);
 	if (ns >= NS_PER_S)
 		return xasprintf("%.0f s", (double)ns / NS_PER_S);
 	return xasprintf("%lld ms", roundup(MAX(ns / NS_PER_MS, 1), 10));

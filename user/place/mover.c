@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <sys/param.h>
 
-#include "model/service.h"
 #include "place/mover.h"
+#include "model/service.h"
 #include "survey/space.h"
 #include "sys/pages.h"
 #include "util/text.h"
@@ -75,13 +74,6 @@ static bool lifts(const struct move_order *order, uint64_t start, uint64_t lengt
 	return order->lifts_all;
 }
 
-static struct idset slow_sources(const struct service *service, const struct move_order *order)
-{
-	struct idset slow = service->slow_nodes;
-
-	return idset_without(&slow, &order->nodes);
-}
-
 static struct idset device_sources(const struct host *host, const struct move_order *order)
 {
 	struct idset devices = host_device_nodes(host);
@@ -100,7 +92,8 @@ static bool obeys_binding(const struct move_order *order, const char *policy)
 struct placement service_movable_memory(const struct host *host, const struct service *service,
 					const struct move_order *order, bool only_hugetlb)
 {
-	struct idset slow = slow_sources(service, order), devices = device_sources(host, order);
+	struct idset slow = idset_without(&service->slow_nodes, &order->nodes);
+	struct idset devices = device_sources(host, order);
 	struct placement movable = {};
 
 	for (size_t i = 0; i < service->nr_mappings; i++) {
@@ -307,7 +300,7 @@ int move_memory(struct survey *survey, const struct group *group, const struct s
 
 	mover->order = order;
 	mover->result = result;
-	mover->slow_nodes = slow_sources(service, order);
+	mover->slow_nodes = idset_without(&service->slow_nodes, &order->nodes);
 	mover->device_nodes = device_sources(survey->host, order);
 	quotas_set(&mover->quotas, &movable, &order->nodes, huge_page_span());
 	space_open(&mover->space, group, true);

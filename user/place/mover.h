@@ -16,8 +16,7 @@ struct move_result {
 	int err; /* why the last page that failed did, as a negative errno */
 	enum move_stop stopped; /* why the move ended early, ... */
 	int full_node; /* ... and because of which node */
-	struct placement
-		surplus; /* the hugetlb pages that pools have gained; the caller frees it */
+	struct placement surplus; /* hugetlb pages that pools gained; the caller frees it */
 	int pool_err; /* why a pool could not be given its old size again, or 0 */
 	/* What was left where it is. */
 	int64_t common_bytes; /* because another service maps it too */
@@ -45,8 +44,7 @@ struct placement service_movable_memory(const struct host *host, const struct se
 int move_memory(struct survey *survey, const struct group *group, const struct service *service,
 		const struct move_order *order, struct move_result *result);
 
-/* Which pages go where, if memory is to end up spread evenly and as little as possible is to move.
- */
+/* Which pages go where, so that memory ends up spread evenly and as little as possible moves. */
 
 struct quotas {
 	struct idset nodes;

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From the machine and its services to a plan. */
-#include <sys/param.h>
 
+#include "place/plan.h"
 #include "model/assessment.h"
 #include "model/interval.h"
 #include "model/service.h"
-#include "place/plan.h"
 
 /* A busy service takes this share of a node's CPUs, and at least BUSY_SERVICE_LOAD. */
 #define BUSY_NODE_PERCENT 5
@@ -102,8 +101,7 @@ static void set_farness(const struct host *host, struct site *site)
 		double distance = host_distance(host, here->id, there->id), slower = 0;
 
 		distance = distance > 0 ? distance : 20;
-		/* The firmware gives each node's latency from its nearest CPUs, so the way comes on
-		 * top. */
+		/* The firmware's latency is from a node's nearest CPUs, so distance adds to it. */
 		if (here->latency_ns > 0 && there->latency_ns > here->latency_ns)
 			slower = LOCAL_DISTANCE *
 				 ((double)there->latency_ns / (double)here->latency_ns - 1);
@@ -112,8 +110,8 @@ static void set_farness(const struct host *host, struct site *site)
 	}
 }
 
-/* Every sample knows the neighbours, and the busiest service has the freshest. */
-static const struct service *find_witness(const struct plan *plan)
+/* Every sample lists the threads outside all services. The busiest service's is the newest. */
+static const struct service *busiest_service(const struct plan *plan)
 {
 	const struct occupant *busiest = plan->occupants;
 
@@ -125,7 +123,7 @@ static const struct service *find_witness(const struct plan *plan)
 static void add_sites(struct plan *plan, const struct window *window)
 {
 	struct idset usable = host_usable_cpus(plan->host), devices = host_device_nodes(plan->host);
-	const struct service *witness = find_witness(plan);
+	const struct service *busiest = busiest_service(plan);
 
 	plan->busy_load = (double)BUSY_SERVICE_LOAD / FULL_LOAD;
 	host_for_each_node(node, plan->host) {
@@ -140,10 +138,10 @@ static void add_sites(struct plan *plan, const struct window *window)
 		plan->busy_load = MAX(plan->busy_load, site->capacity * BUSY_NODE_PERCENT / 100);
 		site->room = room_at_end(plan, window, node);
 		plan->largest_site_bytes = MAX(plan->largest_site_bytes, site->room.size_bytes);
-		for (size_t i = 0; witness && i < witness->nr_neighbours; i++)
-			if (witness->neighbours[i].node == node->id)
+		for (size_t i = 0; busiest && i < busiest->nr_neighbours; i++)
+			if (busiest->neighbours[i].node == node->id)
 				site->neighbour_load +=
-					(double)witness->neighbours[i].load / FULL_LOAD;
+					(double)busiest->neighbours[i].load / FULL_LOAD;
 	}
 }
 

@@ -22,8 +22,8 @@ struct site {
 	const struct node *node;
 	struct idset cpus; /* without the isolated ones */
 	bool is_slow, is_device; /* memory on either kind stays there */
-	double farness[MAX_SITES]; /* any remote site costs much more, and a farther one somewhat
-				      more */
+	/* Of each other site. Any remote one costs much, and a farther one somewhat more. */
+	double farness[MAX_SITES];
 	double capacity, neighbour_load;
 	struct node_room room;
 };
@@ -84,8 +84,7 @@ struct occupant {
 	bool is_narrow; /* it is pinned to a number of CPUs, rather than to whole nodes */
 	bool has_own_cpus; /* it is pinned to part of a node, which no other busy service is */
 	int64_t uncounted_bytes; /* code and the like, which its remote shares leave out */
-	double meant_share; /* of its accesses, those that are remote because a policy interleaves
-			     */
+	double meant_share; /* of its accesses, those that interleaving makes remote */
 	/* Its data on slow tiers stays there and counts for nothing, but for the lifted part. */
 	int64_t slow_bytes, lifted_bytes;
 	uint64_t lifted; /* the mappings whose slow part any move takes along */
@@ -124,6 +123,16 @@ struct plan {
 #define occupants_for_each(each, plan)                  \
 	for (struct occupant *each = (plan)->occupants; \
 	     (each) && (each) < (plan)->occupants + (plan)->count; (each)++)
+
+static inline int count_sites(uint64_t sites)
+{
+	return __builtin_popcountll(sites);
+}
+
+static inline int first_site(uint64_t sites)
+{
+	return __builtin_ctzll(sites);
+}
 
 static inline const struct choice *choice_of(const struct occupant *occupant)
 {
@@ -195,8 +204,7 @@ struct shape {
 	double weight;
 	int64_t bytes, movable[MAX_SITES], movable_bytes, held_bytes, common_bytes;
 	int64_t pinned_bytes;
-	int64_t huge[MAX_SITES],
-		huge_bytes; /* the part of the movable memory that is hugetlb pages */
+	int64_t huge[MAX_SITES], huge_bytes; /* the hugetlb part of the movable memory */
 	uint64_t preferred; /* where a policy sends new pages */
 	/* What stays on slow tiers, as the share of its accesses that is taken to go there. */
 	double slow_shares[MAX_SITES];

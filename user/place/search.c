@@ -4,7 +4,6 @@
  * that costs least.
  */
 #include <math.h>
-#include <sys/param.h>
 
 #include "model/thresholds.h"
 #include "place/plan.h"

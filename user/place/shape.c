@@ -3,7 +3,6 @@
 #include "place/plan.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #include "model/assessment.h"
 #include "place/cures.h"
@@ -70,12 +69,12 @@ static bool lifts(struct shape *shape, size_t index, const struct idset *homes)
 {
 	const struct service *service = shape->occupant->service;
 	const struct service_mapping *mapping = &service->mappings[index];
-	struct idset named = policy_nodes(mapping->policy), slow = service->slow_nodes;
+	struct idset named = policy_nodes(mapping->policy);
 
 	if (!(shape->occupant->lifted & MAPPING_BIT(index)) ||
 	    !slow_part(service, &mapping->memory) || !mapping_may_rise(service, mapping, homes))
 		return false;
-	if (policy_holds_memory(mapping->policy) || idset_meets(&named, &slow))
+	if (policy_holds_memory(mapping->policy) || idset_meets(&named, &service->slow_nodes))
 		shape->may_use &= sites_of(shape->plan, &named);
 	return true;
 }
@@ -221,26 +220,25 @@ static void read_constraints(struct shape *shape)
 {
 	const struct service *service = shape->occupant->service;
 	const struct host *host = shape->plan->host;
-	struct idset usable = host_usable_cpus(host), limit = service->cpuset_cpus;
-	struct idset memory_nodes = service->cpuset_nodes, nodes;
+	struct idset usable = host_usable_cpus(host);
+	struct idset nodes;
 
 	shape->cpus = service->allowed_cpus;
 	shape->nr_cpus = idset_count(&shape->cpus);
 	if (shape->occupant->guest)
 		shape->nr_cpus = MIN(shape->nr_cpus, (int)shape->occupant->guest->nr_vcpus);
-	shape->cpuset_cpus =
-		!idset_is_empty(&service->cpuset_cpus) ? idset_common(&limit, &usable) : usable;
+	shape->cpuset_cpus = !idset_is_empty(&service->cpuset_cpus) ?
+				     idset_common(&service->cpuset_cpus, &usable) :
+				     usable;
 	nodes = host_nodes_of_cpus(host, &shape->cpus);
 	shape->runs_on = sites_of(shape->plan, &nodes);
 	shape->may_use = !idset_is_empty(&service->cpuset_nodes) ?
-				 sites_of(shape->plan, &memory_nodes) :
+				 sites_of(shape->plan, &service->cpuset_nodes) :
 				 UINT64_MAX;
 	/* A cpuset that bars all memory near its CPUs is a mistake, which the cure corrects. */
-	if (is_cpuset_apart(host, service) && can_widen_cpuset(service)) {
-		nodes = service->cpuset_barred_nodes;
-		shape->may_use = ~sites_of(shape->plan, &nodes);
-	}
-	shape->occupant->roams = __builtin_popcountll(shape->runs_on) > 1 &&
+	if (is_cpuset_apart(host, service) && can_widen_cpuset(service))
+		shape->may_use = ~sites_of(shape->plan, &service->cpuset_barred_nodes);
+	shape->occupant->roams = count_sites(shape->runs_on) > 1 &&
 				 idset_is_within(&shape->cpuset_cpus, &shape->cpus);
 	if (service->nr_mappings && has_own_policy(service->mappings) &&
 	    !policy_holds_memory(service->mappings->policy)) {
@@ -269,8 +267,8 @@ bool shape_has_enough_cpus(const struct shape *shape, uint64_t sites)
 bool shape_would_fit(const struct shape *shape, uint64_t sites)
 {
 	for (size_t site = 0; site < shape->plan->nr_sites; site++)
-		if (sites & SITE_BIT(site) && shape->bytes / __builtin_popcountll(sites) >
-						      shape->plan->sites[site].room.size_bytes)
+		if (sites & SITE_BIT(site) &&
+		    shape->bytes / count_sites(sites) > shape->plan->sites[site].room.size_bytes)
 			return false;
 	return shape_has_enough_cpus(shape, sites);
 }
@@ -284,7 +282,7 @@ uint64_t shape_sites_around(const struct shape *shape, size_t seed)
 
 		if (!left)
 			return 0;
-		nearest = __builtin_ctzll(left);
+		nearest = first_site(left);
 		for (size_t site = 0; site < shape->plan->nr_sites; site++)
 			if (left & SITE_BIT(site) &&
 			    shape->plan->sites[seed].farness[site] <
@@ -304,14 +302,14 @@ static uint64_t find_spread(const struct shape *shape)
 	for (size_t seed = 0; seed < shape->plan->nr_sites; seed++) {
 		uint64_t sites = open & SITE_BIT(seed) ? shape_sites_around(shape, seed) : 0;
 
-		if (__builtin_popcountll(sites) == 1)
+		if (count_sites(sites) == 1)
 			return 0;
 		if (sites &&
-		    (COMPARE(__builtin_popcountll(best), __builtin_popcountll(sites)) ?:
+		    (COMPARE(count_sites(best), count_sites(sites)) ?:
 			     COMPARE(movable_on(shape, sites), movable_on(shape, best))) > 0)
 			best = sites;
 	}
-	return __builtin_popcountll(best) > 1 ? best : 0;
+	return count_sites(best) > 1 ? best : 0;
 }
 
 int64_t shape_growth(const struct shape *shape, size_t site, double share)

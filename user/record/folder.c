@@ -69,13 +69,6 @@ static int add_entries(struct folder *folder, int dir_fd)
 	return 0;
 }
 
-static int by_start(const void *a, const void *b)
-{
-	const struct segment *first = a, *second = b;
-
-	return COMPARE(first->start_unix_ns, second->start_unix_ns);
-}
-
 int folder_list_at(struct folder *folder, int dir_fd)
 {
 	size_t kept = 0;
@@ -89,9 +82,10 @@ int folder_list_at(struct folder *folder, int dir_fd)
 		folder_free(folder);
 		return err;
 	}
-	sort(folder->segments, folder->count, sizeof(*folder->segments), by_start);
+	sort(folder->segments, folder->count, sizeof(*folder->segments), by_u64);
 	for (size_t i = 0; i < folder->count; i++)
-		if (!kept || by_start(&folder->segments[kept - 1], &folder->segments[i]))
+		if (!kept ||
+		    folder->segments[kept - 1].start_unix_ns != folder->segments[i].start_unix_ns)
 			folder->segments[kept++] = folder->segments[i];
 	folder->count = kept;
 	for (size_t i = 0; i < kept; i++)

@@ -26,7 +26,7 @@ bool segment_name_parse(const char *name, int64_t *start_unix_ns, enum segment_f
 /* The segments in a folder that --record writes, or is still writing. */
 
 struct segment {
-	int64_t start_unix_ns;
+	int64_t start_unix_ns; /* never negative; comes first, for by_u64() */
 	int64_t next_unix_ns; /* the start of the one after it, or INT64_MAX */
 	char *path; /* of the file that segment_open() last tried, or NULL before that */
 };

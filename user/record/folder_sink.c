@@ -15,8 +15,36 @@
 #include "util/text.h"
 #include "util/units.h"
 
+#define LARGEST_SEGMENT_BYTES (32 * MIB)
+/* Deleting one segment gives up at most this small a part of either limit. */
+#define SEGMENTS_PER_LIMIT 32
+#define RETRY_NS NS_PER_S
+#define DEFAULT_KEEP_NS (7 * DAY_NS)
+#define DEFAULT_KEEP_BYTES GIB
+
 #define SEGMENT_MODE 0600
-#define DRAFT LIMITS_FILE ".part"
+#define LIMITS_DRAFT LIMITS_FILE ".part"
+#define CHUNK_BYTES (64 * KIB)
+#define STAT_BLOCK_BYTES 512
+#define READ_FLAGS (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+
+struct folder_sink {
+	struct sink sink;
+	int dir_fd; /* holds the lock */
+	bool created, begun, is_remembered;
+	struct keep_limits keep, segment_limits;
+
+	struct line_file file; /* the open segment; its fd is -1 if there is none */
+	int64_t start_ns; /* of the newest segment; like all times here, Unix time */
+	int64_t now_ns; /* of the newest line */
+	int64_t stored_ns; /* of the newest that was stored */
+	int64_t origin_ns; /* from which that line's times count */
+	int64_t run_ns; /* when this run began, or its clock was last set back */
+
+	int error; /* why lines are being lost, or 0 */
+	int64_t retry_ns;
+	bool upkeep_failing;
+};
 
 /* In a shared folder, a file counts only if its owner could delete the segments anyway. */
 static bool has_a_say(int dir_fd, int fd)
@@ -30,7 +58,7 @@ static bool has_a_say(int dir_fd, int fd)
 /* Both are 0 if the folder has no such file that can be used. */
 static struct keep_limits limits_recall(int dir_fd)
 {
-	int fd = openat(dir_fd, LIMITS_FILE, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	int fd = openat(dir_fd, LIMITS_FILE, READ_FLAGS);
 	json_int_t ns = 0, bytes = 0;
 	json_t *limits = NULL;
 
@@ -46,48 +74,39 @@ static struct keep_limits limits_recall(int dir_fd)
 	return (struct keep_limits){ ns, bytes };
 }
 
+/*
+ * Close a draft. Unless writing it failed with @err, it takes @name once its data is on the disk.
+ * Otherwise it is removed.
+ */
+static int finish_draft(int dir_fd, int fd, const char *draft, const char *name, int err)
+{
+	if (!err && (fsync(fd) || renameat(dir_fd, draft, dir_fd, name)))
+		err = -errno;
+	close(fd);
+	if (err)
+		unlinkat(dir_fd, draft, 0);
+	return err;
+}
+
 /* Returns a negative errno on failure, and then leaves the old ones. */
 static int limits_remember(int dir_fd, struct keep_limits keep)
 {
 	const char *text = PHRASE("{\"keep_ns\": %lld, \"keep_bytes\": %lld}\n", (long long)keep.ns,
 				  (long long)keep.bytes);
-	int fd, err;
+	int fd;
 
-	unlinkat(dir_fd, DRAFT, 0);
-	fd = openat(dir_fd, DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	unlinkat(dir_fd, LIMITS_DRAFT, 0);
+	fd = openat(dir_fd, LIMITS_DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return -errno;
-	err = write_whole(fd, text, strlen(text));
-	if (!err && (fsync(fd) || renameat(dir_fd, DRAFT, dir_fd, LIMITS_FILE)))
-		err = -errno;
-	close(fd);
-	if (err)
-		unlinkat(dir_fd, DRAFT, 0);
-	return err;
+	return finish_draft(dir_fd, fd, LIMITS_DRAFT, LIMITS_FILE,
+			    write_whole(fd, text, strlen(text)));
 }
 
 /*
- * Compressing and deleting the finished segments of a folder. The caller holds the folder's lock.
- * The calls leave alone the segment that starts at open_unix_ns, which may be UNKNOWN, and any
- * file that is not named as a segment. They go on after a failure, and return its negative errno.
+ * The upkeep of the finished segments. It leaves alone the open segment, and any file that is not
+ * named as a segment. It goes on after a failure, and returns its negative errno.
  */
-
-/* Some segments, summed up. */
-struct hoard {
-	size_t count;
-	struct keep_limits amounts; /* the time that they recorded, and their room on disk */
-	int64_t from_unix_ns, to_unix_ns;
-};
-
-/* The segments that this run has begun since its clock was last set back. */
-struct present_run {
-	int64_t from_unix_ns, to_unix_ns;
-	int64_t open_unix_ns;
-};
-
-#define CHUNK_BYTES (64 * KIB)
-#define STAT_BLOCK_BYTES 512
-#define READ_FLAGS (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 
 /* An empty chunk ends the frame. */
 static int compress_chunk(ZSTD_CCtx *zstd, ZSTD_inBuffer *chunk, int to)
@@ -144,7 +163,6 @@ static void segment_mark_end(int fd, int64_t unix_ns)
 	futimens(fd, times);
 }
 
-/* The data is on the disk before it takes its name, since the plain file is deleted next. */
 static int make_compressed(int dir_fd, int64_t start, int from, const struct stat *status)
 {
 	const char *draft = SEGMENT_NAME(start, SEGMENT_DRAFT);
@@ -154,14 +172,7 @@ static int make_compressed(int dir_fd, int64_t start, int from, const struct sta
 		return -errno;
 	err = compress_file(from, to);
 	segment_mark_end(to, mtime_ns(status));
-	if (!err && fsync(to))
-		err = -errno;
-	close(to);
-	if (!err && renameat(dir_fd, draft, dir_fd, SEGMENT_NAME(start, SEGMENT_COMPRESSED)))
-		err = -errno;
-	if (err)
-		remove_form(dir_fd, start, SEGMENT_DRAFT);
-	return err;
+	return finish_draft(dir_fd, to, draft, SEGMENT_NAME(start, SEGMENT_COMPRESSED), err);
 }
 
 /* The text in the compressed file, which a stale copy of the plain one must not replace. */
@@ -196,18 +207,19 @@ static int compress_segment(int dir_fd, int64_t start)
 	return err ?: remove_form(dir_fd, start, SEGMENT_PLAIN);
 }
 
-static int upkeep_compress(int dir_fd, int64_t open_unix_ns)
+static bool is_open(const struct folder_sink *self, const struct segment *segment)
 {
-	struct folder folder;
-	int err = folder_list_at(&folder, dir_fd);
+	return self->file.fd >= 0 && segment->start_unix_ns == self->start_ns;
+}
 
-	for (size_t i = 0; i < folder.count; i++) {
-		int64_t start = folder.segments[i].start_unix_ns;
+static int compress_segments(const struct folder_sink *self)
+{
+	struct folder folder CLEANUP(folder_free) = {};
+	int err = folder_list_at(&folder, self->dir_fd);
 
-		if (start != open_unix_ns)
-			err = compress_segment(dir_fd, start) ?: err;
-	}
-	folder_free(&folder);
+	array_for_each(segment, folder.segments, folder.count)
+		if (!is_open(self, segment))
+			err = compress_segment(self->dir_fd, segment->start_unix_ns) ?: err;
 	return err;
 }
 
@@ -231,6 +243,13 @@ static struct keep_limits amounts_of(int dir_fd, const struct segment *segment)
 	return (struct keep_limits){ end - start, bytes };
 }
 
+/* Some segments, summed up. */
+struct hoard {
+	size_t count;
+	struct keep_limits amounts; /* the time that they recorded, and their room on disk */
+	int64_t from_unix_ns, to_unix_ns;
+};
+
 static void hoard_add(struct hoard *hoard, const struct segment *segment,
 		      struct keep_limits amounts)
 {
@@ -242,16 +261,15 @@ static void hoard_add(struct hoard *hoard, const struct segment *segment,
 	hoard->amounts.bytes += amounts.bytes;
 }
 
-static struct hoard upkeep_survey(int dir_fd)
+static struct keep_limits amounts_held(int dir_fd)
 {
+	struct folder folder CLEANUP(folder_free) = {};
 	struct hoard all = {};
-	struct folder folder;
 
 	folder_list_at(&folder, dir_fd);
-	for (size_t i = 0; i < folder.count; i++)
-		hoard_add(&all, &folder.segments[i], amounts_of(dir_fd, &folder.segments[i]));
-	folder_free(&folder);
-	return all;
+	array_for_each(segment, folder.segments, folder.count)
+		hoard_add(&all, segment, amounts_of(dir_fd, segment));
+	return all.amounts;
 }
 
 static int keep_or_delete(int dir_fd, const struct segment *segment, struct keep_limits *room,
@@ -271,70 +289,28 @@ static int keep_or_delete(int dir_fd, const struct segment *segment, struct keep
 	return err;
 }
 
-/* Delete the oldest until the rest fit into @room, and add them to @deleted. */
-static int upkeep_prune(int dir_fd, struct present_run run, struct keep_limits room,
-			struct hoard *deleted)
-{
-	struct folder folder;
-	int err = folder_list_at(&folder, dir_fd);
-
-	/* Whatever its clock says, the present run is the newest, so it gets its room first. */
-	for (int wants_present = true; wants_present >= false; wants_present--) {
-		for (size_t i = folder.count; i--;) {
-			int64_t start = folder.segments[i].start_unix_ns;
-			bool is_present = start >= run.from_unix_ns && start <= run.to_unix_ns;
-
-			if (is_present == wants_present && start != run.open_unix_ns)
-				err = keep_or_delete(dir_fd, &folder.segments[i], &room, deleted) ?:
-					      err;
-		}
-	}
-	folder_free(&folder);
-	return err;
-}
-
-#define LARGEST_SEGMENT_BYTES (32 * MIB)
-/* Deleting one segment gives up at most this small a part of either limit. */
-#define SEGMENTS_PER_LIMIT 32
-#define RETRY_NS NS_PER_S
-#define DEFAULT_KEEP_NS (7 * DAY_NS)
-#define DEFAULT_KEEP_BYTES GIB
-
-struct folder_sink {
-	struct sink sink;
-	int dir_fd; /* holds the lock */
-	bool created, begun, is_remembered;
-	struct keep_limits keep, segment_limits;
-
-	struct line_file file; /* the open segment; its fd is -1 if there is none */
-	int64_t start_ns; /* of the newest segment; like all times here, Unix time */
-	int64_t now_ns; /* of the newest line */
-	int64_t stored_ns; /* of the newest that was stored */
-	int64_t origin_ns; /* from which that line's times count */
-	int64_t run_ns; /* when this run began, or its clock was last set back */
-
-	int error; /* why lines are being lost, or 0 */
-	int64_t retry_ns;
-	bool upkeep_failing;
-};
-
-static int64_t open_segment(const struct folder_sink *self)
-{
-	return self->file.fd < 0 ? UNKNOWN : self->start_ns;
-}
-
-/* Leaves room for the open segment to fill, and for its compressed copy beside it. */
+/* Delete the oldest, and leave room for the open segment to fill and for its compressed copy. */
 static int prune(const struct folder_sink *self)
 {
-	struct present_run run = { self->run_ns, self->start_ns, open_segment(self) };
 	struct keep_limits room = { self->keep.ns,
 				    self->keep.bytes - 2 * self->segment_limits.bytes };
+	struct folder folder CLEANUP(folder_free) = {};
+	int err = folder_list_at(&folder, self->dir_fd);
 	struct hoard gone = {};
-	int err;
 
 	if (self->file.fd >= 0)
 		room.ns -= MAX(self->now_ns - self->start_ns, 0);
-	err = upkeep_prune(self->dir_fd, run, room, &gone);
+	/* Whatever its clock says, the present run is the newest, so it gets its room first. */
+	for (int wants_present = true; wants_present >= false; wants_present--) {
+		for (size_t i = folder.count; i--;) {
+			const struct segment *segment = &folder.segments[i];
+			bool is_present = segment->start_unix_ns >= self->run_ns &&
+					  segment->start_unix_ns <= self->start_ns;
+
+			if (is_present == wants_present && !is_open(self, segment))
+				err = keep_or_delete(self->dir_fd, segment, &room, &gone) ?: err;
+		}
+	}
 	if (gone.count)
 		log_line(JOURNAL_NOTICE,
 			 "%s keeps at most %s and %s: deleted %zu segment%s with %s, from %s",
@@ -350,7 +326,7 @@ static int tidy(struct folder_sink *self)
 	int err = self->is_remembered ? 0 : limits_remember(self->dir_fd, self->keep);
 
 	self->is_remembered = !err;
-	err = upkeep_compress(self->dir_fd, open_segment(self)) ?: err;
+	err = compress_segments(self) ?: err;
 	err = prune(self) ?: err;
 	if (err && !self->upkeep_failing)
 		complain("cannot compress or delete the old segments in %s, or save its limits: %s",
@@ -489,14 +465,16 @@ static int claim(const char *path, bool *created)
 /* A folder that does not remember its limits may have had any, so it keeps what it holds. */
 static struct keep_limits limits_by_contents(int dir_fd, const char *path, struct keep_limits given)
 {
-	struct keep_limits held = upkeep_survey(dir_fd).amounts, keep = given;
+	struct keep_limits held = amounts_held(dir_fd);
+	struct keep_limits keep = { given.ns ?: DEFAULT_KEEP_NS,
+				    given.bytes ?: DEFAULT_KEEP_BYTES };
 	bool is_longer = !given.ns && held.ns > DEFAULT_KEEP_NS + 2 * LONGEST_SEGMENT_NS;
 	bool is_larger = !given.bytes && held.bytes > DEFAULT_KEEP_BYTES;
 
-	keep.ns = is_longer ? roundup(held.ns, DAY_NS) : given.ns ?: DEFAULT_KEEP_NS;
-	keep.bytes = is_larger	 ? roundup(held.bytes + 2 * LARGEST_SEGMENT_BYTES, GIB) :
-		     given.bytes ?:
-				   DEFAULT_KEEP_BYTES;
+	if (is_longer)
+		keep.ns = roundup(held.ns, DAY_NS);
+	if (is_larger)
+		keep.bytes = roundup(held.bytes + 2 * LARGEST_SEGMENT_BYTES, GIB);
 	if (is_longer || is_larger)
 		complain(
 			"%s holds %s in %s, so it keeps %s and %s; --keep and --keep-size change that",

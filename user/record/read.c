@@ -12,13 +12,12 @@
 /* Whether @list holds @name, which is followed by a dot and @member if there is one. */
 static bool holds(const struct parsed *list, const char *name, const char *member)
 {
-	char *wanted = member ? xasprintf("%s.%s", name, member) : xstrdup(name);
-	bool found = false;
+	const char *wanted = member ? PHRASE("%s.%s", name, member) : name;
 
 	parsed_for_each(entry, list)
-		found = found || !strcmp(parsed_text(entry) ?: "", wanted);
-	free(wanted);
-	return found;
+		if (!strcmp(parsed_text(entry) ?: "", wanted))
+			return true;
+	return false;
 }
 
 /* Set the header's tables, features and series from its "captured". */
@@ -102,12 +101,11 @@ static void read_unavailable(struct reader *reader, struct header *header,
 			     const struct parsed *line)
 {
 	entries_for_each(entry, reader, line, "unavailable", MAX_NOTES) {
-		char *feature = read_text(reader, entry, "feature");
-		char *reason = read_text(reader, entry, "reason");
+		struct unavailable read = {};
 
-		header_add_unavailable(header, feature, reason);
-		free(feature);
-		free(reason);
+		read_fields(reader, entry, unavailable_fields, &read);
+		header_add_unavailable(header, read.feature, read.reason);
+		fields_free(unavailable_fields, &read);
 	}
 }
 
@@ -161,12 +159,6 @@ void read_header(struct reader *reader, struct header *header, const struct pars
 
 /* The lines that hold figures: intervals, the events between them, and the summary. */
 
-static void check_scope_size(struct reader *reader, const struct scope *scope)
-{
-	if (scope->count > MAX_TALLIES)
-		reader_refuse(reader, "more distinct counters than the limit of %d", MAX_TALLIES);
-}
-
 /* A figure may be null only where the trace could not measure it. */
 static struct figures read_measures(struct reader *reader, const struct header *header,
 				    const struct parsed *entry, struct key key)
@@ -196,7 +188,9 @@ static void read_list(struct reader *reader, const struct header *header,
 
 		read_fields(reader, entry, series_formats[series].dimensions, &key);
 		scope_add(scope, key, read_measures(reader, header, entry, key));
-		check_scope_size(reader, scope);
+		if (scope->count > MAX_TALLIES)
+			reader_refuse(reader, "more distinct counters than the limit of %d",
+				      MAX_TALLIES);
 	}
 }
 
@@ -218,8 +212,7 @@ static void read_map(struct reader *reader, const struct header *header,
 			figures.count = read_number(reader, map, name, MAX_FIGURE);
 		else
 			figures = read_measures(reader, header, parsed_get(map, name), key);
-		/* A map may list every member, but a scope has only those that counted something.
-		 */
+		/* A map may list every member, but a scope has only those that counted. */
 		if (figures.count || figures.bytes || figures.ns || figures.max_ns)
 			scope_add(scope, key, figures);
 	}
@@ -247,15 +240,13 @@ static void note_absent_members(struct header *header, const struct parsed *map,
 	struct key key = PATTERN(series);
 
 	for (int member = 0; format->dimensions->names[member]; member++) {
-		char *name;
+		const char *name = format->dimensions->names[member];
 
 		MEMBER(int, &key, format->dimensions) = member;
-		if (has_field(map, format->dimensions->names[member]) || !is_measured(header, key))
+		if (has_field(map, name) || !is_measured(header, key))
 			continue;
 		header->absent[series] |= 1U << member;
-		name = xasprintf("%s.%s", format->name, format->dimensions->names[member]);
-		header_add_unavailable(header, name, NOT_RECORDED);
-		free(name);
+		header_add_unavailable(header, PHRASE("%s.%s", format->name, name), NOT_RECORDED);
 	}
 }
 
@@ -279,7 +270,7 @@ void note_absent_series(struct header *header, const struct parsed *object, enum
 
 void read_change(struct reader *reader, const struct parsed *object, struct interval *interval)
 {
-	char *name = read_text(reader, object, "name");
+	char *name AUTO_FREE = read_text(reader, object, "name");
 	struct setting_change change = {};
 
 	read_fields(reader, object, change_fields, &change);
@@ -287,7 +278,6 @@ void read_change(struct reader *reader, const struct parsed *object, struct inte
 	for (; change.setting < NR_SETTINGS; change.setting++)
 		if (!strcmp(name, setting_sources[change.setting].name))
 			*APPEND(interval->changes, interval->nr_changes) = change;
-	free(name);
 }
 
 void read_oom_kill(struct reader *reader, const struct parsed *object, struct interval *interval)
@@ -334,10 +324,9 @@ static void read_losses(struct reader *reader, const struct parsed *line, struct
 	const struct parsed *lost = read_object(reader, line, "lost", MAX_NOTES);
 
 	parsed_for_each(count, lost) {
-		char *what = text_escaped(count->key);
+		char *what AUTO_FREE = text_escaped(count->key);
 
 		interval_lose(interval, what, read_optional(reader, lost, count->key, MAX_FIGURE));
-		free(what);
 	}
 }
 

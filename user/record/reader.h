@@ -93,7 +93,8 @@ void replay_break(struct replay *replay, bool is_new_machine);
  * has that segment's header, so each part is judged by its own machine and measurements.
  */
 
-/* Call this before each interval of a folder is added. It may add changes of settings to it. */
+/* join.c: call this before each interval of a folder is added. It may add changes of settings to
+ * it. */
 void join_interval(struct replay *replay, struct interval *next);
 /* Give the recording the header for all of it, and remark on the parts that measured less. */
 void join_finish(struct replay *replay);

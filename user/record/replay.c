@@ -142,8 +142,7 @@ static void allow_for_overlap(struct replay *replay, struct interval *next, int6
 				 CLOCK(replay->origin_unix_ns + start_ns));
 }
 
-/* A service is as it was last sampled, so a state that began before the span holds from its start.
- */
+/* A service is as last sampled, so a state that began before the span holds from its start. */
 static void carry_services(struct replay *replay, struct interval *first)
 {
 	struct rows *services = &first->tables[TABLE_SERVICES];

@@ -298,11 +298,8 @@ static void *feed_sink(void *context)
 	int err;
 
 	while ((entry = await_entry(writer))) {
-		if (entry->new_header) {
-			free(header);
-			header = entry->new_header;
-			entry->new_header = NULL;
-		}
+		if (entry->new_header)
+			SWAP(header, entry->new_header);
 		store(writer, &entry->line, header);
 		entry_free(entry);
 	}

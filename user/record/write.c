@@ -88,14 +88,7 @@ static json_t *line_of_type(const char *type)
 
 static json_t *unavailable_to_json(const struct header *header)
 {
-	json_t *array = json_array();
-
-	for (size_t i = 0; i < header->nr_unavailable; i++)
-		json_array_append_new(array,
-				      json_pack("{s:o, s:o}", "feature",
-						json_text(header->unavailable[i].feature), "reason",
-						json_text(header->unavailable[i].reason)));
-	return array;
+	return RECORDS_TO_JSON(unavailable_fields, header->unavailable, header->nr_unavailable);
 }
 
 /* The header's "captured": the names of all that a recording with this header can hold. */
@@ -248,15 +241,13 @@ static json_t *row_to_json(const struct header *header, enum table_id table, con
 static json_t *add_figures(json_t *line, const struct header *header,
 			   const struct interval *interval, bool is_interval)
 {
-	json_t *nodes = json_array(), *lost = json_object(), *folded = json_object();
+	json_t *lost = json_object(), *folded = json_object();
 
-	for (size_t i = 0; i < interval->nr_nodes; i++)
-		json_array_append_new(
-			nodes, add_fields(json_object(), node_sample_fields, &interval->nodes[i]));
 	for (size_t i = 0; i < interval->nr_lost; i++)
 		SET(lost, interval->lost[i].what, json_figure(interval->lost[i].count));
 	SET(line, "duration_ns", json_integer(interval->duration_ns));
-	SET(line, "nodes", nodes);
+	SET(line, "nodes",
+	    RECORDS_TO_JSON(node_sample_fields, interval->nodes, interval->nr_nodes));
 	SET(line, "totals",
 	    add_series(json_object(), header, &interval->totals, HOME_SCOPE, false));
 	add_series(line, header, &interval->machine, HOME_MACHINE, false);
@@ -288,19 +279,18 @@ json_t *record_interval(const struct header *header, const struct interval *inte
 json_t *record_summary(const struct window *window, const struct findings *findings,
 		       int exit_status)
 {
-	json_t *kills = window->header->lacks[FEATURE_OOM] ? json_null() : json_array();
 	json_t *line = line_of_type("summary"), *changes = json_array();
 	const struct interval *sum = &window->sum;
 
-	for (size_t i = 0; i < sum->nr_oom_kills; i++)
-		json_array_append_new(
-			kills, add_fields(json_object(), oom_kill_fields, &sum->oom_kills[i]));
 	for (size_t i = 0; i < sum->nr_changes; i++)
 		json_array_append_new(changes, add_change(json_object(), &sum->changes[i]));
 	SET(line, "exit_status", json_figure(exit_status));
 	SET(line, "findings", findings_to_json(findings));
 	add_figures(line, window->header, sum, false);
-	SET(line, "oom_kills", kills);
+	SET(line, "oom_kills",
+	    window->header->lacks[FEATURE_OOM] ?
+		    json_null() :
+		    RECORDS_TO_JSON(oom_kill_fields, sum->oom_kills, sum->nr_oom_kills));
 	SET(line, "setting_changes", changes);
 	SET(line, "unavailable", unavailable_to_json(window->header));
 	return line;

@@ -1,73 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A saved run, so that only what differs from it fails, and how an observation is saved in it. */
-#include <stddef.h>
 #include <sys/stat.h>
 
 #include "lab/verify/case.h"
+#include "model/series.h"
 #include "util/file.h"
 #include "util/units.h"
 
-/* A figure of 64 bits, under its name in JSON. Each list ends with an empty entry. */
-struct member {
-	const char *key;
-	size_t offset;
+/* clang-format off */
+#define FIGURE_OF(type, name) FIELD(struct type, name, #name, NUMBER_OR_NULL)
+
+static const struct field of_whole[] = {
+	FIGURE_OF(observation, min_unmapped_ratio), FIGURE_OF(observation, min_slab_ratio),
+	FIGURE_OF(observation, wanted_bytes), FIGURE_OF(observation, home_bytes),
+	FIGURE_OF(observation, away_bytes), FIGURE_OF(observation, failed_bytes),
+	FIGURE_OF(observation, elapsed_ns), FIGURE_OF(observation, fill_bytes),
+	FIGURE_OF(observation, evicted_bytes), FIGURE_OF(observation, failed_passes),
+	FIGURE_OF(observation, good_passes), FIGURE_OF(observation, file_written_bytes),
+	FIGURE_OF(observation, swapped_bytes), FIGURE_OF(observation, kswapd_bytes),
+	FIGURE_OF(observation, huge_pages),
+	{},
 };
 
-#define MEMBER(type, name)                         \
-	{                                          \
-#name, offsetof(struct type, name) \
-	}
-
-static const struct member of_whole[] = {
-	MEMBER(observation, min_unmapped_ratio), MEMBER(observation, min_slab_ratio),
-	MEMBER(observation, wanted_bytes),	 MEMBER(observation, home_bytes),
-	MEMBER(observation, away_bytes),	 MEMBER(observation, failed_bytes),
-	MEMBER(observation, elapsed_ns),	 MEMBER(observation, fill_bytes),
-	MEMBER(observation, evicted_bytes),	 MEMBER(observation, failed_passes),
-	MEMBER(observation, good_passes),	 MEMBER(observation, file_written_bytes),
-	MEMBER(observation, swapped_bytes),	 MEMBER(observation, kswapd_bytes),
-	MEMBER(observation, huge_pages),	 {},
+static const struct field of_trace[] = {
+	FIGURE_OF(traced, home_bytes), FIGURE_OF(traced, away_bytes),
+	FIGURE_OF(traced, passes), FIGURE_OF(traced, freed_bytes),
+	FIGURE_OF(traced, stalled_ns), FIGURE_OF(traced, all_stalls),
+	FIGURE_OF(traced, all_stalled_ns), FIGURE_OF(traced, lost_events),
+	{},
 };
 
-static const struct member of_trace[] = {
-	MEMBER(traced, home_bytes),	MEMBER(traced, away_bytes),  MEMBER(traced, passes),
-	MEMBER(traced, freed_bytes),	MEMBER(traced, stalled_ns),  MEMBER(traced, all_stalls),
-	MEMBER(traced, all_stalled_ns), MEMBER(traced, lost_events), {},
+static const struct field of_node[] = {
+	FIGURE_OF(node_seen, node), FIGURE_OF(node_seen, placed_bytes),
+	FIGURE_OF(node_seen, fill_bytes), FIGURE_OF(node_seen, evicted_bytes),
+	FIGURE_OF(node_seen, headroom_bytes),
+	{},
 };
+/* clang-format on */
 
-static const struct member of_node[] = {
-	MEMBER(node_seen, node),	   MEMBER(node_seen, placed_bytes),
-	MEMBER(node_seen, fill_bytes),	   MEMBER(node_seen, evicted_bytes),
-	MEMBER(node_seen, headroom_bytes), {},
-};
-
-static json_t *put_members(json_t *object, const struct member *member, const void *record)
+/* What an older baseline lacks counts as 0. */
+static void get_figures(const json_t *object, const struct field *fields, void *record)
 {
-	for (; member->key; member++)
-		json_put_figure(object, member->key,
-				*(const int64_t *)((const char *)record + member->offset));
-	return object;
-}
-
-static void get_members(const json_t *object, const struct member *member, void *record)
-{
-	for (; member->key; member++)
-		*(int64_t *)((char *)record + member->offset) =
-			json_integer_value(json_object_get(object, member->key));
+	fields_for_each(field, fields)
+		MEMBER(int64_t, record, field) =
+			json_integer_value(json_object_get(object, field->name));
 }
 
 json_t *observation_json(const struct observation *seen)
 {
-	json_t *nodes = json_array(), *object = json_pack("{s:s, s:b}", "outcome", outcome_of(seen),
-							  "cut_short", seen->cut_short);
+	json_t *object =
+		json_pack("{s:s, s:b}", "outcome", outcome_of(seen), "cut_short", seen->cut_short);
 
-	put_members(object, of_whole, seen);
-	for (size_t i = 0; i < seen->nr_nodes; i++)
-		json_array_append_new(nodes, put_members(json_object(), of_node, &seen->nodes[i]));
-	json_object_set_new(object, "nodes", nodes);
+	add_fields(object, of_whole, seen);
+	json_object_set_new(object, "nodes", RECORDS_TO_JSON(of_node, seen->nodes, seen->nr_nodes));
 	json_object_set_new(object, "trace",
 			    seen->traced.valid ?
-				    put_members(json_object(), of_trace, &seen->traced) :
+				    add_fields(json_object(), of_trace, &seen->traced) :
 				    json_null());
 	json_object_set(object, "vmstat", seen->vmstat);
 	return object;
@@ -83,10 +71,10 @@ void observation_read(struct observation *earlier, const json_t *object,
 					 .vmstat = json_incref(json_object_get(object, "vmstat")),
 					 .traced.valid = json_is_object(trace) };
 	memcpy(earlier->roles, seen->roles, sizeof(seen->roles));
-	get_members(object, of_whole, earlier);
-	get_members(trace, of_trace, &earlier->traced);
+	get_figures(object, of_whole, earlier);
+	get_figures(trace, of_trace, &earlier->traced);
 	json_array_foreach(json_object_get(object, "nodes"), i, node)
-		get_members(node, of_node, APPEND(earlier->nodes, earlier->nr_nodes));
+		get_figures(node, of_node, APPEND(earlier->nodes, earlier->nr_nodes));
 }
 
 #define MOST_BYTES (16 * MIB)
@@ -104,10 +92,9 @@ static int take_case(struct baseline *baseline, json_t *entry)
 	if (json_unpack(entry, "{s:s, s:s, s:s}", "name", &saved.name, "lru", &saved.lru, "verdict",
 			&verdict))
 		return -EINVAL;
-	while (saved.verdict < NR_VERDICTS && strcmp(verdict_names[saved.verdict], verdict) != 0)
-		saved.verdict++;
-	if (saved.verdict == NR_VERDICTS)
+	if (name_index(verdict_names, verdict) < 0)
 		return -EINVAL;
+	saved.verdict = name_index(verdict_names, verdict);
 	saved.seen = json_object_get(entry, "seen");
 	saved.outcome = json_string_value(json_object_get(saved.seen, "outcome"));
 	saved.departure = json_string_value(json_object_get(entry, "known_departure"));

@@ -127,24 +127,6 @@ int knob_set(enum knob knob, int value)
 	return write_setting(knob_path(knob), FIGURE(value));
 }
 
-/* Puts back as many as it can. */
-static int knobs_restore(const struct knobs *knobs)
-{
-	int err = 0;
-
-	for (size_t i = 0; i < knobs->count; i++)
-		err = bring_to(&knobs->items[i], knobs->items[i].original) ?: err;
-	return err;
-}
-
-static void knobs_free(struct knobs *knobs)
-{
-	for (size_t i = 0; i < knobs->count; i++)
-		free(knobs->items[i].original);
-	free(knobs->items);
-	*knobs = (struct knobs){};
-}
-
 struct witness {
 	int pid;
 	struct target target;
@@ -235,8 +217,7 @@ volatile sig_atomic_t bench_interrupted;
 
 void await_node_bytes(int node, const char *name, int64_t bytes)
 {
-	/* The deadline only keeps another program, which may hold the figure up, from hanging us.
-	 */
+	/* Without a deadline, another program that holds the figure up would hang us. */
 	int64_t deadline = now_ns() + 60 * NS_PER_S;
 
 	while (node_bytes(node, name) > bytes && !bench_interrupted && now_ns() < deadline)
@@ -269,29 +250,21 @@ static bool falls_back_to(const struct host *host, int node, int home)
 	       host_distance(host, node, home) + margin < host_distance(host, node, third);
 }
 
-static int first_usable_cpu(const struct node *node, const struct idset *usable)
-{
-	idset_for_each(cpu, &node->cpus)
-		if (idset_has(usable, cpu))
-			return cpu;
-	return UNKNOWN;
-}
-
 bool bench_assign_roles(struct bench *bench, const struct idset *usable_cpus)
 {
 	const struct host *host = &bench->host;
 
 	bench->home = bench->remote_cpu = bench->near = bench->far = UNKNOWN;
 	host_for_each_node(node, host) {
-		int cpu = first_usable_cpu(node, usable_cpus);
+		struct idset cpus = idset_common(&node->cpus, usable_cpus);
+		int cpu = idset_next(&cpus, -1);
 
-		if (cpu == UNKNOWN || node->total_bytes <= 0)
+		if (cpu < 0 || node->total_bytes <= 0)
 			continue;
 		if (bench->home == UNKNOWN) {
 			bench->home = node->id;
 			bench->home_cpu = cpu;
-			/* Ask for far more than kswapd frees, which is the gap between watermarks.
-			 */
+			/* Ask for far more than the gap that kswapd frees. */
 			bench->request_bytes = roundup(MAX(16 * MIB, node->total_bytes / 128), MIB);
 		} else if (bench->remote_cpu == UNKNOWN) {
 			bench->remote_cpu = cpu;
@@ -449,14 +422,19 @@ int bench_open(struct bench *bench, const struct bench_options *options,
 
 int bench_close(struct bench *bench)
 {
-	int err = knobs_restore(&bench->knobs);
+	int err = 0;
 
+	/* Put back as many settings as possible. */
+	array_for_each(saved, bench->knobs.items, bench->knobs.count) {
+		err = bring_to(saved, saved->original) ?: err;
+		free(saved->original);
+	}
+	free(bench->knobs.items);
 	witness_stop(bench->witness);
 	if (bench->lab >= 0)
 		close(bench->lab);
 	if (bench->lock >= 0)
 		close(bench->lock);
-	knobs_free(&bench->knobs);
 	host_free(&bench->host);
 	return err ? STATUS_FAILED : STATUS_DONE;
 }

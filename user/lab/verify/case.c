@@ -24,7 +24,7 @@ bool vmstat_is_counter(const char *name)
 {
 	if (!strcmp(name, "workingset_nodes"))
 		return false;
-	return strncmp(name, "nr_", 3) != 0 || strstr(name, "nr_vmscan_") ||
+	return !starts_with(name, "nr_") || strstr(name, "nr_vmscan_") ||
 	       !strcmp(name, "nr_dirtied") || !strcmp(name, "nr_written");
 }
 
@@ -236,19 +236,17 @@ static int parse_keyword(struct file_parser *parser, struct line *line, int keyw
 	case KEY_CASE:
 		return begin_case(parser, line);
 	case KEY_WHY:
-		c->why = line->rest;
+		c->why = line_rest(line);
 		break;
 	case KEY_GUEST:
 		if (parser->in_case)
 			return line_refuse(line, "all cases share one guest: move this line up");
-		c->guest = line->rest;
+		c->guest = line_rest(line);
 		c->guest_line = line->number;
 		break;
 	default:
 		*flags[keyword - KEY_QUIET] = true;
-		return 0;
 	}
-	line->rest += strlen(line->rest);
 	return 0;
 }
 
@@ -292,13 +290,13 @@ int cases_parse(struct case_list *cases, const char *path, char *text)
 
 	*APPEND(cases->texts, cases->nr_texts) = text;
 	name_after_file(&parser.current.c);
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+	if (starts_with(text, BYTE_ORDER_MARK))
 		text += strlen(BYTE_ORDER_MARK);
 	for (int number = 1; !err && *text; number++) {
 		struct line line = { path, number, .rest = text, .c = &parser.current.c };
 		char *end = text + strcspn(text, "\r\n");
 
-		text = end + (*end != '\0') + !strncmp(end, "\r\n", 2);
+		text = end + (*end != '\0') + starts_with(end, "\r\n");
 		*end = '\0';
 		err = parse_line(&parser, &line);
 	}

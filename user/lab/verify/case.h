@@ -148,8 +148,8 @@ struct verify_case {
 	char name[48];
 	const char *file;
 	int line, guest_line;
-	const char *why,
-		*guest; /* either may be NULL; the second holds options for scripts/guest */
+	const char *why; /* or NULL */
+	const char *guest; /* options for scripts/guest, or NULL */
 	int mode; /* zone_reclaim_mode during the request, or UNKNOWN for the machine's own */
 	int unmapped_ratio;
 	struct assignment settings[MOST_IN_CASE];
@@ -235,6 +235,8 @@ struct line {
 int line_refuse(const struct line *line, const char *format, ...) PRINTF_LIKE(2);
 /* Take the next word. NULL at the end of the line. */
 char *line_word(struct line *line);
+/* Take all that is left of the line. */
+char *line_rest(struct line *line);
 /* The index of @word among @choices, which end with NULL. @what names it for the message. */
 int line_choose(const struct line *line, const char *what, const char *word,
 		const char *const *choices);
@@ -292,6 +294,8 @@ struct observation {
 
 /* NULL if the node has no memory. */
 struct node_seen *observation_node(const struct observation *seen, int node);
+/* Of a counter of /proc/vmstat; UNKNOWN if the kernel has none of that name. */
+int64_t observed_growth(const struct observation *seen, const char *name);
 json_t *observation_json(const struct observation *seen);
 /* Read such an object back. The roles and the split of the request are those of @seen. */
 void observation_read(struct observation *earlier, const json_t *object,
@@ -320,7 +324,7 @@ enum verdict {
 	NR_VERDICTS,
 };
 
-extern const char *const verdict_names[NR_VERDICTS];
+extern const char *const verdict_names[NR_VERDICTS + 1]; /* it ends with NULL */
 
 struct result {
 	const struct verify_case *c;

@@ -113,6 +113,12 @@ bool succeeded(struct experiment *e, int err, const char *what)
 	return !err;
 }
 
+bool job_succeeded(struct experiment *e, const struct child_command *job, int line)
+{
+	return !job->status ||
+	       trouble(e, "%s:%d: the command ended with status %d", e->c->file, line, job->status);
+}
+
 static bool apply_settings(struct experiment *e)
 {
 	const struct verify_case *c = e->c;

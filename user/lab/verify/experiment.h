@@ -109,8 +109,6 @@ int bench_close(struct bench *bench);
 
 /* numatrace's own tracer, watching this process, as a witness of the experiments. */
 
-struct witness;
-
 /* These accept NULL, and then leave seen->traced invalid. */
 
 /* Forget what happened so far. */
@@ -201,6 +199,8 @@ struct experiment {
 #define trouble(e, ...) (result_conclude((e)->result, VERDICT_ERROR, __VA_ARGS__), false)
 /* If @err is not 0, the verdict is that we cannot do @what. */
 bool succeeded(struct experiment *e, int err, const char *what);
+/* For a job that has ended, which that @line of the file started. */
+bool job_succeeded(struct experiment *e, const struct child_command *job, int line);
 
 bool take_steps(struct experiment *e);
 bool measure(struct experiment *e);

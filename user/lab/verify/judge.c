@@ -13,7 +13,7 @@
 /* How often a case must fail before a cause is named. Its control runs between those runs. */
 #define FAILURES_FOR_CAUSE 3
 
-const char *const verdict_names[NR_VERDICTS] = {
+const char *const verdict_names[NR_VERDICTS + 1] = {
 	"pass", "observed", "xfail", "fail", "skip", "error", "xpass",
 };
 
@@ -43,6 +43,13 @@ struct node_seen *observation_node(const struct observation *seen, int node)
 		if (seen->nodes[i].node == node)
 			return &seen->nodes[i];
 	return NULL;
+}
+
+int64_t observed_growth(const struct observation *seen, const char *name)
+{
+	const json_t *growth = json_object_get(seen->vmstat, name);
+
+	return growth ? json_integer_value(growth) : UNKNOWN;
 }
 
 void observation_free(struct observation *seen)
@@ -134,7 +141,6 @@ static struct node_seen part_of(const struct condition *condition, const struct 
 /* The condition's figure, or UNKNOWN if it was not counted. */
 static int64_t condition_figure(const struct condition *condition, const struct observation *seen)
 {
-	const json_t *counter = json_object_get(seen->vmstat, condition->counter);
 	const struct node_seen part = part_of(condition, seen);
 	const struct traced *traced = &seen->traced;
 	const int64_t figures[] = {
@@ -155,7 +161,7 @@ static int64_t condition_figure(const struct condition *condition, const struct 
 				      traced->valid ? traced->passes : 0),
 		[FIGURE_FAILED_PASSES] = seen->failed_passes,
 		[FIGURE_HUGE_PAGES] = seen->huge_pages,
-		[FIGURE_VMSTAT] = counter ? json_integer_value(counter) : UNKNOWN,
+		[FIGURE_VMSTAT] = observed_growth(seen, condition->counter),
 	};
 
 	return figures[condition->figure];

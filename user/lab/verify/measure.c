@@ -318,27 +318,22 @@ static json_t *growth_between(const char *before, char *after)
 	return growth;
 }
 
-static int64_t counted(const struct observation *seen, const char *name)
-{
-	const json_t *growth = json_object_get(seen->vmstat, name);
-
-	return growth ? json_integer_value(growth) : UNKNOWN;
-}
-
 static void note_counters(struct observation *seen)
 {
 	/* A page of zeroes, or one that zswap takes, is swapped out without reaching the disk. */
-	int64_t swapped = MAX(counted(seen, "pswpout"), 0) + MAX(counted(seen, "swpout_zero"), 0) +
-			  MAX(counted(seen, "zswpout"), 0);
+	int64_t swapped = MAX(observed_growth(seen, "pswpout"), 0) +
+			  MAX(observed_growth(seen, "swpout_zero"), 0) +
+			  MAX(observed_growth(seen, "zswpout"), 0);
 	int64_t page_bytes = getpagesize();
 
-	seen->failed_passes = counted(seen, "zone_reclaim_failed");
-	seen->good_passes = counted(seen, "zone_reclaim_success");
+	seen->failed_passes = observed_growth(seen, "zone_reclaim_failed");
+	seen->good_passes = observed_growth(seen, "zone_reclaim_success");
 	seen->swapped_bytes = swapped * page_bytes;
 	/* nr_vmscan_write also counts reclaim's writes to swap, so subtract those. */
-	seen->file_written_bytes = MAX(counted(seen, "nr_vmscan_write") - swapped, 0) * page_bytes;
-	seen->kswapd_bytes = counted(seen, "pgsteal_kswapd") * page_bytes;
-	seen->huge_pages = counted(seen, "thp_fault_alloc");
+	seen->file_written_bytes =
+		MAX(observed_growth(seen, "nr_vmscan_write") - swapped, 0) * page_bytes;
+	seen->kswapd_bytes = observed_growth(seen, "pgsteal_kswapd") * page_bytes;
+	seen->huge_pages = observed_growth(seen, "thp_fault_alloc");
 }
 
 static int run_measured_command(struct experiment *e)
@@ -421,10 +416,7 @@ static bool take_from_trace(struct experiment *e)
 	seen->wanted_bytes = seen->home_bytes + seen->away_bytes;
 	for (struct node_seen *n = seen->nodes; n < seen->nodes + seen->nr_nodes; n++)
 		n->placed_bytes = n->traced_bytes;
-	if (e->measured.status)
-		return trouble(e, "%s:%d: the command ended with status %d", e->c->file,
-			       e->c->request.line, e->measured.status);
-	return true;
+	return job_succeeded(e, &e->measured, e->c->request.line);
 }
 
 /* A neighbour that has failed was not there, so the case was not the one that the file says. */
@@ -433,9 +425,8 @@ static bool neighbours_lasted(struct experiment *e)
 	for (size_t i = 0; i < e->c->nr_steps; i++) {
 		struct child_command *job = &e->remains[i].job;
 
-		if (job->pid && child_reap(job) && job->status)
-			return trouble(e, "%s:%d: the command ended with status %d", e->c->file,
-				       e->c->steps[i].line, job->status);
+		if (job->pid && child_reap(job) && !job_succeeded(e, job, e->c->steps[i].line))
+			return false;
 	}
 	return true;
 }

@@ -29,6 +29,14 @@ char *line_word(struct line *line)
 	return *word ? word : NULL;
 }
 
+char *line_rest(struct line *line)
+{
+	char *text = line->rest;
+
+	line->rest += strlen(text);
+	return text;
+}
+
 int line_choose(const struct line *line, const char *what, const char *word,
 		const char *const *choices)
 {
@@ -94,8 +102,7 @@ static int line_node(const struct line *line, const char *text, int *node)
 
 static int take_command(struct line *line, const char **command)
 {
-	*command = line->rest;
-	line->rest += strlen(line->rest);
+	*command = line_rest(line);
 	return **command ? 0 : line_refuse(line, "%s needs a command", line->keyword);
 }
 
@@ -283,10 +290,7 @@ static int assign(const struct line *line, const char *text)
 
 int parse_setting(struct line *line)
 {
-	const char *text = line->rest;
-
-	line->rest += strlen(text);
-	return assign(line, text);
+	return assign(line, line_rest(line));
 }
 
 int case_override(struct verify_case *c, const char *assignment)
@@ -302,8 +306,7 @@ int parse_departure(struct line *line)
 		return line_refuse(line, "a case has at most %d departures", MOST_DEPARTURES);
 	departure = &line->c->departures[line->c->nr_departures++];
 	departure->name = line_word(line);
-	departure->text = line->rest;
-	line->rest += strlen(line->rest);
+	departure->text = line_rest(line);
 	return *departure->text ? 0 :
 				  line_refuse(line, "departure needs a name and an explanation");
 }
@@ -415,11 +418,9 @@ int parse_condition(const struct line *line, const char *text, struct condition 
 
 static int take_condition(struct line *line, struct conditions *conditions)
 {
-	const char *text = line->rest;
-
-	line->rest += strlen(text);
 	return line_check_room(line, conditions->count) ?:
-		       parse_condition(line, text, &conditions->items[conditions->count++]);
+							  parse_condition(line, line_rest(line),
+									  &conditions->items[conditions->count++]);
 }
 
 /*

@@ -269,12 +269,16 @@ static int squeeze_node(const struct bench *bench, int node, int64_t headroom_by
 	return err;
 }
 
-/* Take @bytes of the caller's node, and give back all but one locked page in sixteen. */
-static int leave_pinholes(int64_t bytes, struct region *region)
+/* Take @bytes of @node, or for 0 all that is free, and give back all but one page in sixteen. */
+static int fragment(int node, int64_t bytes, struct region *region)
 {
 	int64_t page = getpagesize(), stride = PINHOLE_PAGES * page;
-	int err = region_map(region, roundup(bytes, stride), false);
+	int err = policy_apply_node(MPOL_PREFERRED, node);
 
+	if (err)
+		return err;
+	bytes = MIN(bytes ?: INT64_MAX, node_bytes(node, "MemFree"));
+	err = region_map(region, roundup(bytes, stride), false);
 	if (err)
 		return err;
 	for (int64_t at = 0; at < region->bytes && !bench_interrupted; at += stride)
@@ -287,8 +291,7 @@ static int leave_pinholes(int64_t bytes, struct region *region)
 int job_start(struct child_command *job, const struct bench *bench, const char *command,
 	      bool is_measured)
 {
-	/* The trace has met the outer shell before it can be ignored, so the work is its child's.
-	 */
+	/* The trace sees the outer shell before it can ignore it, so a child does the work. */
 	char *words[] = { "sh", "-c", "sh -c \"$0\" </dev/null >&2; exit", (char *)command, NULL };
 
 	setenv("HOME_NODE", FIGURE(bench->home), 1);
@@ -381,10 +384,7 @@ static int perform(struct experiment *e, const struct step *step, struct remains
 			step->bytes + (step->at_high ? gap_between_watermarks(bench, node) : 0);
 		return squeeze_node(bench, node, seen->headroom_bytes, &kept->region);
 	case STEP_FRAGMENT:
-		return policy_apply_node(MPOL_PREFERRED, node) ?:
-								 leave_pinholes(
-									 MIN(step->bytes ?: INT64_MAX, node_bytes(node, "MemFree")),
-									 &kept->region);
+		return fragment(node, step->bytes, &kept->region);
 	case STEP_CHURN:
 		return churn(bench, node, step->bytes ?: host_node(&bench->host, node)->total_bytes,
 			     kept);
@@ -393,8 +393,7 @@ static int perform(struct experiment *e, const struct step *step, struct remains
 	}
 }
 
-/* The machine's passes so far. UNKNOWN if a command has switched the mode on, or none are counted.
- */
+/* The machine's passes so far. UNKNOWN if none are counted, or a command switched the mode on. */
 static int64_t passes_in_mode_0(void)
 {
 	char *vmstat AUTO_FREE = file_read("/proc/vmstat");
@@ -436,9 +435,8 @@ bool take_steps(struct experiment *e)
 		if (err)
 			return trouble(e, "%s:%d: cannot %s: %s", c->file, step->line,
 				       aims[step->kind], strerror(-err));
-		if (step->kind == STEP_RUN && kept->job.status)
-			return trouble(e, "%s:%d: the command ended with status %d", c->file,
-				       step->line, kept->job.status);
+		if (step->kind == STEP_RUN && !job_succeeded(e, &kept->job, step->line))
+			return false;
 	}
 	return true;
 }
