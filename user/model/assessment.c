@@ -69,9 +69,7 @@ const struct service_mapping *defeated_mapping(const struct host *host,
 	const struct service_mapping *largest = NULL;
 	int64_t bytes = 0;
 
-	for (size_t i = 0; i < service->nr_mappings; i++) {
-		const struct service_mapping *mapping = &service->mappings[i];
-
+	mappings_for_each(mapping, service) {
 		if (!is_interleaved(mapping, &homes) || neglected_node(host, mapping) == NO_NODE)
 			continue;
 		largest = largest ?: mapping;
@@ -98,10 +96,9 @@ static void assess_threads(struct assessment *assessment)
 	int64_t roaming_load = 0;
 
 	assessment->homes = home_nodes_of(assessment->host, service);
-	for (size_t i = 0; i < service->nr_threads; i++) {
-		if (idset_count(&service->threads[i].allowed_nodes) > 1)
-			roaming_load += service->threads[i].load;
-	}
+	array_for_each(group, service->threads, service->nr_threads)
+		if (idset_count(&group->allowed_nodes) > 1)
+			roaming_load += group->load;
 	assessment->load = threads_load(service->threads, service->nr_threads);
 	assessment->roams = roaming_load * 2 > assessment->load;
 }
@@ -138,8 +135,7 @@ static void assess_memory(struct assessment *assessment)
 		ordinary_part(assessment, by_use ? &service->use.all.hot : &service->memory);
 
 	assessment->bytes = all.bytes;
-	for (size_t i = 0; i < service->nr_mappings; i++) {
-		const struct service_mapping *mapping = &service->mappings[i];
+	mappings_for_each(mapping, service) {
 		const struct placement *judged = judged_memory(service, mapping);
 		struct placement fast CLEANUP(placement_free) = ordinary_part(assessment, judged);
 		int64_t remote = by_use ? mapping->use.remote_bytes : mapping->remote_bytes;
@@ -155,8 +151,8 @@ static void assess_memory(struct assessment *assessment)
 /* Threads that are each pinned to one node were placed with the nodes in mind. */
 bool spans_nodes_needlessly(const struct host *host, const struct service *service)
 {
-	for (size_t i = 0; i < service->nr_threads; i++)
-		if (idset_count(&service->threads[i].allowed_nodes) <= 1)
+	array_for_each(group, service->threads, service->nr_threads)
+		if (idset_count(&group->allowed_nodes) <= 1)
 			return false;
 	return host_could_gather(host, &service->allowed_cpus);
 }
@@ -197,9 +193,7 @@ static const struct thread_group *find_starved(const struct assessment *assessme
 
 	if (assessment->load < BUSY_SERVICE_LOAD)
 		return NULL;
-	for (size_t i = 0; i < service->nr_threads; i++) {
-		const struct thread_group *group = &service->threads[i];
-
+	array_for_each(group, service->threads, service->nr_threads) {
 		if (!have_memory(assessment->host, &group->allowed_nodes) ||
 		    threads_have_own_part(service, &assessment->data, &group->allowed_nodes) ||
 		    !is_settled_share(assessment,
@@ -249,9 +243,9 @@ static bool is_spread_by_policy(const struct service *service)
 {
 	struct placement bound CLEANUP(placement_free) = {}, fast CLEANUP(placement_free) = {};
 
-	for (size_t i = 0; i < service->nr_mappings; i++)
-		if (has_own_policy(&service->mappings[i]))
-			placement_add_all(&bound, &service->mappings[i].memory);
+	mappings_for_each(mapping, service)
+		if (has_own_policy(mapping))
+			placement_add_all(&bound, &mapping->memory);
 	fast = part_outside(&bound, &service->slow_nodes);
 	return is_share(fast.bytes - placement_largest(&fast).bytes,
 			service->memory.bytes - service_slow_bytes(service), SPREAD_REMOTE_PERCENT);
@@ -281,8 +275,7 @@ bool is_merged_away(const struct host *host, const struct service *service)
 	homes = host_nodes_of_cpus(host, &service->allowed_cpus);
 	usable = host_usable_cpus(host);
 	usable = host_nodes_of_cpus(host, &usable);
-	for (size_t i = 0; i < service->nr_mappings; i++) {
-		const struct service_mapping *mapping = &service->mappings[i];
+	mappings_for_each(mapping, service) {
 		struct idset named = policy_nodes(mapping->policy);
 		/* What a policy sends elsewhere would be remote without KSM too. */
 		bool is_meant_near = idset_is_within(&named, &homes);
@@ -421,8 +414,7 @@ double farness_of(const struct assessment *assessment, const struct placement *m
 	double far = 0, all = 0;
 
 	idset_for_each(home, &assessment->homes) {
-		for (const struct share *share = memory->shares;
-		     share < memory->shares + memory->count; share++) {
+		array_for_each(share, memory->shares, memory->count) {
 			int distance = host_distance(assessment->host, home, share->node);
 			double bytes = share->node == home ? 0 : (double)share->bytes;
 

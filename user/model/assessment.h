@@ -163,7 +163,7 @@ bool is_slow_part_pinned(const struct service *service, const struct slow_verdic
 /* How near the processes of a service are to the devices that they use. */
 
 struct nearness {
-	/* The node with CPUs that most of its use is at; UNKNOWN if several share that. */
+	/* The node with CPUs beside the devices that it uses most; UNKNOWN if no one node is. */
 	int node;
 	const struct device_use *use; /* the heaviest there */
 	int64_t bytes_per_s; /* of all its devices there, as far as that is measured */

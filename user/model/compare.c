@@ -24,9 +24,9 @@ static char *setting_text(const struct recording *run, enum setting setting)
 	const char *first = run->header.host.settings.values[setting];
 	char *text = xstrdup(*first ? first : "absent");
 
-	for (size_t i = 0; i < run->window.sum.nr_changes; i++)
-		if (run->window.sum.changes[i].setting == setting)
-			text_append(&text, ", then %s", run->window.sum.changes[i].to);
+	array_for_each(change, run->window.sum.changes, run->window.sum.nr_changes)
+		if (change->setting == setting)
+			text_append(&text, ", then %s", change->to);
 	return text;
 }
 
@@ -148,9 +148,7 @@ static double local_share_of_machine(const struct window *window)
 {
 	double local = 0, all = 0;
 
-	for (size_t i = 0; i < window->sum.nr_nodes; i++) {
-		const struct node_sample *node = &window->sum.nodes[i];
-
+	nodes_for_each(node, &window->sum) {
 		if (node->local < 0 || node->other < 0)
 			return UNKNOWN;
 		local += (double)node->local;
@@ -213,8 +211,7 @@ static void add_findings(struct comparison *comparison, int run)
 {
 	const struct findings *findings = &comparison->runs[run]->findings;
 
-	for (size_t i = 0; i < findings->count; i++) {
-		const struct finding *finding = &findings->items[i];
+	array_for_each(finding, findings->items, findings->count) {
 		size_t at = 0;
 
 		while (at < comparison->nr_findings &&
@@ -250,13 +247,13 @@ void compare(struct comparison *comparison, const struct recording *a, const str
 
 void comparison_free(struct comparison *comparison)
 {
-	for (size_t i = 0; i < comparison->nr_differences; i++) {
-		free(comparison->differences[i].values[0]);
-		free(comparison->differences[i].values[1]);
+	array_for_each(difference, comparison->differences, comparison->nr_differences) {
+		free(difference->values[0]);
+		free(difference->values[1]);
 	}
-	for (size_t i = 0; i < comparison->nr_figures; i++) {
-		free(comparison->figures[i].id);
-		free(comparison->figures[i].label);
+	array_for_each(figure, comparison->figures, comparison->nr_figures) {
+		free(figure->id);
+		free(figure->label);
 	}
 	free(comparison->differences);
 	free(comparison->figures);

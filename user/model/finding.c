@@ -80,17 +80,16 @@ void commands_free(struct commands *commands)
 
 const struct finding *findings_find(const struct findings *findings, const char *id)
 {
-	for (size_t i = 0; i < findings->count; i++)
-		if (!strcmp(findings->items[i].id, id))
-			return &findings->items[i];
+	array_for_each(each, findings->items, findings->count)
+		if (!strcmp(each->id, id))
+			return each;
 	return NULL;
 }
 
 bool findings_warn_of(const struct findings *findings, int pid)
 {
-	for (size_t i = 0; i < findings->count; i++)
-		if (findings->items[i].severity == SEVERITY_WARNING &&
-		    pids_have(&findings->items[i].pids, pid))
+	array_for_each(each, findings->items, findings->count)
+		if (each->severity == SEVERITY_WARNING && pids_have(&each->pids, pid))
 			return true;
 	return false;
 }
@@ -106,9 +105,9 @@ const struct episode *finding_worst_episode(const struct finding *finding)
 {
 	const struct episode *worst = NULL;
 
-	for (size_t i = 0; i < finding->nr_episodes; i++)
-		if (!worst || worst_first(&finding->episodes[i], worst) < 0)
-			worst = &finding->episodes[i];
+	array_for_each(episode, finding->episodes, finding->nr_episodes)
+		if (!worst || worst_first(episode, worst) < 0)
+			worst = episode;
 	return worst;
 }
 
@@ -121,8 +120,8 @@ void finding_free(struct finding *finding)
 
 void findings_free(struct findings *findings)
 {
-	for (size_t i = 0; i < findings->count; i++)
-		finding_free(&findings->items[i]);
+	array_for_each(each, findings->items, findings->count)
+		finding_free(each);
 	free(findings->items);
 	*findings = (struct findings){};
 }

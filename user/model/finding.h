@@ -65,7 +65,8 @@ struct finding_state {
 	const char *id; /* NULL at the end of a list */
 	int64_t active[NR_SEVERITIES]; /* how many episodes are open, ... */
 	int64_t episodes[NR_SEVERITIES]; /* ... and how many have started */
-	bool has_crossed[NR_SEVERITIES]; /* its threshold, under any name */
+	/* An incident reached this finding's threshold, even if a graver harm gave it its name. */
+	bool has_crossed[NR_SEVERITIES];
 };
 
 void harm_add(struct harm *sum, const struct harm *more);

@@ -18,8 +18,8 @@ enum feature feature_named(const char *name)
 
 bool header_is_unavailable(const struct header *header, const char *feature)
 {
-	for (size_t i = 0; i < header->nr_unavailable; i++)
-		if (!strcmp(header->unavailable[i].feature, feature))
+	array_for_each(each, header->unavailable, header->nr_unavailable)
+		if (!strcmp(each->feature, feature))
 			return true;
 	return false;
 }

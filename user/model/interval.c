@@ -24,9 +24,9 @@ struct node_sample *interval_node(const struct interval *interval, int node)
 
 static struct loss_count *find_loss(const struct interval *interval, const char *what)
 {
-	for (size_t i = 0; i < interval->nr_lost; i++)
-		if (!strcmp(interval->lost[i].what, what))
-			return &interval->lost[i];
+	array_for_each(loss, interval->lost, interval->nr_lost)
+		if (!strcmp(loss->what, what))
+			return loss;
 	return NULL;
 }
 
@@ -64,8 +64,8 @@ void interval_drop_events(struct interval *interval)
 void interval_free(struct interval *interval)
 {
 	interval_drop_events(interval);
-	for (size_t i = 0; i < interval->nr_lost; i++)
-		free(interval->lost[i].what);
+	array_for_each(loss, interval->lost, interval->nr_lost)
+		free(loss->what);
 	for (int table = 0; table < NR_TABLES; table++)
 		rows_free(&interval->tables[table]);
 	scope_free(&interval->totals);
@@ -84,8 +84,7 @@ struct window window_open(const struct header *header)
 
 static void add_nodes(struct interval *sum, const struct interval *next)
 {
-	for (size_t i = 0; i < next->nr_nodes; i++) {
-		const struct node_sample *more = &next->nodes[i];
+	nodes_for_each(more, next) {
 		struct node_sample *node =
 			interval_node(sum, more->node) ?: APPEND(sum->nodes, sum->nr_nodes);
 
@@ -144,12 +143,12 @@ void window_add(struct window *window, const struct interval *next)
 		coarsened += rows_advance(&sum->tables[table], &next->tables[table], next->time_ns);
 	if (coarsened)
 		interval_lose(sum, LOST_NODE_DETAILS, coarsened);
-	for (size_t i = 0; i < next->nr_lost; i++)
-		interval_lose(sum, next->lost[i].what, next->lost[i].count);
+	array_for_each(loss, next->lost, next->nr_lost)
+		interval_lose(sum, loss->what, loss->count);
 	for (size_t i = 0; i < next->nr_oom_kills; i++)
 		add_oom_kill(window, next->oom_kills[i]);
-	for (size_t i = 0; i < next->nr_changes; i++)
-		add_change(window, &next->changes[i]);
+	array_for_each(change, next->changes, next->nr_changes)
+		add_change(window, change);
 }
 
 void window_rank(struct window *window)

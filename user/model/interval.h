@@ -84,9 +84,7 @@ struct rows {
 	int64_t folded; /* how many times a row has been summed with others */
 };
 
-#define rows_for_each(each, rows)                                                                \
-	for (struct row *each = (rows)->items; (each) && (each) < (rows)->items + (rows)->count; \
-	     (each)++)
+#define rows_for_each(each, rows) array_for_each(each, (rows)->items, (rows)->count)
 
 /* Find or add. The pointer holds until the next call. */
 struct row *rows_get(struct rows *rows, uint64_t id);
@@ -266,9 +264,7 @@ struct interval {
 	size_t nr_lost;
 };
 
-#define nodes_for_each(each, interval)                     \
-	for (struct node_sample *each = (interval)->nodes; \
-	     (each) && (each) < (interval)->nodes + (interval)->nr_nodes; (each)++)
+#define nodes_for_each(each, interval) array_for_each(each, (interval)->nodes, (interval)->nr_nodes)
 
 struct window {
 	const struct header *header;

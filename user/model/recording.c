@@ -30,8 +30,7 @@ static struct span span_of(const struct host *host, const struct interval *inter
 	}
 	for (size_t i = 0; i < host->nr_nodes; i++)
 		span.levels[i] = (struct node_level){ UNKNOWN, UNKNOWN };
-	for (size_t i = 0; i < interval->nr_nodes; i++) {
-		const struct node_sample *sample = &interval->nodes[i];
+	nodes_for_each(sample, interval) {
 		const struct node *node = host_node(host, sample->node);
 
 		span.flows[FLOW_LOCAL_COUNT] += (double)MAX(sample->local, 0);
@@ -76,8 +75,7 @@ void timeline_add(struct timeline *timeline, const struct host *host,
 
 void timeline_change_host(struct timeline *timeline, const struct host *from, const struct host *to)
 {
-	for (struct span *span = timeline->spans; span < timeline->spans + timeline->count;
-	     span++) {
+	array_for_each(span, timeline->spans, timeline->count) {
 		struct node_level *levels = xcalloc(to->nr_nodes, sizeof(*levels));
 
 		for (size_t i = 0; i < to->nr_nodes; i++) {

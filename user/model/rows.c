@@ -101,8 +101,8 @@ static int64_t size_up_to(const struct rows *rows, size_t count)
 {
 	int64_t size = 0;
 
-	for (size_t i = 0; i < count; i++)
-		size += rows->items[i].size;
+	array_for_each(each, rows->items, count)
+		size += each->size;
 	return size;
 }
 

@@ -36,8 +36,8 @@ void service_put(struct service *service)
 
 void service_free(struct service *service)
 {
-	for (size_t i = 0; i < service->nr_mappings; i++)
-		free(service->mappings[i].pages);
+	mappings_for_each(mapping, service)
+		free(mapping->pages);
 	fields_free(service_fields, service);
 	*service = (struct service){};
 }
@@ -100,8 +100,8 @@ int64_t service_remote_bytes(const struct service *service)
 
 	if (!service_is_known(service))
 		return UNKNOWN;
-	for (size_t i = 0; i < service->nr_mappings; i++)
-		bytes += service->mappings[i].remote_bytes;
+	mappings_for_each(mapping, service)
+		bytes += mapping->remote_bytes;
 	return MIN(bytes, service->memory.bytes);
 }
 
@@ -185,8 +185,8 @@ static double share_of(const struct thread_group *group, const struct thread_gro
 
 	if (!threads_are_idle(groups, count))
 		return group->load / (double)threads_load(groups, count);
-	for (size_t i = 0; i < count; i++)
-		threads += groups[i].threads;
+	array_for_each(each, groups, count)
+		threads += each->threads;
 	return threads > 0 ? group->threads / threads : 0;
 }
 
@@ -195,10 +195,9 @@ bool threads_have_own_part(const struct service *service, const struct placement
 {
 	double share = 0;
 
-	for (size_t i = 0; i < service->nr_threads; i++)
-		if (idset_equal(&service->threads[i].allowed_nodes, nodes))
-			share += share_of(&service->threads[i], service->threads,
-					  service->nr_threads);
+	array_for_each(group, service->threads, service->nr_threads)
+		if (idset_equal(&group->allowed_nodes, nodes))
+			share += share_of(group, service->threads, service->nr_threads);
 	return (double)(memory->bytes - placement_outside(memory, nodes)) * 100 >=
 	       (double)memory->bytes * share * OWN_PART_PERCENT;
 }
@@ -219,8 +218,8 @@ int64_t threads_load(const struct thread_group *groups, size_t count)
 {
 	int64_t load = 0;
 
-	for (size_t i = 0; i < count; i++)
-		load += groups[i].load;
+	array_for_each(group, groups, count)
+		load += group->load;
 	return load;
 }
 
@@ -234,12 +233,12 @@ double threads_share_on(const struct thread_group *groups, size_t count, int nod
 	bool is_idle = threads_are_idle(groups, count);
 	double here = 0, all = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		all += is_idle ? groups[i].threads : groups[i].load;
+	array_for_each(group, groups, count) {
+		all += is_idle ? group->threads : group->load;
 		if (!is_idle)
-			here += groups[i].node == node ? groups[i].load : 0;
-		else if (idset_has(&groups[i].allowed_nodes, node))
-			here += (double)groups[i].threads / idset_count(&groups[i].allowed_nodes);
+			here += group->node == node ? group->load : 0;
+		else if (idset_has(&group->allowed_nodes, node))
+			here += (double)group->threads / idset_count(&group->allowed_nodes);
 	}
 	return all > 0 ? here / all : 0;
 }
@@ -349,8 +348,7 @@ struct service *guest_view(const struct service *vm, const struct guest_node *no
 		(struct placement){ .unplaced_bytes =
 					    service_is_known(vm) ? 0 : vm->memory.unplaced_bytes };
 	view->use.all = (struct mapping_use){};
-	for (const struct service_mapping *each = vm->mappings;
-	     each < vm->mappings + vm->nr_mappings; each++) {
+	mappings_for_each(each, vm) {
 		if (!each->is_guest_ram || each->guest_node != node->id)
 			continue;
 		*APPEND(view->mappings, view->nr_mappings) = *each;

@@ -126,12 +126,8 @@ struct device_user {
 	bool moves_alone; /* it shares no pool, and no other user is a fork of it */
 };
 
-#define users_for_each(each, service)                     \
-	for (struct device_user *each = (service)->users; \
-	     (each) && (each) < (service)->users + (service)->nr_users; (each)++)
-#define uses_for_each(each, user)                          \
-	for (const struct device_use *each = (user)->uses; \
-	     (each) && (each) < (user)->uses + (user)->nr_uses; (each)++)
+#define users_for_each(each, service) array_for_each(each, (service)->users, (service)->nr_users)
+#define uses_for_each(each, user) array_for_each(each, (user)->uses, (user)->nr_uses)
 
 /* The machine code of the program, or of a large library. */
 struct service_code {
@@ -229,6 +225,9 @@ struct service {
 	int sharers; /* how many hold it besides the first */
 };
 
+#define mappings_for_each(each, service) \
+	array_for_each(each, (service)->mappings, (service)->nr_mappings)
+
 /* A finished sample on the heap never changes, so any thread may share it. Both accept NULL. */
 struct service *service_get(const struct service *service);
 void service_put(struct service *service);
@@ -315,9 +314,8 @@ void service_read_tiers(struct service *service, const struct host *host);
 
 /* A virtual machine is judged and placed by its nodes, each as if it were a service. */
 
-#define guest_nodes_for_each(each, service)                          \
-	for (const struct guest_node *each = (service)->guest_nodes; \
-	     (each) && (each) < (service)->guest_nodes + (service)->nr_guest_nodes; (each)++)
+#define guest_nodes_for_each(each, service) \
+	array_for_each(each, (service)->guest_nodes, (service)->nr_guest_nodes)
 
 /* A service with only the node's vCPUs and RAM, on the heap. It borrows from @vm. */
 struct service *guest_view(const struct service *vm, const struct guest_node *node);

@@ -61,8 +61,8 @@ static double time_on(const struct device_user *user, int node)
 
 static bool may_run_on(const struct device_user *user, int node)
 {
-	for (size_t i = 0; i < user->nr_threads; i++)
-		if (idset_has(&user->threads[i].allowed_nodes, node))
+	array_for_each(group, user->threads, user->nr_threads)
+		if (idset_has(&group->allowed_nodes, node))
 			return true;
 	return false;
 }

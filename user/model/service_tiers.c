@@ -125,11 +125,11 @@ static bool add_up(struct inquiry *inquiry, int percent,
 	int64_t most = 0;
 
 	verdict->bytes = 0;
-	for (size_t i = 0; i < service->nr_mappings; i++) {
-		int64_t bytes = measure(inquiry, &service->mappings[i]);
+	mappings_for_each(mapping, service) {
+		int64_t bytes = measure(inquiry, mapping);
 
 		verdict->bytes += bytes;
-		verdict->worst = bytes > most ? &service->mappings[i] : verdict->worst;
+		verdict->worst = bytes > most ? mapping : verdict->worst;
 		most = MAX(most, bytes);
 	}
 	return verdict->bytes >= SOME.least_bytes &&

@@ -144,10 +144,10 @@ static void score_the_present(struct candidate *candidates, size_t count)
 {
 	float means[NR_RANKINGS] = {};
 
-	for (struct candidate *each = candidates; each < candidates + count; each++)
+	array_for_each(each, candidates, count)
 		for (int i = 0; i < NR_RANKINGS; i++)
 			means[i] += each->now[i] / (float)count;
-	for (struct candidate *each = candidates; each < candidates + count; each++)
+	array_for_each(each, candidates, count)
 		for (int i = 0; i < NR_RANKINGS; i++)
 			each->score[i] = each->now[i] > STANDS_OUT * means[i] ? each->now[i] : 0;
 }
@@ -303,8 +303,8 @@ static void keep_groups(struct sifting *sifting, struct standings *standings, in
 	const char **paths AUTO_FREE = xcalloc(count, sizeof(*paths));
 	int *shared AUTO_FREE = xcalloc(count, sizeof(*shared));
 
-	for (size_t i = 0; i < count; i++)
-		add_to_group(&groups, &left->items[i], common);
+	array_for_each(each, left->items, count)
+		add_to_group(&groups, each, common);
 	for (size_t i = 0; i < count; i++) {
 		const char *path = left->items[i].path ?: "";
 		size_t at = rows_find(&groups, group_of(&left->items[i], common).id) - groups.items;

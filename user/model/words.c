@@ -133,10 +133,10 @@ static const char *interleaving_words(const struct service *service)
 	struct placement asked CLEANUP(placement_free) = {};
 	bool is_weighted = false;
 
-	for (size_t i = 0; i < service->nr_mappings; i++) {
-		if (policy_interleaves(service->mappings[i].policy))
-			placement_add_all(&asked, &service->mappings[i].memory);
-		is_weighted |= policy_is_weighted(service->mappings[i].policy);
+	mappings_for_each(mapping, service) {
+		if (policy_interleaves(mapping->policy))
+			placement_add_all(&asked, &mapping->memory);
+		is_weighted |= policy_is_weighted(mapping->policy);
 	}
 	if (asked.bytes <= service->memory.bytes / 2)
 		return "";
@@ -338,8 +338,8 @@ char *owners_phrase_of(const struct contents *contents, enum holding holding)
 {
 	struct contents some = {};
 
-	for (size_t i = 0; i < contents->nr_owners; i++)
-		if (contents->owners[i].holding == holding)
-			some.owners[some.nr_owners++] = contents->owners[i];
+	array_for_each(owner, contents->owners, contents->nr_owners)
+		if (owner->holding == holding)
+			some.owners[some.nr_owners++] = *owner;
 	return owners_phrase(&some);
 }

@@ -139,8 +139,8 @@ static void add_choice(struct shape *shape, uint64_t sites)
 	int count = count_sites(sites);
 	double used[MAX_SITES], movable = 0, far;
 
-	for (size_t i = 0; i < occupant->nr_choices; i++)
-		if (occupant->choices[i].sites == sites)
+	array_for_each(known, occupant->choices, occupant->nr_choices)
+		if (known->sites == sites)
 			return;
 	for (size_t site = 0; site < shape->plan->nr_sites; site++)
 		movable += shape->used_movable[site];

@@ -66,10 +66,10 @@ void cure_by_promotion(struct finding *finding, int64_t balancing, bool with_dem
 /* A byte that is shown escaped would name another folder when it is pasted. */
 bool can_widen_cpuset(const struct service *service)
 {
-	for (size_t i = 0; i < service->nr_limits; i++) {
-		char *shown AUTO_FREE = text_escaped(service->limits[i].folder);
+	array_for_each(limit, service->limits, service->nr_limits) {
+		char *shown AUTO_FREE = text_escaped(limit->folder);
 
-		if (strcmp(shown, service->limits[i].folder) != 0)
+		if (strcmp(shown, limit->folder) != 0)
 			return false;
 	}
 	return service->nr_limits;
@@ -81,8 +81,8 @@ static void add_planned_nodes(struct idset *nodes, const struct plan *plan, cons
 	occupants_for_each(occupant, plan) {
 		struct idset more = plan_nodes(plan, choice_of(occupant)->sites);
 
-		for (size_t i = 0; i < occupant->service->nr_limits; i++)
-			if (!strcmp(occupant->service->limits[i].folder, folder))
+		array_for_each(limit, occupant->service->limits, occupant->service->nr_limits)
+			if (!strcmp(limit->folder, folder))
 				idset_add_all(nodes, &more);
 	}
 }
@@ -112,14 +112,14 @@ static void set_cpuset_nodes(struct commands *commands, const struct service *se
 static void widen_cpuset(struct commands *commands, const struct plan *plan,
 			 const struct service *service, const struct idset *nodes)
 {
-	for (size_t i = 0; i < service->nr_limits; i++) {
-		struct idset wanted = service->limits[i].nodes;
+	array_for_each(limit, service->limits, service->nr_limits) {
+		struct idset wanted = limit->nodes;
 
 		/* One that names no nodes has those of its parent. */
 		if (idset_is_empty(&wanted) || idset_is_within(nodes, &wanted))
 			continue;
-		add_planned_nodes(&wanted, plan, service->limits[i].folder);
-		set_cpuset_nodes(commands, service, &service->limits[i], &wanted);
+		add_planned_nodes(&wanted, plan, limit->folder);
+		set_cpuset_nodes(commands, service, limit, &wanted);
 	}
 }
 
@@ -143,12 +143,10 @@ static bool migratepages_will_do(const struct service *service)
 {
 	int64_t trouble = MAX(service->pinned_bytes, 0);
 
-	for (size_t i = 0; i < service->nr_code; i++)
-		if (service->code[i].is_common)
+	array_for_each(code, service->code, service->nr_code)
+		if (code->is_common)
 			return false;
-	for (size_t i = 0; i < service->nr_mappings; i++) {
-		const struct service_mapping *mapping = &service->mappings[i];
-
+	mappings_for_each(mapping, service) {
 		if (mapping->kind == MAPPING_SHARED || mapping->kind == MAPPING_HUGETLB ||
 		    policy_holds_memory(mapping->policy))
 			trouble += mapping->memory.bytes;
@@ -163,8 +161,8 @@ static bool taskset_will_do(const struct service *service)
 {
 	int64_t threads = 0;
 
-	for (size_t i = 0; i < service->nr_threads; i++)
-		threads += service->threads[i].threads;
+	array_for_each(group, service->threads, service->nr_threads)
+		threads += group->threads;
 	return service->nr_pids == 1 && threads == 1;
 }
 

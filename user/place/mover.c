@@ -96,15 +96,12 @@ struct placement service_movable_memory(const struct host *host, const struct se
 	struct idset devices = device_sources(host, order);
 	struct placement movable = {};
 
-	for (size_t i = 0; i < service->nr_mappings; i++) {
-		const struct service_mapping *mapping = &service->mappings[i];
+	mappings_for_each(mapping, service) {
 		struct idset named = policy_nodes(mapping->policy);
 		bool rises = lifts(order, mapping->start, mapping->length) &&
 			     mapping_may_rise(service, mapping, &order->nodes);
 
-		for (size_t s = 0; s < mapping->memory.count; s++) {
-			const struct share *share = &mapping->memory.shares[s];
-
+		array_for_each(share, mapping->memory.shares, mapping->memory.count) {
 			if (idset_has(&devices, share->node) ||
 			    (only_hugetlb && mapping->kind != MAPPING_HUGETLB))
 				continue;
@@ -242,9 +239,8 @@ static void choose_what_rises(struct mover *mover, const struct area *area, cons
 	const struct move_order *order = mover->order;
 	bool is_named = false;
 
-	for (size_t i = 0; i < area->nr_views; i++)
-		is_named |=
-			lifts(order, area->views[i].start, area->pages * mover->space.page_bytes);
+	array_for_each(view, area->views, area->nr_views)
+		is_named |= lifts(order, view->start, area->pages * mover->space.page_bytes);
 	mover->keeps_slow =
 		!order->only_code &&
 		!(is_named && policy_lets_rise(policy, &mover->slow_nodes, &order->nodes));
@@ -275,7 +271,7 @@ static void move_cache(struct mover *mover, struct survey *survey, const struct 
 			open_files_add(&others, member);
 	mover->page_bytes = mover->space.page_bytes;
 	mover->keeps_slow = true;
-	for (const struct open_file *file = own.items; file < own.items + own.count; file++) {
+	array_for_each(file, own.items, own.count) {
 		struct idset users = file_users_outside(&survey->table, group, file->id);
 
 		if (is_held_by_policy(&mover->space, file->id, policies))

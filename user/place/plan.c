@@ -54,12 +54,9 @@ static int64_t mapped_cache(const struct plan *plan, int node)
 	int64_t bytes = 0;
 
 	occupants_for_each(occupant, plan) {
-		for (size_t i = 0; i < occupant->service->nr_mappings; i++) {
-			const struct service_mapping *mapping = &occupant->service->mappings[i];
-
+		mappings_for_each(mapping, occupant->service)
 			if (mapping->kind == MAPPING_FILE || mapping->kind == MAPPING_CODE)
 				bytes = figure_sum(bytes, placement_on(&mapping->memory, node));
-		}
 	}
 	return bytes;
 }
@@ -364,8 +361,7 @@ static uint64_t sites_for_more(const struct plan *plan, const struct occupant *o
 	while (left > 0) {
 		const struct site *most = NULL;
 
-		for (const struct site *site = plan->sites; site < plan->sites + plan->nr_sites;
-		     site++)
+		array_for_each(site, plan->sites, plan->nr_sites)
 			if (!(sites & SITE_BIT(site - plan->sites)) && site->capacity > 0 &&
 			    (!most || site->room.most_bytes > most->room.most_bytes))
 				most = site;
@@ -438,8 +434,8 @@ void plan_weigh_restarts(struct plan *plan, const struct window *window)
 			plan->occupants[i].restart_cpus = plan_cpus_of(&freer, &freer.occupants[i]);
 		}
 	}
-	for (size_t i = 0; i < nr_views; i++)
-		free(views[i].mappings);
+	array_for_each(view, views, nr_views)
+		free(view->mappings);
 	/* The views of guest nodes belong to the first plan. */
 	occupants_for_each(twin, &freer)
 		twin->vm = NULL;

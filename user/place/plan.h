@@ -120,9 +120,7 @@ struct plan {
 	size_t nr_moves;
 };
 
-#define occupants_for_each(each, plan)                  \
-	for (struct occupant *each = (plan)->occupants; \
-	     (each) && (each) < (plan)->occupants + (plan)->count; (each)++)
+#define occupants_for_each(each, plan) array_for_each(each, (plan)->occupants, (plan)->count)
 
 static inline int count_sites(uint64_t sites)
 {

@@ -127,8 +127,8 @@ void folder_narrow(struct folder *folder, int64_t since_unix_ns, int64_t until_u
 
 void folder_free(struct folder *folder)
 {
-	for (size_t i = 0; i < folder->count; i++)
-		free(folder->segments[i].path);
+	array_for_each(segment, folder->segments, folder->count)
+		free(segment->path);
 	free(folder->segments);
 	*folder = (struct folder){};
 }

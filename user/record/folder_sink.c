@@ -163,6 +163,7 @@ static void segment_mark_end(int fd, int64_t unix_ns)
 	futimens(fd, times);
 }
 
+/* The data must be on the disk before the plain file is deleted. */
 static int make_compressed(int dir_fd, int64_t start, int from, const struct stat *status)
 {
 	const char *draft = SEGMENT_NAME(start, SEGMENT_DRAFT);
@@ -243,37 +244,36 @@ static struct keep_limits amounts_of(int dir_fd, const struct segment *segment)
 	return (struct keep_limits){ end - start, bytes };
 }
 
-/* Some segments, summed up. */
-struct hoard {
+struct segment_sum {
 	size_t count;
 	struct keep_limits amounts; /* the time that they recorded, and their room on disk */
 	int64_t from_unix_ns, to_unix_ns;
 };
 
-static void hoard_add(struct hoard *hoard, const struct segment *segment,
-		      struct keep_limits amounts)
+static void add_segment(struct segment_sum *sum, const struct segment *segment,
+			struct keep_limits amounts)
 {
 	int64_t start = segment->start_unix_ns;
 
-	hoard->from_unix_ns = hoard->count++ ? MIN(hoard->from_unix_ns, start) : start;
-	hoard->to_unix_ns = MAX(hoard->to_unix_ns, start + amounts.ns);
-	hoard->amounts.ns += amounts.ns;
-	hoard->amounts.bytes += amounts.bytes;
+	sum->from_unix_ns = sum->count++ ? MIN(sum->from_unix_ns, start) : start;
+	sum->to_unix_ns = MAX(sum->to_unix_ns, start + amounts.ns);
+	sum->amounts.ns += amounts.ns;
+	sum->amounts.bytes += amounts.bytes;
 }
 
 static struct keep_limits amounts_held(int dir_fd)
 {
 	struct folder folder CLEANUP(folder_free) = {};
-	struct hoard all = {};
+	struct segment_sum all = {};
 
 	folder_list_at(&folder, dir_fd);
 	array_for_each(segment, folder.segments, folder.count)
-		hoard_add(&all, segment, amounts_of(dir_fd, segment));
+		add_segment(&all, segment, amounts_of(dir_fd, segment));
 	return all.amounts;
 }
 
 static int keep_or_delete(int dir_fd, const struct segment *segment, struct keep_limits *room,
-			  struct hoard *deleted)
+			  struct segment_sum *deleted)
 {
 	struct keep_limits amounts = amounts_of(dir_fd, segment);
 	int err = 0;
@@ -285,7 +285,7 @@ static int keep_or_delete(int dir_fd, const struct segment *segment, struct keep
 	for (int form = 0; form < NR_SEGMENT_FORMS; form++)
 		err = remove_form(dir_fd, segment->start_unix_ns, form) ?: err;
 	if (!err)
-		hoard_add(deleted, segment, amounts);
+		add_segment(deleted, segment, amounts);
 	return err;
 }
 
@@ -296,7 +296,7 @@ static int prune(const struct folder_sink *self)
 				    self->keep.bytes - 2 * self->segment_limits.bytes };
 	struct folder folder CLEANUP(folder_free) = {};
 	int err = folder_list_at(&folder, self->dir_fd);
-	struct hoard gone = {};
+	struct segment_sum gone = {};
 
 	if (self->file.fd >= 0)
 		room.ns -= MAX(self->now_ns - self->start_ns, 0);

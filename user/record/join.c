@@ -34,9 +34,8 @@ static void copy_method(struct header *to, const struct header *from)
 	header_free(&old);
 	to->unavailable = NULL;
 	to->nr_unavailable = 0;
-	for (size_t i = 0; i < from->nr_unavailable; i++)
-		header_add_unavailable(to, from->unavailable[i].feature,
-				       from->unavailable[i].reason);
+	array_for_each(each, from->unavailable, from->nr_unavailable)
+		header_add_unavailable(to, each->feature, each->reason);
 	to->title = xstrdup(from->title);
 	to->target = from->target;
 	to->is_command = from->is_command;

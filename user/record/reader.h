@@ -89,12 +89,11 @@ void note_absent_series(struct header *header, const struct parsed *object, enum
 void replay_break(struct replay *replay, bool is_new_machine);
 
 /*
- * One recording from segments that different runs wrote. While a segment is read, the recording
- * has that segment's header, so each part is judged by its own machine and measurements.
+ * join.c: one recording from segments that different runs wrote. While a segment is read, the
+ * recording has its header, so each part is judged by its own machine and measurements.
  */
 
-/* join.c: call this before each interval of a folder is added. It may add changes of settings to
- * it. */
+/* Call this before each interval of a folder is added. It may add changes of settings to it. */
 void join_interval(struct replay *replay, struct interval *next);
 /* Give the recording the header for all of it, and remark on the parts that measured less. */
 void join_finish(struct replay *replay);

@@ -46,9 +46,8 @@ static void pass_over(struct replay *replay, const struct interval *interval)
 {
 	struct host *host = &replay->header->host;
 
-	for (size_t i = 0; i < interval->nr_changes; i++)
-		memcpy(host->settings.values[interval->changes[i].setting], interval->changes[i].to,
-		       SETTING_SIZE);
+	array_for_each(change, interval->changes, interval->nr_changes)
+		memcpy(host->settings.values[change->setting], change->to, SETTING_SIZE);
 	if (!replay->nr_added) {
 		replay->recording->window.settings = host->settings;
 		rows_advance(&replay->earlier_services, &interval->tables[TABLE_SERVICES],
@@ -194,10 +193,10 @@ static void replay_add_next(struct replay *replay)
 		replay->reached_ns = replay_shifted(replay, next->time_ns);
 	next->time_ns = replay->reached_ns;
 	start_ns = MAX(next->time_ns - next->duration_ns, 0);
-	for (size_t i = 0; i < next->nr_oom_kills; i++)
-		next->oom_kills[i].time_ns = replay_shifted(replay, next->oom_kills[i].time_ns);
-	for (size_t i = 0; i < next->nr_changes; i++)
-		next->changes[i].time_ns = replay_shifted(replay, next->changes[i].time_ns);
+	array_for_each(kill, next->oom_kills, next->nr_oom_kills)
+		kill->time_ns = replay_shifted(replay, kill->time_ns);
+	array_for_each(change, next->changes, next->nr_changes)
+		change->time_ns = replay_shifted(replay, change->time_ns);
 	if (!replay->nr_intervals++ || start_ns + replay->stepped_ns < replay->first_ns)
 		replay->first_ns = start_ns + replay->stepped_ns;
 	replay->last_ns = MAX(replay->last_ns, next->time_ns + replay->stepped_ns);

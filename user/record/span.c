@@ -85,9 +85,9 @@ void span_resolve_in_folder(struct replay *replay, const struct folder *folder)
 	int64_t now = unix_now_ns(), last = folder->segments[folder->count - 1].start_unix_ns, end;
 
 	/* A run whose clock was far ahead is not the one that "02:10" means. */
-	for (size_t i = 0; i < folder->count; i++)
-		if (folder->segments[i].start_unix_ns <= now + DAY_NS)
-			last = folder->segments[i].start_unix_ns;
+	array_for_each(segment, folder->segments, folder->count)
+		if (segment->start_unix_ns <= now + DAY_NS)
+			last = segment->start_unix_ns;
 	end = MIN(last + LONGEST_SEGMENT_NS, MAX(now, last));
 	if (replay->until.kind == MOMENT_DATE)
 		end = MIN(end, replay->until.ns);

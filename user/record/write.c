@@ -243,8 +243,8 @@ static json_t *add_figures(json_t *line, const struct header *header,
 {
 	json_t *lost = json_object(), *folded = json_object();
 
-	for (size_t i = 0; i < interval->nr_lost; i++)
-		SET(lost, interval->lost[i].what, json_figure(interval->lost[i].count));
+	array_for_each(loss, interval->lost, interval->nr_lost)
+		SET(lost, loss->what, json_figure(loss->count));
 	SET(line, "duration_ns", json_integer(interval->duration_ns));
 	SET(line, "nodes",
 	    RECORDS_TO_JSON(node_sample_fields, interval->nodes, interval->nr_nodes));
@@ -282,8 +282,8 @@ json_t *record_summary(const struct window *window, const struct findings *findi
 	json_t *line = line_of_type("summary"), *changes = json_array();
 	const struct interval *sum = &window->sum;
 
-	for (size_t i = 0; i < sum->nr_changes; i++)
-		json_array_append_new(changes, add_change(json_object(), &sum->changes[i]));
+	array_for_each(change, sum->changes, sum->nr_changes)
+		json_array_append_new(changes, add_change(json_object(), change));
 	SET(line, "exit_status", json_figure(exit_status));
 	SET(line, "findings", findings_to_json(findings));
 	add_figures(line, window->header, sum, false);

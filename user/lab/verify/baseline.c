@@ -150,10 +150,9 @@ int baseline_read(struct baseline *baseline, const char *path)
 const struct saved_case *baseline_find(const struct baseline *baseline, const char *name,
 				       const char *lru)
 {
-	for (size_t i = 0; i < baseline->count; i++)
-		if (!strcmp(baseline->cases[i].name, name) &&
-		    (!lru || !strcmp(baseline->cases[i].lru, lru)))
-			return &baseline->cases[i];
+	array_for_each(saved, baseline->cases, baseline->count)
+		if (!strcmp(saved->name, name) && (!lru || !strcmp(saved->lru, lru)))
+			return saved;
 	return NULL;
 }
 
@@ -176,7 +175,7 @@ static bool fails_alike(const struct result *result)
 
 	observation_read(&earlier, result->saved->seen, seen);
 	conditions_of(&all, result->c, seen);
-	for (const struct condition *each = all.items; each < all.items + all.count; each++) {
+	array_for_each(each, all.items, all.count) {
 		bool holds = condition_holds(each, seen);
 
 		if (holds != condition_holds(each, &earlier) ||
@@ -210,9 +209,9 @@ int changes_status(const struct result *results, size_t count)
 {
 	int changes[NR_CHANGES] = {}, unsaved[NR_VERDICTS] = {};
 
-	for (size_t i = 0; i < count; i++) {
-		changes[change_of(&results[i])]++;
-		unsaved[results[i].verdict] += !results[i].saved;
+	array_for_each(result, results, count) {
+		changes[change_of(result)]++;
+		unsaved[result->verdict] += !result->saved;
 	}
 	if (changes[CHANGE_FOUND])
 		return STATUS_CHECK_FAILED;

@@ -61,9 +61,9 @@ static char *read_setting(const char *path)
 
 static const struct saved_setting *find(const struct knobs *knobs, const char *path)
 {
-	for (size_t i = 0; i < knobs->count; i++)
-		if (!strcmp(knobs->items[i].path, path))
-			return &knobs->items[i];
+	array_for_each(each, knobs->items, knobs->count)
+		if (!strcmp(each->path, path))
+			return each;
 	return NULL;
 }
 
@@ -78,9 +78,9 @@ static void knobs_save(struct knobs *knobs, const struct case_list *cases)
 {
 	for (enum knob knob = 0; knob < NR_KNOBS; knob++)
 		save(knobs, knob_path(knob));
-	for (size_t c = 0; c < cases->count; c++)
-		for (size_t i = 0; i < cases->items[c].nr_settings; i++)
-			save(knobs, cases->items[c].settings[i].path);
+	array_for_each(each, cases->items, cases->count)
+		array_for_each(setting, each->settings, each->nr_settings)
+			save(knobs, setting->path);
 }
 
 const char *knobs_original(const struct knobs *knobs, const char *path)
@@ -184,7 +184,7 @@ void witness_read(struct witness *witness, bool kernel_memory, struct observatio
 	traced->home_bytes += home_bytes;
 	traced->away_bytes +=
 		SUM(&interval.totals, SERIES_ALLOCATIONS, .kind = kind).bytes - home_bytes;
-	for (struct node_seen *n = seen->nodes; n < seen->nodes + seen->nr_nodes; n++)
+	array_for_each(n, seen->nodes, seen->nr_nodes)
 		n->traced_bytes += SUM(&interval.totals, SERIES_ALLOCATIONS, .kind = kind,
 				       .node = (int)n->node)
 					   .bytes;
@@ -264,7 +264,7 @@ bool bench_assign_roles(struct bench *bench, const struct idset *usable_cpus)
 		if (bench->home == UNKNOWN) {
 			bench->home = node->id;
 			bench->home_cpu = cpu;
-			/* Ask for far more than the gap that kswapd frees. */
+			/* Far more than kswapd frees, which is the watermarks' gap. */
 			bench->request_bytes = roundup(MAX(16 * MIB, node->total_bytes / 128), MIB);
 		} else if (bench->remote_cpu == UNKNOWN) {
 			bench->remote_cpu = cpu;

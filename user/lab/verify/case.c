@@ -13,9 +13,9 @@ const char *const fill_names[NR_FILLS + 1] = {
 
 enum fill_kind case_fill(const struct verify_case *c)
 {
-	for (size_t i = 0; i < c->nr_steps; i++)
-		if (c->steps[i].kind == STEP_FILL)
-			return c->steps[i].fill;
+	array_for_each(step, c->steps, c->nr_steps)
+		if (step->kind == STEP_FILL)
+			return step->fill;
 	return NR_FILLS;
 }
 
@@ -54,8 +54,8 @@ char *case_expectation(const struct verify_case *c)
 {
 	char *text = c->promise ? xstrdup(c->promise->text) : NULL;
 
-	for (size_t i = 0; i < c->expected.count; i++)
-		text_join(&text, ", ", "%s", c->expected.items[i].text);
+	array_for_each(each, c->expected.items, c->expected.count)
+		text_join(&text, ", ", "%s", each->text);
 	return text ?: xstrdup("nothing promised");
 }
 
@@ -159,8 +159,8 @@ static int add_case(struct case_list *cases, const struct verify_case *c)
 {
 	const struct line line = { c->file, c->line };
 
-	for (size_t i = 0; i < cases->count; i++)
-		if (!strcmp(cases->items[i].name, c->name))
+	array_for_each(each, cases->items, cases->count)
+		if (!strcmp(each->name, c->name))
 			return line_refuse(&line, "there is a case named %s already", c->name);
 	if (cases->count == MOST_CASES)
 		return line_refuse(&line, "a run has at most %d cases", MOST_CASES);

@@ -61,8 +61,8 @@ static int select_cases(struct case_list *cases)
 	for (size_t p = 0; p < request.patterns.count; p++) {
 		bool matched = false;
 
-		for (size_t i = 0; i < cases->count; i++)
-			matched |= !fnmatch(request.patterns.items[p], cases->items[i].name, 0);
+		array_for_each(each, cases->items, cases->count)
+			matched |= !fnmatch(request.patterns.items[p], each->name, 0);
 		if (!matched)
 			return fail(-EINVAL, "no case is named '%s': see --list",
 				    request.patterns.items[p]);
@@ -83,9 +83,9 @@ static int read_cases(struct case_list *cases)
 	for (size_t i = 0; !err && i < request.files.count; i++)
 		err = cases_read(cases, request.files.items[i]);
 	err = err ?: select_cases(cases);
-	for (size_t i = 0; i < cases->count; i++)
+	array_for_each(each, cases->items, cases->count)
 		for (size_t set = 0; !err && set < request.settings.count; set++)
-			err = case_override(&cases->items[i], request.settings.items[set]);
+			err = case_override(each, request.settings.items[set]);
 	return err;
 }
 
@@ -95,8 +95,8 @@ static int read_baseline(struct baseline *baseline, const struct case_list *case
 		return 0;
 	if (baseline_read(baseline, request.baseline))
 		return -EINVAL;
-	for (size_t i = 0; i < cases->count; i++)
-		if (baseline_find(baseline, cases->items[i].name, NULL))
+	array_for_each(each, cases->items, cases->count)
+		if (baseline_find(baseline, each->name, NULL))
 			return 0;
 	return fail(-EINVAL, "%s has a verdict on none of the chosen cases", request.baseline);
 }
@@ -148,8 +148,8 @@ static int run_cases(struct case_list *cases, const struct baseline *baseline,
 	}
 	output->end(&run);
 	status = status_of(&run);
-	for (size_t i = 0; i < run.planned; i++)
-		observation_free(&run.results[i].seen);
+	array_for_each(result, run.results, run.planned)
+		observation_free(&result->seen);
 	free(run.results);
 	return status;
 }

@@ -42,8 +42,8 @@ static bool machine_suits(struct experiment *e)
 		return skip(e, "needs CONFIG_CPUSETS, and a mount of cgroups that has it");
 	if (request->route == ROUTE_REMOTE_CPU && bench->remote_cpu == UNKNOWN)
 		return skip(e, "needs a CPU on a second node with memory");
-	for (size_t i = 0; i < c->nr_steps; i++)
-		if (!has_node(e, c->steps[i].node))
+	array_for_each(step, c->steps, c->nr_steps)
+		if (!has_node(e, step->node))
 			return false;
 	for (size_t i = 0; (each = case_condition(c, i)); i++)
 		if (each->node != UNKNOWN && !has_node(e, each->node))
@@ -61,7 +61,7 @@ static int64_t filled_bytes(const struct experiment *e, int node, bool swapped)
 {
 	int64_t bytes = 0;
 
-	for (const struct step *step = e->c->steps; step < e->c->steps + e->c->nr_steps; step++)
+	array_for_each(step, e->c->steps, e->c->nr_steps)
 		if (step->kind == STEP_FILL &&
 		    (node == UNKNOWN || node == bench_node(e->bench, step->node)) &&
 		    (!swapped || step->fill == FILL_TMPFS || step->fill == FILL_ANON))
@@ -71,7 +71,7 @@ static int64_t filled_bytes(const struct experiment *e, int node, bool swapped)
 
 static bool is_held(const struct experiment *e, int node)
 {
-	for (const struct step *step = e->c->steps; step < e->c->steps + e->c->nr_steps; step++)
+	array_for_each(step, e->c->steps, e->c->nr_steps)
 		if (step->kind == STEP_HOLD && node == bench_node(e->bench, step->node))
 			return true;
 	return false;
@@ -125,8 +125,7 @@ static bool apply_settings(struct experiment *e)
 
 	if (!succeeded(e, knobs_reset(&e->bench->knobs, c->quiet), "reset the settings"))
 		return false;
-	for (const struct assignment *each = c->settings; each < c->settings + c->nr_settings;
-	     each++) {
+	array_for_each(each, c->settings, c->nr_settings) {
 		const char *where = each->line ? PHRASE("%.140s:%d", c->file, each->line) : "--set";
 		int err;
 
@@ -227,7 +226,7 @@ static void choose_sizes(struct experiment *e)
 		e->fill_bytes = roundup(percent + e->request_bytes / 4, MIB);
 	else
 		e->fill_bytes = roundup(ratio * percent + locked + 2 * e->request_bytes, MIB);
-	for (const struct step *step = c->steps; step < c->steps + c->nr_steps; step++)
+	array_for_each(step, c->steps, c->nr_steps)
 		if (step->kind == STEP_FILL && step->fill != FILL_SLAB)
 			cached += step->bytes ?: e->fill_bytes;
 	if (c->unmapped_ratio == UNMAPPED_ABOVE_FILL)

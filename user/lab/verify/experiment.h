@@ -199,7 +199,7 @@ struct experiment {
 #define trouble(e, ...) (result_conclude((e)->result, VERDICT_ERROR, __VA_ARGS__), false)
 /* If @err is not 0, the verdict is that we cannot do @what. */
 bool succeeded(struct experiment *e, int err, const char *what);
-/* For a job that has ended, which that @line of the file started. */
+/* The same for the status of a job that has ended. @line of the file started it. */
 bool job_succeeded(struct experiment *e, const struct child_command *job, int line);
 
 bool take_steps(struct experiment *e);

@@ -234,7 +234,7 @@ static bool has_other_sources(const struct verify_case *c)
 	enum route route = c->request.route;
 	bool is_held = false;
 
-	for (const struct step *step = c->steps; step < c->steps + c->nr_steps; step++) {
+	array_for_each(step, c->steps, c->nr_steps) {
 		is_held |= step->kind == STEP_HOLD;
 		if (step->kind == STEP_RUN ? is_held : step->kind >= STEP_CHURN)
 			return true;
@@ -275,7 +275,7 @@ static struct leak leak_of(const struct verify_case *c, const struct observation
 	/* A pass that shrinks a fill of slab shrinks all other slab too. */
 	if (case_fill(c) == FILL_SLAB && seen->evicted_bytes)
 		return leak;
-	for (const struct node_seen *n = seen->nodes; n < seen->nodes + seen->nr_nodes; n++) {
+	array_for_each(n, seen->nodes, seen->nr_nodes) {
 		int64_t bytes = n->placed_bytes - n->headroom_bytes - n->evicted_bytes;
 
 		if (n->headroom_bytes == UNKNOWN || bytes <= 0)
@@ -334,9 +334,9 @@ static const char *contradiction(const struct verify_case *c, const struct obser
 static const struct condition *first_broken(const struct conditions *conditions,
 					    const struct observation *seen)
 {
-	for (size_t i = 0; i < conditions->count; i++)
-		if (!condition_holds(&conditions->items[i], seen))
-			return &conditions->items[i];
+	array_for_each(each, conditions->items, conditions->count)
+		if (!condition_holds(each, seen))
+			return each;
 	return NULL;
 }
 
@@ -471,7 +471,7 @@ json_t *breaches_of(const struct result *result)
 		return breaches;
 	}
 	conditions_of(&all, result->c, &result->seen);
-	for (const struct condition *each = all.items; each < all.items + all.count; each++)
+	array_for_each(each, all.items, all.count)
 		if (!condition_holds(each, &result->seen))
 			json_put_figure(breaches, each->text,
 					condition_figure(each, &result->seen));

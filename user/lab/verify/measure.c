@@ -156,7 +156,7 @@ static int make_request(struct experiment *e)
 
 	seen->home_bytes = placement_on(&landed, e->bench->home);
 	seen->away_bytes = landed.bytes - seen->home_bytes;
-	for (struct node_seen *n = seen->nodes; n < seen->nodes + seen->nr_nodes; n++)
+	array_for_each(n, seen->nodes, seen->nr_nodes)
 		n->placed_bytes = placement_on(&landed, (int)n->node);
 	/* Cache that is on no node was not refused: reclaim took it before we looked. */
 	seen->failed_bytes = case_requests_cache(e->c) ? 0 : landed.unplaced_bytes;
@@ -414,7 +414,7 @@ static bool take_from_trace(struct experiment *e)
 	seen->home_bytes = seen->traced.home_bytes;
 	seen->away_bytes = seen->traced.away_bytes;
 	seen->wanted_bytes = seen->home_bytes + seen->away_bytes;
-	for (struct node_seen *n = seen->nodes; n < seen->nodes + seen->nr_nodes; n++)
+	array_for_each(n, seen->nodes, seen->nr_nodes)
 		n->placed_bytes = n->traced_bytes;
 	return job_succeeded(e, &e->measured, e->c->request.line);
 }

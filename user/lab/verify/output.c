@@ -33,11 +33,11 @@ static void list_ktap(const struct case_list *cases)
 	struct table table = TABLE("l");
 
 	table_row(&table, "CASE\tEXPECTED\tKNOWN DEPARTURE");
-	for (const struct verify_case *c = cases->items; c < cases->items + cases->count; c++) {
+	array_for_each(c, cases->items, cases->count) {
 		char *expected AUTO_FREE = case_expectation(c), *known AUTO_FREE = NULL;
 
-		for (size_t i = 0; i < c->nr_departures; i++)
-			text_join(&known, ", ", "%s", c->departures[i].name);
+		array_for_each(departure, c->departures, c->nr_departures)
+			text_join(&known, ", ", "%s", departure->name);
 		TABLE_ROW(&table, c->name, expected, known ?: "");
 	}
 	table_print(&table, stdout);
@@ -58,8 +58,8 @@ static void begin_ktap(const struct verify_run *run)
 
 	printf("KTAP version 1\n1..%zu\n", run->planned);
 	say("These settings will be put back:");
-	for (size_t i = 0; i < bench->knobs.count; i++)
-		say_original(&bench->knobs.items[i]);
+	array_for_each(each, bench->knobs.items, bench->knobs.count)
+		say_original(each);
 	say("Kernel %s. Testing node %d from CPU %d.", bench->host.kernel ?: "unknown", bench->home,
 	    bench->home_cpu);
 	if (bench->no_lab)
@@ -72,7 +72,7 @@ static void begin_ktap(const struct verify_run *run)
 /* Of two nodes, and one fill on the home node, the line before has said it all. */
 static void say_nodes(const struct observation *seen)
 {
-	for (const struct node_seen *n = seen->nodes; n < seen->nodes + seen->nr_nodes; n++)
+	array_for_each(n, seen->nodes, seen->nr_nodes)
 		if (n->node != seen->roles[0] &&
 		    (n->fill_bytes || (n->placed_bytes && seen->nr_nodes > 2)))
 			say("node %d: %s placed%s", (int)n->node, BYTES(n->placed_bytes),
@@ -181,7 +181,7 @@ static void progress_ktap(const struct verify_run *run)
 static const struct result *grid_result(const struct verify_run *run, bool multigen, int mode,
 					enum fill_kind fill)
 {
-	for (const struct result *r = run->results; r < run->results + run->nr_results; r++)
+	array_for_each(r, run->results, run->nr_results)
 		if (r->measured && r->c->in_grid && r->multigen == multigen && r->c->mode == mode &&
 		    case_fill(r->c) == fill)
 			return r;
@@ -232,8 +232,8 @@ static void print_totals(const struct verify_run *run)
 					      VERDICT_XPASS, VERDICT_SKIP, VERDICT_ERROR };
 	int counts[NR_VERDICTS] = {};
 
-	for (size_t i = 0; i < run->nr_results; i++)
-		counts[shown_verdict(&run->results[i])]++;
+	array_for_each(result, run->results, run->nr_results)
+		counts[shown_verdict(result)]++;
 	printf("# Totals:");
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
 		printf(" %s:%d", verdict_names[order[i]], counts[order[i]]);
@@ -304,10 +304,9 @@ static json_t *settings_json(const struct knobs *knobs)
 {
 	json_t *object = json_object();
 
-	for (size_t i = 0; i < knobs->count; i++)
-		if (knobs->items[i].original)
-			json_object_set_new(object, knobs->items[i].path,
-					    json_text(knobs->items[i].original));
+	array_for_each(each, knobs->items, knobs->count)
+		if (each->original)
+			json_object_set_new(object, each->path, json_text(each->original));
 	return object;
 }
 
@@ -331,7 +330,7 @@ static json_t *table_json(const struct verify_run *run)
 {
 	json_t *table = json_object();
 
-	for (const struct result *r = run->results; r < run->results + run->nr_results; r++) {
+	array_for_each(r, run->results, run->nr_results) {
 		const char mode[] = { '0' + r->c->mode, '\0' };
 
 		if (r->measured && r->c->in_grid && case_fill(r->c) < NR_GRID_FILLS)
@@ -347,9 +346,8 @@ static void list_json(const struct case_list *cases)
 	const struct verify_case *first = cases->items;
 	json_t *array = json_array();
 
-	for (size_t i = 0; i < cases->count; i++)
-		json_array_append_new(array,
-				      case_json(&cases->items[i], cases->items[i].departures));
+	array_for_each(each, cases->items, cases->count)
+		json_array_append_new(array, case_json(each, each->departures));
 	json_print_line(stdout, json_pack("{s:o, s:o, s:o}", "cases", array, "guest",
 					  json_text(first->guest), "guest_line",
 					  json_figure(first->guest ? first->guest_line : UNKNOWN)));
@@ -366,8 +364,8 @@ static void end_json(const struct verify_run *run)
 	const struct bench *bench = run->bench;
 	json_t *cases = json_array(), *unavailable = json_array(), *totals = json_object();
 
-	for (size_t i = 0; i < run->nr_results; i++)
-		json_array_append_new(cases, result_json(&run->results[i]));
+	array_for_each(result, run->results, run->nr_results)
+		json_array_append_new(cases, result_json(result));
 	for (enum verdict verdict = 0; verdict < NR_VERDICTS; verdict++)
 		json_put_figure(totals, verdict_names[verdict], run->counts[verdict]);
 	add_unavailable(unavailable, "module", bench->no_lab);

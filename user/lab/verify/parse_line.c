@@ -411,16 +411,18 @@ int parse_condition(const struct line *line, const char *text, struct condition 
 	value = sign + strspn(sign, SIGNS);
 	sign = strndupa(sign, value - sign);
 	value += strspn(value, " \t");
-	return take_figure(line, name, condition)	?:
-		       take_sign(line, sign, condition) ?:
-							  take_value(line, value, condition);
+	if (take_figure(line, name, condition) || take_sign(line, sign, condition))
+		return -EINVAL;
+	return take_value(line, value, condition);
 }
 
 static int take_condition(struct line *line, struct conditions *conditions)
 {
-	return line_check_room(line, conditions->count) ?:
-							  parse_condition(line, line_rest(line),
-									  &conditions->items[conditions->count++]);
+	int err = line_check_room(line, conditions->count);
+
+	return err   ?:
+		       parse_condition(line, line_rest(line),
+				       &conditions->items[conditions->count++]);
 }
 
 /*

@@ -269,7 +269,7 @@ static int squeeze_node(const struct bench *bench, int node, int64_t headroom_by
 	return err;
 }
 
-/* Take @bytes of @node, or for 0 all that is free, and give back all but one page in sixteen. */
+/* Take @bytes of @node, or for 0 all that is free, and keep one page in sixteen, locked. */
 static int fragment(int node, int64_t bytes, struct region *region)
 {
 	int64_t page = getpagesize(), stride = PINHOLE_PAGES * page;
@@ -337,11 +337,10 @@ static int64_t gap_between_watermarks(const struct bench *bench, int node)
 	int64_t pages = 0;
 
 	zones_read(&zones, "");
-	for (size_t i = 0; i < zones.count; i++)
-		if (zones.items[i].node == node &&
-		    zones.items[i].managed >
-			    zones.items[i].protection[zones.items[i].nr_protections - 1])
-			pages += zones.items[i].high - zones.items[i].low;
+	array_for_each(zone, zones.items, zones.count)
+		if (zone->node == node &&
+		    zone->managed > zone->protection[zone->nr_protections - 1])
+			pages += zone->high - zone->low;
 	return pages * bench->host.page_bytes;
 }
 
