@@ -6,7 +6,7 @@
 
 #include "lib/harness.h"
 #include "lib/scratch.h"
-#include "record/sink.h"
+#include "record/write.h"
 #include "render/stacks.h"
 #include "util/file.h"
 #include "util/text.h"

@@ -6,7 +6,7 @@
 #include "lib/harness.h"
 #include "lib/scratch.h"
 #include "record/folder.h"
-#include "record/sink.h"
+#include "record/write.h"
 #include "util/text.h"
 #include "util/units.h"
 

@@ -3,7 +3,7 @@
 #include <semaphore.h>
 
 #include "lib/harness.h"
-#include "record/sink.h"
+#include "record/write.h"
 
 #define QUEUE_BYTES (4 * KIB)
 

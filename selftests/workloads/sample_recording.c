@@ -5,7 +5,7 @@
 #include "judge/judge.h"
 #include "lib/sample.h"
 #include "record/replay.h"
-#include "record/sink.h"
+#include "record/write.h"
 #include "render/prometheus.h"
 
 static int write_metrics(const char *path, struct window *window)

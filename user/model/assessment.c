@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/assessment.h"
 
-#include "model/service.h"
-
 bool have_memory(const struct host *host, const struct idset *nodes)
 {
 	host_for_each_node(node, host)

@@ -4,7 +4,6 @@
 
 #include "model/finding.h"
 #include "model/interval.h"
-#include "model/service.h"
 #include "model/thresholds.h"
 #include "util/text.h"
 #include "util/units.h"

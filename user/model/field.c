@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Writing, sizing and freeing a struct by its list of fields. */
-#include "model/layout.h"
 
 #include "model/interval.h"
 #include "util/units.h"

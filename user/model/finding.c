@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/finding.h"
 
-#include "model/layout.h"
 #include "model/series.h"
 #include "util/text.h"
 

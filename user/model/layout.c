@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/layout.h"
+
 #include "model/finding.h"
 #include "model/interval.h"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/service.h"
+
 #include "model/layout.h"
 #include "util/file.h"
 #include "util/units.h"

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-
 #include "model/words.h"
+
 #include "model/assessment.h"
-#include "model/service.h"
 #include "util/text.h"
 #include "util/units.h"
 

@@ -2,8 +2,6 @@
 /* The ways in which one service could be placed, within its own constraints. */
 #include "place/plan.h"
 
-#include "model/assessment.h"
-
 /*
  * Costs are in CPUs: a service whose accesses are all remote costs as much as its load. The rest
  * are shares of that load, except where they are shares of a node.

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#include "model/assessment.h"
-
 /* One that was pinned to a number of CPUs gets as many again, and has them to itself. */
 static bool gets_own_cpus(const struct occupant *occupant)
 {

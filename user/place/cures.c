@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "place/cures.h"
 
-#include "model/assessment.h"
 #include "model/words.h"
-#include "place/estimate.h"
 #include "sys/cgroup.h"
 #include "sys/managers.h"
 #include "util/text.h"

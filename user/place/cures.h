@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "model/finding.h"
 #include "place/plan.h"
 
 enum setting_cure {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "place/estimate.h"
+
 #include <math.h>
 
-#include "place/estimate.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From the machine and its services to a plan. */
-
 #include "place/plan.h"
-#include "model/assessment.h"
-#include "model/interval.h"
-#include "model/service.h"
 
 /* A busy service takes this share of a node's CPUs, and at least BUSY_SERVICE_LOAD. */
 #define BUSY_NODE_PERCENT 5

@@ -7,8 +7,6 @@
 #pragma once
 
 #include "model/assessment.h"
-#include "model/interval.h"
-#include "model/thresholds.h"
 #include "place/estimate.h"
 
 /* A set of sites is a 64-bit mask. */

@@ -5,7 +5,6 @@
  */
 #include <math.h>
 
-#include "model/thresholds.h"
 #include "place/plan.h"
 
 /* Each of these is the cost of one CPU's worth of load. Remote memory costs about 1. */

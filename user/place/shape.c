@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* One service's memory and constraints by site, and where it would fit. */
-#include "place/plan.h"
 
 #include <math.h>
 
-#include "model/assessment.h"
 #include "place/cures.h"
 
 #define LIBRARY_BYTES (64 * MIB)

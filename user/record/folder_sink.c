@@ -9,7 +9,7 @@
 #include <zstd.h>
 
 #include "record/folder.h"
-#include "record/sink.h"
+#include "record/write.h"
 #include "util/file.h"
 #include "util/json.h"
 #include "util/text.h"

@@ -7,7 +7,6 @@
 #include <zstd.h>
 
 #include "record/reader.h"
-#include "record/replay.h"
 
 #define MAGIC_BYTES 4
 #define GZIP_ONLY (MAX_WBITS + 16)

@@ -5,9 +5,6 @@
  */
 #pragma once
 
-#include "model/finding.h"
-#include "model/interval.h"
-#include "model/layout.h"
 #include "record/replay.h"
 
 #define MAX_LINE_BYTES (256 * MIB)

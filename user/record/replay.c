@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Adding up the intervals of a span, from one file or from the segments of a folder. */
+#include "record/replay.h"
+
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "model/thresholds.h"
-#include "record/folder.h"
 #include "record/reader.h"
-#include "record/replay.h"
 
 /* A folder can begin in 1970, so its times go further than any one trace's. */
 #define LATEST_NS (1LL << 62)

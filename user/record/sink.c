@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "record/sink.h"
+#include "record/write.h"
 #include "util/file.h"
 
 /* As logrotate's copytruncate does. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From the times that the user typed to a span of a recording. */
 
-#include "record/folder.h"
 #include "record/replay.h"
 
 #define UNIX_TIME_DIGITS 10

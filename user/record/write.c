@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "model/service.h"
 #include "util/units.h"
 
 static json_t *add_measures(json_t *object, int series, struct figures figures)

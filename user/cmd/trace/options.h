@@ -4,7 +4,7 @@
 
 #include "bpf/records.h"
 #include "cmd/command.h"
-#include "record/sink.h"
+#include "record/write.h"
 
 struct trace_options {
 	struct pid_list pids;

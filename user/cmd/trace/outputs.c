@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "cmd/trace/live.h"
-#include "record/sink.h"
 #include "record/write.h"
 #include "render/report.h"
 #include "util/text.h"

@@ -5,7 +5,7 @@
 
 #include "cmd/trace/options.h"
 #include "model/interval.h"
-#include "record/sink.h"
+#include "record/write.h"
 #include "util/json.h"
 
 #define LOST_RECORDING_LINES "recording_lines"

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "lab/verify/case.h"
 #include "lab/verify/experiment.h"
 
 enum lrus { LRU_CLASSIC, LRU_MULTIGEN, LRU_BOTH, LRU_IN_USE };

@@ -2,7 +2,6 @@
 /* The single lines of an experiment file: its steps, settings, departures and conditions. */
 #include <ctype.h>
 
-#include "lab/verify/case.h"
 #include "lab/verify/experiment.h"
 #include "sys/host.h"
 #include "util/text.h"
