@@ -6,7 +6,7 @@
 // guest: --nodes 4 --cpus 1,1,1,0 --memory 256M,128M,0,128M --distance 0-3=40
 #include <numaif.h>
 
-#include "cmd/latency/buffer.h"
+#include "cmd/latency/latency.h"
 #include "lib/child.h"
 #include "lib/guest_only.h"
 #include "lib/query.h"

@@ -2,7 +2,7 @@
 /* A made-up machine with many nodes and processes, recorded by the outputs of a real trace. */
 #pragma once
 
-#include "cmd/trace/outputs.h"
+#include "cmd/trace/trace.h"
 #include "lib/sample.h"
 
 struct crowd {

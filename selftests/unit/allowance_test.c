@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The room that made-up cgroups leave to "latency". */
-#include "cmd/latency/buffer.h"
+#include "cmd/latency/latency.h"
 #include "lib/harness.h"
 #include "lib/scratch.h"
 

@@ -2,7 +2,7 @@
 /* Recordings of large and busy machines: they are read back whole, stay small, and name names. */
 #include <sys/param.h>
 
-#include "cmd/report/output_json.h"
+#include "cmd/report/report.h"
 #include "lib/crowd.h"
 #include "lib/harness.h"
 #include "lib/query.h"

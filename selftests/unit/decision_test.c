@@ -2,7 +2,7 @@
 /* The verdict on a zone, in states that no guest holds still. */
 #include "model/decision.h"
 
-#include "cmd/why/sums.h"
+#include "cmd/why/why.h"
 #include "lib/child.h"
 #include "lib/harness.h"
 

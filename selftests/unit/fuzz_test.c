@@ -5,7 +5,7 @@
  */
 #include <glob.h>
 
-#include "cmd/report/output_json.h"
+#include "cmd/report/report.h"
 #include "judge/judge.h"
 #include "lib/child.h"
 #include "lib/harness.h"

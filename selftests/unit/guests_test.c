@@ -2,7 +2,7 @@
 /* Virtual machines: QEMU's command line, the verdict on each node, the cures, and KSM. */
 #include <sys/mman.h>
 
-#include "cmd/plan/output.h"
+#include "cmd/plan/plan.h"
 #include "lib/harness.h"
 #include "lib/story.h"
 #include "survey/space.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The plan, its commands and its lasting forms for machines that are built by hand. */
-#include "cmd/plan/output.h"
+#include "cmd/plan/plan.h"
 #include "judge/rule.h"
 #include "lib/harness.h"
 #include "lib/toy_machine.h"

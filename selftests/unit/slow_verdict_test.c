@@ -4,7 +4,8 @@
 #include "lib/story.h"
 #include "model/assessment.h"
 #include "model/words.h"
-#include "render/services.h"
+#include "render/prometheus.h"
+#include "render/report.h"
 
 #define BUSY 900
 #define SLOW 2

@@ -3,11 +3,10 @@
  * Grouping and findings on real machines' latencies. The tables are plantegg's
  * measurements, from that author's articles on NUMA and databases.
  */
-#include "cmd/latency/sweep.h"
+#include "cmd/latency/latency.h"
 
 #include <ctype.h>
 
-#include "cmd/latency/buffer.h"
 #include "lib/harness.h"
 
 #define NOISE 0.03

@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
-#include <sys/param.h>
 
 #include "util/text.h"
 #include "util/units.h"

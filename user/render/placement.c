@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Where allocations landed and why, where memory already was, and what was moved. */
-#include "render/sections.h"
+#include "render/report.h"
 
 #define MATRIX_COLUMNS 4
 #define LARGEST_DISTANCE 255

@@ -27,6 +27,7 @@ void service_harm_free(struct service_harm *harm);
 char *prometheus_text(const struct window *window, const struct finding_state *findings,
 		      const struct service_harm *harm);
 
+void metrics_of_services(FILE *out, const struct window *window);
 void metrics_of_harm(FILE *out, const struct header *header, const struct service_harm *harm);
 /* NAME="VALUE", on the heap, for any text from outside. */
 char *metric_label(const char *name, const char *raw);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Stalls, what reclaim did, allocations that failed, and kills. */
-#include <sys/param.h>
-
-#include "render/sections.h"
+#include "render/report.h"
 #include "util/clock.h"
 
 void report_stalls(struct document *doc, const struct figures *stalls)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "render/report.h"
 
-#include "render/sections.h"
-#include "render/services.h"
 #include "survey/table.h"
 #include "util/clock.h"
 

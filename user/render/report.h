@@ -2,6 +2,7 @@
 /* The report of a trace, live or replayed: the verdict first, and then the figures behind it. */
 #pragma once
 
+#include "model/interval.h"
 #include "model/recording.h"
 #include "render/document.h"
 
@@ -44,3 +45,47 @@ void comparison_tables(struct document *doc, const struct comparison *comparison
 
 /* One run or two as a single page, with no script and nothing to fetch. */
 void html_print(const struct recording *runs, int count, FILE *out);
+
+/* The parts of a report. Each adds nothing if it has nothing to say. */
+
+typedef void section_fn(struct document *doc, const struct window *window);
+
+/* placement.c */
+section_fn section_allocations, section_outcomes, section_contents, section_hugetlb,
+	section_residency, section_migrations;
+/* reclaim.c */
+section_fn section_counters, section_stalls, section_histograms, section_reclaim, section_kswapd,
+	section_failures, section_kills;
+/* tasks.c */
+section_fn section_tasks, section_refaults, section_files, section_tiers;
+
+/* When something happened: by the clock, or else from the trace's start. */
+#define EVENT_TIME(header, time_ns)                          \
+	((header)->started_unix_ns < 0 ? DURATION(time_ns) : \
+					 SHORT_CLOCK((header)->started_unix_ns + (time_ns)))
+
+/* Services, for the report, the page, top and where. */
+
+/* Add the headline of the service that the first warning is about, or else of the busiest. */
+void services_headline(struct document *doc, const struct window *window,
+		       const struct findings *findings);
+/* Add sentences to *@text on the services whose placement could not be judged. */
+void services_add_blind_spots(const struct window *window, char **text);
+
+/* The tables of all services if the document is verbose, and else of those that were warned of. */
+void services_tables(struct document *doc, const struct window *window,
+		     const struct findings *findings);
+/* The same tables for one service. */
+void service_tables(struct document *doc, const struct service *service);
+/* It adds nothing if no service uses a device. */
+void section_devices(struct document *doc, const struct window *window);
+/* What --hot measured. It adds nothing for services that were sampled without it. */
+void section_use(struct document *doc, const struct window *window);
+
+/* A service's expected share of remote accesses, as every view shows it. */
+#define REMOTE_SHARE(service) remote_share_text((char[UNIT_TEXT_SIZE]){ 0 }, service)
+const char *remote_share_text(char *out, const struct service *service);
+/* "0:60% 3:38% +2", on the heap: as many nodes as fit @width, the largest share first. */
+char *shares_text(const struct placement *placement, int width);
+/* A copy with the largest share first, which is good only for reading in that order. */
+struct placement placement_ranked(const struct placement *placement);

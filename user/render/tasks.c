@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The top processes, threads, cgroups and files. */
-#include "render/sections.h"
+#include "render/report.h"
 
 #define NAME_COLUMNS 16
 

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A lane of memory for each node, then allocations, stalls and episodes, on one axis of time. */
 #include <math.h>
-#include <sys/param.h>
 
-#include "render/charts.h"
+#include "render/html.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"

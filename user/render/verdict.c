@@ -2,10 +2,8 @@
 /* What a report says in words: what happened, to whom, and what was not looked at. */
 #include <limits.h>
 #include <signal.h>
-#include <sys/param.h>
 
 #include "render/report.h"
-#include "render/services.h"
 #include "sys/process.h"
 
 #define MOST_ENDINGS 3

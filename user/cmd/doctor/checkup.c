@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/doctor/checkup.h"
+/* Reading a machine, or the sys and proc that were saved from one. */
+#include "cmd/doctor/doctor.h"
 
 #include <math.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "sys/host.h"
@@ -180,6 +180,41 @@ static void read_reserves(struct checkup *checkup, const char *root)
 		read_pools(&checkup->reserves[i], &host->nodes[i], root);
 	}
 	zones_free(&zones);
+}
+
+static void movers_read(struct movers *movers, const char *root)
+{
+	const char *name;
+
+	movers->ksm_runs = file_read_number("%s" KSM_DIR "/run", root) == 1;
+	movers->ksm_crosses_nodes = file_read_number("%s" KSM_DIR "/merge_across_nodes", root) > 0;
+	movers->ksm_saved_pages = file_read_number("%s" KSM_DIR "/pages_sharing", root);
+	folder_for_each(name, "%s/proc", root) {
+		int pid = (int)strtol(name, NULL, 10);
+		char *comm AUTO_FREE = pid > 0 ? file_read("%s/proc/%d/comm", root, pid) : NULL;
+
+		if (comm && !strcmp(comm, "numad"))
+			movers->numad_pid = pid;
+	}
+}
+
+static void checkup_read_devices(struct checkup *checkup, const char *root)
+{
+	devices_read(&checkup->devices, &checkup->host, root);
+	checkup->checked = xcalloc(checkup->devices.count + 1, sizeof(*checkup->checked));
+	devices_for_each(device, &checkup->devices) {
+		struct checked_device *checked = &checkup->checked[device - checkup->devices.items];
+		struct idset *cpus AUTO_FREE =
+			device_interrupts(device, root, &checked->nr_interrupts);
+		const struct node *home = host_node(&checkup->host, device->node);
+
+		checked->device = device;
+		for (size_t i = 0; i < checked->nr_interrupts; i++) {
+			idset_add_all(&checked->cpus, &cpus[i]);
+			checked->nr_remote +=
+				home && !home->cpus_unknown && !idset_meets(&cpus[i], &home->cpus);
+		}
+	}
 }
 
 void checkup_read(struct checkup *checkup, const char *root)

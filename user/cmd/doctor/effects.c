@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What each setting does on this machine, in words. */
-#include "cmd/doctor/checkup.h"
-
-#include <sys/param.h>
+#include "cmd/doctor/doctor.h"
 
 #include "util/units.h"
 

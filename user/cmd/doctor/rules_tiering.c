@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Whether the settings for memory tiers suit the tiers that there are. */
-#include "cmd/doctor/checkup.h"
+#include "cmd/doctor/doctor.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #include "util/units.h"
 

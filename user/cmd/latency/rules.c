@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The tiers that the measured latencies fall into, and the findings about them. */
+#include "cmd/latency/latency.h"
+
 #include <math.h>
 
-#include "cmd/latency/sweep.h"
 #include "judge/judge.h"
 #include "util/units.h"
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/top/canvas.h"
-
-#include <sys/param.h>
+#include "cmd/top/top.h"
 
 #define CUT_MARK "~"
 

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The options of top, and the screen's thread, which waits for keys, signals and frames. */
+#include "cmd/top/top.h"
+
 #include <poll.h>
 #include <signal.h>
-#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "cmd/top/display.h"
-#include "cmd/top/layout.h"
 #include "sys/watch.h"
 
 /* A feed can have news far more often than anyone can read. */

@@ -1,18 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/top/display.h"
+/* The terminal. This is the only part of top that knows curses. */
+#include "cmd/top/top.h"
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 #include <fcntl.h>
 #include <langinfo.h>
+#include <locale.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <term.h>
 #include <unistd.h>
 #include <wchar.h>
 
-#include "cmd/top/view.h"
 #include "util/file.h"
+
+/* term.h makes a macro of this word. */
+#undef lines
 
 #define ESCAPE_DELAY_MS 50
 #define CONTROL(letter) ((letter)&0x1f)
@@ -105,6 +110,28 @@ const char *display_messages(void)
 static void keep_signal(int number)
 {
 	(void)number;
+}
+
+int display_check(void)
+{
+	const char *name = getenv("TERM");
+	bool moves_cursor;
+	int result;
+
+	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+		return fail(STATUS_FAILED, "top needs a terminal: without one, use numatrace -i 1s "
+					   "or numatrace report");
+	if (!name || !*name)
+		return fail(STATUS_FAILED, "TERM is not set: try TERM=xterm");
+	if (setupterm(name, STDOUT_FILENO, &result) == ERR)
+		return fail(STATUS_FAILED, "terminfo does not know TERM=%s: try TERM=xterm", name);
+	moves_cursor = tigetstr("cup");
+	del_curterm(cur_term);
+	if (!moves_cursor)
+		return fail(STATUS_FAILED, "TERM=%s cannot move the cursor: try TERM=xterm", name);
+	/* Set this before there is a second thread. */
+	setlocale(LC_CTYPE, "");
+	return 0;
 }
 
 int display_open(void)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/top/feed.h"
+#include "cmd/top/top.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/top/frame.h"
+#include "cmd/top/top.h"
 
 #include <math.h>
 #include <signal.h>
-#include <sys/param.h>
 
 #include "model/thresholds.h"
 #include "model/words.h"
 #include "render/report.h"
-#include "render/services.h"
 #include "sys/process.h"
 #include "util/text.h"
 #include "util/units.h"

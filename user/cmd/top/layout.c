@@ -1,9 +1,318 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/top/layout.h"
+/* The first page, and the lines that every page has. */
+#include "cmd/top/top.h"
 
-#include <sys/param.h>
+#include <math.h>
 
+#include "model/thresholds.h"
+#include "model/words.h"
+#include "render/report.h"
 #include "survey/table.h"
+
+/* The table of nodes. */
+
+#define COMPACT_WIDTH 40
+#define WIDEST_BAR 60
+#define NARROWEST_BAR 16
+#define LEGEND "#used +kernel =cache"
+
+static enum style style_of_rate(int64_t rate, enum style style)
+{
+	return rate > 0 ? style : STYLE_FAINT;
+}
+
+static enum style style_of_free(const struct frame_node *node)
+{
+	return node->is_nearly_full ? STYLE_NOTICE : STYLE_PLAIN;
+}
+
+static void add_main_heading(struct canvas *canvas, const struct frame *frame)
+{
+	canvas_right(canvas, STYLE_PLAIN, 5, "FREE");
+	canvas_right(canvas, STYLE_PLAIN, 6, "CACHE");
+	canvas_right(canvas, STYLE_PLAIN, 9, "RECLAIM/s");
+	canvas_right(canvas, STYLE_PLAIN, 9, frame->counts_foreign ? "FOREIGN/s" : "SPILL/s");
+}
+
+static void add_main_cells(struct canvas *canvas, const struct frame *frame,
+			   const struct frame_node *node)
+{
+	canvas_right(canvas, style_of_free(node), 5, SHORT_BYTES(node->free_bytes));
+	canvas_right(canvas, STYLE_PLAIN, 6, SHORT_BYTES(node->cache_bytes));
+	canvas_right(canvas, style_of_rate(node->reclaim_rate, STYLE_NOTICE), 9,
+		     SHORT_BYTES(node->reclaim_rate));
+	canvas_right(canvas, style_of_rate(node->spill_rate, STYLE_NOTICE), 9,
+		     frame->counts_foreign ? SHORT_COUNT(node->spill_rate) :
+					     SHORT_BYTES(node->spill_rate));
+}
+
+static int marks_of(int64_t bytes, int64_t total_bytes, int width)
+{
+	return (int)lround(fmin((double)bytes / (double)total_bytes, 1) * width);
+}
+
+static void add_marks(struct canvas *canvas, enum style style, char mark, int count)
+{
+	char marks[WIDEST_BAR + 1] = "";
+
+	memset(marks, mark, count);
+	canvas_text(canvas, style, marks);
+}
+
+/* What serves no process directly. */
+static int64_t kernel_bytes(const struct contents *contents)
+{
+	const int64_t *bytes = contents->bytes;
+
+	return bytes[HOLDS_RECLAIMABLE_SLAB] + bytes[HOLDS_UNRECLAIMABLE_SLAB] +
+	       bytes[HOLDS_PAGE_TABLES] + bytes[HOLDS_UNUSED_HUGETLB] + bytes[HOLDS_REST];
+}
+
+static void add_bar(struct canvas *canvas, const struct frame_node *node, int width)
+{
+	int free_marks, cache_marks, kernel_marks;
+
+	if (node->total_bytes <= 0 || node->free_bytes < 0 || node->cache_bytes < 0)
+		return;
+	free_marks = marks_of(node->free_bytes, node->total_bytes, width);
+	cache_marks =
+		MIN(marks_of(node->cache_bytes, node->total_bytes, width), width - free_marks);
+	kernel_marks = MIN(marks_of(kernel_bytes(&node->contents), node->total_bytes, width),
+			   width - free_marks - cache_marks);
+	add_marks(canvas, STYLE_GOOD, '#', width - free_marks - cache_marks - kernel_marks);
+	add_marks(canvas, STYLE_NOTICE, '+', kernel_marks);
+	add_marks(canvas, STYLE_CACHE, '=', cache_marks);
+	add_marks(canvas, STYLE_FAINT, '.', free_marks);
+}
+
+static void add_full_table(struct canvas *canvas, const struct frame *frame)
+{
+	int bar;
+
+	canvas_line(canvas, STYLE_HEADING);
+	canvas_text(canvas, STYLE_PLAIN, "NODE CPUS  SIZE ");
+	add_main_heading(canvas, frame);
+	canvas_right(canvas, STYLE_PLAIN, 8, "ALLOC/s");
+	canvas->column++;
+	bar = MIN(canvas->width - canvas->column, WIDEST_BAR);
+	if (bar >= NARROWEST_BAR)
+		canvas_text(canvas, STYLE_PLAIN,
+			    frame->nr_nodes && frame->nodes->contents.is_known &&
+					    bar >= (int)strlen(LEGEND) ?
+				    LEGEND :
+				    "# used  = cache");
+	for (size_t i = 0; i < frame->nr_nodes; i++) {
+		const struct frame_node *node = &frame->nodes[i];
+
+		canvas_line(canvas, STYLE_PLAIN);
+		canvas_right(canvas, STYLE_STRONG, 4, FIGURE(node->id));
+		if (node->is_slow)
+			canvas_right(canvas, STYLE_CACHE, 4, "slow");
+		else
+			canvas_right(canvas, STYLE_PLAIN, 4, or_mark(FIGURE(node->cpus)));
+		canvas_right(canvas, STYLE_PLAIN, 5, SHORT_BYTES(node->total_bytes));
+		add_main_cells(canvas, frame, node);
+		canvas_right(canvas, style_of_rate(node->allocation_rate, STYLE_PLAIN), 8,
+			     SHORT_BYTES(node->allocation_rate));
+		canvas->column++;
+		if (bar >= NARROWEST_BAR)
+			add_bar(canvas, node, bar);
+	}
+}
+
+void layout_node_id(struct canvas *canvas, const struct frame_node *node)
+{
+	canvas_right(canvas, node->is_slow ? STYLE_CACHE : STYLE_STRONG, 4,
+		     PHRASE("%s%d", node->is_slow && node->id < 1000 ? "*" : "", node->id));
+}
+
+static void add_compact_table(struct canvas *canvas, const struct frame *frame, int height)
+{
+	int count = (int)frame->nr_nodes, columns = canvas->width / COMPACT_WIDTH;
+	int rows = howmany(count, columns);
+
+	if (rows >= height)
+		rows = height - 2;
+	canvas_line(canvas, STYLE_HEADING);
+	for (int column = 0; column < columns && column * rows < count; column++) {
+		canvas->column = column * COMPACT_WIDTH;
+		canvas_right(canvas, STYLE_PLAIN, 4, "NODE");
+		add_main_heading(canvas, frame);
+	}
+	for (int row = 0; row < rows; row++) {
+		canvas_line(canvas, STYLE_PLAIN);
+		for (int column = 0; column < columns && column * rows + row < count; column++) {
+			const struct frame_node *node = &frame->nodes[column * rows + row];
+
+			canvas->column = column * COMPACT_WIDTH;
+			layout_node_id(canvas, node);
+			add_main_cells(canvas, frame, node);
+		}
+	}
+	if (rows * columns < count)
+		canvas_wrap(canvas, STYLE_NOTICE, 0, 1,
+			    PHRASE("%d of %d nodes do not fit: n shows all.",
+				   count - rows * columns, count));
+}
+
+void layout_nodes(struct canvas *canvas, const struct frame *frame, int height)
+{
+	if ((int)frame->nr_nodes < height)
+		add_full_table(canvas, frame);
+	else
+		add_compact_table(canvas, frame, MAX(height, 2));
+}
+
+/* The table of services. */
+
+/* The columns of everything but the name and the two shares by node, with their spaces. */
+#define FIXED_WIDTH 37
+#define NARROWEST_NAME 12
+#define USUAL_NAME 18
+#define WIDEST_NAME 48
+#define AGE_WIDTH 12
+#define NODE_WIDTH 5
+#define NARROWEST_LIST 9
+#define WIDEST_LIST 28
+
+struct columns {
+	int name, shares;
+	bool has_cell_for_each_node; /* or else the largest shares are listed */
+};
+
+static struct columns choose_columns(const struct frame *frame, int width)
+{
+	int room = width - FIXED_WIDTH, cells = MAX((int)frame->nr_nodes * NODE_WIDTH - 1, 7);
+	struct columns columns = { .shares = cells, .has_cell_for_each_node = true };
+
+	if (room - 2 * cells < NARROWEST_NAME)
+		columns = (struct columns){
+			.shares = MIN(MAX((room - USUAL_NAME) / 2, NARROWEST_LIST), WIDEST_LIST)
+		};
+	columns.name = MIN(room - 2 * columns.shares, WIDEST_NAME);
+	return columns;
+}
+
+static void add_shares(struct canvas *canvas, const struct frame *frame, struct columns columns,
+		       const struct placement *placement, const char *if_empty)
+{
+	int end = canvas->column + columns.shares + 1;
+
+	if (!placement->bytes) {
+		canvas_left(canvas, STYLE_FAINT, columns.shares,
+			    PHRASE("%*s", columns.has_cell_for_each_node ? 4 : 0, if_empty));
+	} else if (columns.has_cell_for_each_node) {
+		for (size_t i = 0; i < frame->nr_nodes; i++) {
+			int64_t here = placement_on(placement, frame->nodes[i].id);
+
+			canvas_right(canvas,
+				     here > placement->bytes / 100 ? STYLE_PLAIN : STYLE_FAINT,
+				     NODE_WIDTH - 1, here ? PERCENT(here, placement->bytes) : ".");
+		}
+	} else {
+		char *text AUTO_FREE = shares_text(placement, columns.shares);
+
+		canvas_left(canvas, STYLE_PLAIN, columns.shares, text);
+	}
+	canvas->column = end;
+}
+
+static void add_node_names(struct canvas *canvas, const struct frame *frame, struct columns columns)
+{
+	int end = canvas->column + columns.shares + 1;
+
+	if (!columns.has_cell_for_each_node)
+		canvas_left(canvas, STYLE_PLAIN, columns.shares, "NODE:PART");
+	for (size_t i = 0; columns.has_cell_for_each_node && i < frame->nr_nodes; i++)
+		canvas_right(canvas, STYLE_PLAIN, NODE_WIDTH - 1,
+			     PHRASE("N%d", frame->nodes[i].id));
+	canvas->column = end;
+}
+
+static enum style heading_style(const struct view *view, enum order order)
+{
+	return view->order == order ? STYLE_SORTED : STYLE_PLAIN;
+}
+
+/* On a busy machine samples are taken less often, and must not pass for the present. */
+static void add_age(struct canvas *canvas, const struct frame *frame)
+{
+	int64_t age_ns = UNKNOWN;
+
+	for (size_t i = 0; i < frame->nr_entries; i++)
+		if (frame->entries[i].service)
+			age_ns = MAX(age_ns, frame->entries[i].age_ns);
+	if (age_ns >= 0)
+		canvas_right(canvas, STYLE_PLAIN, AGE_WIDTH,
+			     PHRASE("%s s old", FIGURE(age_ns / NS_PER_S)));
+}
+
+static void add_heading(struct canvas *canvas, const struct view *view, struct columns columns,
+			int first, int count)
+{
+	static const char *const orders[NR_ORDERS] = { "memory", "remote", "stalls",
+						       "PID",	 "name",   "CPU" };
+	const struct frame *frame = view->frame;
+	int all = (int)frame->nr_entries;
+	const char *which = count < all ? PHRASE("%d-%d of %d", first + 1, first + count, all) :
+					  PHRASE("%d listed", all);
+
+	canvas_line(canvas, STYLE_HEADING);
+	canvas_left(canvas, STYLE_PLAIN, 8 + columns.name,
+		    PHRASE("%s, by %s%s", which, orders[view->order],
+			   view->is_reversed ? ", reversed" : ""));
+	canvas_left(canvas, STYLE_PLAIN, 6 + columns.shares, "  CPU BY NODE");
+	canvas_left(canvas, STYLE_PLAIN, 8 + columns.shares, " MEMORY BY NODE");
+	add_age(canvas, frame);
+	canvas_line(canvas, STYLE_HEADING);
+	canvas_right(canvas, heading_style(view, ORDER_PID), 7, "PID");
+	canvas_left(canvas, heading_style(view, ORDER_NAME), columns.name,
+		    frame->has_services ? "SERVICE" : "PROCESS");
+	canvas_right(canvas, heading_style(view, ORDER_CPU), 5, "CPUS");
+	add_node_names(canvas, frame, columns);
+	canvas_right(canvas, heading_style(view, ORDER_MEMORY), 5, "SIZE");
+	add_node_names(canvas, frame, columns);
+	canvas_right(canvas, heading_style(view, ORDER_REMOTE), 6, "REMOTE");
+	canvas_right(canvas, heading_style(view, ORDER_STALLS), 7, "STALL/s");
+}
+
+static void add_entry(struct canvas *canvas, const struct frame *frame, struct columns columns,
+		      const struct listing *entry)
+{
+	struct fraction remote = entry->remote;
+	bool is_far =
+		remote.part > 0 && remote.part >= remote.whole / 100 * RESIDENT_REMOTE_PERCENT;
+
+	canvas_right(canvas, STYLE_PLAIN, 7, entry->pid ? FIGURE(entry->pid) : "-");
+	canvas_name(canvas,
+		    findings_warn_of(&frame->findings, entry->pid) ? STYLE_WARNING : STYLE_STRONG,
+		    columns.name, entry->name);
+	canvas_right(canvas, STYLE_PLAIN, 5,
+		     entry->load < 0 ? "?" :
+				       PHRASE("%.*f", entry->load < 99 * (int64_t)FULL_LOAD ? 2 : 0,
+					      (double)entry->load / FULL_LOAD));
+	add_shares(canvas, frame, columns, &entry->time, entry->load < 0 ? "?" : "idle");
+	canvas_right(canvas, STYLE_PLAIN, 5, SHORT_BYTES(entry->bytes));
+	add_shares(canvas, frame, columns, &entry->memory, "?");
+	canvas_right(canvas, is_far ? STYLE_NOTICE : STYLE_PLAIN, 6,
+		     entry->service ? or_mark(REMOTE_SHARE(entry->service)) : "?");
+	canvas_right(canvas, entry->stall_rate > 0 ? STYLE_NOTICE : STYLE_FAINT, 7,
+		     or_mark(DURATION(entry->stall_rate)));
+}
+
+/* Two lines of heading, and @count entries from @first on. */
+static void layout_entries(struct canvas *canvas, const struct view *view, int first, int count)
+{
+	struct columns columns = choose_columns(view->frame, canvas->width);
+
+	add_heading(canvas, view, columns, first, count);
+	for (int i = first; i < first + count; i++) {
+		canvas_line(canvas, i == view->selected ? STYLE_SELECTED : STYLE_PLAIN);
+		add_entry(canvas, view->frame, columns, view->sorted[i]);
+	}
+}
+
+/* The whole screen. */
 
 /* The summary, the headings of the services and of the findings, and the line for notes. */
 #define FIXED_LINES 5

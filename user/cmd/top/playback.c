@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The feed of a recording. */
-#include <sys/param.h>
+#include "cmd/top/top.h"
+
 #include <sys/stat.h>
 
-#include "cmd/top/feed.h"
 #include "model/thresholds.h"
 #include "record/folder.h"
 #include "record/replay.h"

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* numatrace without a subcommand: one trace, from its options to its exit status. */
+#include "cmd/trace/trace.h"
+
 #include <signal.h>
 #include <unistd.h>
 
-#include "cmd/trace/options.h"
-#include "cmd/trace/outputs.h"
 #include "collect/trace.h"
 #include "judge/judge.h"
 #include "model/series.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/trace/recorders.h"
+#include "cmd/trace/trace.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

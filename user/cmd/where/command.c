@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/where/snapshot.h"
+#include "cmd/where/where.h"
 
 #include <limits.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* numatrace why: single allocations, each with the allocator's decision. */
+#include "cmd/why/why.h"
+
 #include "cmd/command.h"
-#include "cmd/why/output.h"
-#include "cmd/why/sums.h"
 #include "collect/trace.h"
 #include "util/text.h"
 

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The kernel's sums of allocations, added up over a whole run of "numatrace why --summary". */
+/* What "numatrace why" prints: single allocations, or their sums. */
 #pragma once
 
 #include "model/decision.h"
 #include "render/stacks.h"
+#include "util/json.h"
+
+void decision_print(const struct decision *decision, bool with_stack, FILE *out);
+json_t *decision_json(const struct decision *decision, bool with_stack);
+
+/* The kernel's sums of allocations, added up over a whole run of "numatrace why --summary". */
 
 /* Start with zeros, and set the first three. */
 struct sums {

@@ -4,6 +4,7 @@
 
 #include "render/document.h"
 #include "sys/host.h"
+#include "sys/pages.h"
 
 /* How a figure varied over the repeats of its measurement. */
 struct spread {
@@ -64,7 +65,30 @@ struct tier tier_summary(const struct sweep *sweep, int tier);
 
 void find_in_sweep(const struct sweep *sweep, const struct host *host, struct findings *findings);
 
-void sweep_report(struct document *doc, const struct sweep *sweep, const struct host *host,
-		  const struct findings *findings);
-json_t *sweep_to_json(const struct sweep *sweep, const struct host *host,
-		      const struct findings *findings);
+/* Memory on one node, and the two timed ways of reading it. */
+
+#define LINE_BYTES 64
+
+struct buffer {
+	struct region region;
+	int64_t huge_bytes; /* how much of it the kernel gave in huge pages, or UNKNOWN */
+	/* Each reader resumes where it stopped, so that it meets no line that is still cached. */
+	void *const *chase_at;
+	int64_t stream_at;
+};
+
+/*
+ * Fill @bytes, a multiple of MIB, with one random cycle through all its lines.
+ * @node may be UNKNOWN, for no binding. Returns a negative errno on failure.
+ * Release it with region_unmap().
+ */
+int buffer_create(struct buffer *buffer, int64_t bytes, int node, bool huge_pages);
+
+/* The bytes that are not on @node, or a negative errno. */
+int64_t buffer_bytes_off_node(const struct buffer *buffer, int node);
+
+/*
+ * How much more memory the cgroup at @path may have, or UNKNOWN if no limit can be seen. The
+ * hierarchy at @mount may be of either version.
+ */
+int64_t allowance_under(const char *mount, const char *path);

@@ -31,8 +31,6 @@ struct tiering {
 #define WEIGHT_DIR "/sys/kernel/mm/mempolicy/weighted_interleave"
 #define MOST_WEIGHT 255
 
-#define LOCAL_DISTANCE 10
-
 /* What a node holds back from ordinary use. */
 struct reserves {
 	int64_t min_bytes, low_bytes, high_bytes; /* its zones' watermarks, summed */
@@ -54,8 +52,6 @@ struct movers {
 	int64_t ksm_saved_pages;
 	int numad_pid; /* 0 if it does not run */
 };
-
-void movers_read(struct movers *movers, const char *root);
 
 struct checked_device {
 	const struct device *device;
@@ -85,30 +81,19 @@ struct checkup {
 	struct kernel_log log; /* the same */
 };
 
+#define checked_for_each(each, checkup)                              \
+	for (const struct checked_device *each = (checkup)->checked; \
+	     (each) < (checkup)->checked + (checkup)->devices.count; (each)++)
+
 /* @root is "" for this machine. */
 void checkup_read(struct checkup *checkup, const char *root);
-/* Two of its steps, which fill in the devices and the effects. */
-void checkup_read_devices(struct checkup *checkup, const char *root);
+/* Its step that fills in the effects. */
 void checkup_explain(struct checkup *checkup);
 void checkup_free(struct checkup *checkup);
 
 void find_in_checkup(const struct checkup *checkup, struct findings *findings);
-/* Its steps, and what they share. */
-void find_in_contents(const struct checkup *checkup, struct findings *findings);
-void find_in_movers(const struct checkup *checkup, struct findings *findings);
 void find_in_tiering(const struct checkup *checkup, struct findings *findings);
-void find_in_devices(const struct checkup *checkup, struct findings *findings);
-/* Whether find_in_contents() warns of this node. */
-bool checkup_is_oddly_full(const struct checkup *checkup, const struct node *node);
 
-/* "ordinary", "slow", "device" or "without_cpus"; NULL if it is unknown or has no memory. */
-const char *checkup_kind_of(const struct checkup *checkup, const struct node *node);
 void checkup_report(struct document *doc, const struct checkup *checkup,
 		    const struct findings *findings);
 json_t *checkup_to_json(const struct checkup *checkup, const struct findings *findings);
-/* The part of each that is about devices. */
-void checkup_report_devices(struct document *doc, const struct checkup *checkup);
-void checkup_add_devices(json_t *object, const struct checkup *checkup);
-
-/* saved_log.c: all of "doctor --log". Returns the exit status. */
-int explain_saved_log(const char *path, bool json, bool verbose);

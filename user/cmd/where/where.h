@@ -48,14 +48,7 @@ struct resident {
 	struct idset memory_nodes; /* what its cpuset allows */
 };
 
-/* Returns a negative errno on failure, -ESRCH for a process that is gone. */
-int resident_read(struct resident *resident, int pid, const struct host *host);
-void resident_free(struct resident *resident);
-
 int resident_threads_on(const struct resident *resident, int node);
-
-void memory_add(struct memory *memory, const struct memory *more);
-void memory_free(struct memory *memory);
 
 struct cached_file {
 	char *path;

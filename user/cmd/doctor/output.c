@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The checkup as a report, and as JSON. */
+#include "cmd/doctor/doctor.h"
 
-#include "cmd/doctor/checkup.h"
 #include "model/words.h"
+#include "record/write.h"
 #include "sys/process.h"
 
 /* A matrix of distances for more nodes than this is too wide for a terminal. */
@@ -181,7 +183,8 @@ static void add_contents(struct document *doc, const struct checkup *checkup)
 	add_gaps(doc, checkup);
 }
 
-const char *checkup_kind_of(const struct checkup *checkup, const struct node *node)
+/* "ordinary", "slow", "device" or "without_cpus"; NULL if it is unknown or has no memory. */
+static const char *checkup_kind_of(const struct checkup *checkup, const struct node *node)
 {
 	if (node->cpus_unknown || !node->total_bytes)
 		return NULL;
@@ -231,6 +234,51 @@ static void add_tiers(struct document *doc, const struct checkup *checkup)
 		"figures for reading from the nearest CPUs, and weighted interleave's %sweights",
 		checkup->tiering.weights_are_automatic ? "automatic " : "");
 	doc_caption(doc, caption);
+}
+
+static void add_device(struct table *table, const struct host *host,
+		       const struct checked_device *checked)
+{
+	const struct device *device = checked->device;
+	struct idset nodes = host_nodes_of_cpus(host, &checked->cpus);
+	char *label AUTO_FREE = device->nr_names ? device_label(device) : NULL;
+
+	TABLE_ROW(table, FIGURE(device->node), device_kind_words[device->kind],
+		  label			 ?:
+			  device->driver ? PHRASE("(%s)", device->driver) :
+					   "-",
+		  device->address ?: "-",
+		  idset_is_empty(&nodes) ?
+			  "unknown" :
+			  PHRASE("%zu on %s", checked->nr_interrupts, NODES_TEXT(&nodes)));
+}
+
+/* A card can have hundreds of virtual functions, all on its own node. */
+static void checkup_report_devices(struct document *doc, const struct checkup *checkup)
+{
+	const struct host *host = &checkup->host;
+	struct table *table = doc_table(doc, "l", "NODE\tDEVICE\tNAME\tPCI ADDRESS\tINTERRUPTS");
+	size_t functions = 0, unplaced = 0;
+
+	if (host->nr_nodes < 2 && !doc->is_verbose)
+		return;
+	checked_for_each(each, checkup) {
+		if (each->device->is_virtual_function && !doc->is_verbose) {
+			functions++;
+			continue;
+		}
+		unplaced += each->device->node == UNKNOWN;
+		add_device(table, host, each);
+	}
+	if (functions)
+		doc_line(doc, 0, "and %zu virtual function%s, which -v lists", functions,
+			 PLURAL(functions));
+	if (unplaced && host->nr_nodes > 1)
+		doc_line(
+			doc, 0,
+			"The firmware gives no node for %zu device%s, so numatrace cannot tell who "
+			"is far from %s.",
+			unplaced, PLURAL(unplaced), unplaced == 1 ? "it" : "them");
 }
 
 /* One line for the features that share a reason, or that are supported and have none. */
@@ -292,4 +340,121 @@ void checkup_report(struct document *doc, const struct checkup *checkup,
 	add_effects(doc, checkup);
 	if (checkup->is_live)
 		add_features(doc, &checkup->features, true);
+}
+
+/* The same as JSON. */
+
+static json_t *checked_node_to_json(const struct checkup *checkup, const struct node *node)
+{
+	const struct reserves *reserves = &checkup->reserves[node - checkup->host.nodes];
+	json_t *object = host_node_to_json(&checkup->host, node);
+
+	json_put_figure(object, "min_bytes", reserves->min_bytes);
+	json_put_figure(object, "low_bytes", reserves->low_bytes);
+	json_put_figure(object, "high_bytes", reserves->high_bytes);
+	json_put_figure(object, "hugetlb_bytes", reserves->hugetlb.bytes);
+	json_put_figure(object, "hugetlb_free_bytes", reserves->hugetlb.free_bytes);
+	json_put_figure(object, "numa_hit", node->hits);
+	json_put_figure(object, "numa_miss", node->misses);
+	json_put_figure(object, "numa_foreign", node->foreign);
+	json_put_figure(object, "local_node", node->local);
+	json_put_figure(object, "other_node", node->other);
+	json_put_figure(object, "interleave_weight",
+			checkup->tiering.weights[node - checkup->host.nodes]);
+	json_object_set_new(object, "kind", json_text(checkup_kind_of(checkup, node)));
+	json_object_set_new(object, "contents",
+			    node->contents.is_known ?
+				    add_fields(json_object(), contents_fields, &node->contents) :
+				    json_null());
+	return object;
+}
+
+static json_t *features_to_json(const struct features *features)
+{
+	json_t *array = json_array();
+
+	for (int feature = 0; feature < NR_FEATURES; feature++) {
+		const struct feature_info *info = &feature_infos[feature];
+		bool is_on = feature_on(features, feature);
+
+		json_array_append_new(
+			array, json_pack("{s:s, s:s, s:b, s:o}", "feature", info->name, "gives",
+					 info->gives, "available", is_on, "reason",
+					 json_text(is_on ? NULL : features->reasons[feature])));
+	}
+	return array;
+}
+
+static json_t *with_place(json_t *object, const struct checked_device *checked)
+{
+	json_put_figure(object, "node", checked->device->node);
+	json_put_figure(object, "interrupts", (int64_t)checked->nr_interrupts ?: UNKNOWN);
+	json_object_set_new(object, "interrupt_cpus",
+			    checked->nr_interrupts ? json_idset(&checked->cpus) : json_null());
+	return object;
+}
+
+static void checkup_add_devices(json_t *object, const struct checkup *checkup)
+{
+	json_t *devices = json_array(), *cards = json_array();
+
+	checked_for_each(each, checkup) {
+		const struct device *device = each->device;
+		json_t *names = json_array();
+
+		for (size_t i = 0; i < device->nr_names; i++) {
+			json_t *name = json_text(device->names[i].text);
+
+			json_array_append_new(names, name);
+			if (device->names[i].is_interface)
+				json_array_append_new(
+					cards, with_place(json_pack("{s:O}", "name", name), each));
+		}
+		json_array_append_new(
+			devices,
+			with_place(json_pack("{s:s, s:o, s:o, s:o, s:b}", "kind",
+					     device_kind_names[device->kind], "address",
+					     json_text(device->address), "names", names, "driver",
+					     json_text(device->driver), "virtual_function",
+					     device->is_virtual_function),
+				   each));
+	}
+	json_object_set_new(object, "devices", devices);
+	json_object_set_new(object, "network_cards", cards);
+}
+
+json_t *checkup_to_json(const struct checkup *checkup, const struct findings *findings)
+{
+	json_t *nodes = json_array(), *settings = json_object();
+	const struct host *host = &checkup->host;
+	json_t *object = json_object();
+
+	host_for_each_node(node, host)
+		json_array_append_new(nodes, checked_node_to_json(checkup, node));
+	for (size_t i = 0; i < checkup->nr_effects; i++) {
+		const struct effect *effect = &checkup->effects[i];
+		const char *value = *effect->value ? effect->value : NULL;
+
+		json_object_set_new(settings, effect->name,
+				    json_pack("{s:o, s:o}", "value", json_text(value), "effect",
+					      json_text(effect->text)));
+	}
+	json_object_set_new(object, "kernel", json_text(host->kernel));
+	json_object_set_new(object, "page_bytes", json_figure(host->page_bytes));
+	json_object_set_new(object, "sockets", json_figure(host->sockets));
+	json_object_set_new(object, "hypervisor_seen", json_boolean(host->is_virtual));
+	json_object_set_new(object, "nodes", nodes);
+	json_put_figure(object, "unplaced_services",
+			checkup->is_live ? checkup->gaps.services : UNKNOWN);
+	json_object_set_new(object, "host_processes_unseen",
+			    json_boolean(checkup->is_live && !process_in_first_namespace()));
+	json_object_set_new(object, "kernel_log_unread",
+			    json_boolean(!checkup->is_live || checkup->log.error));
+	json_object_set_new(object, "slab_caches_unread", json_boolean(checkup->gaps.slab));
+	checkup_add_devices(object, checkup);
+	json_object_set_new(object, "settings", settings);
+	json_object_set_new(object, "features",
+			    checkup->is_live ? features_to_json(&checkup->features) : json_null());
+	json_object_set_new(object, "findings", findings_to_json(findings));
+	return object;
 }

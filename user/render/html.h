@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The charts of the page, in SVG, and the escaping that all of the page uses. */
+/* What the page shares with its timeline. */
 #pragma once
 
 #include "model/recording.h"
@@ -30,5 +30,3 @@ double svg_key(FILE *out, double x, double y, const char *class, const char *nam
 
 /* Each prints nothing if the run has nothing for it. */
 void chart_timeline(const struct page *page, const struct recording *run);
-void chart_heat_map(const struct page *page, const struct recording *run);
-void chart_histogram(const struct page *page, const struct recording *run);
