@@ -9,6 +9,8 @@
 
 /* Interleaving passes over a node that is full of cache, however old. */
 #define INTERLEAVE "numactl --interleave=all if each node has memory free"
+#define UNBIND "Start it with numactl %s instead of --membind, or with " INTERLEAVE
+#define PREFER(node) ((node) == NO_NODE ? "--preferred=NODE" : PHRASE("--preferred=%d", node))
 #define NEEDS_RESTART "only a restart can change a process's memory policy"
 
 const struct manager *manager_of_process(const struct window *window, int pid)
@@ -22,15 +24,13 @@ const struct manager *manager_of_process(const struct window *window, int pid)
 void advise_on_binding(struct finding *finding, const struct header *header, int node,
 		       enum confinement confinement, const struct manager *manager)
 {
-	const char *prefer = node == NO_NODE ? "--preferred=NODE" : PHRASE("--preferred=%d", node);
 	const char *gently = PHRASE("Start it with numactl %s, which takes another node's memory "
 				    "before it reclaims, or with " INTERLEAVE,
-				    prefer);
+				    PREFER(node));
 	const char *nodes_setting = manager ? manager->nodes_setting : NULL;
 	char *widen AUTO_FREE = xasprintf("Add nodes to the cgroup's cpuset.mems (%s)",
 					  nodes_setting ?: "AllowedMemoryNodes= in systemd");
-	const char *change = PHRASE(
-		"Start it with numactl %s instead of --membind, or with " INTERLEAVE, prefer);
+	const char *change = PHRASE(UNBIND, PREFER(node));
 
 	/* systemd manages cpusets only in cgroup v2. */
 	if (confinement == CONFINED_BY_CPUSET)
@@ -93,14 +93,14 @@ bool is_clogged(const struct host *host, const struct shortage *shortage)
 			CLOGGED_PERCENT);
 }
 
-static void advise_on_unseen_binding(struct finding *finding)
+static void advise_on_unseen_binding(struct finding *finding, int node)
 {
-	text_join(
-		&finding->advice, " ",
-		"The usual cause is a process that a memory policy or a cpuset binds to that node. "
-		"numatrace where -p PID shows both. Use numactl --interleave=all or --preferred "
-		"instead of --membind, or add nodes to cpuset.mems, and accept some slower, remote "
-		"memory.");
+	text_join(&finding->advice, " ",
+		  "The usual cause is a process that a memory policy or a cpuset binds to that "
+		  "node, and numatrace where -p PID shows both. " UNBIND
+		  ". For a cpuset, add nodes "
+		  "to cpuset.mems. Either way, accept some slower, remote memory.",
+		  PREFER(node));
 	cure_withheld(finding, "the counters do not show who is bound");
 }
 
@@ -187,7 +187,7 @@ static void advise_on_cause(const struct account *account, const struct verdict 
 	    (cause == CAUSE_BINDING && verdict->shortage.room > CACHE_ELSEWHERE))
 		cause = CAUSE_SHORTAGE;
 	if (cause == CAUSE_BINDING && !culprit) {
-		advise_on_unseen_binding(finding);
+		advise_on_unseen_binding(finding, verdict->shortage.node);
 	} else if (cause == CAUSE_BINDING) {
 		if (verdict->is_by_neighbour)
 			text_join(&finding->advice, " ", "The change is for %s.", culprit);
