@@ -97,6 +97,7 @@ SCENARIO(a_cgroup_v2_that_nobody_uses_gives_no_rows)
 SCENARIO(a_limit_is_seen_in_a_hybrid_set_up)
 {
 	struct traced traced;
+	struct child reader;
 	int64_t paged_out;
 	char *enter;
 
@@ -106,11 +107,15 @@ SCENARIO(a_limit_is_seen_in_a_hybrid_set_up)
 	must("truncate -s 128M /scratch/read.data");
 	traced = trace_start("--cgroup " UNIT);
 	/* Only the third pass shows that it goes back for pages that it has read again. */
-	must("%s load cpus=0 read=/scratch/read.data read=/scratch/read.data read=/scratch/read.data",
-	     enter);
+	reader = child_start("%s load cpus=0 read=/scratch/read.data read=/scratch/read.data "
+			     "read=/scratch/read.data wait",
+			     enter);
+	child_await(&reader, "step 1");
 	trace_stop(&traced);
+	child_finish(&reader);
 	paged_out = file_read_field("pgpgout", CGROUPS "memory/" UNIT "/memory.stat");
 	EXPECT_STREQ("memcg_limit", traced.warnings);
+	EXPECT_CONTAINS(TEXT_OF(&traced, "memcg_limit"), "is 32 MiB, on the cgroup /" UNIT ".");
 	EXPECT_CONTAINS(advice_of(&traced, "memcg_limit"), "memory.limit_in_bytes");
 	EXPECT_FALSE(strstr(advice_of(&traced, "memcg_limit"), "memory.max"));
 	EXPECT_WITHIN(number_at(traced.summary, "totals.stalls.memcg_reclaim.freed_bytes"),

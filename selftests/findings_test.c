@@ -89,6 +89,7 @@ SCENARIO(a_cgroup_limit_harms_only_who_reads_again)
 {
 	char *enter = make_cgroup("limited");
 	struct traced traced;
+	struct child reader;
 
 	set_file(CGROUPS "limited/memory.max", "32M");
 	must("truncate -s 128M /scratch/read.data; truncate -s 1M /scratch/small.data");
@@ -104,11 +105,22 @@ SCENARIO(a_cgroup_limit_harms_only_who_reads_again)
 	traced = trace_run("-- sh -c '%s load cpus=0 read=/scratch/read.data'", enter);
 	EXPECT_STREQ("", traced.warnings);
 	/* Two passes do lose them, also if both fall in one interval with another file between. */
-	traced = trace_run("-- sh -c '%s load cpus=0 read=/scratch/read.data "
-			   "read=/scratch/small.data read=/scratch/read.data'",
-			   enter);
+	set_file(CGROUPS "limited/cgroup.subtree_control", "+memory");
+	enter = make_cgroup("limited/loose");
+	set_file(CGROUPS "limited/loose/memory.high", "256M");
+	reader = child_start("%s load cpus=0 wait read=/scratch/read.data "
+			     "read=/scratch/small.data read=/scratch/read.data wait",
+			     enter);
+	child_await(&reader, "step 1");
+	traced = trace_start("-p %d", reader.pid);
+	child_nudge(&reader);
+	child_await(&reader, "step 2");
+	trace_stop(&traced);
+	child_finish(&reader);
 	EXPECT_STREQ("memcg_limit", traced.warnings);
 	EXPECT_CONTAINS(TEXT_OF(&traced, "memcg_limit"), "of /scratch/read.data again");
+	EXPECT_CONTAINS(TEXT_OF(&traced, "memcg_limit"),
+			"limit is 32 MiB, on the cgroup /limited.");
 }
 
 /* The trial has the verdict on them, which takes longer waits. */

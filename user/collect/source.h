@@ -53,7 +53,8 @@ struct source *bpf_source_start(struct collection *collection, const char **kern
 /* The kernel's own counters, in place of the programs. @reason says why, for the header. */
 struct source *counters_source_start(struct collection *collection, const char *reason);
 
-/* The CPU time of the processes that waited, by the rows of the sources before it. */
+/* The CPU time and the limits of the processes that waited, by the rows of the sources before it.
+ */
 struct source *running_source_start(void);
 
 /*

@@ -184,6 +184,16 @@ static char *tell_cause(const struct account *account, const struct verdict *ver
 	return tell_shortage(account, verdict, who);
 }
 
+static void add_limit(const struct account *account, int pid, char **text)
+{
+	rows_for_each(row, &account->window.sum.tables[TABLE_PROCESSES])
+		if (row->pid == pid && row->limit_cgroup) {
+			text_append(text, " Its tightest limit is %s, on the cgroup %s.",
+				    BYTES(row->limit_bytes), row->limit_cgroup);
+			return;
+		}
+}
+
 static void add_lesser_causes(const struct account *account, enum cause main, char **text)
 {
 	static const char *const words[NR_CAUSES] = {
@@ -262,6 +272,8 @@ static void tell_reclaim(const struct account *account, const struct verdict *ve
 		pids_add_all(&finding->pids, &culprits.pids);
 	pids_add_all(&finding->caused_by, &culprits.pids);
 	finding->text = tell_cause(account, verdict, culprits.program ? culprits.phrase : NULL);
+	if (cause == CAUSE_LIMIT)
+		add_limit(account, culprits.pid, &finding->text);
 	if (is_warning && !is_full && cause <= CAUSE_BINDING &&
 	    verdict->shortage.room <= CACHE_ELSEWHERE && !is_id(verdict, "memory_stalls"))
 		add_other_nodes(account, cause <= CAUSE_SHORTAGE ? ANY : (int)cause,

@@ -53,6 +53,8 @@ struct row {
 	int members; /* if the sieve made it of several rows: the most in any one interval */
 	bool is_named; /* a process that was given with -p or as the command */
 	char *allowed_cpus; /* a process's affinity as a CPU list, if it was sampled */
+	char *limit_cgroup; /* if it waited at a limit: the cgroup with its tightest, ... */
+	int64_t limit_bytes; /* ... and that limit */
 	char *device; /* of a file, as MAJOR:MINOR */
 	int64_t inode; /* of a file or a cgroup */
 	/*

@@ -441,6 +441,8 @@ const struct field row_fields[] = {
 	OF(is_untold, "untold", FLAG, IF(is_untold)),
 	OF(age_ns, "age_ns", NUMBER, IF(age_ns)),
 	OF(members, "sum_of", NUMBER, IF(members)),
+	OF(limit_cgroup, "limit_cgroup", TEXT, IF(limit_cgroup)),
+	OF(limit_bytes, "limit_bytes", NUMBER, IF(limit_cgroup)),
 	{},
 };
 

@@ -69,6 +69,7 @@ void row_free(struct row *row)
 	free(row->path);
 	free(row->name);
 	free(row->allowed_cpus);
+	free(row->limit_cgroup);
 	scope_free(&row->scope);
 }
 
@@ -133,6 +134,7 @@ int64_t row_size(const struct row *row)
 {
 	return EMPTY_ROW_SIZE + (int64_t)row->scope.count * TALLY_SIZE + text_size(row->name) +
 	       text_size(row->path) + text_size(row->cause_name) + text_size(row->allowed_cpus) +
+	       text_size(row->limit_cgroup) +
 	       (row->service ? fields_size(service_fields, row->service, VALUE_SIZE) : 0);
 }
 
@@ -202,6 +204,8 @@ int64_t rows_advance(struct rows *rows, const struct rows *later, int64_t time_n
 		update_text(&row->path, more->path);
 		update_text(&row->name, more->name);
 		update_text(&row->allowed_cpus, more->allowed_cpus);
+		update_text(&row->limit_cgroup, more->limit_cgroup);
+		row->limit_bytes = more->limit_bytes ?: row->limit_bytes;
 		update_text(&row->device, more->device);
 		if (more->service) {
 			service_put(row->service);

@@ -145,6 +145,16 @@ struct hierarchy hierarchy_of(const char *folder)
 	return pick(has_folder, folder);
 }
 
+struct hierarchy hierarchy_of_memory(void)
+{
+	struct hierarchy v1 = hierarchy_with("memory");
+
+	if (v1.mount)
+		return v1;
+	hierarchy_free(&v1);
+	return hierarchy_with("");
+}
+
 struct hierarchy hierarchy_of_services(void)
 {
 	struct hierarchy found = hierarchy_with("name=systemd");
@@ -276,6 +286,42 @@ char *cgroup_stopped_at_limit(int pid)
 		if (field_number(control, "under_oom") > 0 &&
 		    field_number(control, "oom_kill_disable") > 0)
 			found = xasprintf("%.*s", (int)(end - path), path);
+	}
+	return found;
+}
+
+/* cgroup v2 writes "max" for no limit, and cgroup v1 a number near the largest. */
+static int64_t limit_in(const char *folder, const char *file)
+{
+	int64_t bytes = file_read_number("%s/memory.%s", folder, file);
+
+	return bytes < 0 || bytes > INT64_MAX / 2 ? INT64_MAX : bytes;
+}
+
+char *cgroup_tightest_limit(const struct hierarchy *memory, int pid, int64_t *bytes)
+{
+	char *text AUTO_FREE = memory->mount ? file_read("/proc/%d/cgroup", pid) : NULL;
+	char *path AUTO_FREE = cgroup_path_in(text, memory->controller ?: ""), *found = NULL;
+	int64_t least_room = INT64_MAX;
+
+	for (char *end = path ? strchr(path, '\0') : NULL; end; end = strrchr(path, '/')) {
+		char *folder AUTO_FREE = NULL;
+		int64_t limit, room;
+
+		*end = '\0';
+		folder = xasprintf("%s%s", memory->mount, path);
+		limit = memory->id ? limit_in(folder, "limit_in_bytes") :
+				     MIN(limit_in(folder, "max"), limit_in(folder, "high"));
+		if (limit == INT64_MAX)
+			continue;
+		room = limit - file_read_number("%s/memory.%s", folder,
+						memory->id ? "usage_in_bytes" : "current");
+		if (room >= least_room)
+			continue;
+		least_room = room;
+		*bytes = limit;
+		free(found);
+		found = xstrdup(*path ? path : "/");
 	}
 	return found;
 }

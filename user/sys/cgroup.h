@@ -17,6 +17,8 @@ struct hierarchy {
 struct hierarchy hierarchy_with(const char *controller);
 /* The hierarchy that has the cgroup at @folder. */
 struct hierarchy hierarchy_of(const char *folder);
+/* The hierarchy that has the memory controller, in either version. */
+struct hierarchy hierarchy_of_memory(void);
 /* The hierarchy that tells the machine's services apart. */
 struct hierarchy hierarchy_of_services(void);
 void hierarchy_free(struct hierarchy *hierarchy);
@@ -43,6 +45,11 @@ struct placement cgroup_refaults(const char *folder);
  * raised. Returns the path of such a cgroup that holds process @pid, on the heap, or NULL.
  */
 char *cgroup_stopped_at_limit(int pid);
+/*
+ * Of the cgroups in @memory that hold process @pid, the one with the least room below its limit.
+ * Returns its path on the heap and sets *@bytes to that limit, or returns NULL if none has one.
+ */
+char *cgroup_tightest_limit(const struct hierarchy *memory, int pid, int64_t *bytes);
 
 /* The prefix of the files of the cpuset at @folder. After "mount -t cpuset" it is empty. */
 const char *cpuset_prefix(const char *folder);

@@ -10,11 +10,10 @@
 
 void limits_open(struct limits *limits)
 {
-	struct hierarchy v1 CLEANUP(hierarchy_free) = hierarchy_with("memory");
-	struct hierarchy v2 CLEANUP(hierarchy_free) = hierarchy_with("");
-	const char *mount = v1.mount ?: v2.mount;
+	struct hierarchy memory CLEANUP(hierarchy_free) = hierarchy_of_memory();
 
-	*limits = (struct limits){ mount ? xstrdup(mount) : NULL, .is_v1 = v1.mount };
+	*limits =
+		(struct limits){ memory.mount ? xstrdup(memory.mount) : NULL, .is_v1 = memory.id };
 }
 
 /* Where memory and swap have one limit, as in many containers, only the second file counts. */
