@@ -7,7 +7,7 @@
 
 struct crowd {
 	struct header header;
-	struct trace_options options;
+	struct output_options options;
 	struct outputs outputs;
 	struct interval next;
 	FILE *written;

@@ -21,28 +21,23 @@ static int no_pids(void)
 		"-p got no PID: if pidof found none, the program is not running or has another name, such as mariadbd for mysqld");
 }
 
-static int add_pids(struct pid_list *list, const char *text)
+static int add_pids(struct pids *list, const char *text)
 {
 	char *copy AUTO_FREE = xstrdup(text), *rest = copy, *word;
 
 	while ((word = strtok_r(rest, PID_SEPARATORS, &rest))) {
-		bool listed = false;
 		int64_t pid;
 
 		if (parse_integer(word, 1, INT_MAX, &pid))
 			return fail(-EINVAL, "'%s' is no PID: for a name, use -p $(pidof NAME)",
 				    word);
-		for (size_t i = 0; i < list->count; i++)
-			listed |= list->pids[i] == pid;
-		if (!listed)
-			*APPEND(list->pids, list->count) = (int)pid;
+		pids_add(list, (int)pid);
 	}
 	return 0;
 }
 
-/* So that -p $(pidof NAME) works, the arguments that follow count too if they start with a digit.
- */
-static int take_pids(struct pid_list *list, char **argv)
+/* So that -p $(pidof NAME) works, further arguments count too if they start with a digit. */
+static int take_pids(struct pids *list, char **argv)
 {
 	int err;
 

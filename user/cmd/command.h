@@ -2,12 +2,8 @@
 /* A subcommand. From its table of options, parsing, --help and completion all follow. */
 #pragma once
 
+#include "model/finding.h"
 #include "util/clock.h"
-
-struct pid_list {
-	int *pids;
-	size_t count;
-};
 
 /* The values of an option that may be repeated. */
 struct text_list {
@@ -34,15 +30,14 @@ struct command_option {
 	struct text_list *texts;
 	int64_t *number, *size_bytes, *duration_ns;
 	unsigned int *choice; /* gets the value's index in @choices, so it can point to an enum */
-	struct pid_list *pids;
+	struct pids *pids;
 	struct moment *moment;
 	int (*take)(char *value); /* for anything else; complains and returns nonzero to refuse */
 
 	int64_t least, most; /* the range of a number, size or duration; a @most of 0 is no limit */
-	const char *const
-		*choices; /* ends with NULL; completion offers them for any kind of value */
-	const char
-		*refusal; /* what to say of a bad number, size or choice, with %s for the value */
+	/* This ends with NULL. Completion offers its words for any kind of value. */
+	const char *const *choices;
+	const char *refusal; /* what to say of a bad number, size or choice; %s is the value */
 };
 
 // clang-format off

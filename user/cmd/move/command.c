@@ -12,7 +12,7 @@
 #include "util/units.h"
 
 static struct {
-	struct pid_list pids;
+	struct pids pids;
 	struct idset cpus;
 	struct move_order order;
 } request;
@@ -72,18 +72,10 @@ static const struct command_option options[] = {
 	{},
 };
 
-static bool is_named(int pid)
-{
-	for (size_t i = 0; i < request.pids.count; i++)
-		if (request.pids.pids[i] == pid)
-			return true;
-	return false;
-}
-
 static bool is_named_or_forked(void *context, const struct member *member)
 {
 	(void)context;
-	while (member && !is_named(member->pid))
+	while (member && !pids_have(&request.pids, member->pid))
 		member = member->origin;
 	return member;
 }
@@ -92,7 +84,7 @@ static bool is_named_or_forked(void *context, const struct member *member)
 static bool has_named_member(const struct group *group)
 {
 	for (size_t i = 0; i < group->count; i++)
-		if (is_named(group->members[i]->pid))
+		if (pids_have(&request.pids, group->members[i]->pid))
 			return true;
 	return false;
 }
@@ -384,7 +376,7 @@ static int run_move(int count, char **operands)
 	host_read(&host, "");
 	if (check_lists(&host))
 		return STATUS_USAGE;
-	if (process_keep_living(request.pids.pids, &request.pids.count))
+	if (process_keep_living(request.pids.items, &request.pids.count))
 		return STATUS_FAILED;
 	if (move_pages(0, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL))
 		return fail(STATUS_FAILED, "cannot move pages: %s",

@@ -146,7 +146,7 @@ static void plan_survey_free(struct plan_survey *survey)
 #define CGROUP_MOUNT "/sys/fs/cgroup/"
 
 static struct {
-	struct pid_list pids;
+	struct pids pids;
 	const char *cgroup;
 	int64_t duration_ns;
 	struct moment since, until;
@@ -198,7 +198,7 @@ static bool is_in_cgroup(const struct service *service, const char *given)
 static bool is_target(const struct service *service)
 {
 	for (size_t i = 0; i < request.pids.count; i++)
-		if (service_has_pid(service, request.pids.pids[i]))
+		if (service_has_pid(service, request.pids.items[i]))
 			return true;
 	return request.cgroup ? is_in_cgroup(service, request.cgroup) : !request.pids.count;
 }
@@ -259,7 +259,7 @@ static int run_plan(int count, char **paths)
 	if (count)
 		return plan_survey_read(&survey, *paths, request.since, request.until) ?:
 			       show(&survey);
-	if (process_keep_living(request.pids.pids, &request.pids.count))
+	if (process_keep_living(request.pids.items, &request.pids.count))
 		return STATUS_FAILED;
 	return plan_survey_watch(&survey, duration_ns, request.hot, request.no_bpf) ?:
 										      show(&survey);

@@ -200,7 +200,7 @@ static int loop_run(struct feed *feed, int signal_fd, bool is_recording)
 }
 
 static struct trace_request request;
-static struct pid_list pids;
+static struct pids pids;
 static struct moment since, until;
 
 static const struct command_option options[] = {
@@ -245,7 +245,7 @@ static int run_top(int count, char **paths)
 
 	if (status)
 		return status;
-	request.pids = pids.pids;
+	request.pids = pids.items;
 	request.nr_pids = pids.count;
 	request.period_ns = request.period_ns ?: NS_PER_S;
 	signal_fd = loop_catch_signals();

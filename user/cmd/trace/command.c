@@ -5,11 +5,17 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cmd/command.h"
 #include "collect/trace.h"
 #include "judge/judge.h"
 #include "model/series.h"
 #include "sys/process.h"
 #include "util/units.h"
+
+static struct trace_request request;
+static struct output_options output;
+static struct pids pids;
+static struct text_list fail_on;
 
 /* @wanted is "warning", an id, or an id followed by ":warning". */
 static bool was_found(struct judge *judge, const char *wanted)
@@ -28,18 +34,17 @@ static bool fail_on_needs_bpf(const char *wanted)
 	return is_trace_finding(id) && !is_counted_finding(id);
 }
 
-static void tell_what_cannot_fire(const struct trace_options *options)
+static void tell_what_cannot_fire(void)
 {
-	for (size_t i = 0; i < options->nr_fail_on; i++)
-		if (fail_on_needs_bpf(options->fail_on[i]))
-			complain("--fail-on %s cannot fire: that finding needs BPF",
-				 options->fail_on[i]);
+	array_for_each(wanted, fail_on.items, fail_on.count)
+		if (fail_on_needs_bpf(*wanted))
+			complain("--fail-on %s cannot fire: that finding needs BPF", *wanted);
 }
 
-static bool fail_on_fires(const struct trace_options *options, struct judge *judge)
+static bool fail_on_fires(struct judge *judge)
 {
-	for (size_t i = 0; i < options->nr_fail_on; i++)
-		if (was_found(judge, options->fail_on[i]))
+	array_for_each(wanted, fail_on.items, fail_on.count)
+		if (was_found(judge, *wanted))
 			return true;
 	return false;
 }
@@ -61,43 +66,32 @@ static void follow(struct trace *trace, struct outputs *outputs)
 	outputs_report(outputs, trace->exit_status);
 }
 
-static int trace_run(const struct trace_options *options)
+static int trace_run(void)
 {
-	struct outputs outputs = {};
-	const struct trace_request request = {
-		.pids = options->pids.pids,
-		.nr_pids = options->pids.count,
-		.cgroup = options->cgroup,
-		.command = options->command,
-		.duration_ns = options->duration_ns,
-		.period_ns = options->interval_ns,
-		.by = options->by,
-		.files = options->files,
-		.hot = options->hot,
-		.stalls_only = options->stalls_only,
-		.no_bpf = options->no_bpf,
-		.stacks = options->stacks || options->folded,
-		.on_stall = options->print_stalls || options->folded ? outputs_stall : NULL,
-		.context = &outputs,
-		.min_stall_ns = options->min_stall_ns,
-	};
+	static struct outputs outputs;
 	struct trace trace;
-	int status = trace_prepare(&trace, &request);
+	int status;
 
-	if (!status && outputs_open(&outputs, options))
+	request.pids = pids.items;
+	request.nr_pids = pids.count;
+	request.stacks = output.stacks || output.folded;
+	request.on_stall = output.print_stalls || output.folded ? outputs_stall : NULL;
+	request.context = &outputs;
+	status = trace_prepare(&trace, &request);
+	if (!status && outputs_open(&outputs, &output))
 		status = STATUS_FAILED;
 	/* A recorder that has no terminal to lose is a daemon, and SIGHUP asks it to reload. */
-	if (options->folder && !process_stat_field("/proc/self", STAT_TERMINAL))
+	if (output.folder && !process_stat_field("/proc/self", STAT_TERMINAL))
 		signal(SIGHUP, SIG_IGN);
 	status = status ?: trace_start(&trace);
 	if (!status && trace.header.no_bpf)
-		tell_what_cannot_fire(options);
+		tell_what_cannot_fire();
 	if (!status && outputs_begin(&outputs, &trace.header))
 		status = STATUS_FAILED;
 	status = status ?: trace_release(&trace);
 	if (!status)
 		follow(&trace, &outputs);
-	if (!status && fail_on_fires(options, &outputs.judge))
+	if (!status && fail_on_fires(&outputs.judge))
 		status = STATUS_CHECK_FAILED;
 	if (!status && trace.exit_status > 0)
 		status = trace.exit_status;
@@ -107,8 +101,6 @@ static int trace_run(const struct trace_options *options)
 	trace_free(&trace);
 	return status;
 }
-
-static struct trace_options request;
 
 static int take_findings(char *ids)
 {
@@ -125,7 +117,7 @@ static int take_findings(char *ids)
 				    "--fail-on: a trace makes no finding '%s': "
 				    "findings.md in the manual lists them",
 				    id);
-		*APPEND(request.fail_on, request.nr_fail_on) = id;
+		*APPEND(fail_on.items, fail_on.count) = id;
 	}
 	return 0;
 }
@@ -135,12 +127,12 @@ static int take_keep(char *text)
 {
 	const char *unit = text + strspn(text, "0123456789.");
 
-	if (parse_duration(text, &request.keep.ns))
+	if (parse_duration(text, &output.keep.ns))
 		return fail(-EINVAL, "--keep: '%s' is no duration: write 7d, 12h or 1h30m", text);
 	if (!*unit || !strcasecmp(unit, "m"))
 		return fail(-EINVAL, "--keep %s is ambiguous: give the unit as s, min, h or d",
 			    text);
-	if (request.keep.ns < SHORTEST_KEEP_NS)
+	if (output.keep.ns < SHORTEST_KEEP_NS)
 		return fail(-EINVAL, "--keep %s is too short: give at least %s", text,
 			    DURATION(SHORTEST_KEEP_NS));
 	return 0;
@@ -156,21 +148,21 @@ static int print_version(char *unused)
 static const struct command_option options[] = {
 	{ .help = "Targets (without one, the whole machine):" },
 	{ "pid", 'p', "PID...", "these processes, their threads and their descendants",
-	  .pids = &request.pids },
+	  .pids = &pids },
 	{ "cgroup", 0, "PATH", "a cgroup and everything below it", .text = &request.cgroup },
 	{ .help = "  -- COMMAND...          start it and trace it, with its descendants" },
 	{ .help = "\nOptions:" },
 	{ "duration", 'd', "TIME", "stop after this long, such as 30s or 5m",
 	  .duration_ns = &request.duration_ns, .least = NS_PER_MS },
 	{ "interval", 'i', "TIME", "print a line this often (1s on a terminal)",
-	  .duration_ns = &request.interval_ns, .least = 10 * NS_PER_MS },
-	{ "events", 'e', NULL, "print a line for each stall", .flag = &request.print_stalls },
+	  .duration_ns = &request.period_ns, .least = 10 * NS_PER_MS },
+	{ "events", 'e', NULL, "print a line for each stall", .flag = &output.print_stalls },
 	{ "min-stall", 0, "TIME", "with -e, only stalls at least this long",
 	  .duration_ns = &request.min_stall_ns },
 	{ "stacks", 0, NULL, "with -e, add the kernel's and the process's stack",
-	  .flag = &request.stacks },
+	  .flag = &output.stacks },
 	{ "folded", 0, "FILE", "write the stalls' stacks for a flame graph",
-	  .text = &request.folded },
+	  .text = &output.folded },
 	{ "by", 0, "WHAT", "rows by process (the default), thread or cgroup", .choice = &request.by,
 	  .choices = grouping_names, .refusal = "--by takes process, thread or cgroup, not '%s'" },
 	{ "files", 0, NULL, "name the files whose cache was loaded or evicted",
@@ -181,18 +173,18 @@ static const struct command_option options[] = {
 	  .flag = &request.stalls_only },
 	{ "no-bpf", 0, NULL, "use only the kernel's counters; needs no privilege",
 	  .flag = &request.no_bpf },
-	VERBOSE_OPTION(&request.verbose),
-	{ "json", 'j', NULL, "print JSON instead of text", .flag = &request.json },
-	{ "output", 'o', "FILE", "also write the recording to FILE", .text = &request.recording },
+	VERBOSE_OPTION(&output.verbose),
+	{ "json", 'j', NULL, "print JSON instead of text", .flag = &output.json },
+	{ "output", 'o', "FILE", "also write the recording to FILE", .text = &output.recording },
 	{ "record", 0, "DIR", "also record into compressed segments in DIR",
-	  .text = &request.folder },
+	  .text = &output.folder },
 	{ "keep", 0, "TIME", "with --record, keep this much (as before, or 7d)",
 	  .take = take_keep },
 	{ "keep-size", 0, "SIZE", "with --record, use this much disk (as before, or 1G)",
-	  .size_bytes = &request.keep.bytes, .least = LEAST_KEEP_BYTES,
+	  .size_bytes = &output.keep.bytes, .least = LEAST_KEEP_BYTES,
 	  .refusal = "--keep-size takes a size of at least 1M, such as 500M or 2G, not '%s'" },
 	{ "prometheus", 0, "FILE", "also keep FILE current for node_exporter",
-	  .text = &request.prometheus },
+	  .text = &output.prometheus },
 	{ "fail-on", 0, "ID,...", "exit with 3 on these findings, or on any \"warning\"",
 	  .take = take_findings },
 	{ "version", 'V', NULL, "print the version", .take = print_version },
@@ -206,33 +198,33 @@ static int run_trace(int count, char **operands)
 	request.command = count ? operands : NULL;
 	if (request.cgroup && !*request.cgroup)
 		return fail(STATUS_USAGE, "--cgroup got no path: give one, or / for all");
-	if (request.recording && !strcmp(request.recording, "-"))
+	if (output.recording && !strcmp(output.recording, "-"))
 		return fail(STATUS_USAGE, "-o takes a file: for stdout, use -j");
-	if (!!request.command + !!request.cgroup + !!request.pids.count > 1)
+	if (!!request.command + !!request.cgroup + !!pids.count > 1)
 		return fail(STATUS_USAGE, "give one target: -p, --cgroup or a command");
-	if (request.no_bpf && (request.print_stalls || request.files || request.folded))
+	if (request.no_bpf && (output.print_stalls || request.files || output.folded))
 		return fail(STATUS_USAGE, "%s needs BPF: leave it out, or --no-bpf",
-			    request.files  ? "--files" :
-			    request.folded ? "--folded" :
-					     "-e");
-	for (size_t i = 0; request.no_bpf && i < request.nr_fail_on; i++)
-		if (fail_on_needs_bpf(request.fail_on[i]))
+			    request.files ? "--files" :
+			    output.folded ? "--folded" :
+					    "-e");
+	array_for_each(wanted, fail_on.items, fail_on.count)
+		if (request.no_bpf && fail_on_needs_bpf(*wanted))
 			return fail(
 				STATUS_USAGE,
-				"--fail-on: the finding '%s' needs BPF: leave it out, or --no-bpf",
-				strsep(&request.fail_on[i], ":"));
-	if (request.stacks && !request.print_stalls && !request.folded)
+				"--fail-on: the finding '%.*s' needs BPF: leave it out, or --no-bpf",
+				(int)strcspn(*wanted, ":"), *wanted);
+	if (output.stacks && !output.print_stalls && !output.folded)
 		return fail(STATUS_USAGE,
 			    "--stacks adds to the lines of -e: add -e, or see numatrace why");
-	if (request.min_stall_ns && !request.print_stalls && !request.folded)
+	if (request.min_stall_ns && !output.print_stalls && !output.folded)
 		return fail(STATUS_USAGE, "--min-stall only filters the lines of -e: add -e");
-	if ((request.keep.ns || request.keep.bytes) && !request.folder)
+	if ((output.keep.ns || output.keep.bytes) && !output.folder)
 		return fail(STATUS_USAGE,
 			    "--keep and --keep-size limit a folder: add --record DIR");
-	request.print_intervals = request.interval_ns ||
-				  (!request.json && !request.print_stalls && isatty(STDOUT_FILENO));
-	request.interval_ns = request.interval_ns ?: NS_PER_S;
-	status = trace_run(&request);
+	output.print_intervals = request.period_ns ||
+				 (!output.json && !output.print_stalls && isatty(STDOUT_FILENO));
+	request.period_ns = request.period_ns ?: NS_PER_S;
+	status = trace_run();
 	/* The trace has reported any failure to write, so main() must not report it again. */
 	clearerr(stdout);
 	return status;

@@ -21,11 +21,6 @@
 #define INTERVAL_COLUMNS " %9s %7s %7s %8s %9s %9s  %s\n"
 #define STALL_COLUMNS " %-14s %4s %5s %7s %8s %8s\n"
 
-static double seconds(int64_t ns)
-{
-	return (double)ns / NS_PER_S;
-}
-
 static void live_interval_heading(const struct header *header, FILE *out)
 {
 	bool blind = header->lacks[FEATURE_ALLOCATIONS];
@@ -50,7 +45,7 @@ static void live_interval(const struct header *header, const struct interval *in
 		if (node->free_bytes > 0 && (!least || node->free_bytes < least->free_bytes))
 			least = node;
 	}
-	fprintf(out, "%7.1f" INTERVAL_COLUMNS, seconds(interval->time_ns),
+	fprintf(out, "%7.1f" INTERVAL_COLUMNS, (double)interval->time_ns / NS_PER_S,
 		blind ? FIGURE(misses) : BYTES(all.allocated_bytes),
 		blind ? PERCENT(machine_local, machine_local + machine_other) :
 			PERCENT(all.local_bytes, all.allocated_bytes),
@@ -72,7 +67,7 @@ static void live_stall(const struct stall *stall, FILE *out)
 
 	text_escape(comm, sizeof(comm), stall->comm);
 	comm[text_fit(comm, COMM_COLUMNS)] = '\0';
-	fprintf(out, "%7.3f %s%*s %7d" STALL_COLUMNS, seconds(stall->time_ns), comm,
+	fprintf(out, "%7.3f %s%*s %7d" STALL_COLUMNS, (double)stall->time_ns / NS_PER_S, comm,
 		COMM_COLUMNS - (int)text_width(comm), "", stall->tid, reclaimer_names[stall->kind],
 		FIGURE(stall->node), FIGURE(stall->order), DURATION(stall->ns),
 		BYTES(stall->freed_bytes), BYTES(stall->others_free_bytes));
@@ -144,7 +139,7 @@ static void screen_close(struct screen *screen)
 
 #define INTERVALS_PER_HEADING 20
 
-int outputs_open(struct outputs *outputs, const struct trace_options *options)
+int outputs_open(struct outputs *outputs, const struct output_options *options)
 {
 	*outputs = (struct outputs){ .options = options };
 	if (folded_open(&outputs->folded, options->folded))
@@ -196,7 +191,7 @@ static void tell_of_episode(void *context, const struct finding *finding, bool s
 			    int64_t time_ns)
 {
 	struct outputs *outputs = context;
-	const struct trace_options *options = outputs->options;
+	const struct output_options *options = outputs->options;
 	struct text_buffer draft;
 
 	recorders_add(&outputs->recorders, record_finding(finding, starts, time_ns));
@@ -227,7 +222,7 @@ int outputs_begin(struct outputs *outputs, const struct header *header)
 
 static void put_out(struct outputs *outputs, const struct window *period)
 {
-	const struct trace_options *options = outputs->options;
+	const struct output_options *options = outputs->options;
 	struct text_buffer draft;
 
 	recorders_add_interval(&outputs->recorders, &period->sum);
@@ -317,12 +312,11 @@ void outputs_finish_files(struct outputs *outputs, int exit_status)
 
 void outputs_report(struct outputs *outputs, int exit_status)
 {
-	const struct trace_options *options = outputs->options;
+	const struct output_options *options = outputs->options;
 	int err;
 
 	screen_close(&outputs->screen);
-	/* As with -o /dev/stdout: the report must come after the recording, not in it or over it.
-	 */
+	/* With -o /dev/stdout, the report must follow the recording, and not overwrite it. */
 	if (outputs->recorders.file_is_stdout) {
 		outputs->failed |= recorders_close(&outputs->recorders) != 0;
 		lseek(STDOUT_FILENO, 0, SEEK_END);

@@ -26,7 +26,7 @@ static bool is_stdout(const char *path)
 	       file.st_ino == out.st_ino;
 }
 
-int recorders_open(struct recorders *recorders, const struct trace_options *options)
+int recorders_open(struct recorders *recorders, const struct output_options *options)
 {
 	*recorders = (struct recorders){};
 	if (options->folder) {

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the user asked a trace to do, and everywhere that its results go. */
+/* Everywhere that a trace's results go: the screen, the recordings and the metrics file. */
 #pragma once
 
-#include "bpf/records.h"
-#include "cmd/command.h"
 #include "judge/judge.h"
 #include "model/finding.h"
 #include "model/interval.h"
@@ -12,26 +10,14 @@
 #include "render/stacks.h"
 #include "util/json.h"
 
-struct trace_options {
-	struct pid_list pids;
-	const char *cgroup;
-	char **command; /* ends with NULL; itself NULL if there is none */
-	int64_t duration_ns; /* 0 for no limit */
-	int64_t interval_ns;
-	bool print_intervals;
-	bool print_stalls, stacks;
-	const char *folded;
-	int64_t min_stall_ns;
-	enum grouping by;
-	bool files, hot;
-	bool stalls_only, no_bpf;
+struct output_options {
+	bool print_intervals, print_stalls, stacks;
 	bool json, verbose;
+	const char *folded;
 	const char *recording; /* -o */
 	const char *folder; /* --record */
 	struct keep_limits keep;
 	const char *prometheus;
-	char **fail_on;
-	size_t nr_fail_on;
 };
 
 /* Lines for stdout while tracing. A reader that has stopped must not stop the trace. */
@@ -59,7 +45,7 @@ struct recorders {
 };
 
 /* Claim the file and the folder, without changing what they hold. Complains on failure. */
-int recorders_open(struct recorders *recorders, const struct trace_options *options);
+int recorders_open(struct recorders *recorders, const struct output_options *options);
 /* Complains on failure. */
 int recorders_begin(struct recorders *recorders, const struct header *header);
 bool recorders_wanted(const struct recorders *recorders);
@@ -79,10 +65,8 @@ void recorders_finish(struct recorders *recorders, json_t *summary);
 /* Wait for the disks. Returns a negative errno if anything could not be written. */
 int recorders_close(struct recorders *recorders);
 
-/* Everywhere that a trace's results go: the screen, the recording and the metrics file. */
-
 struct outputs {
-	const struct trace_options *options;
+	const struct output_options *options;
 	struct window whole; /* the trace so far */
 	struct window period; /* what has been read since the last interval was put out */
 	struct sieve sieve;
@@ -99,7 +83,7 @@ struct outputs {
 };
 
 /* Make sure that the files can be written, without changing any. Complains on failure. */
-int outputs_open(struct outputs *outputs, const struct trace_options *options);
+int outputs_open(struct outputs *outputs, const struct output_options *options);
 /* Tracing has begun. Complains on failure. */
 int outputs_begin(struct outputs *outputs, const struct header *header);
 

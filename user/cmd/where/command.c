@@ -8,7 +8,7 @@
 #include "sys/watch.h"
 
 static struct {
-	struct pid_list pids;
+	struct pids pids;
 	const char *cgroup;
 	int64_t nr_mappings;
 	bool hot, json, verbose;
@@ -44,7 +44,7 @@ static int gather(struct snapshot *snapshot, char **paths)
 	host_read(&snapshot->host, "");
 	if (!snapshot->host.nr_nodes)
 		return fail(-ENODEV, "/sys shows no node: mount it, or use a kernel with NUMA");
-	err = snapshot_add_processes(snapshot, request.pids.pids, request.pids.count);
+	err = snapshot_add_processes(snapshot, request.pids.items, request.pids.count);
 	if (request.cgroup)
 		err = snapshot_add_cgroup(snapshot, request.cgroup) ?: err;
 	if (snapshot->nr_processes)

@@ -10,7 +10,7 @@
 #define ORDERS 32
 
 static struct {
-	struct pid_list pids;
+	struct pids pids;
 	const char *cgroup, *folded;
 	int64_t duration_ns, every, count;
 	struct idset orders;
@@ -132,7 +132,7 @@ static int run_why(int count, char **operands)
 {
 	struct watch watch = {};
 	struct trace_request wanted = {
-		.pids = request.pids.pids,
+		.pids = request.pids.items,
 		.nr_pids = request.pids.count,
 		.cgroup = request.cgroup,
 		.command = count ? operands : NULL,
