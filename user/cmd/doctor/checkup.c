@@ -10,6 +10,8 @@
 #include "util/file.h"
 #include "util/units.h"
 
+#define MOST_WEIGHT 255
+
 static void sort_nodes(struct tiering *tiering, const struct host *host)
 {
 	struct idset tiers = {};
@@ -34,35 +36,22 @@ static void sort_nodes(struct tiering *tiering, const struct host *host)
 			   (!any_lacks_cpus || (!any_lacks_tier && idset_count(&tiers) == 1));
 }
 
-static void read_weights(struct tiering *tiering, const struct host *host, const char *root)
+static void read_tiering(struct checkup *checkup, const char *root)
 {
+	const char *demotion = checkup->host.settings.values[SETTING_DEMOTION];
+	int64_t balancing = setting_of(checkup, SETTING_NUMA_BALANCING);
 	/* The first kernels with that file gave it the second name by mistake. */
 	char *mode AUTO_FREE = file_read("%s" WEIGHT_DIR "/auto", root) ?:
 				       file_read("%s" WEIGHT_DIR "/__auto_type", root);
 
-	tiering->weights_are_automatic = mode && !strcmp(mode, "true");
-	tiering->weights = xcalloc(host->nr_nodes, sizeof(*tiering->weights));
-	host_for_each_node(node, host) {
-		int64_t weight = file_read_number("%s" WEIGHT_DIR "/node%d", root, node->id);
-
-		tiering->weights[node - host->nodes] =
-			node->total_bytes && weight > 0 && weight <= MOST_WEIGHT ? weight : UNKNOWN;
-	}
-}
-
-static void tiering_read(struct tiering *tiering, const struct host *host, const char *root)
-{
-	const char *demotion = host->settings.values[SETTING_DEMOTION];
-	int64_t balancing = setting_number(&host->settings, SETTING_NUMA_BALANCING);
-
-	*tiering = (struct tiering){
+	checkup->tiering = (struct tiering){
 		.demotes = !strcmp(demotion, "true"),
 		.promotes = balancing > 0 && balancing & BALANCING_TIERING,
 		.demotion_is_known = !strcmp(demotion, "true") || !strcmp(demotion, "false"),
 		.promotion_is_known = balancing != UNKNOWN,
+		.weights_are_automatic = mode && !strcmp(mode, "true"),
 	};
-	sort_nodes(tiering, host);
-	read_weights(tiering, host, root);
+	sort_nodes(&checkup->tiering, &checkup->host);
 }
 
 /* Add @count times @unit to @sum. What is unknown, or absurd, makes the sum unknown. */
@@ -91,7 +80,7 @@ static int64_t infer_page_bytes(const struct host *host, const struct zones *zon
 	return UNKNOWN;
 }
 
-static void sum_watermarks(struct reserves *reserves, const struct node *node,
+static void sum_watermarks(struct checked_node *more, const struct node *node,
 			   const struct zones *zones, int64_t page_bytes)
 {
 	bool is_listed = !node->total_bytes;
@@ -103,24 +92,23 @@ static void sum_watermarks(struct reserves *reserves, const struct node *node,
 		if (zone->node != node->id || !zone->managed)
 			continue;
 		is_listed = true;
-		accumulate(&reserves->min_bytes, zone->min, page_bytes);
-		accumulate(&reserves->low_bytes, zone->low, page_bytes);
-		accumulate(&reserves->high_bytes, zone->high, page_bytes);
+		accumulate(&more->min_bytes, zone->min, page_bytes);
+		accumulate(&more->low_bytes, zone->low, page_bytes);
+		accumulate(&more->high_bytes, zone->high, page_bytes);
 	}
 	if (!is_listed)
-		reserves->min_bytes = reserves->low_bytes = reserves->high_bytes = UNKNOWN;
+		more->min_bytes = more->low_bytes = more->high_bytes = UNKNOWN;
 }
 
-static void read_pools(struct reserves *reserves, const struct node *node, const char *root)
+static void read_pools(struct checked_node *more, const struct node *node, const char *root)
 {
 	char *folder AUTO_FREE = xasprintf("%s/sys/devices/system/node/node%d", root, node->id);
 	char *memory AUTO_FREE = file_read("%s/meminfo", folder);
 
 	if (node->total_bytes)
-		reserves->hugetlb = pools_read(folder);
-	reserves->hides_pools =
-		reserves->hugetlb.bytes < 0 && field_number(memory, "HugePages_Total") > 0;
-	reserves->mapped_bytes = field_number(memory, "Mapped");
+		more->hugetlb = pools_read(folder);
+	more->hides_pools = more->hugetlb.bytes < 0 && field_number(memory, "HugePages_Total") > 0;
+	more->mapped_bytes = field_number(memory, "Mapped");
 }
 
 /* Where the pools' own files were not saved, meminfo tells of the pool of the default size. */
@@ -166,7 +154,7 @@ static void read_owners(struct checkup *checkup, const char *root)
 	checkup->gaps = owners_find(&checkup->host, &nodes, &sources);
 }
 
-static void read_reserves(struct checkup *checkup, const char *root)
+static void read_nodes(struct checkup *checkup, const char *root)
 {
 	struct host *host = &checkup->host;
 	struct zones zones;
@@ -174,15 +162,20 @@ static void read_reserves(struct checkup *checkup, const char *root)
 	zones_read(&zones, root);
 	if (host->page_bytes == UNKNOWN)
 		host->page_bytes = infer_page_bytes(host, &zones);
-	checkup->reserves = xcalloc(host->nr_nodes, sizeof(*checkup->reserves));
-	for (size_t i = 0; i < host->nr_nodes; i++) {
-		sum_watermarks(&checkup->reserves[i], &host->nodes[i], &zones, host->page_bytes);
-		read_pools(&checkup->reserves[i], &host->nodes[i], root);
+	checkup->checked_nodes = xcalloc(host->nr_nodes, sizeof(*checkup->checked_nodes));
+	host_for_each_node(node, host) {
+		struct checked_node *more = checked(checkup, node);
+		int64_t weight = file_read_number("%s" WEIGHT_DIR "/node%d", root, node->id);
+
+		sum_watermarks(more, node, &zones, host->page_bytes);
+		read_pools(more, node, root);
+		more->weight =
+			node->total_bytes && weight > 0 && weight <= MOST_WEIGHT ? weight : UNKNOWN;
 	}
 	zones_free(&zones);
 }
 
-static void movers_read(struct movers *movers, const char *root)
+static void read_movers(struct movers *movers, const char *root)
 {
 	const char *name;
 
@@ -198,20 +191,22 @@ static void movers_read(struct movers *movers, const char *root)
 	}
 }
 
-static void checkup_read_devices(struct checkup *checkup, const char *root)
+static void read_devices(struct checkup *checkup, const char *root)
 {
 	devices_read(&checkup->devices, &checkup->host, root);
-	checkup->checked = xcalloc(checkup->devices.count + 1, sizeof(*checkup->checked));
+	checkup->checked_devices =
+		xcalloc(checkup->devices.count + 1, sizeof(*checkup->checked_devices));
 	devices_for_each(device, &checkup->devices) {
-		struct checked_device *checked = &checkup->checked[device - checkup->devices.items];
+		struct checked_device *each =
+			&checkup->checked_devices[device - checkup->devices.items];
 		struct idset *cpus AUTO_FREE =
-			device_interrupts(device, root, &checked->nr_interrupts);
+			device_interrupts(device, root, &each->nr_interrupts);
 		const struct node *home = host_node(&checkup->host, device->node);
 
-		checked->device = device;
-		for (size_t i = 0; i < checked->nr_interrupts; i++) {
-			idset_add_all(&checked->cpus, &cpus[i]);
-			checked->nr_remote +=
+		each->device = device;
+		for (size_t i = 0; i < each->nr_interrupts; i++) {
+			idset_add_all(&each->cpus, &cpus[i]);
+			each->nr_remote +=
 				home && !home->cpus_unknown && !idset_meets(&cpus[i], &home->cpus);
 		}
 	}
@@ -231,11 +226,11 @@ void checkup_read(struct checkup *checkup, const char *root)
 		.reclaim_distance = platform_reclaim_distance(root),
 	};
 	host_read(&checkup->host, root);
-	read_reserves(checkup, root);
+	read_nodes(checkup, root);
 	read_owners(checkup, root);
-	tiering_read(&checkup->tiering, &checkup->host, root);
-	movers_read(&checkup->movers, root);
-	checkup_read_devices(checkup, root);
+	read_tiering(checkup, root);
+	read_movers(&checkup->movers, root);
+	read_devices(checkup, root);
 	if (settings_lru_gen_blocks_reclaim(&checkup->host.settings))
 		checkup->mode_is_blocked = lru_gen_mode_rule_by_symbols(root);
 	checkup_explain(checkup);
@@ -250,10 +245,9 @@ void checkup_free(struct checkup *checkup)
 	for (size_t i = 0; i < checkup->nr_effects; i++)
 		free(checkup->effects[i].text);
 	free(checkup->effects);
-	free(checkup->tiering.weights);
 	devices_free(&checkup->devices);
-	free(checkup->checked);
-	free(checkup->reserves);
+	free(checkup->checked_devices);
+	free(checkup->checked_nodes);
 	kernel_log_free(&checkup->log);
 	host_free(&checkup->host);
 }

@@ -11,7 +11,6 @@
 #include "util/text.h"
 
 /* A machine's kinds of memory, and the settings that move pages between them. */
-
 struct tiering {
 	struct idset devices; /* nodes without CPUs whose memory belongs to an accelerator */
 	/* Of the other nodes without CPUs: */
@@ -20,8 +19,6 @@ struct tiering {
 	bool is_flat; /* the kernel surely has nowhere to demote to */
 	bool demotes, promotes; /* by the settings alone */
 	bool demotion_is_known, promotion_is_known;
-	int64_t *weights; /* of weighted interleave, by position in host.nodes; each can be UNKNOWN
-			   */
 	bool weights_are_automatic;
 };
 
@@ -29,14 +26,14 @@ struct tiering {
 #define NODES_TEXT(nodes) PHRASE("node%s %s", PLURAL(idset_count(nodes)), IDS(nodes))
 
 #define WEIGHT_DIR "/sys/kernel/mm/mempolicy/weighted_interleave"
-#define MOST_WEIGHT 255
 
-/* What a node holds back from ordinary use. */
-struct reserves {
+/* What doctor reads of a node beyond its struct node. */
+struct checked_node {
 	int64_t min_bytes, low_bytes, high_bytes; /* its zones' watermarks, summed */
 	struct pools hugetlb;
 	bool hides_pools; /* it has hugetlb pages, but the files that size them were not saved */
 	int64_t mapped_bytes; /* of its cache and shared memory */
+	int64_t weight; /* in weighted interleave */
 };
 
 /* A setting that matters, and what it does on this machine. */
@@ -64,14 +61,14 @@ struct checkup {
 	bool is_live; /* rather than a saved sys and proc */
 	bool is_root;
 	struct host host;
-	struct reserves *reserves; /* by position in host.nodes */
+	struct checked_node *checked_nodes; /* by position in host.nodes */
 	struct owner_gaps gaps;
 	int64_t promised_bytes; /* hugetlb pages that mappings have reserved and not yet touched */
 	int64_t zfs_cache_bytes;
 	struct tiering tiering;
 	struct movers movers;
 	struct devices devices;
-	struct checked_device *checked; /* one for each of those */
+	struct checked_device *checked_devices; /* one for each of those */
 	struct effect *effects;
 	size_t nr_effects;
 	int64_t swap_bytes, swap_free_bytes;
@@ -81,9 +78,15 @@ struct checkup {
 	struct kernel_log log; /* the same */
 };
 
-#define checked_for_each(each, checkup)                              \
-	for (const struct checked_device *each = (checkup)->checked; \
-	     (each) < (checkup)->checked + (checkup)->devices.count; (each)++)
+static inline struct checked_node *checked(const struct checkup *checkup, const struct node *node)
+{
+	return &checkup->checked_nodes[node - checkup->host.nodes];
+}
+
+static inline int64_t setting_of(const struct checkup *checkup, enum setting which)
+{
+	return setting_number(&checkup->host.settings, which);
+}
 
 /* @root is "" for this machine. */
 void checkup_read(struct checkup *checkup, const char *root);

@@ -25,14 +25,9 @@ static const struct choice choices[] = {
 	{ SETTING_DEMOTION, "false", "Reclaim evicts cold pages and never moves them." },
 };
 
-static int64_t number(const struct checkup *checkup, enum setting which)
-{
-	return setting_number(&checkup->host.settings, which);
-}
-
 static char *explain_mode(const struct checkup *checkup)
 {
-	int64_t mode = number(checkup, SETTING_ZONE_RECLAIM_MODE);
+	int64_t mode = setting_of(checkup, SETTING_ZONE_RECLAIM_MODE);
 	const char *write = "clear: nothing is swapped out", *unmap = "clear: mapped pages stay";
 
 	if (mode <= 0)
@@ -55,11 +50,11 @@ static char *explain_mode(const struct checkup *checkup)
 
 static char *explain_ratio(const struct checkup *checkup, enum setting which, const char *what)
 {
-	int64_t percent = number(checkup, which), largest = UNKNOWN;
+	int64_t percent = setting_of(checkup, which), largest = UNKNOWN;
 
 	if (percent < 0 || percent > 100)
 		return NULL;
-	if (!number(checkup, SETTING_ZONE_RECLAIM_MODE))
+	if (!setting_of(checkup, SETTING_ZONE_RECLAIM_MODE))
 		return xstrdup("No effect while zone_reclaim_mode is 0.");
 	host_for_each_node(node, &checkup->host)
 		largest = MAX(largest, node->total_bytes);
@@ -71,7 +66,7 @@ static char *explain_ratio(const struct checkup *checkup, enum setting which, co
 
 static char *explain_balancing(const struct checkup *checkup)
 {
-	int64_t mode = number(checkup, SETTING_NUMA_BALANCING);
+	int64_t mode = setting_of(checkup, SETTING_NUMA_BALANCING);
 
 	if (mode <= 0)
 		return mode ? NULL :
@@ -102,13 +97,13 @@ static char *explain_demotion(const struct checkup *checkup)
 
 static char *explain_boost(const struct checkup *checkup)
 {
-	int64_t factor = number(checkup, SETTING_WATERMARK_BOOST), high = UNKNOWN, most;
+	int64_t factor = setting_of(checkup, SETTING_WATERMARK_BOOST), high = UNKNOWN, most;
 
 	if (factor <= 0 || factor > INT32_MAX)
 		return factor ? NULL :
 				xstrdup("Off: fragmentation never makes kswapd evict cache.");
-	for (size_t i = 0; i < checkup->host.nr_nodes; i++)
-		high = MAX(high, checkup->reserves[i].high_bytes);
+	host_for_each_node(node, &checkup->host)
+		high = MAX(high, checked(checkup, node)->high_bytes);
 	if (high < 0 || __builtin_mul_overflow(high / 100 / BOOST_PER_PERCENT, factor, &most))
 		most = UNKNOWN;
 	return xasprintf(
@@ -216,12 +211,12 @@ static void add_hugetlb(struct checkup *checkup)
 	double total = 0, unused = 0;
 	bool is_known = checkup->host.nr_nodes;
 
-	for (size_t i = 0; i < checkup->host.nr_nodes; i++) {
-		const struct reserves *reserves = &checkup->reserves[i];
+	host_for_each_node(node, &checkup->host) {
+		const struct pools *pools = &checked(checkup, node)->hugetlb;
 
-		is_known &= reserves->hugetlb.bytes >= 0 && reserves->hugetlb.free_bytes >= 0;
-		total += (double)reserves->hugetlb.bytes;
-		unused += (double)reserves->hugetlb.free_bytes;
+		is_known &= pools->bytes >= 0 && pools->free_bytes >= 0;
+		total += (double)pools->bytes;
+		unused += (double)pools->free_bytes;
 	}
 	if (!is_known || total >= (double)INT64_MAX || unused > total)
 		add_effect(checkup, "hugetlb", "", "The nodes show no pools.");

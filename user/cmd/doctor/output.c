@@ -54,7 +54,7 @@ static void add_memory(struct document *doc, const struct checkup *checkup)
 	host_for_each_node(node, &checkup->host) {
 		TABLE_ROW(table, FIGURE(node->id), BYTES(node->total_bytes),
 			  BYTES(node->free_bytes), BYTES(node->cache_bytes),
-			  BYTES(checkup->reserves[node - checkup->host.nodes].hugetlb.bytes));
+			  BYTES(checked(checkup, node)->hugetlb.bytes));
 		add_ids(table, &node->cpus, node->cpus_unknown);
 	}
 }
@@ -64,11 +64,11 @@ static void add_counters(struct document *doc, const struct checkup *checkup)
 	struct table *table = doc_table(doc, "lr", "NODE\tMIN\tLOW\tHIGH\tHITS\tMISSES\tFOREIGN");
 
 	host_for_each_node(node, &checkup->host) {
-		const struct reserves *reserves = &checkup->reserves[node - checkup->host.nodes];
+		const struct checked_node *more = checked(checkup, node);
 
-		TABLE_ROW(table, FIGURE(node->id), BYTES(reserves->min_bytes),
-			  BYTES(reserves->low_bytes), BYTES(reserves->high_bytes),
-			  FIGURE(node->hits), FIGURE(node->misses), FIGURE(node->foreign));
+		TABLE_ROW(table, FIGURE(node->id), BYTES(more->min_bytes), BYTES(more->low_bytes),
+			  BYTES(more->high_bytes), FIGURE(node->hits), FIGURE(node->misses),
+			  FIGURE(node->foreign));
 	}
 	doc_caption(doc,
 		    "Watermarks, and allocations since boot. A miss landed here though it wanted "
@@ -174,7 +174,7 @@ static void add_contents(struct document *doc, const struct checkup *checkup)
 		if (!node->total_bytes)
 			continue;
 		doc_line(doc, 2, "Node %d: %s.", node->id, parts ?: "unknown");
-		if (parts && checkup->reserves[node - checkup->host.nodes].hides_pools)
+		if (parts && checked(checkup, node)->hides_pools)
 			doc_line(doc, 6,
 				 "Its hugetlb pool was not saved, and counts as kernel memory.");
 		if (owners)
@@ -184,7 +184,7 @@ static void add_contents(struct document *doc, const struct checkup *checkup)
 }
 
 /* "ordinary", "slow", "device" or "without_cpus"; NULL if it is unknown or has no memory. */
-static const char *checkup_kind_of(const struct checkup *checkup, const struct node *node)
+static const char *kind_of(const struct checkup *checkup, const struct node *node)
 {
 	if (node->cpus_unknown || !node->total_bytes)
 		return NULL;
@@ -198,11 +198,9 @@ static const char *checkup_kind_of(const struct checkup *checkup, const struct n
 /* On most machines the table would say only that all nodes are alike. */
 static bool has_tiers_to_show(const struct checkup *checkup)
 {
-	const struct host *host = &checkup->host;
-
-	host_for_each_node(node, host)
+	host_for_each_node(node, &checkup->host)
 		if (node->latency_ns > 0 || node->bytes_per_s > 0 ||
-		    checkup->tiering.weights[node - host->nodes] > 1 ||
+		    checked(checkup, node)->weight > 1 ||
 		    idset_has(&checkup->tiering.devices, node->id) ||
 		    (node->tier != UNKNOWN && !idset_count(&node->cpus)))
 			return true;
@@ -218,7 +216,7 @@ static void add_tiers(struct document *doc, const struct checkup *checkup)
 	if (!has_tiers_to_show(checkup))
 		return;
 	host_for_each_node(node, &checkup->host) {
-		const char *kind = checkup_kind_of(checkup, node) ?: "unknown";
+		const char *kind = kind_of(checkup, node) ?: "unknown";
 
 		if (node->total_bytes)
 			TABLE_ROW(table, FIGURE(node->id), FIGURE(node->tier),
@@ -226,7 +224,7 @@ static void add_tiers(struct document *doc, const struct checkup *checkup)
 							 PHRASE("%s ns", FIGURE(node->latency_ns)),
 				  node->bytes_per_s < 0 ? "unknown" :
 							  PHRASE("%s/s", BYTES(node->bytes_per_s)),
-				  FIGURE(checkup->tiering.weights[node - checkup->host.nodes]),
+				  FIGURE(checked(checkup, node)->weight),
 				  strcmp(kind, "without_cpus") ? kind : "without CPUs");
 	}
 	caption = xasprintf(
@@ -237,10 +235,10 @@ static void add_tiers(struct document *doc, const struct checkup *checkup)
 }
 
 static void add_device(struct table *table, const struct host *host,
-		       const struct checked_device *checked)
+		       const struct checked_device *each)
 {
-	const struct device *device = checked->device;
-	struct idset nodes = host_nodes_of_cpus(host, &checked->cpus);
+	const struct device *device = each->device;
+	struct idset nodes = host_nodes_of_cpus(host, &each->cpus);
 	char *label AUTO_FREE = device->nr_names ? device_label(device) : NULL;
 
 	TABLE_ROW(table, FIGURE(device->node), device_kind_words[device->kind],
@@ -250,11 +248,11 @@ static void add_device(struct table *table, const struct host *host,
 		  device->address ?: "-",
 		  idset_is_empty(&nodes) ?
 			  "unknown" :
-			  PHRASE("%zu on %s", checked->nr_interrupts, NODES_TEXT(&nodes)));
+			  PHRASE("%zu on %s", each->nr_interrupts, NODES_TEXT(&nodes)));
 }
 
 /* A card can have hundreds of virtual functions, all on its own node. */
-static void checkup_report_devices(struct document *doc, const struct checkup *checkup)
+static void add_devices(struct document *doc, const struct checkup *checkup)
 {
 	const struct host *host = &checkup->host;
 	struct table *table = doc_table(doc, "l", "NODE\tDEVICE\tNAME\tPCI ADDRESS\tINTERRUPTS");
@@ -262,7 +260,7 @@ static void checkup_report_devices(struct document *doc, const struct checkup *c
 
 	if (host->nr_nodes < 2 && !doc->is_verbose)
 		return;
-	checked_for_each(each, checkup) {
+	array_for_each(each, checkup->checked_devices, checkup->devices.count) {
 		if (each->device->is_virtual_function && !doc->is_verbose) {
 			functions++;
 			continue;
@@ -327,7 +325,7 @@ void checkup_report(struct document *doc, const struct checkup *checkup,
 	add_memory(doc, checkup);
 	add_contents(doc, checkup);
 	add_tiers(doc, checkup);
-	checkup_report_devices(doc, checkup);
+	add_devices(doc, checkup);
 	if (!doc->is_verbose) {
 		doc_paragraph(doc, TONE_NOTE, "-v adds the watermarks, distances and settings.");
 		return;
@@ -346,22 +344,21 @@ void checkup_report(struct document *doc, const struct checkup *checkup,
 
 static json_t *checked_node_to_json(const struct checkup *checkup, const struct node *node)
 {
-	const struct reserves *reserves = &checkup->reserves[node - checkup->host.nodes];
+	const struct checked_node *more = checked(checkup, node);
 	json_t *object = host_node_to_json(&checkup->host, node);
 
-	json_put_figure(object, "min_bytes", reserves->min_bytes);
-	json_put_figure(object, "low_bytes", reserves->low_bytes);
-	json_put_figure(object, "high_bytes", reserves->high_bytes);
-	json_put_figure(object, "hugetlb_bytes", reserves->hugetlb.bytes);
-	json_put_figure(object, "hugetlb_free_bytes", reserves->hugetlb.free_bytes);
+	json_put_figure(object, "min_bytes", more->min_bytes);
+	json_put_figure(object, "low_bytes", more->low_bytes);
+	json_put_figure(object, "high_bytes", more->high_bytes);
+	json_put_figure(object, "hugetlb_bytes", more->hugetlb.bytes);
+	json_put_figure(object, "hugetlb_free_bytes", more->hugetlb.free_bytes);
 	json_put_figure(object, "numa_hit", node->hits);
 	json_put_figure(object, "numa_miss", node->misses);
 	json_put_figure(object, "numa_foreign", node->foreign);
 	json_put_figure(object, "local_node", node->local);
 	json_put_figure(object, "other_node", node->other);
-	json_put_figure(object, "interleave_weight",
-			checkup->tiering.weights[node - checkup->host.nodes]);
-	json_object_set_new(object, "kind", json_text(checkup_kind_of(checkup, node)));
+	json_put_figure(object, "interleave_weight", checked(checkup, node)->weight);
+	json_object_set_new(object, "kind", json_text(kind_of(checkup, node)));
 	json_object_set_new(object, "contents",
 			    node->contents.is_known ?
 				    add_fields(json_object(), contents_fields, &node->contents) :
@@ -385,20 +382,20 @@ static json_t *features_to_json(const struct features *features)
 	return array;
 }
 
-static json_t *with_place(json_t *object, const struct checked_device *checked)
+static json_t *with_place(json_t *object, const struct checked_device *each)
 {
-	json_put_figure(object, "node", checked->device->node);
-	json_put_figure(object, "interrupts", (int64_t)checked->nr_interrupts ?: UNKNOWN);
+	json_put_figure(object, "node", each->device->node);
+	json_put_figure(object, "interrupts", (int64_t)each->nr_interrupts ?: UNKNOWN);
 	json_object_set_new(object, "interrupt_cpus",
-			    checked->nr_interrupts ? json_idset(&checked->cpus) : json_null());
+			    each->nr_interrupts ? json_idset(&each->cpus) : json_null());
 	return object;
 }
 
-static void checkup_add_devices(json_t *object, const struct checkup *checkup)
+static void put_devices(json_t *object, const struct checkup *checkup)
 {
 	json_t *devices = json_array(), *cards = json_array();
 
-	checked_for_each(each, checkup) {
+	array_for_each(each, checkup->checked_devices, checkup->devices.count) {
 		const struct device *device = each->device;
 		json_t *names = json_array();
 
@@ -440,8 +437,8 @@ json_t *checkup_to_json(const struct checkup *checkup, const struct findings *fi
 					      json_text(effect->text)));
 	}
 	json_object_set_new(object, "kernel", json_text(host->kernel));
-	json_object_set_new(object, "page_bytes", json_figure(host->page_bytes));
-	json_object_set_new(object, "sockets", json_figure(host->sockets));
+	json_put_figure(object, "page_bytes", host->page_bytes);
+	json_put_figure(object, "sockets", host->sockets);
 	json_object_set_new(object, "hypervisor_seen", json_boolean(host->is_virtual));
 	json_object_set_new(object, "nodes", nodes);
 	json_put_figure(object, "unplaced_services",
@@ -451,7 +448,7 @@ json_t *checkup_to_json(const struct checkup *checkup, const struct findings *fi
 	json_object_set_new(object, "kernel_log_unread",
 			    json_boolean(!checkup->is_live || checkup->log.error));
 	json_object_set_new(object, "slab_caches_unread", json_boolean(checkup->gaps.slab));
-	checkup_add_devices(object, checkup);
+	put_devices(object, checkup);
 	json_object_set_new(object, "settings", settings);
 	json_object_set_new(object, "features",
 			    checkup->is_live ? features_to_json(&checkup->features) : json_null());

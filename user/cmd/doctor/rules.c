@@ -44,11 +44,6 @@ static const struct rule tmpfs = { "tmpfs_fills_node", HOLDS_SHARED, 0, NEVER,
 
 static const struct rule *const rules[] = { &leak, &dentries, &tables, &pool, &rest, &tmpfs };
 
-static bool has_share(const struct node *node, int64_t bytes, int percent)
-{
-	return (double)bytes * 100 >= (double)node->total_bytes * percent;
-}
-
 static int64_t sum_of(const struct host *host, enum holding holding)
 {
 	int64_t bytes = 0;
@@ -61,7 +56,7 @@ static int64_t sum_of(const struct host *host, enum holding holding)
 /* A database's pool is shared memory too. Only what no process maps or has attached is idle. */
 static int64_t idle_shared_bytes(const struct checkup *checkup, const struct node *node)
 {
-	int64_t mapped = checkup->reserves[node - checkup->host.nodes].mapped_bytes, owned = 0;
+	int64_t mapped = checked(checkup, node)->mapped_bytes, owned = 0;
 	const struct contents *contents = &node->contents;
 
 	for (size_t i = 0; i < contents->nr_owners; i++)
@@ -90,7 +85,8 @@ static int64_t odd_bytes(const struct checkup *checkup, const struct node *node,
 		return 0;
 	if (rule == &tmpfs) {
 		*bytes = idle_shared_bytes(checkup, node);
-		return *bytes >= LEAST_BYTES && has_share(node, *bytes, IDLE_SHARED_PERCENT) ?
+		return *bytes >= LEAST_BYTES &&
+				       is_share(*bytes, node->total_bytes, IDLE_SHARED_PERCENT) ?
 			       *bytes :
 			       0;
 	}
@@ -99,7 +95,7 @@ static int64_t odd_bytes(const struct checkup *checkup, const struct node *node,
 	/* An accelerator's driver takes its node's memory so. Pools that are not shown look so. */
 	if (rule == &rest &&
 	    ((!idset_count(&node->cpus) && !idset_has(&checkup->tiering.lower, node->id)) ||
-	     checkup->reserves[node - checkup->host.nodes].hides_pools))
+	     checked(checkup, node)->hides_pools))
 		return 0;
 	odd.bytes[HOLDS_FREE] += node->contents.bytes[rule->holding] - *bytes;
 	return *bytes >= LEAST_BYTES && contents_is_suspect(&odd, rule->holding) ? *bytes : 0;
@@ -122,14 +118,14 @@ static bool is_harmful(const struct checkup *checkup, const struct node *node,
 
 	if (!bytes || is_zfs(checkup, rule))
 		return false;
-	return has_share(node, bytes, rule->outright_percent) ||
+	return is_share(bytes, node->total_bytes, rule->outright_percent) ||
 	       (node_is_nearly_full(node, node->free_bytes) &&
 		bytes > node->contents.bytes[HOLDS_CACHE] &&
-		has_share(node, bytes, rule->crowding_percent));
+		is_share(bytes, node->total_bytes, rule->crowding_percent));
 }
 
-/* Whether find_in_contents() warns of this node. */
-static bool checkup_is_oddly_full(const struct checkup *checkup, const struct node *node)
+/* Whether one of these rules warns of this node. */
+static bool is_oddly_full(const struct checkup *checkup, const struct node *node)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		if (is_harmful(checkup, node, rules[i]))
@@ -187,15 +183,8 @@ static void find_by_rule(const struct checkup *checkup, const struct rule *rule,
 		     xstrdup(holding_advice(rule->holding)));
 }
 
-static void find_in_contents(const struct checkup *checkup, struct findings *findings)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		find_by_rule(checkup, rules[i], findings);
-}
-
 /* The nodes themselves, and whether one is full beside another that has room. */
 
-/* A node is nearly full with less than this share free above its high watermark. */
 /* Another node has room from this share on, if that is so many times the full node's cache. */
 #define ROOMY_PERCENT 25
 #define UNEVEN_TIMES 3
@@ -260,7 +249,7 @@ static void find_memoryless(const struct host *host, struct findings *findings)
 
 static void find_reclaim_mode(const struct checkup *checkup, struct findings *findings)
 {
-	int64_t mode = setting_number(&checkup->host.settings, SETTING_ZONE_RECLAIM_MODE);
+	int64_t mode = setting_of(checkup, SETTING_ZONE_RECLAIM_MODE);
 	bool is_sure = checkup->mode_is_blocked != UNKNOWN;
 	struct finding *finding = NULL;
 
@@ -330,7 +319,7 @@ static void add_imbalance(const struct checkup *checkup, const struct node *full
 	/* Any node that reads files fills up with cache. That harms only if node reclaim is on. */
 	bool is_harmless = full->cache_bytes > full->total_bytes / 2 -
 						       contents->bytes[HOLDS_RECLAIMABLE_SLAB] &&
-			   setting_number(&checkup->host.settings, SETTING_ZONE_RECLAIM_MODE) <= 0;
+			   setting_of(checkup, SETTING_ZONE_RECLAIM_MODE) <= 0;
 	/* Only a trace can tell whether a little cache is enough. */
 	bool may_suffice = empty->free_bytes <= empty->total_bytes / 2 &&
 			   is_share(full->cache_bytes, full->total_bytes, SPARE_CACHE_PERCENT);
@@ -363,7 +352,7 @@ static void find_imbalance(const struct checkup *checkup, struct findings *findi
 
 	host_for_each_node(node, host)
 		if (node_is_nearly_full(node, node->free_bytes) && idset_count(&node->cpus) &&
-		    !checkup_is_oddly_full(checkup, node) &&
+		    !is_oddly_full(checkup, node) &&
 		    (!full || room_of_node(host, node) < room_of_node(host, full)))
 			full = node;
 	host_for_each_node(node, host)
@@ -397,7 +386,7 @@ static void find_merging(const struct checkup *checkup, struct findings *finding
 
 static void find_numad(const struct checkup *checkup, struct findings *findings)
 {
-	int64_t mode = setting_number(&checkup->host.settings, SETTING_NUMA_BALANCING);
+	int64_t mode = setting_of(checkup, SETTING_NUMA_BALANCING);
 	struct finding *finding;
 
 	if (!checkup->movers.numad_pid || mode <= 0 || !(mode & BALANCING_NORMAL))
@@ -411,14 +400,6 @@ static void find_numad(const struct checkup *checkup, struct findings *findings)
 	pids_add(&finding->pids, checkup->movers.numad_pid);
 	finding_add_command(finding, PHRASE("sysctl kernel.numa_balancing=%d",
 					    (int)(mode & ~BALANCING_NORMAL)));
-}
-
-static void find_in_movers(const struct checkup *checkup, struct findings *findings)
-{
-	if (checkup->host.nr_nodes < 2)
-		return;
-	find_merging(checkup, findings);
-	find_numad(checkup, findings);
 }
 
 /* Devices whose interrupts run on other nodes. */
@@ -449,7 +430,7 @@ static void find_remote_interrupts(const struct host *host, const struct checked
 /* The kernel spreads a disk's interrupts over the CPUs that use it, and lets nobody move them. */
 static void find_in_devices(const struct checkup *checkup, struct findings *findings)
 {
-	checked_for_each(each, checkup)
+	array_for_each(each, checkup->checked_devices, checkup->devices.count)
 		if (each->device->kind == DEVICE_NETWORK || each->device->kind == DEVICE_RDMA)
 			find_remote_interrupts(&checkup->host, each, findings);
 }
@@ -463,9 +444,13 @@ void find_in_checkup(const struct checkup *checkup, struct findings *findings)
 	find_broken_firmware(host, findings);
 	find_reclaim_mode(checkup, findings);
 	find_memoryless(host, findings);
-	find_in_contents(checkup, findings);
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+		find_by_rule(checkup, rules[i], findings);
 	find_imbalance(checkup, findings);
 	find_in_tiering(checkup, findings);
-	find_in_movers(checkup, findings);
+	if (host->nr_nodes > 1) {
+		find_merging(checkup, findings);
+		find_numad(checkup, findings);
+	}
 	find_in_devices(checkup, findings);
 }

@@ -16,7 +16,7 @@
 
 static int64_t balancing_of(const struct checkup *checkup)
 {
-	return setting_number(&checkup->host.settings, SETTING_NUMA_BALANCING);
+	return setting_of(checkup, SETTING_NUMA_BALANCING);
 }
 
 static bool any_fast_node_is_full(const struct checkup *checkup)
@@ -143,15 +143,14 @@ static void find_misplaced(const struct checkup *checkup, struct findings *findi
 
 static bool is_weighed(const struct checkup *checkup, const struct node *node)
 {
-	return checkup->tiering.weights[node - checkup->host.nodes] > 0 && node->bytes_per_s > 0 &&
+	return checked(checkup, node)->weight > 0 && node->bytes_per_s > 0 &&
 	       !idset_has(&checkup->tiering.devices, node->id);
 }
 
 /* The pages that the node gets for each byte a second that it can deliver. */
 static double burden_of(const struct checkup *checkup, const struct node *node)
 {
-	return (double)checkup->tiering.weights[node - checkup->host.nodes] /
-	       (double)node->bytes_per_s;
+	return (double)checked(checkup, node)->weight / (double)node->bytes_per_s;
 }
 
 static void add_weight_commands(const struct checkup *checkup, struct finding *finding)
@@ -168,8 +167,7 @@ static void add_weight_commands(const struct checkup *checkup, struct finding *f
 	host_for_each_node(node, &checkup->host) {
 		long weight = MAX(lround((double)node->bytes_per_s / unit), 1);
 
-		if (is_weighed(checkup, node) &&
-		    weight != checkup->tiering.weights[node - checkup->host.nodes])
+		if (is_weighed(checkup, node) && weight != checked(checkup, node)->weight)
 			finding_add_command(finding, PHRASE("echo %ld > " WEIGHT_DIR "/node%d",
 							    weight, node->id));
 	}
@@ -178,14 +176,13 @@ static void add_weight_commands(const struct checkup *checkup, struct finding *f
 /* To give slow memory less than its bandwidth allows is a fair choice, which favours latency. */
 static void find_wrong_weights(const struct checkup *checkup, struct findings *findings)
 {
-	const struct node *fast = NULL, *slow = NULL, *nodes = checkup->host.nodes;
-	const int64_t *weights = checkup->tiering.weights;
+	const struct node *fast = NULL, *slow = NULL;
 	bool are_set = false;
 
 	host_for_each_node(node, &checkup->host) {
 		if (!is_weighed(checkup, node))
 			continue;
-		are_set |= weights[node - nodes] != 1;
+		are_set |= checked(checkup, node)->weight != 1;
 		if (idset_count(&node->cpus) &&
 		    (!fast || burden_of(checkup, node) > burden_of(checkup, fast)))
 			fast = node;
@@ -195,7 +192,7 @@ static void find_wrong_weights(const struct checkup *checkup, struct findings *f
 	}
 	if (!fast || !slow || checkup->tiering.weights_are_automatic ||
 	    burden_of(checkup, slow) < OVERWEIGHT * burden_of(checkup, fast) ||
-	    weights[fast - nodes] >= MOST_ADVISED_WEIGHT * weights[slow - nodes])
+	    checked(checkup, fast)->weight >= MOST_ADVISED_WEIGHT * checked(checkup, slow)->weight)
 		return;
 	add_weight_commands(
 		checkup,
@@ -206,8 +203,8 @@ static void find_wrong_weights(const struct checkup *checkup, struct findings *f
 				"Weighted interleave gives nodes %d and %d pages in the ratio %d:%d, "
 				"but they deliver %s/s and %s/s. A program with that policy waits "
 				"for node %d.",
-				fast->id, slow->id, (int)weights[fast - nodes],
-				(int)weights[slow - nodes], BYTES(fast->bytes_per_s),
+				fast->id, slow->id, (int)checked(checkup, fast)->weight,
+				(int)checked(checkup, slow)->weight, BYTES(fast->bytes_per_s),
 				BYTES(slow->bytes_per_s), slow->id),
 			xstrdup("Only programs that ask for that policy are affected, and only their new "
 				"pages. To follow the firmware's bandwidths, which uses up the fast "
