@@ -2,8 +2,6 @@
 /* numatrace latency: its options, and what it prints. */
 #include "cmd/latency/latency.h"
 
-#include <unistd.h>
-
 #include "cmd/command.h"
 
 /* The measurements as a report, and as JSON. */
@@ -185,20 +183,6 @@ static const struct command_option options[] = {
 	{},
 };
 
-/* A terminal gets one line that changes, a log one line for each node. */
-static void show_progress(int node, double done)
-{
-	static int last_node = UNKNOWN;
-
-	if (isatty(STDERR_FILENO) && node == UNKNOWN)
-		fputs("\r\033[K", stderr);
-	else if (isatty(STDERR_FILENO))
-		fprintf(stderr, "\rMeasuring node %d: %.0f%%\033[K", node, 100 * done);
-	else if (node != UNKNOWN && node != last_node)
-		fprintf(stderr, "Measuring node %d\n", node);
-	last_node = node;
-}
-
 static int run_latency(int count, char **operands)
 {
 	struct document doc = { request.verbose };
@@ -214,7 +198,7 @@ static int run_latency(int count, char **operands)
 	if (count)
 		return fail(STATUS_USAGE, "latency takes no '%s': see --help", *operands);
 	host_read(&host, "");
-	err = sweep_run(&sweep, &host, show_progress);
+	err = sweep_run(&sweep, &host);
 	if (!err) {
 		find_in_sweep(&sweep, &host, &findings);
 		if (request.json)

@@ -43,11 +43,8 @@ struct sweep {
 	size_t nr_skipped;
 };
 
-/* Called before each sample, with the share of the work that is done. */
-typedef void sweep_progress(int node, double done);
-
 /* Complains and returns a negative errno if nothing could be measured. */
-int sweep_run(struct sweep *sweep, const struct host *host, sweep_progress *progress);
+int sweep_run(struct sweep *sweep, const struct host *host);
 void sweep_free(struct sweep *sweep);
 
 /* Set each path's tier from its median latency. Returns the number of tiers. */

@@ -7,16 +7,15 @@
 #include "judge/judge.h"
 #include "util/units.h"
 
+/*
+ * A new tier starts where latency jumps by this factor. In published tables the
+ * smallest step to another socket is 1.33, and steps inside a far socket reach 1.22.
+ */
 #define TIER_STEP 1.25
 /* Latencies within this factor of each other count as equal. */
 #define ALIKE 1.10
 #define LEAST_BUFFER_IN_CACHES 4
 #define MORE_ROOM "Raise the limit, or run latency outside it, for the usual buffer of %s."
-
-/*
- * A new tier starts where latency jumps by this factor. In published tables the
- * smallest step to another socket is 1.33, and steps inside a far socket reach 1.22.
- */
 
 static int by_latency(const void *a, const void *b)
 {

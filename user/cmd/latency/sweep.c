@@ -4,7 +4,7 @@
 
 #include <numaif.h>
 #include <sched.h>
-#include <time.h>
+#include <unistd.h>
 
 #include "sys/cgroup.h"
 #include "sys/host.h"
@@ -127,8 +127,7 @@ static double buffer_read_bytes_per_s(struct buffer *buffer)
 
 static const struct {
 	const char *limit, *usage;
-	const char
-		*inherited; /* in memory.stat: the least limit above, even where that is hidden */
+	const char *inherited; /* in memory.stat: the least limit above, even a hidden one */
 } limits[] = {
 	{ "memory.max", "memory.current" },
 	/* Beyond this one the buffer would be swapped out, or its process made to sleep. */
@@ -212,7 +211,6 @@ struct run {
 	struct sweep *sweep;
 	const struct host *host;
 	struct idset cpus;
-	sweep_progress *progress;
 	int samples_done, samples_due;
 };
 
@@ -262,6 +260,20 @@ static struct spread spread_of(double *samples, size_t count)
 				samples[count - 1] };
 }
 
+/* A terminal gets one line that changes, a log one for each node. UNKNOWN is the end. */
+static void show_progress(int node, double done)
+{
+	static int last_node = UNKNOWN;
+
+	if (isatty(STDERR_FILENO) && node == UNKNOWN)
+		fputs("\r\033[K", stderr);
+	else if (isatty(STDERR_FILENO))
+		fprintf(stderr, "\rMeasuring node %d: %.0f%%\033[K", node, 100 * done);
+	else if (node != UNKNOWN && node != last_node)
+		fprintf(stderr, "Measuring node %d\n", node);
+	last_node = node;
+}
+
 /* The CPUs take turns, so that a disturbance does not make one of them look far. */
 static int sample_paths(struct run *run, struct buffer *buffer, struct path *paths, bool bandwidth)
 {
@@ -272,7 +284,7 @@ static int sample_paths(struct run *run, struct buffer *buffer, struct path *pat
 	for (size_t turn = 0; !err && turn < count * repeats; turn++) {
 		size_t path = turn % count;
 
-		run->progress(paths[path].node, (double)run->samples_done++ / run->samples_due);
+		show_progress(paths[path].node, (double)run->samples_done++ / run->samples_due);
 		err = run_on_cpu(paths[path].cpu);
 		samples[path * repeats + turn / count] =
 			bandwidth ? buffer_read_bytes_per_s(buffer) : buffer_load_ns(buffer);
@@ -341,7 +353,7 @@ static char *measure_node(struct run *run, const struct node *node)
 	if (sweep->buffer_bytes > room)
 		return xasprintf("it can spare %s, not %s: give a smaller --size", BYTES(room),
 				 BYTES(sweep->buffer_bytes));
-	run->progress(node->id, (double)run->samples_done / run->samples_due);
+	show_progress(node->id, (double)run->samples_done / run->samples_due);
 	/* With one node there is nothing to bind to, and containers often forbid the call. */
 	err = buffer_create(&buffer, sweep->buffer_bytes,
 			    run->host->nr_nodes > 1 ? node->id : UNKNOWN, sweep->huge_pages);
@@ -380,7 +392,7 @@ static void measure_nodes(struct run *run)
 				(struct skipped_node){ node->id, trouble };
 	}
 	if (run->samples_done || sweep->nr_skipped)
-		run->progress(UNKNOWN, 1);
+		show_progress(UNKNOWN, 1);
 }
 
 /* A size that the user gave is kept or refused. The default shrinks to what the cgroup allows. */
@@ -404,9 +416,9 @@ static int choose_size(struct sweep *sweep)
 	return 0;
 }
 
-int sweep_run(struct sweep *sweep, const struct host *host, sweep_progress *progress)
+int sweep_run(struct sweep *sweep, const struct host *host)
 {
-	struct run run = { .sweep = sweep, .host = host, .progress = progress };
+	struct run run = { .sweep = sweep, .host = host };
 	struct idset allowed = {};
 
 	if (sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed))

@@ -126,8 +126,7 @@ static struct cargo cargo_of(const struct service *service, const struct host *h
 	idset_for_each(id, &request.order.nodes) {
 		int64_t growth = all.bytes / count - placement_on(&all, id);
 		int64_t huge_growth = huge.bytes / count - placement_on(&huge, id);
-		/* As in a plan, what was not found must have room, and what may be pinned need not.
-		 */
+		/* As in a plan, memory that was not found needs room, unless it is pinned. */
 		int64_t more = (service->memory.unplaced_bytes - service->pinned_bytes) / count;
 
 		cargo.bytes += MAX(growth, 0);
@@ -171,20 +170,19 @@ static int check_room(const struct service *service, const struct host *host,
 
 static int check_limits(const struct service *service)
 {
-	struct idset nodes = service->cpuset_nodes;
-	struct idset cpus = service->cpuset_cpus;
+	const struct idset *nodes = &service->cpuset_nodes, *cpus = &service->cpuset_cpus;
 
-	if (!idset_is_empty(&service->cpuset_cpus) && !idset_is_within(&request.cpus, &cpus))
+	if (!idset_is_empty(cpus) && !idset_is_within(&request.cpus, cpus))
 		return fail(-EINVAL, "the cpuset of %s allows only CPUs %s", service->name,
-			    IDS(&cpus));
+			    IDS(cpus));
 	if (idset_count(&request.cpus) && service->pins_threads)
 		return fail(-EINVAL,
 			    "%s (%d) has its threads pinned one by one, which --cpus would undo",
 			    service->name, service->pid);
-	if (!request.order.only_code && !idset_is_empty(&service->cpuset_nodes) &&
-	    !idset_is_within(&request.order.nodes, &nodes))
+	if (!request.order.only_code && !idset_is_empty(nodes) &&
+	    !idset_is_within(&request.order.nodes, nodes))
 		return fail(-EINVAL, "the cpuset of %s allows memory only on nodes %s",
-			    service->name, IDS(&nodes));
+			    service->name, IDS(nodes));
 	return 0;
 }
 
@@ -274,8 +272,8 @@ static void complain_of_pages(const struct service *service, const struct move_o
 }
 
 /* Returns a negative errno if the move counts as a failure. */
-static int move_report(const struct service *service, const struct move_order *order,
-		       const struct move_result *result)
+static int report_result(const struct service *service, const struct move_order *order,
+			 const struct move_result *result)
 {
 	print_what_was_done(service, order, result);
 	if (result->failed_bytes)
@@ -310,7 +308,7 @@ static int move_group(struct survey *survey, const struct group *group,
 	if (err)
 		complain("cannot see all pages of %s (%d): %s", service->name, service->pid,
 			 strerror(-err));
-	failure = move_report(service, &request.order, &result);
+	failure = report_result(service, &request.order, &result);
 	placement_free(&result.surplus);
 	return failure ?: err;
 }

@@ -10,6 +10,19 @@
 #include "sys/process.h"
 #include "util/units.h"
 
+#define USUAL_WATCH_NS (5 * NS_PER_S)
+/* The services take turns at being watched. */
+#define HOT_WATCH_NS (20 * NS_PER_S)
+#define CGROUP_MOUNT "/sys/fs/cgroup/"
+
+static struct {
+	struct pids pids;
+	const char *cgroup;
+	int64_t duration_ns;
+	struct moment since, until;
+	bool hot, no_bpf, script, json, verbose;
+} request;
+
 struct demand {
 	int pid;
 	int64_t start_ticks, load, samples;
@@ -50,18 +63,19 @@ static void note_loads(void *context, const struct interval *interval)
 }
 
 /* The next two complain and return an exit status on failure. */
-static int plan_survey_watch(struct plan_survey *survey, int64_t duration_ns, bool hot, bool no_bpf)
+static int watch_machine(struct plan_survey *survey)
 {
-	const struct trace_request request = {
+	int64_t duration_ns = request.duration_ns ?: request.hot ? HOT_WATCH_NS : USUAL_WATCH_NS;
+	const struct trace_request brief = {
 		.duration_ns = duration_ns,
 		.period_ns = NS_PER_S,
-		.hot = hot,
+		.hot = request.hot,
 		.stalls_only = true,
-		.no_bpf = no_bpf,
+		.no_bpf = request.no_bpf,
 	};
 	struct window *window = &survey->recording.window;
 	struct trace trace;
-	int status = trace_prepare(&trace, &request) ?: trace_start(&trace);
+	int status = trace_prepare(&trace, &brief) ?: trace_start(&trace);
 
 	if (!status) {
 		fprintf(stderr, "Watching the whole machine for %s\n", DURATION(duration_ns));
@@ -86,14 +100,14 @@ static int plan_survey_watch(struct plan_survey *survey, int64_t duration_ns, bo
 	return status;
 }
 
-static int plan_survey_read(struct plan_survey *survey, const char *path, struct moment since,
-			    struct moment until)
+static int read_recording(struct plan_survey *survey, const char *path)
 {
-	struct replay replay = { &survey->recording, since, until, note_loads, survey };
+	struct replay replay = { &survey->recording, request.since, request.until, note_loads,
+				 survey };
 	int err;
 
 	/* With a span, the window is summed from the intervals, which know when each sample was. */
-	if (!since.kind && !until.kind)
+	if (!request.since.kind && !request.until.kind)
 		replay.since.kind = MOMENT_OFFSET;
 	survey->is_recorded = true;
 	err = replay_path(&replay, path);
@@ -111,7 +125,7 @@ static int plan_survey_read(struct plan_survey *survey, const char *path, struct
 }
 
 /* Add the services that were there at the end, each with its mean load and its peak. */
-static void plan_survey_add_services(struct plan_survey *survey, struct plan *plan)
+static void add_services(struct plan_survey *survey, struct plan *plan)
 {
 	plan_add_services(plan, &survey->recording.window);
 	occupants_for_each(occupant, plan) {
@@ -137,21 +151,6 @@ static void plan_survey_free(struct plan_survey *survey)
 	recording_free(&survey->recording);
 	free(survey->demands);
 }
-
-/* The command. */
-
-#define USUAL_WATCH_NS (5 * NS_PER_S)
-/* The services take turns at being watched. */
-#define HOT_WATCH_NS (20 * NS_PER_S)
-#define CGROUP_MOUNT "/sys/fs/cgroup/"
-
-static struct {
-	struct pids pids;
-	const char *cgroup;
-	int64_t duration_ns;
-	struct moment since, until;
-	bool hot, no_bpf, script, json, verbose;
-} request;
 
 static const struct command_option options[] = {
 	{ "pid", 'p', "PID...", "move only the services of these processes",
@@ -187,7 +186,7 @@ static bool is_in_cgroup(const struct service *service, const char *given)
 {
 	const char *path = service->cgroup ?: "";
 
-	if (strncmp(given, CGROUP_MOUNT, strlen(CGROUP_MOUNT)) != 0)
+	if (!starts_with(given, CGROUP_MOUNT))
 		return is_below(path, given);
 	given += strlen(CGROUP_MOUNT);
 	/* Under cgroup v1, the folder of a hierarchy comes next. */
@@ -210,7 +209,7 @@ static int show(struct plan_survey *survey)
 	struct plan plan CLEANUP(plan_free) = { &window->header->host };
 	size_t nr_targets = 0;
 
-	plan_survey_add_services(survey, &plan);
+	add_services(survey, &plan);
 	occupants_for_each(occupant, &plan) {
 		occupant->may_move = is_target(occupant->service);
 		nr_targets += occupant->may_move;
@@ -252,17 +251,14 @@ static const char *usage_fault(int count)
 static int run_plan(int count, char **paths)
 {
 	struct plan_survey survey CLEANUP(plan_survey_free) = {};
-	int64_t duration_ns = request.duration_ns ?: request.hot ? HOT_WATCH_NS : USUAL_WATCH_NS;
 
 	if (usage_fault(count))
 		return fail(STATUS_USAGE, "%s", usage_fault(count));
 	if (count)
-		return plan_survey_read(&survey, *paths, request.since, request.until) ?:
-			       show(&survey);
+		return read_recording(&survey, *paths) ?: show(&survey);
 	if (process_keep_living(request.pids.items, &request.pids.count))
 		return STATUS_FAILED;
-	return plan_survey_watch(&survey, duration_ns, request.hot, request.no_bpf) ?:
-										      show(&survey);
+	return watch_machine(&survey) ?: show(&survey);
 }
 
 const struct command plan_command = {

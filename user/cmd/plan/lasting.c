@@ -11,11 +11,14 @@
 
 #define KUBELET_MOST_NODES 8
 
+/* The placement that is wanted for one occupant, and the forms that it has been given so far. */
 struct wish {
 	const struct host *host;
+	const struct occupant *occupant;
 	const struct service *service;
 	const struct manager *manager;
-	char *cpus, *nodes;
+	struct idset cpu_set, node_set;
+	char *cpus, *nodes; /* the same as lists */
 	char *cpuset_nodes; /* NULL unless its cpuset lacks one of the nodes */
 	bool needs_more_cpus; /* than its cpuset has */
 	bool interleaves;
@@ -156,6 +159,31 @@ static void add_innodb_setting(struct wish *wish)
 	commands_add(lines, "loose_innodb_numa_interleave=ON");
 }
 
+/*
+ * The kernel promotes no page that has a policy, so a preferred node would leave all that is ever
+ * demoted on the slow tier. Without one, memory follows the CPUs all the same.
+ */
+static void respect_tiers(struct wish *wish)
+{
+	const struct host *host = wish->host;
+	const struct service *service = wish->service;
+	const struct idset *slow = &service->slow_nodes, *allowed = &service->cpuset_nodes;
+	struct idset cpu_nodes = host_nodes_of_cpus(host, &wish->cpu_set);
+	struct idset special = host_device_nodes(host);
+
+	idset_add_all(&special, slow);
+	wish->has_special_nodes =
+		idset_meets(idset_is_empty(allowed) ? &special : allowed, &special);
+	for (size_t i = 0; i < service->nr_mappings && !wish->slow_policy; i++) {
+		struct idset named = policy_nodes(service->mappings[i].policy);
+
+		if (idset_meets(&named, slow))
+			wish->slow_policy = service->mappings[i].policy;
+	}
+	wish->sets_policy = !wish->slow_policy && (idset_is_empty(slow) || wish->interleaves ||
+						   idset_count(&cpu_nodes) > 1);
+}
+
 static void add_forms(struct wish *wish)
 {
 	const struct service *service = wish->service;
@@ -163,6 +191,7 @@ static void add_forms(struct wish *wish)
 	bool in_container = wish->manager->has_container_id;
 	const char *program = basename(program_of(service));
 
+	respect_tiers(wish);
 	if (form == FORM_SLURM)
 		add_slurm_options(wish);
 	else if (wish->shares_unit)
@@ -181,84 +210,50 @@ static void add_forms(struct wish *wish)
 		add_innodb_setting(wish);
 }
 
-/*
- * The kernel promotes no page that has a policy, so a preferred node would leave all that is ever
- * demoted on the slow tier. Without one, memory follows the CPUs all the same.
- */
-static void respect_tiers(struct wish *wish, const struct idset *cpus)
-{
-	const struct host *host = wish->host;
-	const struct service *service = wish->service;
-	struct idset slow = service->slow_nodes;
-	struct idset allowed = service->cpuset_nodes;
-	struct idset cpu_nodes = host_nodes_of_cpus(host, cpus), special = host_device_nodes(host);
-
-	idset_add_all(&special, &slow);
-	wish->has_special_nodes = idset_count_common(
-		!idset_is_empty(&service->cpuset_nodes) ? &allowed : &special, &special);
-	for (size_t i = 0; i < service->nr_mappings && !wish->slow_policy; i++) {
-		struct idset named = policy_nodes(service->mappings[i].policy);
-
-		if (idset_count_common(&named, &slow))
-			wish->slow_policy = service->mappings[i].policy;
-	}
-	wish->sets_policy =
-		!wish->slow_policy && (idset_is_empty(&service->slow_nodes) || wish->interleaves ||
-				       idset_count(&cpu_nodes) > 1);
-}
-
 /* A guest node's placement in the terms of libvirt's domain format, of qm(1) and of qemu(1). */
 
-struct guest_wish {
-	const struct occupant *occupant;
-	struct idset cpus, nodes;
-	const char *mode; /* in the words of QEMU and Proxmox */
-	struct lasting form;
-};
-
-static void add_libvirt_pins(struct guest_wish *wish)
+static void add_libvirt_pins(const struct wish *wish, struct commands *lines)
 {
 	const struct guest_node *guest = wish->occupant->guest;
 
-	commands_add(&wish->form.lines, "<cputune>");
+	commands_add(lines, "<cputune>");
 	for (size_t i = 0; i < guest->nr_vcpus; i++) {
-		char *cpus AUTO_FREE = cpus_for_vcpu(guest, i, &wish->cpus);
+		char *cpus AUTO_FREE = cpus_for_vcpu(guest, i, &wish->cpu_set);
 
-		commands_add(&wish->form.lines, "  <vcpupin vcpu='%d' cpuset='%s'/>",
-			     guest->vcpus[i].id, cpus);
+		commands_add(lines, "  <vcpupin vcpu='%d' cpuset='%s'/>", guest->vcpus[i].id, cpus);
 	}
-	commands_add(&wish->form.lines, "</cputune>");
+	commands_add(lines, "</cputune>");
 }
 
-static void add_libvirt_form(struct guest_wish *wish, const char *name)
+static void add_libvirt_form(struct wish *wish, const char *name, const char *mode)
 {
 	const struct service *vm = wish->occupant->vm;
 	const struct guest_node *guest = wish->occupant->guest;
-	const char *mode = strcmp(wish->mode, "bind") ? wish->mode : "strict";
-	char *cpus AUTO_FREE = idset_format(&wish->cpus);
-	struct commands *lines = &wish->form.lines;
+	const struct idset *nodes = &wish->node_set;
+	struct commands *lines = add_form(
+		wish, "libvirt",
+		xasprintf(
+			"run \"virsh edit %s\", and merge these lines in, each in place of its like",
+			name));
 	struct idset allowed = vm->cpuset_nodes;
 	int count = (int)guest->nr_vcpus;
 
-	wish->form.kind = "libvirt";
-	wish->form.text = xasprintf(
-		"run \"virsh edit %s\", and merge these lines in, each in place of its like", name);
 	if (!is_guest_part(wish->occupant))
-		commands_add(lines, "<vcpu placement='static' cpuset='%s'%s>%d</vcpu>", cpus,
+		commands_add(lines, "<vcpu placement='static' cpuset='%s'%s>%d</vcpu>", wish->cpus,
 			     vm->most_vcpus > count ? PHRASE(" current='%d'", count) : "",
 			     MAX(vm->most_vcpus, count));
 	/* A <vcpupin> that is there would overrule <vcpu>. */
-	add_libvirt_pins(wish);
+	add_libvirt_pins(wish, lines);
 	commands_add(lines, "<numatune>");
 	if (!is_guest_part(wish->occupant)) {
-		commands_add(lines, "  <memory mode='%s' nodeset='%s'/>", mode, IDS(&wish->nodes));
-	} else if (!idset_is_empty(&allowed) && !idset_is_within(&wish->nodes, &allowed)) {
-		idset_add_all(&allowed, &wish->nodes);
+		commands_add(lines, "  <memory mode='%s' nodeset='%s'/>", mode, IDS(nodes));
+	} else if (!idset_is_empty(&allowed) && !idset_is_within(nodes, &allowed)) {
+		idset_add_all(&allowed, nodes);
 		commands_add(lines, "  <memory mode='strict' nodeset='%s'/>", IDS(&allowed));
 	}
 	if (is_guest_part(wish->occupant))
 		commands_add(lines, "  <memnode cellid='%d' mode='%s' nodeset='%s'/>", guest->id,
-			     mode, IDS(&wish->nodes));
+			     mode, IDS(nodes));
 	commands_add(lines, "</numatune>");
 }
 
@@ -272,84 +267,77 @@ static char *proxmox_list(const struct idset *set)
 	return list;
 }
 
-static void add_proxmox_form(struct guest_wish *wish, const char *name)
+static void add_proxmox_form(struct wish *wish, const char *name, const char *mode)
 {
 	const struct guest_node *guest = wish->occupant->guest;
 	bool is_part = is_guest_part(wish->occupant);
-	char *cpus AUTO_FREE = idset_format(&wish->cpus), *list AUTO_FREE = NULL;
-	char *nodes AUTO_FREE = proxmox_list(&wish->nodes);
+	char *nodes AUTO_FREE = proxmox_list(&wish->node_set), *list AUTO_FREE = NULL;
+	char *text = is_part ? xasprintf("let a hookscript pin these vCPUs to CPUs %s, and run",
+					 wish->cpus) :
+			       xstrdup("run");
 	struct idset vcpus = {};
 
 	for (size_t i = 0; i < guest->nr_vcpus; i++)
 		idset_add(&vcpus, guest->vcpus[i].id);
 	list = proxmox_list(&vcpus);
-	wish->form.kind = "proxmox";
-	wish->form.text =
-		is_part ? xasprintf("let a hookscript pin these vCPUs to CPUs %s, and run", cpus) :
-			  xstrdup("run");
-	commands_add(&wish->form.lines,
+	commands_add(add_form(wish, "proxmox", text),
 		     "qm set %s%s%s --numa 1 --numa%d 'cpus=%s,hostnodes=%s,memory=%lld,policy=%s'",
-		     name, is_part ? "" : " --affinity ", is_part ? "" : cpus, guest->id, list,
-		     nodes, (long long)(guest->bytes / MIB), wish->mode);
+		     name, is_part ? "" : " --affinity ", is_part ? "" : wish->cpus, guest->id,
+		     list, nodes, (long long)(guest->bytes / MIB), mode);
 }
 
-static void add_qemu_form(struct guest_wish *wish)
+static void add_qemu_form(struct wish *wish, const char *mode)
 {
-	char *cpus AUTO_FREE = idset_format(&wish->cpus), *nodes AUTO_FREE = NULL;
-
-	idset_for_each(node, &wish->nodes)
-		text_append(&nodes, "host-nodes=%d,", node);
-	wish->form.kind = "qemu";
-	wish->form.text = xasprintf(
+	char *nodes AUTO_FREE = NULL;
+	char *text = xasprintf(
 		"have what starts it pin these vCPUs to CPU%s %s, and give their memory backend",
-		PLURAL(idset_count(&wish->cpus)), cpus);
-	commands_add(&wish->form.lines, "%spolicy=%s", nodes, wish->mode);
+		PLURAL(idset_count(&wish->cpu_set)), wish->cpus);
+
+	idset_for_each(node, &wish->node_set)
+		text_append(&nodes, "host-nodes=%d,", node);
+	commands_add(add_form(wish, "qemu", text), "%spolicy=%s", nodes, mode);
 }
 
-static struct lasting lasting_form_of_guest(const struct plan *plan,
-					    const struct occupant *occupant)
+static void add_guest_form(struct wish *wish)
 {
-	const struct service *service = occupant->service;
-	const struct manager *manager = manager_of(service->cgroup);
+	const struct service *service = wish->service;
 	const char *policy = service->nr_mappings ? service->mappings->policy : NULL;
 	const char *known_as = name_for_commands(service->cgroup, service->unit);
 	char *name AUTO_FREE = text_quoted(known_as ?: "NAME");
-	struct guest_wish wish = { occupant, plan_cpus_of(plan, occupant),
-				   plan_nodes_of(plan, occupant) };
-
 	/* Whoever has bound a guest wants that, as for huge pages or a promise to a customer. */
-	wish.mode = idset_count(&wish.nodes) > 1     ? "interleave" :
-		    policy && strstr(policy, "bind") ? "bind" :
-						       "preferred";
-	if (manager->form == FORM_LIBVIRT)
-		add_libvirt_form(&wish, name);
-	else if (manager->form == FORM_PROXMOX)
-		add_proxmox_form(&wish, name);
+	bool binds = !wish->interleaves && policy && strstr(policy, "bind");
+
+	if (wish->manager->form == FORM_LIBVIRT)
+		add_libvirt_form(wish, name, binds ? "strict" : mode_of(wish));
+	else if (wish->manager->form == FORM_PROXMOX)
+		add_proxmox_form(wish, name, binds ? "bind" : mode_of(wish));
 	else
-		add_qemu_form(&wish);
-	return wish.form;
+		add_qemu_form(wish, binds ? "bind" : mode_of(wish));
 }
 
 struct lasting *lasting_forms(const struct plan *plan, const struct occupant *occupant,
 			      size_t *count)
 {
 	struct idset nodes = plan_nodes_of(plan, occupant), cpus = plan_cpus_of(plan, occupant);
-	struct idset allowed = occupant->service->cpuset_nodes;
-	struct idset limit = occupant->service->cpuset_cpus;
-	struct wish wish = { plan->host,
-			     occupant->service,
-			     manager_of(occupant->service->cgroup),
-			     idset_format(&cpus),
-			     idset_format(&nodes),
-			     .needs_more_cpus =
-				     idset_count(&limit) && !idset_is_within(&cpus, &limit),
-			     .interleaves = idset_count(&nodes) > 1 };
+	const struct service *service = occupant->service;
+	struct idset allowed = service->cpuset_nodes;
+	struct wish wish = {
+		.host = plan->host,
+		.occupant = occupant,
+		.service = service,
+		.manager = manager_of(service->cgroup),
+		.cpu_set = cpus,
+		.node_set = nodes,
+		.cpus = idset_format(&cpus),
+		.nodes = idset_format(&nodes),
+		.needs_more_cpus = idset_count(&service->cpuset_cpus) &&
+				   !idset_is_within(&cpus, &service->cpuset_cpus),
+		.interleaves = idset_count(&nodes) > 1,
+	};
 
-	respect_tiers(&wish, &cpus);
 	occupants_for_each(other, plan)
-		wish.shares_unit |= other->service->pid != occupant->service->pid &&
-				    other->is_large &&
-				    !strcmp(other->service->unit, occupant->service->unit);
+		wish.shares_unit |= other->service->pid != service->pid && other->is_large &&
+				    !strcmp(other->service->unit, service->unit);
 	if (idset_count(&allowed) && !idset_is_within(&nodes, &allowed)) {
 		idset_add_all(&allowed, &nodes);
 		wish.cpuset_nodes = idset_format(&allowed);
@@ -359,7 +347,7 @@ struct lasting *lasting_forms(const struct plan *plan, const struct occupant *oc
 	     occupant->hold == HOLD_EVEN) &&
 	    idset_count(&nodes) && idset_count(&cpus)) {
 		if (occupant->guest && !wish.manager->has_container_id)
-			*APPEND(wish.forms, wish.count) = lasting_form_of_guest(plan, occupant);
+			add_guest_form(&wish);
 		else
 			add_forms(&wish);
 	}

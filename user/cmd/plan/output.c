@@ -58,12 +58,10 @@ static double site_load(const struct plan *plan, size_t site, bool after)
 static int64_t site_free_bytes(const struct plan *plan, const struct plan_survey *survey,
 			       size_t site, bool after)
 {
-	const struct interval *end = &survey->recording.window.sum;
-	int64_t bytes = UNKNOWN;
+	const struct node_sample *end =
+		interval_node(&survey->recording.window.sum, plan->sites[site].node->id);
+	int64_t bytes = end ? end->free_bytes : UNKNOWN;
 
-	for (size_t i = 0; i < end->nr_nodes; i++)
-		if (end->nodes[i].node == plan->sites[site].node->id)
-			bytes = end->nodes[i].free_bytes;
 	if (!after || bytes < 0)
 		return bytes;
 	occupants_for_each(occupant, plan)
@@ -209,13 +207,11 @@ static void add_services(struct document *doc, const struct plan *plan,
 			continue;
 		table_row(table, NULL);
 		table_cell(table, "%d %s", service->pid, service->name);
-		table_cell(table, "%s", BYTES(service_bytes(service)));
-		table_cell(table, "%.1f", occupant->load);
-		table_cell(table, "%s",
-			   SHARE(is_known ? occupant->choices->remote_share : UNKNOWN));
-		table_cell(table, "%s", occupant->chosen ? where : "stays");
-		table_cell(table, "%s", SHARE(is_known ? choice->remote_share : UNKNOWN));
-		table_cell(table, "%s", occupant->chosen ? BYTES(choice->moved_bytes) : "-");
+		TABLE_CELLS(table, BYTES(service_bytes(service)), PHRASE("%.1f", occupant->load),
+			    SHARE(is_known ? occupant->choices->remote_share : UNKNOWN),
+			    occupant->chosen ? where : "stays",
+			    SHARE(is_known ? choice->remote_share : UNKNOWN),
+			    occupant->chosen ? BYTES(choice->moved_bytes) : "-");
 	}
 }
 
@@ -225,15 +221,15 @@ static void add_nodes(struct document *doc, const struct plan *plan,
 	struct table *table = doc_table(doc, "lr", "NODE\tCPUS\tIN USE\tTHEN\tMEMORY\tFREE\tTHEN");
 
 	for (size_t site = 0; site < plan->nr_sites; site++) {
-		table_row(table, NULL);
-		table_cell(table, "%d%s", plan->sites[site].node->id,
-			   plan->sites[site].is_slow ? " (slow)" : "");
-		table_cell(table, "%.0f", plan->sites[site].capacity);
-		table_cell(table, "%.1f", site_load(plan, site, false));
-		table_cell(table, "%.1f", site_load(plan, site, true));
-		table_cell(table, "%s", BYTES(plan->sites[site].node->total_bytes));
-		table_cell(table, "%s", BYTES(site_free_bytes(plan, survey, site, false)));
-		table_cell(table, "%s", BYTES(site_free_bytes(plan, survey, site, true)));
+		const struct site *here = &plan->sites[site];
+
+		TABLE_ROW(table, PHRASE("%d%s", here->node->id, here->is_slow ? " (slow)" : ""),
+			  PHRASE("%.0f", here->capacity),
+			  PHRASE("%.1f", site_load(plan, site, false)),
+			  PHRASE("%.1f", site_load(plan, site, true)),
+			  BYTES(here->node->total_bytes),
+			  BYTES(site_free_bytes(plan, survey, site, false)),
+			  BYTES(site_free_bytes(plan, survey, site, true)));
 	}
 }
 
