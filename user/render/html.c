@@ -180,7 +180,7 @@ static void chart_heat_map(const struct page *page, const struct recording *run)
 	for (EACH_RUN(each, page)) {
 		struct matrix other = matrix_of(&each->window);
 
-		matrix.highest = other.highest > matrix.highest ? other.highest : matrix.highest;
+		matrix.highest = MAX(matrix.highest, other.highest);
 		free(other.cells);
 	}
 	if (has_any)
@@ -389,7 +389,7 @@ static void print_identity(const struct page *page, const struct recording *run)
 {
 	const struct window *window = &run->window;
 	int64_t origin = window->header->started_unix_ns;
-	char *caveat = recording_caveat(run);
+	char *caveat AUTO_FREE = recording_caveat(run);
 	char *clock_note AUTO_FREE = header_clock_note(window->header);
 	const char *date = origin < 0 ? "at an unknown time" : CLOCK(origin + run->start_ns);
 
@@ -402,7 +402,6 @@ static void print_identity(const struct page *page, const struct recording *run)
 		html_element(page->out, "p class=note", "%s", clock_note);
 	if (caveat)
 		html_element(page->out, "p class=caveat", "%s", caveat);
-	free(caveat);
 }
 
 static void print_tile(FILE *out, const char *figure, const char *name)

@@ -79,29 +79,23 @@ static void print_histogram(FILE *out, const struct window *window, int kind)
 {
 	struct figures all =
 		MEASURED(window->header, &window->sum.totals, SERIES_STALLS, .kind = kind);
-	const char *name = reclaimer_names[kind];
-	char labels[PHRASE_SIZE];
+	const char *label = PHRASE("kind=\"%s\"", reclaimer_names[kind]);
 	int64_t count = 0;
 
 	if (all.count < 0)
 		return;
 	for (int bucket = 0; bucket < NR_BUCKETS; bucket++) {
 		int64_t below = bucket_below_ns(bucket);
+		const char *bound = below < 0 ? "+Inf" : PHRASE("%.9g", (double)below / NS_PER_S);
 
 		count += SUM(&window->sum.totals, SERIES_HISTOGRAM, .kind = kind, .node = bucket)
 				 .count;
-		if (below < 0)
-			snprintf(labels, sizeof(labels), "kind=\"%s\",le=\"+Inf\"", name);
-		else if (bucket % 2 == 0)
-			snprintf(labels, sizeof(labels), "kind=\"%s\",le=\"%.9g\"", name,
-				 (double)below / NS_PER_S);
-		else
-			continue;
-		metric_sample(out, "stall_duration_seconds_bucket", labels, count, false);
+		if (below < 0 || bucket % 2 == 0)
+			metric_sample(out, "stall_duration_seconds_bucket",
+				      PHRASE("%s,le=\"%s\"", label, bound), count, false);
 	}
-	snprintf(labels, sizeof(labels), "kind=\"%s\"", name);
-	metric_sample(out, "stall_duration_seconds_sum", labels, all.ns, true);
-	metric_sample(out, "stall_duration_seconds_count", labels, count, false);
+	metric_sample(out, "stall_duration_seconds_sum", label, all.ns, true);
+	metric_sample(out, "stall_duration_seconds_count", label, count, false);
 }
 
 static void metrics_of_series(FILE *out, const struct window *window)
@@ -143,6 +137,14 @@ static void labelled(FILE *out, const char *name, const char *label, const char 
 	metric_sample(out, name, labels, value, false);
 }
 
+/* A metric that has one sample. */
+static void print_gauge(FILE *out, const char *name, const char *help, const char *labels,
+			int64_t value)
+{
+	metric_declare(out, name, "gauge", help);
+	metric_sample(out, name, labels, value, false);
+}
+
 static void print_trace(FILE *out, const struct window *window)
 {
 	char *kernel AUTO_FREE = metric_label("kernel", window->header->host.kernel ?: "unknown");
@@ -154,14 +156,12 @@ static void print_trace(FILE *out, const struct window *window)
 
 	host_for_each_node(node, &window->header->host)
 		cpus += idset_count(&node->cpus);
-	metric_declare(out, "info", "gauge", "What is tracing, and what it traces.");
-	metric_sample(out, "info", labels, 1, false);
-	metric_declare(out, "no_bpf", "gauge", "1 if the trace has only the kernel's counters.");
-	metric_sample(out, "no_bpf", "", window->header->no_bpf, false);
-	metric_declare(out, "cpus", "gauge", "The CPUs of the machine.");
-	metric_sample(out, "cpus", "", cpus, false);
-	metric_declare(out, "start_time_seconds", "gauge", "When tracing began, in Unix time.");
-	metric_sample(out, "start_time_seconds", "", window->header->started_unix_s, false);
+	print_gauge(out, "info", "What is tracing, and what it traces.", labels, 1);
+	print_gauge(out, "no_bpf", "1 if the trace has only the kernel's counters.", "",
+		    window->header->no_bpf);
+	print_gauge(out, "cpus", "The CPUs of the machine.", "", cpus);
+	print_gauge(out, "start_time_seconds", "When tracing began, in Unix time.", "",
+		    window->header->started_unix_s);
 	metric_declare(out, "traced_seconds_total", "counter", "Time that the counters cover.");
 	metric_sample(out, "traced_seconds_total", "", window->sum.duration_ns, true);
 	metric_declare(out, "unavailable", "gauge", "A feature whose metrics are left out.");
@@ -274,7 +274,6 @@ static void print_nodes(FILE *out, const struct window *window)
 
 struct unit {
 	const char *name;
-	char *label; /* only of those that are shown */
 	int64_t bytes, swap_bytes, slow_bytes;
 	int64_t hot_slow_bytes; /* UNKNOWN unless it is known for all that have slow memory */
 	int64_t remote_billionths; /* of its worst service, which a sum would hide; or UNKNOWN */
@@ -315,24 +314,49 @@ static int largest_first(const void *a, const void *b)
 	return COMPARE(second->bytes, first->bytes) ?: strcmp(first->name, second->name);
 }
 
-static void metrics_of_slow_memory(FILE *out, const struct unit *units, size_t count)
+static void print_units(FILE *out, const struct unit *units, size_t count, bool has_slow_nodes)
 {
-	metric_declare(out, "service_slow_bytes", "gauge", "A service's memory on slow tiers.");
-	for (size_t i = 0; i < count; i++)
-		metric_sample(out, "service_slow_bytes", units[i].label, units[i].slow_bytes,
-			      false);
-	metric_declare(out, "service_slow_hot_bytes", "gauge",
-		       "A service's memory on slow tiers that is in use.");
-	for (size_t i = 0; i < count; i++)
-		metric_sample(out, "service_slow_hot_bytes", units[i].label,
-			      units[i].hot_slow_bytes, false);
+	/* clang-format off */
+	static const struct unit_gauge {
+		const char *name, *help;
+		size_t offset;
+		bool is_in_billionths, needs_slow_nodes;
+	} gauges[] = {
+		{ "service_remote_ratio", "Expected share of a service's memory accesses that are remote.",
+		  offsetof(struct unit, remote_billionths), .is_in_billionths = true },
+		{ "service_remote_bytes", "A service's memory times its expected share of remote accesses.",
+		  offsetof(struct unit, remote_bytes) },
+		{ "service_resident_bytes", "A service's memory, with each shared page counted once.",
+		  offsetof(struct unit, bytes) },
+		{ "service_swap_bytes", "A service's memory that is in swap.",
+		  offsetof(struct unit, swap_bytes) },
+		{ "service_slow_bytes", "A service's memory on slow tiers.",
+		  offsetof(struct unit, slow_bytes), .needs_slow_nodes = true },
+		{ "service_slow_hot_bytes", "A service's memory on slow tiers that is in use.",
+		  offsetof(struct unit, hot_slow_bytes), .needs_slow_nodes = true },
+	};
+	/* clang-format on */
+
+	for (const struct unit_gauge *gauge = gauges; gauge < gauges + ARRAY_SIZE(gauges);
+	     gauge++) {
+		if (gauge->needs_slow_nodes && !has_slow_nodes)
+			continue;
+		metric_declare(out, gauge->name, "gauge", gauge->help);
+		array_for_each(unit, units, count) {
+			char *label AUTO_FREE = metric_label("service", unit->name);
+
+			/* Billionths are printed as nanoseconds are. */
+			metric_sample(out, gauge->name, label, MEMBER(int64_t, unit, gauge),
+				      gauge->is_in_billionths);
+		}
+	}
 }
 
 void metrics_of_services(FILE *out, const struct window *window)
 {
 	struct unit *units AUTO_FREE = NULL;
 	const struct service **services AUTO_FREE = NULL;
-	size_t nr_services = 0, count = 0, shown;
+	size_t nr_services = 0, count = 0;
 
 	if (!window->header->has_table[TABLE_SERVICES])
 		return;
@@ -348,32 +372,8 @@ void metrics_of_services(FILE *out, const struct window *window)
 		add_service(&units[count - 1], services[i]);
 	}
 	sort(units, count, sizeof(*units), largest_first);
-	shown = MIN(count, EXPORTED_UNITS);
-	for (size_t i = 0; i < shown; i++)
-		units[i].label = metric_label("service", units[i].name);
-	metric_declare(out, "service_remote_ratio", "gauge",
-		       "Expected share of a service's memory accesses that are remote.");
-	/* Billionths are printed as nanoseconds are. */
-	for (size_t i = 0; i < shown; i++)
-		metric_sample(out, "service_remote_ratio", units[i].label,
-			      units[i].remote_billionths, true);
-	metric_declare(out, "service_remote_bytes", "gauge",
-		       "A service's memory times its expected share of remote accesses.");
-	for (size_t i = 0; i < shown; i++)
-		metric_sample(out, "service_remote_bytes", units[i].label, units[i].remote_bytes,
-			      false);
-	metric_declare(out, "service_resident_bytes", "gauge",
-		       "A service's memory, with each shared page counted once.");
-	for (size_t i = 0; i < shown; i++)
-		metric_sample(out, "service_resident_bytes", units[i].label, units[i].bytes, false);
-	metric_declare(out, "service_swap_bytes", "gauge", "A service's memory that is in swap.");
-	for (size_t i = 0; i < shown; i++)
-		metric_sample(out, "service_swap_bytes", units[i].label, units[i].swap_bytes,
-			      false);
-	if (host_has_slow_nodes(&window->header->host))
-		metrics_of_slow_memory(out, units, shown);
-	for (size_t i = 0; i < count; i++)
-		free(units[i].label);
+	print_units(out, units, MIN(count, EXPORTED_UNITS),
+		    host_has_slow_nodes(&window->header->host));
 }
 
 char *prometheus_text(const struct window *window, const struct finding_state *findings,

@@ -51,8 +51,7 @@ struct unit_harm {
 
 static struct unclaimed_harm *find_unclaimed(const struct service_harm *harm, size_t count, int pid)
 {
-	return count ? bsearch(&pid, harm->unclaimed, count, sizeof(*harm->unclaimed), by_int) :
-		       NULL;
+	return sorted_find(&pid, harm->unclaimed, count, sizeof(*harm->unclaimed), by_int);
 }
 
 void service_harm_note(struct service_harm *harm, const struct interval *interval)
@@ -87,10 +86,10 @@ static int by_name(const void *a, const void *b)
 /* Find or add. The pointer holds until the next call. */
 static struct unit_harm *unit_named(struct service_harm *harm, char *name)
 {
-	struct unit_harm key = { name }, *unit = NULL;
+	struct unit_harm key = { name };
+	struct unit_harm *unit =
+		sorted_find(&key, harm->units, harm->nr_units, sizeof(key), by_name);
 
-	if (harm->nr_units)
-		unit = bsearch(&key, harm->units, harm->nr_units, sizeof(key), by_name);
 	if (unit)
 		return unit;
 	key.name = xstrdup(name);

@@ -135,8 +135,7 @@ static void add_losses(struct document *doc, const struct window *window)
 	for (size_t i = 0; i < window->sum.nr_lost; i++) {
 		const char *meaning = window->sum.lost[i].what;
 
-		/* The bound on batches is there in nearly every trace, and says nothing of a fault.
-		 */
+		/* Nearly every trace has the bound on batches, which is no sign of a fault. */
 		if (window->sum.lost[i].count <= 0 ||
 		    (!doc->is_verbose && !strcmp(meaning, "bulk_pages_at_most")))
 			continue;
@@ -156,7 +155,7 @@ static void add_unavailable(struct document *doc, const struct window *window)
 	const struct unavailable *all = window->header->unavailable;
 
 	for (size_t i = 0; i < window->header->nr_unavailable; i++) {
-		char *list = NULL;
+		char *list AUTO_FREE = NULL;
 		size_t same = 0;
 
 		while (strcmp(all[same].reason, all[i].reason) != 0)
@@ -167,7 +166,6 @@ static void add_unavailable(struct document *doc, const struct window *window)
 			if (!strcmp(all[same].reason, all[i].reason))
 				text_join(&list, ", ", "%s", all[same].feature);
 		doc_paragraph(doc, TONE_NOTE, "Not measured (%s): %s.", all[i].reason, list);
-		free(list);
 	}
 }
 

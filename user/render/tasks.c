@@ -171,14 +171,6 @@ static int64_t traffic(const struct scope *scope)
 	       SUM(scope, SERIES_RECLAIMED, .flag = ACTION_DEMOTED).bytes;
 }
 
-static const struct row *service_of(const struct window *window, const struct row *process)
-{
-	rows_for_each(row, &window->sum.tables[TABLE_SERVICES])
-		if (row->service && service_has_pid(row->service, process->pid))
-			return row;
-	return process;
-}
-
 static int busiest_first(const void *a, const void *b)
 {
 	const struct mover *first = a, *second = b;
@@ -215,12 +207,13 @@ void section_tiers(struct document *doc, const struct window *window)
 	size_t count = 0;
 
 	rows_for_each(process, &window->sum.tables[TABLE_PROCESSES]) {
-		const struct row *row =
-			traffic(&process->scope) ? service_of(window, process) : NULL;
+		const struct row *row;
 		size_t at = 0;
 
-		if (!row)
+		if (!traffic(&process->scope))
 			continue;
+		row = service_with_pid(&window->sum.tables[TABLE_SERVICES], process->pid) ?:
+											    process;
 		while (at < count && movers[at].row != row)
 			at++;
 		if (at == count)

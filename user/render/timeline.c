@@ -273,31 +273,9 @@ static size_t count_timed(const struct findings *findings)
 {
 	size_t count = 0;
 
-	/* The findings are ranked, and those without episodes come last in each severity. */
 	for (size_t i = 0; i < findings->count; i++)
 		count += findings->items[i].nr_episodes > 0;
 	return count;
-}
-
-static size_t count_lanes(const struct findings *findings)
-{
-	return MIN(count_timed(findings), MAX_LANES);
-}
-
-static void episodes_note(FILE *out, const struct recording *run)
-{
-	size_t count = count_timed(&run->findings);
-
-	if (count > MAX_LANES)
-		html_element(out, "p class=note", "Only the worst %d of %zu findings have a lane.",
-			     MAX_LANES, count);
-}
-
-static double episodes_height(const struct recording *run)
-{
-	size_t lanes = count_lanes(&run->findings);
-
-	return lanes ? LANES_HEADING + (double)lanes * LANE_HEIGHT : 0;
 }
 
 /* "backup (257), mariadbd (339)": the causes, and then the other processes. */
@@ -326,25 +304,18 @@ static char *name_processes(const struct recording *run, const struct finding *f
 	return names;
 }
 
-static void draw_heading(const struct chart *chart, double y)
-{
-	double x = svg_key(chart->out, LEFT + chart->width - 160, y, "reclaim", "warning");
-
-	svg_key(chart->out, x, y, "local", "info");
-	svg_text(chart->out, LEFT, y, "strong", "Episodes");
-}
-
 /* The lanes that mark when each finding held, and for which processes. */
-static void draw_episodes(const struct chart *chart, double y)
+static void draw_episodes(struct chart *chart, size_t lanes)
 {
 	const struct recording *run = chart->run;
 	const struct findings *findings = &run->findings;
-	size_t lanes = count_lanes(findings);
+	double x, y = chart->y + LANES_HEADING;
 
 	if (!lanes)
 		return;
-	draw_heading(chart, y + LANES_HEADING - 4);
-	y += LANES_HEADING;
+	x = svg_key(chart->out, LEFT + chart->width - 160, y - 4, "reclaim", "warning");
+	svg_key(chart->out, x, y - 4, "local", "info");
+	svg_text(chart->out, LEFT, y - 4, "strong", "Episodes");
 	for (const struct finding *finding = findings->items; lanes; finding++) {
 		char *names AUTO_FREE = name_processes(run, finding);
 		char *label AUTO_FREE =
@@ -359,8 +330,8 @@ static void draw_episodes(const struct chart *chart, double y)
 			finding->id);
 		for (size_t i = 0; i < finding->nr_episodes; i++) {
 			const struct episode *episode = &finding->episodes[i];
-			double x = x_of(chart, episode->start_ns);
 
+			x = x_of(chart, episode->start_ns);
 			svg_box(chart->out, x, y + 16, fmax(x_of(chart, episode->end_ns) - x, 2),
 				BAR_HEIGHT,
 				finding->severity == SEVERITY_WARNING ? "episode reclaim" :
@@ -374,6 +345,7 @@ static void draw_episodes(const struct chart *chart, double y)
 		y += LANE_HEIGHT;
 		lanes--;
 	}
+	chart->y = y;
 }
 
 static bool has_counters(const struct window *window)
@@ -390,6 +362,7 @@ void chart_timeline(const struct page *page, const struct recording *run)
 	double nodes = (double)window->header->host.nr_nodes, width = page->count > 1 ? 580 : 1200;
 	double height = fmax(fmin(260 / fmax(nodes, 1), 110), 30), gap = height > 40 ? 8 : 4, x;
 	struct chart chart = { page->out, page, run, width - LEFT - RIGHT, 1, HEADING };
+	size_t timed = count_timed(&run->findings), lanes = MIN(timed, MAX_LANES);
 
 	if (!run->timeline.count)
 		return;
@@ -398,7 +371,7 @@ void chart_timeline(const struct page *page, const struct recording *run)
 				    (double)(time_at(each, each->timeline.count) - each->start_ns));
 	svg_open(page->out, "timeline", "Memory, allocations and stalls over time", width,
 		 HEADING + nodes * (height + gap) + 2 * (HEADING + FLOW_HEIGHT) +
-			 episodes_height(run) + 56);
+			 (lanes ? LANES_HEADING + (double)lanes * LANE_HEIGHT : 0) + 56);
 	svg_text(page->out, LEFT, HEADING - 8, "strong", "Memory of each node");
 	x = svg_key(page->out, LEFT + chart.width - 244, HEADING - 8, "free", "free");
 	x = svg_key(page->out, x, HEADING - 8, "used", "other use");
@@ -417,13 +390,14 @@ void chart_timeline(const struct page *page, const struct recording *run)
 	else
 		draw_flows(&chart, &stall_lane,
 			   MEASURED(window->header, &window->sum.totals, SERIES_STALLS).count >= 0);
-	draw_episodes(&chart, chart.y);
-	chart.y += episodes_height(run);
+	draw_episodes(&chart, lanes);
 	draw_events(&chart, HEADING);
 	draw_axis(&chart);
 	draw_caption(&chart);
 	fputs("</svg>\n", page->out);
-	episodes_note(page->out, run);
+	if (timed > MAX_LANES)
+		html_element(page->out, "p class=note",
+			     "Only the worst %d of %zu findings have a lane.", MAX_LANES, timed);
 	if (window->sum.nr_changes || window->sum.nr_oom_kills)
 		html_element(page->out, "p class=note",
 			     "Dashed lines mark the changed settings and OOM kills.");

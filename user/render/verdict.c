@@ -242,6 +242,8 @@ void report_add_blind_spots(const struct header *header, char **text)
 	};
 	char *list AUTO_FREE = NULL;
 
+	if (header_is_unavailable(header, HOST_PROCESSES))
+		text_append(text, " " HOST_IS_UNSEEN);
 	if (header->no_bpf) {
 		add_blind_spots_without_bpf(header, text);
 		return;
@@ -321,8 +323,6 @@ static void add_blind_spots(struct document *doc, const struct window *window)
 {
 	char *text AUTO_FREE = NULL;
 
-	if (header_is_unavailable(window->header, HOST_PROCESSES))
-		text_append(&text, " " HOST_IS_UNSEEN);
 	report_add_blind_spots(window->header, &text);
 	services_add_blind_spots(window, &text);
 	doc_line(doc, 0, "%s", text ? text + 1 : "");

@@ -27,7 +27,7 @@ struct loop {
 	bool must_quit, must_print, must_reset;
 };
 
-static int loop_catch_signals(void)
+static int catch_signals(void)
 {
 	sigset_t signals = watch_fatal_signals();
 
@@ -248,7 +248,7 @@ static int run_top(int count, char **paths)
 	request.pids = pids.items;
 	request.nr_pids = pids.count;
 	request.period_ns = request.period_ns ?: NS_PER_S;
-	signal_fd = loop_catch_signals();
+	signal_fd = catch_signals();
 	if (signal_fd < 0)
 		return fail(STATUS_FAILED, "cannot catch signals: %m");
 	status = feed_open(&feed);

@@ -7,7 +7,6 @@
 #include "model/thresholds.h"
 #include "model/words.h"
 #include "render/report.h"
-#include "sys/process.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -25,7 +24,7 @@ int64_t rate_of(int64_t amount, int64_t duration_ns)
 	return (int64_t)ceil(fmin((double)amount * NS_PER_S / (double)duration_ns, LARGEST_RATE));
 }
 
-static void entry_free(struct listing *entry)
+static void entry_free(struct frame_entry *entry)
 {
 	service_put(entry->service);
 	free(entry->name);
@@ -34,7 +33,7 @@ static void entry_free(struct listing *entry)
 	placement_free(&entry->memory);
 }
 
-static void set_stalls(struct listing *entry, const struct header *header,
+static void set_stalls(struct frame_entry *entry, const struct header *header,
 		       const struct scope *scope, int64_t duration_ns)
 {
 	entry->stall_rate = rate_of(measured_waits_ns(header, scope), duration_ns);
@@ -61,10 +60,10 @@ static void add_service(struct frame *frame, const struct row *row, const struct
 			const struct header *header)
 {
 	const struct service *service = row->service;
-	struct listing *entry = APPEND(frame->entries, frame->nr_entries);
+	struct frame_entry *entry = APPEND(frame->entries, frame->nr_entries);
 	struct scope scope = {};
 
-	*entry = (struct listing){
+	*entry = (struct frame_entry){
 		.key = row->id | SERVICE_KEY,
 		.name = text_escaped(row->name ?: "unknown"),
 		.pid = row->pid,
@@ -93,10 +92,10 @@ static void add_service(struct frame *frame, const struct row *row, const struct
 static void add_process(struct frame *frame, const struct row *row, const struct scope *scope,
 			const struct header *header)
 {
-	struct listing *entry = APPEND(frame->entries, frame->nr_entries);
+	struct frame_entry *entry = APPEND(frame->entries, frame->nr_entries);
 	int64_t cpu_rate = rate_of(MEASURED(header, scope, SERIES_CPU_TIME).ns, frame->duration_ns);
 
-	*entry = (struct listing){
+	*entry = (struct frame_entry){
 		.key = row->id | PROCESS_KEY,
 		.name = text_escaped(row->name ?: "unknown"),
 		.pid = row->pid,
@@ -111,14 +110,6 @@ static void add_process(struct frame *frame, const struct row *row, const struct
 	set_stalls(entry, header, scope, frame->duration_ns);
 }
 
-static bool is_in_service(const struct rows *services, int pid)
-{
-	rows_for_each(row, services)
-		if (pid && service_has_pid(row->service, pid))
-			return true;
-	return false;
-}
-
 /* Beside the services, a process is listed only while it stalls. Without them, all are. */
 static void add_processes(struct frame *frame, const struct framer *framer,
 			  const struct rows *services, const struct header *header)
@@ -127,19 +118,16 @@ static void add_processes(struct frame *frame, const struct framer *framer,
 
 	rows_for_each(row, &framer->period.sum.tables[TABLE_PROCESSES]) {
 		if (frame->has_services && (measured_waits_ns(header, &row->scope) <= 0 ||
-					    is_in_service(services, row->pid)))
+					    (row->pid && service_with_pid(services, row->pid))))
 			continue;
 		/* The rows of a summary are ranked, so they cannot be searched. */
-		add_process(frame,
-			    frame->is_summary	       ? row :
-			    rows_find(so_far, row->id) ?:
-							 row,
+		add_process(frame, frame->is_summary ? row : (rows_find(so_far, row->id) ?: row),
 			    &row->scope, header);
 	}
 }
 
-static void frame_add_entries(struct frame *frame, const struct framer *framer,
-			      const struct header *header)
+static void add_entries(struct frame *frame, const struct framer *framer,
+			const struct header *header)
 {
 	const struct interval *period = &framer->period.sum;
 	struct window present = { header };
@@ -321,8 +309,7 @@ static void note_fullest(struct frame *frame)
 	const struct frame_node *fullest = NULL;
 	char *parts AUTO_FREE = NULL;
 
-	for (const struct frame_node *node = frame->nodes; node < frame->nodes + frame->nr_nodes;
-	     node++)
+	array_for_each(node, frame->nodes, frame->nr_nodes)
 		if (node->contents.is_known && node->is_nearly_full &&
 		    (!fullest || node->free_bytes < fullest->free_bytes))
 			fullest = node;
@@ -363,7 +350,6 @@ static struct frame *make_frame(struct framer *framer, const struct header *head
 {
 	const struct window *whole = framer->judge.whole;
 	const struct scope *totals = &framer->period.sum.totals;
-
 	int64_t ns = framer->period.sum.duration_ns;
 	struct frame *frame = xcalloc(1, sizeof(*frame));
 
@@ -380,11 +366,9 @@ static struct frame *make_frame(struct framer *framer, const struct header *head
 		.has_new_finding = framer->has_new_finding,
 		.amounts = amounts_of(header, totals),
 	};
-	if (header_is_unavailable(header, HOST_PROCESSES))
-		text_append(&frame->blind_spots, " " HOST_IS_UNSEEN);
 	report_add_blind_spots(header, &frame->blind_spots);
 	add_nodes(frame, framer, header);
-	frame_add_entries(frame, framer, header);
+	add_entries(frame, framer, header);
 	add_notes(frame, framer, header);
 	return frame;
 }

@@ -277,7 +277,7 @@ static void add_heading(struct canvas *canvas, const struct view *view, struct c
 }
 
 static void add_entry(struct canvas *canvas, const struct frame *frame, struct columns columns,
-		      const struct listing *entry)
+		      const struct frame_entry *entry)
 {
 	struct fraction remote = entry->remote;
 	bool is_far =
@@ -472,8 +472,7 @@ static int layout_overview(struct canvas *canvas, const struct view *view, int h
 	room -= has_gaps ? 3 : 0;
 	pad_to(canvas, canvas->count + has_gaps);
 	top = canvas->count;
-	/* This does not depend on the lists, so that the nodes keep their places as those change.
-	 */
+	/* The lists have no say in this, so that the nodes keep their places as those change. */
 	layout_nodes(canvas, frame, MAX(room - LINES_FOR_LISTS, room * 3 / 5));
 	room -= canvas->count - top;
 	pad_to(canvas, canvas->count + has_gaps);

@@ -9,7 +9,7 @@
 
 #define KEY_WIDTH 16
 
-static void add_facts(struct document *doc, const struct listing *entry)
+static void add_facts(struct document *doc, const struct frame_entry *entry)
 {
 	const struct service *service = entry->service;
 	char *text AUTO_FREE = xasprintf(
@@ -27,7 +27,7 @@ static void add_facts(struct document *doc, const struct listing *entry)
 	doc_line(doc, 0, "%s", text);
 }
 
-static void add_process(struct document *doc, const struct listing *entry)
+static void add_process(struct document *doc, const struct frame_entry *entry)
 {
 	char *memory AUTO_FREE = shares_text(&entry->memory, INT_MAX);
 	char *time AUTO_FREE = shares_text(&entry->time, INT_MAX);
@@ -72,7 +72,7 @@ static void add_threads(struct document *doc, const struct threads *threads)
 
 void layout_entry_page(struct canvas *canvas, const struct view *view)
 {
-	const struct listing *entry = view->entry;
+	const struct frame_entry *entry = view->entry;
 	struct document doc = { .is_verbose = true };
 
 	doc_paragraph(&doc, TONE_HEADING, "%s%s", entry->name,

@@ -28,7 +28,7 @@ struct frame_node {
 };
 
 /* A line of the table of services. A process that is in no service can have one too. */
-struct listing {
+struct frame_entry {
 	uint64_t key; /* the same in every frame, and never 0 */
 	char *name;
 	int pid; /* 0 if it stands for several processes */
@@ -60,7 +60,7 @@ struct frame {
 
 	struct frame_node *nodes;
 	size_t nr_nodes;
-	struct listing *entries;
+	struct frame_entry *entries;
 	size_t nr_entries;
 	struct findings findings;
 	char *blind_spots; /* sentences that each start with a space, or NULL */
@@ -209,7 +209,7 @@ struct view {
 	const char *problem; /* why a recording goes no further, or "" */
 	const char *messages; /* the lines that went to stderr, or NULL */
 	struct frame *frame;
-	const struct listing **sorted;
+	const struct frame_entry **sorted;
 	enum order order;
 	bool is_reversed;
 	int selected; /* the item's place */
@@ -219,7 +219,7 @@ struct view {
 	int scroll; /* the page's first line; the layout keeps it in range */
 	int list_lines, page_lines; /* how far Page Down goes; the layout sets these */
 	/* What an open page is about, and the last frame that had it. */
-	const struct listing *entry;
+	const struct frame_entry *entry;
 	const struct finding *finding;
 	struct frame *held;
 	struct threads threads;

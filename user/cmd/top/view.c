@@ -51,10 +51,10 @@ static void set_loads(struct threads *now, struct threads *before)
 		(double)(now->read_ns - before->read_ns) / NS_PER_S * (double)sysconf(_SC_CLK_TCK);
 
 	sort(before->items, before->count, sizeof(struct thread), by_tid);
-	for (size_t i = 0; before->count && i < now->count; i++) {
+	for (size_t i = 0; i < now->count; i++) {
 		struct thread *thread = &now->items[i];
 		const struct thread *then =
-			bsearch(thread, before->items, before->count, sizeof(*thread), by_tid);
+			sorted_find(thread, before->items, before->count, sizeof(*thread), by_tid);
 		double share;
 
 		if (!then || then->start_ticks != thread->start_ticks)
@@ -94,7 +94,7 @@ void threads_read(struct threads *threads, const struct service *service)
 	*threads = now;
 }
 
-static double weight_of(const struct listing *entry, enum order order)
+static double weight_of(const struct frame_entry *entry, enum order order)
 {
 	if (order == ORDER_CPU)
 		return (double)entry->load;
@@ -111,8 +111,8 @@ static double weight_of(const struct listing *entry, enum order order)
 
 static int compare_entries(const void *a, const void *b, void *context)
 {
-	const struct listing *first = *(const struct listing *const *)a;
-	const struct listing *second = *(const struct listing *const *)b;
+	const struct frame_entry *first = *(const struct frame_entry *const *)a;
+	const struct frame_entry *second = *(const struct frame_entry *const *)b;
 	const struct view *view = context;
 	int result = COMPARE(weight_of(second, view->order), weight_of(first, view->order));
 
@@ -179,8 +179,8 @@ static void hold_selected(struct view *view)
 
 static void sort_entries(struct view *view)
 {
-	qsort_r(view->sorted, view->frame->nr_entries, sizeof(struct listing *), compare_entries,
-		view);
+	qsort_r(view->sorted, view->frame->nr_entries, sizeof(struct frame_entry *),
+		compare_entries, view);
 	if (find_selected(view) && view->held)
 		hold_selected(view);
 }
@@ -190,7 +190,7 @@ void view_show(struct view *view, struct frame *frame)
 	frame_get(frame);
 	frame_put(view->frame);
 	view->frame = frame;
-	view->sorted = xreallocarray(view->sorted, frame->nr_entries, sizeof(struct listing *));
+	view->sorted = xreallocarray(view->sorted, frame->nr_entries, sizeof(struct frame_entry *));
 	for (size_t i = 0; i < frame->nr_entries; i++)
 		view->sorted[i] = &frame->entries[i];
 	sort_entries(view);

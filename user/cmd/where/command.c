@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* numatrace where: look at processes and files once, and judge what was seen. */
 #include "cmd/where/where.h"
 
 #include <limits.h>
@@ -75,14 +76,14 @@ static int run_where(int count, char **paths)
 	window = snapshot_window(&snapshot, &header);
 	service_findings(&window, &findings);
 	find_remote_executables(&snapshot, &window, &findings);
-	interval_free(&window.sum);
 	if (snapshot.nr_processes || snapshot.files.count > snapshot.files.nr_refused)
 		find_hidden_numa(&snapshot.host, &findings);
 	if (request.json)
 		json_print_line(stdout, snapshot_to_json(&snapshot, &findings));
 	else
-		snapshot_report(&doc, &snapshot, &findings);
+		snapshot_report(&doc, &snapshot, &window, &findings);
 	doc_print(&doc, stdout);
+	interval_free(&window.sum);
 	findings_free(&findings);
 	snapshot_free(&snapshot);
 	return err ? STATUS_FAILED : STATUS_DONE;

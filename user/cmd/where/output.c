@@ -3,7 +3,6 @@
 #include "cmd/where/where.h"
 
 #include "record/write.h"
-#include "render/report.h"
 #include "sys/process.h"
 
 /* With more than these, processes get a row each, and the nodes share one column. */
@@ -105,7 +104,7 @@ static void add_cgroup_answer(struct document *doc, const struct snapshot *snaps
 			"of page cache and shared memory%s.",
 			snapshot->cgroup, BYTES(snapshot->cgroup_anon.bytes), anon,
 			BYTES(snapshot->cgroup_cache.bytes), cache);
-	if (!snapshot->nr_processes && !snapshot->nr_unreadable)
+	if (!snapshot->nr_processes && !snapshot->unreadable.count)
 		doc_line(doc, 0, "%s holds no process.", snapshot->cgroup);
 }
 
@@ -213,27 +212,25 @@ static void add_files(struct document *doc, const struct host *host,
 }
 
 void snapshot_report(struct document *doc, const struct snapshot *snapshot,
-		     const struct findings *findings)
+		     const struct window *window, const struct findings *findings)
 {
 	bool has_files = snapshot->files.count > snapshot->files.nr_refused;
-	struct header header;
-	struct window window = snapshot_window(snapshot, &header);
 	char *blind_spots AUTO_FREE = NULL;
 
 	/* The cache of a file is the same from everywhere. */
 	if ((snapshot->nr_processes || snapshot->cgroup) && !process_in_first_namespace())
 		doc_line(doc, 0, HOST_IS_UNSEEN);
 	doc_findings(doc, findings);
-	services_headline(doc, &window, findings);
-	services_add_blind_spots(&window, &blind_spots);
+	services_headline(doc, window, findings);
+	services_add_blind_spots(window, &blind_spots);
 	doc_line(doc, 0, "%s", blind_spots ? blind_spots + 1 : "");
 	if (snapshot->nr_processes == 1)
 		add_process_answer(doc, snapshot->processes);
 	else if (snapshot->nr_services)
 		add_sum_answer(doc, snapshot);
-	if (snapshot->nr_processes && snapshot->nr_unreadable)
+	if (snapshot->nr_processes && snapshot->unreadable.count)
 		doc_line(doc, 0, "That leaves out %zu that could not be read.",
-			 snapshot->nr_unreadable);
+			 snapshot->unreadable.count);
 	if (snapshot->cgroup)
 		add_cgroup_answer(doc, snapshot);
 	if (has_files || (snapshot->files.was_read && !snapshot->files.count))
@@ -241,10 +238,9 @@ void snapshot_report(struct document *doc, const struct snapshot *snapshot,
 	/* The tables of one process tell the same exactly. */
 	if (snapshot->nr_services > 1 ||
 	    (snapshot->nr_services && snapshot->services[0]->nr_pids > 1))
-		services_tables(doc, &window, findings);
-	section_devices(doc, &window);
-	section_use(doc, &window);
-	interval_free(&window.sum);
+		services_tables(doc, window, findings);
+	section_devices(doc, window);
+	section_use(doc, window);
 	add_processes(doc, snapshot);
 	if (has_files)
 		add_files(doc, &snapshot->host, &snapshot->files);
@@ -368,7 +364,7 @@ json_t *snapshot_to_json(const struct snapshot *snapshot, const struct findings 
 		object, "process_sum",
 		json_pack("{s:o, s:I, s:I}", "nodes", memory_to_json(&snapshot->memory, host),
 			  "repeated_bytes_at_most", (json_int_t)snapshot->repeated_bytes,
-			  "unreadable_processes", (json_int_t)snapshot->nr_unreadable));
+			  "unreadable_processes", (json_int_t)snapshot->unreadable.count));
 	json_object_set_new(
 		object, "file_sum",
 		json_pack("{s:o}", "nodes", placement_to_json(&snapshot->files.cached, host)));

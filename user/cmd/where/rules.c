@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Code that is cached on other nodes than those that run it. */
 #include "cmd/where/where.h"
 
 #include "judge/rule.h"
-#include "util/text.h"
-#include "util/units.h"
 
 /* What one process's code is judged against. */
 struct whereabouts {
@@ -66,9 +65,11 @@ static bool serves_others(const struct service *service, const struct code *code
 	return false;
 }
 
-static void judge(const struct resident *process, const struct service *service,
-		  const struct window *window, struct findings *findings)
+static void judge(const struct resident *process, const struct window *window,
+		  struct findings *findings)
 {
+	const struct row *row = service_with_pid(&window->sum.tables[TABLE_SERVICES], process->pid);
+	const struct service *service = row ? row->service : NULL;
 	const struct host *host = &window->header->host;
 	bool is_bound = false, has_memory = false;
 	struct idset home, harmless = {};
@@ -97,14 +98,6 @@ static void judge(const struct resident *process, const struct service *service,
 	}
 }
 
-static const struct service *service_of(const struct snapshot *snapshot, int pid)
-{
-	for (size_t i = 0; i < snapshot->nr_services; i++)
-		if (service_has_pid(snapshot->services[i], pid))
-			return snapshot->services[i];
-	return NULL;
-}
-
 void find_remote_executables(const struct snapshot *snapshot, const struct window *window,
 			     struct findings *findings)
 {
@@ -117,6 +110,6 @@ void find_remote_executables(const struct snapshot *snapshot, const struct windo
 		for (size_t f = 0; f < nr_service_findings; f++)
 			has_finding |= pids_have(&findings->items[f].pids, process->pid);
 		if (!has_finding)
-			judge(process, service_of(snapshot, process->pid), window, findings);
+			judge(process, window, findings);
 	}
 }

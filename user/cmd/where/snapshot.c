@@ -3,8 +3,6 @@
 #include "cmd/where/where.h"
 
 #include <fts.h>
-#include <limits.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,11 +18,9 @@ static struct idset status_list(const char *status, const char *label)
 {
 	const char *at = strstr(status, label);
 	char *list AUTO_FREE = xstrdup(at ? at + strlen(label) : "");
-	struct idset ids;
 
 	list[strcspn(list, "\n")] = '\0';
-	idset_parse_list(&ids, list);
-	return ids;
+	return idset_of_list(list);
 }
 
 /* Returns whether the thread is alive and has an address space. */
@@ -136,13 +132,11 @@ static void add_code(struct resident *resident, const struct mapping *mapping, c
 
 static void find_code(struct resident *resident, const char *task)
 {
-	char *link AUTO_FREE = xasprintf("%s/exe", task), program[PATH_MAX] = "";
+	char *program AUTO_FREE = file_read_link("%s/exe", task);
 
-	if (readlink(link, program, sizeof(program) - 1) < 0)
-		program[0] = '\0';
 	for (size_t i = 0; i < resident->mappings.count; i++) {
 		const struct mapping *mapping = &resident->mappings.items[i];
-		bool is_program = !strcmp(mapping->name, program);
+		bool is_program = !strcmp(mapping->name, program ?: "");
 
 		/* A shared mapping of code is a just-in-time compiler's output. */
 		if (mapping->is_file && mapping->is_executable && !mapping->is_shared &&
@@ -318,7 +312,6 @@ static void cached_files_free(struct cached_files *files)
 	}
 	free(files->items);
 	placement_free(&files->cached);
-	*files = (struct cached_files){};
 }
 
 /* Returns the process that a thread belongs to. */
@@ -329,14 +322,21 @@ static int process_of(int pid)
 	return process_read(&process, pid) ? pid : process.pid;
 }
 
+static const struct resident *find_process(const struct snapshot *snapshot, int pid)
+{
+	array_for_each(process, snapshot->processes, snapshot->nr_processes)
+		if (process->pid == pid)
+			return process;
+	return NULL;
+}
+
 static int add_process(struct snapshot *snapshot, int pid, bool was_named)
 {
 	struct resident resident;
 	int err;
 
-	for (size_t i = 0; i < snapshot->nr_processes; i++)
-		if (snapshot->processes[i].pid == pid)
-			return 0;
+	if (find_process(snapshot, pid))
+		return 0;
 	err = resident_read(&resident, pid, &snapshot->host);
 	if (err)
 		return err;
@@ -355,11 +355,10 @@ static int add_process(struct snapshot *snapshot, int pid, bool was_named)
 
 static int unreadable(struct snapshot *snapshot, int pid, int err)
 {
-	for (size_t i = 0; i < snapshot->nr_unreadable; i++)
-		if (snapshot->unreadable_pids[i] == pid)
-			return err;
-	*APPEND(snapshot->unreadable_pids, snapshot->nr_unreadable) = pid;
-	if (snapshot->nr_unreadable > MOST_COMPLAINTS)
+	if (pids_have(&snapshot->unreadable, pid))
+		return err;
+	pids_add(&snapshot->unreadable, pid);
+	if (snapshot->unreadable.count > MOST_COMPLAINTS)
 		return err;
 	if (err == -EACCES || err == -EPERM)
 		return fail(err, "may not read the memory map of process %d: %s", pid,
@@ -403,15 +402,9 @@ static int add_members(struct snapshot *snapshot, const char *folder)
 	return result;
 }
 
-static void read_charges(struct snapshot *snapshot)
-{
-	char *folder AUTO_FREE = cgroup_memory_folder(snapshot->cgroup);
-
-	cgroup_add_charges(folder, &snapshot->cgroup_anon, &snapshot->cgroup_cache);
-}
-
 int snapshot_add_cgroup(struct snapshot *snapshot, const char *path)
 {
+	char *memory_folder AUTO_FREE = NULL;
 	const FTSENT *entry;
 	int result = 0;
 	FTS *tree;
@@ -430,7 +423,8 @@ int snapshot_add_cgroup(struct snapshot *snapshot, const char *path)
 			result = fail(-EACCES, "may not read %s: use sudo", entry->fts_path);
 	}
 	fts_close(tree);
-	read_charges(snapshot);
+	memory_folder = cgroup_memory_folder(snapshot->cgroup);
+	cgroup_add_charges(memory_folder, &snapshot->cgroup_anon, &snapshot->cgroup_cache);
 	return result;
 }
 
@@ -457,7 +451,7 @@ void snapshot_free(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->nr_services; i++)
 		service_put(snapshot->services[i]);
 	free(snapshot->services);
-	free(snapshot->unreadable_pids);
+	free(snapshot->unreadable.items);
 	memory_free(&snapshot->memory);
 	free(snapshot->cgroup);
 	placement_free(&snapshot->cgroup_anon);
@@ -472,30 +466,21 @@ void snapshot_free(struct snapshot *snapshot)
 #define LOOKS 3
 #define LOOK_GAP_US 100000
 
-static bool is_named(void *context, const struct member *member)
+static bool is_named(void *snapshot, const struct member *member)
 {
-	const struct snapshot *snapshot = context;
-
-	for (size_t i = 0; i < snapshot->nr_processes; i++)
-		if (snapshot->processes[i].pid == member->pid)
-			return true;
-	return false;
+	return find_process(snapshot, member->pid);
 }
 
 /* Reading numa_maps can take seconds, so use what has been read of it where that is enough. */
-static void read_policies(void *context, const struct member *member, size_t count,
+static void read_policies(void *snapshot, const struct member *member, size_t count,
 			  const uint64_t *addresses, char **policies)
 {
-	const struct snapshot *snapshot = context;
+	const struct resident *process = find_process(snapshot, member->pid);
 
-	for (size_t i = 0; i < snapshot->nr_processes; i++) {
-		if (snapshot->processes[i].pid == member->pid) {
-			mappings_find_policies(&snapshot->processes[i].mappings, count, addresses,
-					       policies);
-			return;
-		}
-	}
-	policies_from_numa_maps(NULL, member, count, addresses, policies);
+	if (process)
+		mappings_find_policies(&process->mappings, count, addresses, policies);
+	else
+		policies_from_numa_maps(NULL, member, count, addresses, policies);
 }
 
 /* A watch takes seconds, which the many small services of a cgroup are not worth. */

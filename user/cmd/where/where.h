@@ -4,7 +4,7 @@
 
 #include "model/interval.h"
 #include "model/service.h"
-#include "render/document.h"
+#include "render/report.h"
 #include "sys/host.h"
 #include "sys/mappings.h"
 #include "sys/pages.h"
@@ -75,8 +75,7 @@ struct snapshot {
 
 	struct resident *processes;
 	size_t nr_processes;
-	int *unreadable_pids;
-	size_t nr_unreadable;
+	struct pids unreadable;
 	/* Their sum. A page is in it once for each process that maps it. */
 	struct memory memory;
 	int64_t repeated_bytes; /* at most this much of the sum is such repeats */
@@ -113,5 +112,5 @@ void find_remote_executables(const struct snapshot *snapshot, const struct windo
 			     struct findings *findings);
 
 void snapshot_report(struct document *doc, const struct snapshot *snapshot,
-		     const struct findings *findings);
+		     const struct window *window, const struct findings *findings);
 json_t *snapshot_to_json(const struct snapshot *snapshot, const struct findings *findings);
