@@ -62,9 +62,7 @@ static const char *finding_verdict(const struct compared_finding *finding, int r
 static void add_sentence(char **text, const struct comparison *comparison, const char *id,
 			 const char *subject)
 {
-	for (size_t i = 0; i < comparison->nr_figures; i++) {
-		const struct compared_figure *figure = &comparison->figures[i];
-
+	array_for_each(figure, comparison->figures, comparison->nr_figures) {
 		if (!strcmp(figure->id, id) && figure->values[0] >= 0 && figure->values[1] >= 0)
 			text_append(text, " %s was %s in A and %s in B.", subject,
 				    COMPARED(figure, 0), COMPARED(figure, 1));
@@ -74,9 +72,7 @@ static void add_sentence(char **text, const struct comparison *comparison, const
 /* This is the harm of evictions, so it is also said when it is not known. */
 static void add_refaults(char **text, const struct comparison *comparison)
 {
-	for (size_t i = 0; i < comparison->nr_figures; i++) {
-		const struct compared_figure *figure = &comparison->figures[i];
-
+	array_for_each(figure, comparison->figures, comparison->nr_figures) {
 		if (!strcmp(figure->id, "refaulted_bytes") &&
 		    (figure->values[0] != 0 || figure->values[1] != 0))
 			text_append(text, " Cache read again was %s in A and %s in B.",

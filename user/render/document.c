@@ -129,8 +129,7 @@ void doc_lay_out(const struct document *doc, int columns,
 {
 	bool has_begun = false, owes_gap = false;
 
-	for (size_t i = 0; i < doc->count; i++) {
-		const struct block *block = &doc->blocks[i];
+	array_for_each(block, doc->blocks, doc->count) {
 		struct text_buffer buffer;
 		char *lines AUTO_FREE = NULL, *rest;
 

@@ -6,8 +6,6 @@
 
 #include "render/report.h"
 #include "util/clock.h"
-#include "util/text.h"
-#include "util/units.h"
 
 static void print_escaped(FILE *out, const char *format, va_list args)
 {
@@ -368,9 +366,7 @@ static void print_document(FILE *out, struct document *doc, const char *class)
 	};
 	bool is_open = false;
 
-	for (size_t i = 0; i < doc->count; i++) {
-		const struct block *block = &doc->blocks[i];
-
+	array_for_each(block, doc->blocks, doc->count) {
 		if (block->table && block->table->nr_rows < 2)
 			continue;
 		if (!is_open)

@@ -190,13 +190,10 @@ static void add_node_counters(struct document *doc, const struct window *window)
 	struct table *table =
 		doc_table(doc, "lr", "WHOLE MACHINE\tNUMA_HIT\tNUMA_MISS\tOTHER_NODE\tFREE\tCACHE");
 
-	for (size_t i = 0; i < window->sum.nr_nodes; i++) {
-		const struct node_sample *node = &window->sum.nodes[i];
-
+	array_for_each(node, window->sum.nodes, window->sum.nr_nodes)
 		TABLE_ROW(table, PHRASE("node %d", node->node), FIGURE(node->hits),
 			  FIGURE(node->misses), FIGURE(node->other), BYTES(node->free_bytes),
 			  BYTES(node->cache_bytes));
-	}
 }
 
 static void add_residency(struct table *table, const struct window *window, const struct row *row)

@@ -7,8 +7,6 @@
 #include "model/assessment.h"
 #include "model/service.h"
 #include "render/report.h"
-#include "util/text.h"
-#include "util/units.h"
 
 void metric_declare(FILE *out, const char *name, const char *type, const char *help)
 {

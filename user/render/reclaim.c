@@ -176,14 +176,11 @@ void section_kills(struct document *doc, const struct window *window)
 {
 	struct table *table = doc_table(doc, "lrl", "OOM KILL OF\tAT\tWHEN ALLOCATING\tCONSTRAINT");
 
-	for (size_t i = 0; i < window->sum.nr_oom_kills; i++) {
-		const struct oom_kill *kill = &window->sum.oom_kills[i];
-
+	array_for_each(kill, window->sum.oom_kills, window->sum.nr_oom_kills)
 		TABLE_ROW(table, PHRASE("%s (%d)", kill->victim_comm, kill->victim_pid),
 			  EVENT_TIME(window->header, kill->time_ns),
 			  PHRASE("%s (%d)", kill->comm, kill->pid),
 			  oom_constraint_names[kill->constraint]);
-	}
 }
 
 void report_longest_stalls(struct document *doc, const struct recording *recording)

@@ -71,15 +71,12 @@ static const char *setting_text(const struct window *window, enum setting which)
 
 void report_changes(struct document *doc, const struct window *window)
 {
-	for (size_t i = 0; i < window->sum.nr_changes; i++) {
-		const struct setting_change *change = &window->sum.changes[i];
-
+	array_for_each(change, window->sum.changes, window->sum.nr_changes)
 		doc_line(doc, 2, "%s changed from %s to %s, by %s",
 			 setting_sources[change->setting].name, change->from, change->to,
 			 window->header->started_unix_ns >= 0 ?
 				 CLOCK(window->header->started_unix_ns + change->time_ns) :
 				 PHRASE("%s into the trace", DURATION(change->time_ns)));
-	}
 }
 
 static void add_title(struct document *doc, const struct window *window)

@@ -297,8 +297,7 @@ static void add_use(struct table *table, const struct service *service, const st
 			TABLE_ROW(table, NODE_LABEL(service, node->id),
 				  BYTES(placement_on(&service->memory, node->id)),
 				  BYTES(placement_on(hot, node->id)));
-	for (size_t i = 0; i < service->nr_mappings; i++) {
-		const struct service_mapping *mapping = &service->mappings[i];
+	array_for_each(mapping, service->mappings, service->nr_mappings) {
 		char *words AUTO_FREE = mapping_words(mapping);
 
 		if (is_listed(mapping->memory.bytes, service->memory.bytes) ||

@@ -328,9 +328,7 @@ static void draw_episodes(struct chart *chart, size_t lanes)
 		svg_text(chart->out, LEFT, y + 12, "", "%s", label);
 		svg_box(chart->out, LEFT, y + 16, chart->width, BAR_HEIGHT, "lane", "%s",
 			finding->id);
-		for (size_t i = 0; i < finding->nr_episodes; i++) {
-			const struct episode *episode = &finding->episodes[i];
-
+		array_for_each(episode, finding->episodes, finding->nr_episodes) {
 			x = x_of(chart, episode->start_ns);
 			svg_box(chart->out, x, y + 16, fmax(x_of(chart, episode->end_ns) - x, 2),
 				BAR_HEIGHT,

@@ -335,9 +335,7 @@ static void add_infos(struct document *doc, const struct findings *findings)
 	char *others AUTO_FREE = NULL;
 	const char *end;
 
-	for (size_t i = 0; i < findings->count; i++) {
-		const struct finding *finding = &findings->items[i];
-
+	array_for_each(finding, findings->items, findings->count) {
 		if (finding->severity != SEVERITY_INFO)
 			continue;
 		if (doc->is_verbose)

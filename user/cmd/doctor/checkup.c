@@ -5,10 +5,8 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "sys/host.h"
 #include "sys/process.h"
 #include "util/file.h"
-#include "util/units.h"
 
 #define MOST_WEIGHT 255
 
@@ -85,9 +83,7 @@ static void sum_watermarks(struct checked_node *more, const struct node *node,
 {
 	bool is_listed = !node->total_bytes;
 
-	for (size_t i = 0; i < zones->count; i++) {
-		const struct zone *zone = &zones->items[i];
-
+	array_for_each(zone, zones->items, zones->count) {
 		/* An empty movable zone has watermarks too, which nothing consults. */
 		if (zone->node != node->id || !zone->managed)
 			continue;

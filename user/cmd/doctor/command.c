@@ -28,8 +28,7 @@ static json_t *report_to_json(const struct kernel_report *report)
 	const struct finding *finding = explain_report(report, NULL, &own);
 	json_t *nodes = json_array();
 
-	for (size_t i = 0; i < report->memory.nr_nodes; i++) {
-		const struct logged_node *node = &report->memory.nodes[i];
+	array_for_each(node, report->memory.nodes, report->memory.nr_nodes) {
 		json_t *object = json_pack("{s:o}", "node", json_figure(node->id));
 
 		for (int holding = 0; holding < NR_HOLDINGS; holding++)
@@ -61,8 +60,7 @@ static void add_report(struct document *doc, const struct kernel_report *report)
 	const struct finding *finding = explain_report(report, NULL, &own);
 
 	doc_paragraph(doc, TONE_PLAIN, "[%s] %s", finding->id, finding->text);
-	for (size_t i = 0; i < report->memory.nr_nodes; i++) {
-		const struct logged_node *node = &report->memory.nodes[i];
+	array_for_each(node, report->memory.nodes, report->memory.nr_nodes) {
 		char *parts AUTO_FREE = contents_full_phrase(&node->contents);
 
 		doc_line(doc, 2, "%s: %s free, beside %s.",

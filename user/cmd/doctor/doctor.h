@@ -8,7 +8,6 @@
 #include "sys/devices.h"
 #include "sys/host.h"
 #include "sys/kernel_log.h"
-#include "util/text.h"
 
 /* A machine's kinds of memory, and the settings that move pages between them. */
 struct tiering {

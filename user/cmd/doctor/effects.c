@@ -2,8 +2,6 @@
 /* What each setting does on this machine, in words. */
 #include "cmd/doctor/doctor.h"
 
-#include "util/units.h"
-
 /* watermark_boost_factor is in ten-thousandths of the high watermark. */
 #define BOOST_PER_PERCENT 100
 

@@ -129,9 +129,7 @@ static void add_effects(struct document *doc, const struct checkup *checkup)
 	const char *missing = checkup->is_live ? "absent" : "unknown";
 
 	doc_paragraph(doc, TONE_HEADING, "Settings");
-	for (size_t i = 0; i < checkup->nr_effects; i++) {
-		const struct effect *effect = &checkup->effects[i];
-
+	array_for_each(effect, checkup->effects, checkup->nr_effects) {
 		doc_line(doc, 2, "%s = %s", effect->name, *effect->value ? effect->value : missing);
 		if (*effect->value)
 			doc_line(doc, 6, "%s", effect->text);
@@ -428,8 +426,7 @@ json_t *checkup_to_json(const struct checkup *checkup, const struct findings *fi
 
 	host_for_each_node(node, host)
 		json_array_append_new(nodes, checked_node_to_json(checkup, node));
-	for (size_t i = 0; i < checkup->nr_effects; i++) {
-		const struct effect *effect = &checkup->effects[i];
+	array_for_each(effect, checkup->effects, checkup->nr_effects) {
 		const char *value = *effect->value ? effect->value : NULL;
 
 		json_object_set_new(settings, effect->name,

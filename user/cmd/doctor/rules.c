@@ -7,7 +7,6 @@
 #include "model/words.h"
 #include "place/cures.h"
 #include "util/file.h"
-#include "util/units.h"
 
 /* Whether something that serves no process directly has much of a node. */
 

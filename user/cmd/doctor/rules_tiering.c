@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#include "util/units.h"
-
 #define DEMOTION_ON "echo true > /sys/kernel/mm/numa/demotion_enabled"
 #define BALANCING_IS(mode) PHRASE("sysctl kernel.numa_balancing=%d", mode)
 

@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "judge/judge.h"
-#include "util/units.h"
 
 /*
  * A new tier starts where latency jumps by this factor. In published tables the
@@ -45,9 +44,7 @@ struct tier tier_summary(const struct sweep *sweep, int tier)
 {
 	struct tier summary = { .fastest_ns = INFINITY };
 
-	for (size_t i = 0; i < sweep->nr_paths; i++) {
-		const struct path *path = &sweep->paths[i];
-
+	array_for_each(path, sweep->paths, sweep->nr_paths) {
 		if (tier != ALL_TIERS && path->tier != tier)
 			continue;
 		idset_add(&summary.cpus, path->cpu);

@@ -7,10 +7,7 @@
 #include <unistd.h>
 
 #include "sys/cgroup.h"
-#include "sys/host.h"
-#include "sys/pages.h"
 #include "util/file.h"
-#include "util/units.h"
 
 #define SAMPLE_NS (25 * NS_PER_MS)
 /* How much to do between two readings of the clock, each of which is a system call. */

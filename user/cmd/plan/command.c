@@ -8,7 +8,6 @@
 #include "collect/trace.h"
 #include "record/replay.h"
 #include "sys/process.h"
-#include "util/units.h"
 
 #define USUAL_WATCH_NS (5 * NS_PER_S)
 /* The services take turns at being watched. */

@@ -7,7 +7,6 @@
 #include "cmd/plan/plan.h"
 
 #include "sys/managers.h"
-#include "util/text.h"
 
 #define KUBELET_MOST_NODES 8
 

@@ -8,7 +8,6 @@
 #include "model/assessment.h"
 #include "model/words.h"
 #include "sys/process.h"
-#include "util/text.h"
 
 /* The large services together, each weighted by its load. */
 struct outlook {

@@ -10,7 +10,6 @@
 #include "record/write.h"
 #include "render/report.h"
 #include "util/file.h"
-#include "util/text.h"
 
 static json_t *remarks_to_json(const struct recording *recording)
 {
@@ -79,21 +78,15 @@ json_t *comparison_to_json(const struct comparison *comparison)
 	};
 	json_t *differences = json_object(), *figures = json_object();
 
-	for (size_t i = 0; i < comparison->nr_differences; i++) {
-		const struct difference *difference = &comparison->differences[i];
-
+	array_for_each(difference, comparison->differences, comparison->nr_differences)
 		json_object_set_new(differences, difference->name,
 				    json_pack("{s:o, s:o}", "a", json_text(difference->values[0]),
 					      "b", json_text(difference->values[1])));
-	}
-	for (size_t i = 0; i < comparison->nr_figures; i++) {
-		const struct compared_figure *figure = &comparison->figures[i];
-
+	array_for_each(figure, comparison->figures, comparison->nr_figures)
 		json_object_set_new(figures, figure->id,
 				    json_pack("{s:o, s:o, s:b}", "a", value_to_json(figure, 0), "b",
 					      value_to_json(figure, 1), "per_second",
 					      figure->per_second));
-	}
 	return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "type", "comparison", "basis",
 			 bases[comparison->basis], "a", run_to_json(comparison->runs[0]), "b",
 			 run_to_json(comparison->runs[1]), "differences", differences, "figures",

@@ -237,9 +237,7 @@ void display_draw(const struct canvas *canvas)
 		attrset(attributes[line->band]);
 		if (line->band)
 			mvprintw(row, 0, "%*s", canvas->width, "");
-		for (size_t i = 0; i < line->count; i++) {
-			const struct piece *piece = &line->pieces[i];
-
+		array_for_each(piece, line->pieces, line->count) {
 			attrset(attributes_of(line->band, piece->style));
 			draw_text(row, piece->column, piece->text);
 		}

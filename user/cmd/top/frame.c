@@ -6,9 +6,6 @@
 
 #include "model/thresholds.h"
 #include "model/words.h"
-#include "render/report.h"
-#include "util/text.h"
-#include "util/units.h"
 
 #define LARGEST_RATE 0x1p60
 #define PROCESS_KEY (1ULL << 63)

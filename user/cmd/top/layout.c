@@ -6,7 +6,6 @@
 
 #include "model/thresholds.h"
 #include "model/words.h"
-#include "render/report.h"
 #include "survey/table.h"
 
 /* The table of nodes. */
@@ -101,9 +100,7 @@ static void add_full_table(struct canvas *canvas, const struct frame *frame)
 					    bar >= (int)strlen(LEGEND) ?
 				    LEGEND :
 				    "# used  = cache");
-	for (size_t i = 0; i < frame->nr_nodes; i++) {
-		const struct frame_node *node = &frame->nodes[i];
-
+	array_for_each(node, frame->nodes, frame->nr_nodes) {
 		canvas_line(canvas, STYLE_PLAIN);
 		canvas_right(canvas, STYLE_STRONG, 4, FIGURE(node->id));
 		if (node->is_slow)

@@ -5,7 +5,6 @@
 #include <limits.h>
 
 #include "model/words.h"
-#include "render/report.h"
 
 #define KEY_WIDTH 16
 
@@ -44,13 +43,10 @@ static void add_thread_groups(struct document *doc, const struct service *servic
 {
 	struct table *table = doc_table(doc, "rrrl", "THREADS\tCPUS\tNODE\tALLOWED NODES");
 
-	for (size_t i = 0; i < service->nr_threads; i++) {
-		const struct thread_group *group = &service->threads[i];
-
+	array_for_each(group, service->threads, service->nr_threads)
 		TABLE_ROW(table, FIGURE(group->threads),
 			  PHRASE("%.2f", (double)group->load / FULL_LOAD), FIGURE(group->node),
 			  IDS(&group->allowed_nodes));
-	}
 	doc_line(doc, 0, "A recording has groups of threads, and not the single ones.");
 }
 
@@ -59,13 +55,10 @@ static void add_threads(struct document *doc, const struct threads *threads)
 	struct table *table =
 		doc_table(doc, "rrlrrrl", "PID\tTID\tTHREAD\tLOAD\tCPU\tNODE\tALLOWED CPUS");
 
-	for (size_t i = 0; i < threads->count; i++) {
-		const struct thread *thread = &threads->items[i];
-
+	array_for_each(thread, threads->items, threads->count)
 		TABLE_ROW(table, FIGURE(thread->pid), FIGURE(thread->tid), thread->name,
 			  or_mark(PERCENT(thread->load, FULL_LOAD)), or_mark(FIGURE(thread->cpu)),
 			  or_mark(FIGURE(thread->node)), thread->allowed_cpus);
-	}
 	doc_line(doc, 0, "%zu thread%s at %s.", threads->count, PLURAL(threads->count),
 		 TIME_OF_DAY(threads->read_unix_ns));
 }

@@ -142,9 +142,7 @@ static void end_episodes(void *context, bool is_new_machine)
 /* Each frame goes by its own segment's header, so what the sums lack does not matter here. */
 static void tell_remarks(struct playback *self)
 {
-	for (size_t i = 0; i < self->recording.nr_remarks; i++) {
-		const struct remark *remark = &self->recording.remarks[i];
-
+	array_for_each(remark, self->recording.remarks, self->recording.nr_remarks) {
 		if (remark->kind > REMARK_MACHINE || json_object_get(self->told, remark->text))
 			continue;
 		json_object_set_new(self->told, remark->text, json_true());

@@ -11,7 +11,6 @@
 #include "collect/target.h"
 #include "judge/judge.h"
 #include "model/service.h"
-#include "render/document.h"
 #include "render/report.h"
 #include "util/clock.h"
 

@@ -6,7 +6,6 @@
 #include <zlib.h>
 
 #include "sys/process.h"
-#include "util/clock.h"
 
 /* The single threads of a live service are read here, since a trace keeps only groups of them. */
 static void add_threads(struct threads *threads, int pid)
@@ -51,8 +50,7 @@ static void set_loads(struct threads *now, struct threads *before)
 		(double)(now->read_ns - before->read_ns) / NS_PER_S * (double)sysconf(_SC_CLK_TCK);
 
 	sort(before->items, before->count, sizeof(struct thread), by_tid);
-	for (size_t i = 0; i < now->count; i++) {
-		struct thread *thread = &now->items[i];
+	array_for_each(thread, now->items, now->count) {
 		const struct thread *then =
 			sorted_find(thread, before->items, before->count, sizeof(*thread), by_tid);
 		double share;

@@ -7,7 +7,6 @@
 
 #include "cmd/command.h"
 #include "collect/trace.h"
-#include "judge/judge.h"
 #include "model/series.h"
 #include "sys/process.h"
 #include "util/units.h"

@@ -6,11 +6,8 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "record/write.h"
 #include "render/report.h"
 #include "util/clock.h"
-#include "util/text.h"
-#include "util/units.h"
 
 /* The lines that a trace prints as it goes. Their columns are fixed, since rows come one by one. */
 

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/write.h"
 #include "util/text.h"
 
 #define QUEUE_BYTES (8 * MIB)

@@ -3,12 +3,9 @@
 #pragma once
 
 #include "judge/judge.h"
-#include "model/finding.h"
-#include "model/interval.h"
 #include "record/write.h"
 #include "render/prometheus.h"
 #include "render/stacks.h"
-#include "util/json.h"
 
 struct output_options {
 	bool print_intervals, print_stalls, stacks;

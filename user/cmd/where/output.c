@@ -149,9 +149,7 @@ static void add_mappings(struct document *doc, const struct host *host,
 	struct table *table = doc_table(doc, "plr", "LARGEST MAPPINGS\tPOLICY\tTOTAL");
 
 	add_node_headings(table, host);
-	for (size_t i = 0; i < mappings->count; i++) {
-		const struct mapping *mapping = &mappings->items[i];
-
+	array_for_each(mapping, mappings->items, mappings->count) {
 		TABLE_ROW(table, mapping->name, mapping->policy, BYTES(mapping->resident.bytes));
 		add_node_cells(table, host, &mapping->resident);
 	}
@@ -162,9 +160,7 @@ static void add_process_rows(struct document *doc, const struct snapshot *snapsh
 	struct table *table = doc_table(doc, "rllr", "PID\tPROCESS\tRAN ON\tTOTAL");
 
 	add_node_headings(table, &snapshot->host);
-	for (size_t i = 0; i < snapshot->nr_processes; i++) {
-		const struct resident *process = &snapshot->processes[i];
-
+	array_for_each(process, snapshot->processes, snapshot->nr_processes) {
 		TABLE_ROW(table, FIGURE(process->pid), process->comm, IDS(&process->running_nodes),
 			  BYTES(process->memory.all.bytes));
 		add_node_cells(table, &snapshot->host, &process->memory.all);
@@ -179,9 +175,7 @@ static void add_processes(struct document *doc, const struct snapshot *snapshot)
 		add_process_rows(doc, snapshot);
 		return;
 	}
-	for (size_t i = 0; i < snapshot->nr_processes; i++) {
-		const struct resident *process = &snapshot->processes[i];
-
+	array_for_each(process, snapshot->processes, snapshot->nr_processes) {
 		if (snapshot->nr_processes > 1)
 			add_process_answer(doc, process);
 		if (process->nr_threads)
@@ -197,8 +191,7 @@ static void add_files(struct document *doc, const struct host *host,
 	size_t uncached = 0;
 
 	add_node_headings(table, host);
-	for (size_t i = 0; i < files->count; i++) {
-		const struct cached_file *file = &files->items[i];
+	array_for_each(file, files->items, files->count) {
 		int64_t cached = file->cached.bytes + file->cached.unplaced_bytes;
 
 		uncached += !file->err && !cached && !file->was_named;
@@ -355,11 +348,8 @@ json_t *snapshot_to_json(const struct snapshot *snapshot, const struct findings 
 
 	for (size_t i = 0; i < snapshot->nr_processes; i++)
 		json_array_append_new(processes, process_to_json(&snapshot->processes[i], host));
-	for (size_t i = 0; i < snapshot->files.count; i++) {
-		const struct cached_file *file = &snapshot->files.items[i];
-
+	array_for_each(file, snapshot->files.items, snapshot->files.count)
 		json_array_append_new(file->err ? refused : files, file_to_json(file, host));
-	}
 	json_object_set_new(
 		object, "process_sum",
 		json_pack("{s:o, s:I, s:I}", "nodes", memory_to_json(&snapshot->memory, host),

@@ -103,8 +103,7 @@ void find_remote_executables(const struct snapshot *snapshot, const struct windo
 {
 	size_t nr_service_findings = findings->count;
 
-	for (size_t i = 0; i < snapshot->nr_processes; i++) {
-		const struct resident *process = &snapshot->processes[i];
+	array_for_each(process, snapshot->processes, snapshot->nr_processes) {
 		bool has_finding = false;
 
 		for (size_t f = 0; f < nr_service_findings; f++)

@@ -9,7 +9,6 @@
 #include "survey/survey.h"
 #include "survey/use.h"
 #include "sys/cgroup.h"
-#include "sys/pages.h"
 #include "sys/process.h"
 #include "util/file.h"
 
@@ -74,8 +73,7 @@ static void count_mapping(struct memory *memory, const struct mapping *mapping, 
 		placement_add_all(&memory->kinds[MEMORY_HUGE], &mapping->resident);
 		return;
 	}
-	for (size_t i = 0; i < mapping->resident.count; i++) {
-		const struct share *share = &mapping->resident.shares[i];
+	array_for_each(share, mapping->resident.shares, mapping->resident.count) {
 		int64_t pages = share->bytes / mapping->page_bytes;
 		int64_t anon = (int64_t)((__int128)anon_left * pages / pages_left);
 
@@ -91,8 +89,7 @@ static void count_memory(struct resident *resident, const char *task)
 {
 	struct memory_mounts mounts = memory_mounts_read(task);
 
-	for (size_t i = 0; i < resident->mappings.count; i++) {
-		const struct mapping *mapping = &resident->mappings.items[i];
+	array_for_each(mapping, resident->mappings.items, resident->mappings.count) {
 		bool is_shmem = false;
 
 		array_for_each(mount, mounts.items, mounts.count)
@@ -134,8 +131,7 @@ static void find_code(struct resident *resident, const char *task)
 {
 	char *program AUTO_FREE = file_read_link("%s/exe", task);
 
-	for (size_t i = 0; i < resident->mappings.count; i++) {
-		const struct mapping *mapping = &resident->mappings.items[i];
+	array_for_each(mapping, resident->mappings.items, resident->mappings.count) {
 		bool is_program = !strcmp(mapping->name, program ?: "");
 
 		/* A shared mapping of code is a just-in-time compiler's output. */

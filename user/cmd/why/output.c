@@ -4,10 +4,7 @@
 
 #include <unistd.h>
 
-#include "model/decision.h"
 #include "model/series.h"
-#include "render/stacks.h"
-#include "util/json.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/units.h"

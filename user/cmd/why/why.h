@@ -4,7 +4,6 @@
 
 #include "model/decision.h"
 #include "render/stacks.h"
-#include "util/json.h"
 
 void decision_print(const struct decision *decision, bool with_stack, FILE *out);
 json_t *decision_json(const struct decision *decision, bool with_stack);
