@@ -201,6 +201,7 @@ static void add_mover(struct table *table, const struct header *header, const st
 /* By service. A process that belongs to none stands for itself. */
 void section_tiers(struct document *doc, const struct window *window)
 {
+	const struct rows *services = &window->sum.tables[TABLE_SERVICES];
 	struct mover *movers AUTO_FREE = NULL;
 	struct table *table = doc_table(
 		doc, "lr", "MEMORY TIERS\tDEMOTED FOR IT\tOF ITS OWN\tPROMOTED\tSENT BACK\tWAITED");
@@ -212,8 +213,7 @@ void section_tiers(struct document *doc, const struct window *window)
 
 		if (!traffic(&process->scope))
 			continue;
-		row = service_with_pid(&window->sum.tables[TABLE_SERVICES], process->pid) ?:
-											    process;
+		row = service_with_pid(services, process->pid) ?: process;
 		while (at < count && movers[at].row != row)
 			at++;
 		if (at == count)

@@ -78,7 +78,7 @@ static int64_t infer_page_bytes(const struct host *host, const struct zones *zon
 	return UNKNOWN;
 }
 
-static void sum_watermarks(struct checked_node *more, const struct node *node,
+static void sum_watermarks(struct checked_node *checked, const struct node *node,
 			   const struct zones *zones, int64_t page_bytes)
 {
 	bool is_listed = !node->total_bytes;
@@ -88,23 +88,24 @@ static void sum_watermarks(struct checked_node *more, const struct node *node,
 		if (zone->node != node->id || !zone->managed)
 			continue;
 		is_listed = true;
-		accumulate(&more->min_bytes, zone->min, page_bytes);
-		accumulate(&more->low_bytes, zone->low, page_bytes);
-		accumulate(&more->high_bytes, zone->high, page_bytes);
+		accumulate(&checked->min_bytes, zone->min, page_bytes);
+		accumulate(&checked->low_bytes, zone->low, page_bytes);
+		accumulate(&checked->high_bytes, zone->high, page_bytes);
 	}
 	if (!is_listed)
-		more->min_bytes = more->low_bytes = more->high_bytes = UNKNOWN;
+		checked->min_bytes = checked->low_bytes = checked->high_bytes = UNKNOWN;
 }
 
-static void read_pools(struct checked_node *more, const struct node *node, const char *root)
+static void read_pools(struct checked_node *checked, const struct node *node, const char *root)
 {
 	char *folder AUTO_FREE = xasprintf("%s/sys/devices/system/node/node%d", root, node->id);
 	char *memory AUTO_FREE = file_read("%s/meminfo", folder);
 
 	if (node->total_bytes)
-		more->hugetlb = pools_read(folder);
-	more->hides_pools = more->hugetlb.bytes < 0 && field_number(memory, "HugePages_Total") > 0;
-	more->mapped_bytes = field_number(memory, "Mapped");
+		checked->hugetlb = pools_read(folder);
+	checked->hides_pools =
+		checked->hugetlb.bytes < 0 && field_number(memory, "HugePages_Total") > 0;
+	checked->mapped_bytes = field_number(memory, "Mapped");
 }
 
 /* Where the pools' own files were not saved, meminfo tells of the pool of the default size. */
@@ -160,12 +161,12 @@ static void read_nodes(struct checkup *checkup, const char *root)
 		host->page_bytes = infer_page_bytes(host, &zones);
 	checkup->checked_nodes = xcalloc(host->nr_nodes, sizeof(*checkup->checked_nodes));
 	host_for_each_node(node, host) {
-		struct checked_node *more = checked(checkup, node);
+		struct checked_node *checked = checked_of(checkup, node);
 		int64_t weight = file_read_number("%s" WEIGHT_DIR "/node%d", root, node->id);
 
-		sum_watermarks(more, node, &zones, host->page_bytes);
-		read_pools(more, node, root);
-		more->weight =
+		sum_watermarks(checked, node, &zones, host->page_bytes);
+		read_pools(checked, node, root);
+		checked->weight =
 			node->total_bytes && weight > 0 && weight <= MOST_WEIGHT ? weight : UNKNOWN;
 	}
 	zones_free(&zones);
@@ -193,16 +194,16 @@ static void read_devices(struct checkup *checkup, const char *root)
 	checkup->checked_devices =
 		xcalloc(checkup->devices.count + 1, sizeof(*checkup->checked_devices));
 	devices_for_each(device, &checkup->devices) {
-		struct checked_device *each =
+		struct checked_device *checked =
 			&checkup->checked_devices[device - checkup->devices.items];
 		struct idset *cpus AUTO_FREE =
-			device_interrupts(device, root, &each->nr_interrupts);
+			device_interrupts(device, root, &checked->nr_interrupts);
 		const struct node *home = host_node(&checkup->host, device->node);
 
-		each->device = device;
-		for (size_t i = 0; i < each->nr_interrupts; i++) {
-			idset_add_all(&each->cpus, &cpus[i]);
-			each->nr_remote +=
+		checked->device = device;
+		for (size_t i = 0; i < checked->nr_interrupts; i++) {
+			idset_add_all(&checked->cpus, &cpus[i]);
+			checked->nr_remote +=
 				home && !home->cpus_unknown && !idset_meets(&cpus[i], &home->cpus);
 		}
 	}

@@ -77,7 +77,8 @@ struct checkup {
 	struct kernel_log log; /* the same */
 };
 
-static inline struct checked_node *checked(const struct checkup *checkup, const struct node *node)
+static inline struct checked_node *checked_of(const struct checkup *checkup,
+					      const struct node *node)
 {
 	return &checkup->checked_nodes[node - checkup->host.nodes];
 }

@@ -101,7 +101,7 @@ static char *explain_boost(const struct checkup *checkup)
 		return factor ? NULL :
 				xstrdup("Off: fragmentation never makes kswapd evict cache.");
 	host_for_each_node(node, &checkup->host)
-		high = MAX(high, checked(checkup, node)->high_bytes);
+		high = MAX(high, checked_of(checkup, node)->high_bytes);
 	if (high < 0 || __builtin_mul_overflow(high / 100 / BOOST_PER_PERCENT, factor, &most))
 		most = UNKNOWN;
 	return xasprintf(
@@ -210,7 +210,7 @@ static void add_hugetlb(struct checkup *checkup)
 	bool is_known = checkup->host.nr_nodes;
 
 	host_for_each_node(node, &checkup->host) {
-		const struct pools *pools = &checked(checkup, node)->hugetlb;
+		const struct pools *pools = &checked_of(checkup, node)->hugetlb;
 
 		is_known &= pools->bytes >= 0 && pools->free_bytes >= 0;
 		total += (double)pools->bytes;

@@ -54,7 +54,7 @@ static void add_memory(struct document *doc, const struct checkup *checkup)
 	host_for_each_node(node, &checkup->host) {
 		TABLE_ROW(table, FIGURE(node->id), BYTES(node->total_bytes),
 			  BYTES(node->free_bytes), BYTES(node->cache_bytes),
-			  BYTES(checked(checkup, node)->hugetlb.bytes));
+			  BYTES(checked_of(checkup, node)->hugetlb.bytes));
 		add_ids(table, &node->cpus, node->cpus_unknown);
 	}
 }
@@ -64,11 +64,11 @@ static void add_counters(struct document *doc, const struct checkup *checkup)
 	struct table *table = doc_table(doc, "lr", "NODE\tMIN\tLOW\tHIGH\tHITS\tMISSES\tFOREIGN");
 
 	host_for_each_node(node, &checkup->host) {
-		const struct checked_node *more = checked(checkup, node);
+		const struct checked_node *checked = checked_of(checkup, node);
 
-		TABLE_ROW(table, FIGURE(node->id), BYTES(more->min_bytes), BYTES(more->low_bytes),
-			  BYTES(more->high_bytes), FIGURE(node->hits), FIGURE(node->misses),
-			  FIGURE(node->foreign));
+		TABLE_ROW(table, FIGURE(node->id), BYTES(checked->min_bytes),
+			  BYTES(checked->low_bytes), BYTES(checked->high_bytes), FIGURE(node->hits),
+			  FIGURE(node->misses), FIGURE(node->foreign));
 	}
 	doc_caption(doc,
 		    "Watermarks, and allocations since boot. A miss landed here though it wanted "
@@ -172,7 +172,7 @@ static void add_contents(struct document *doc, const struct checkup *checkup)
 		if (!node->total_bytes)
 			continue;
 		doc_line(doc, 2, "Node %d: %s.", node->id, parts ?: "unknown");
-		if (parts && checked(checkup, node)->hides_pools)
+		if (parts && checked_of(checkup, node)->hides_pools)
 			doc_line(doc, 6,
 				 "Its hugetlb pool was not saved, and counts as kernel memory.");
 		if (owners)
@@ -198,7 +198,7 @@ static bool has_tiers_to_show(const struct checkup *checkup)
 {
 	host_for_each_node(node, &checkup->host)
 		if (node->latency_ns > 0 || node->bytes_per_s > 0 ||
-		    checked(checkup, node)->weight > 1 ||
+		    checked_of(checkup, node)->weight > 1 ||
 		    idset_has(&checkup->tiering.devices, node->id) ||
 		    (node->tier != UNKNOWN && !idset_count(&node->cpus)))
 			return true;
@@ -222,7 +222,7 @@ static void add_tiers(struct document *doc, const struct checkup *checkup)
 							 PHRASE("%s ns", FIGURE(node->latency_ns)),
 				  node->bytes_per_s < 0 ? "unknown" :
 							  PHRASE("%s/s", BYTES(node->bytes_per_s)),
-				  FIGURE(checked(checkup, node)->weight),
+				  FIGURE(checked_of(checkup, node)->weight),
 				  strcmp(kind, "without_cpus") ? kind : "without CPUs");
 	}
 	caption = xasprintf(
@@ -233,10 +233,10 @@ static void add_tiers(struct document *doc, const struct checkup *checkup)
 }
 
 static void add_device(struct table *table, const struct host *host,
-		       const struct checked_device *each)
+		       const struct checked_device *checked)
 {
-	const struct device *device = each->device;
-	struct idset nodes = host_nodes_of_cpus(host, &each->cpus);
+	const struct device *device = checked->device;
+	struct idset nodes = host_nodes_of_cpus(host, &checked->cpus);
 	char *label AUTO_FREE = device->nr_names ? device_label(device) : NULL;
 
 	TABLE_ROW(table, FIGURE(device->node), device_kind_words[device->kind],
@@ -246,7 +246,7 @@ static void add_device(struct table *table, const struct host *host,
 		  device->address ?: "-",
 		  idset_is_empty(&nodes) ?
 			  "unknown" :
-			  PHRASE("%zu on %s", each->nr_interrupts, NODES_TEXT(&nodes)));
+			  PHRASE("%zu on %s", checked->nr_interrupts, NODES_TEXT(&nodes)));
 }
 
 /* A card can have hundreds of virtual functions, all on its own node. */
@@ -342,20 +342,20 @@ void checkup_report(struct document *doc, const struct checkup *checkup,
 
 static json_t *checked_node_to_json(const struct checkup *checkup, const struct node *node)
 {
-	const struct checked_node *more = checked(checkup, node);
+	const struct checked_node *checked = checked_of(checkup, node);
 	json_t *object = host_node_to_json(&checkup->host, node);
 
-	json_put_figure(object, "min_bytes", more->min_bytes);
-	json_put_figure(object, "low_bytes", more->low_bytes);
-	json_put_figure(object, "high_bytes", more->high_bytes);
-	json_put_figure(object, "hugetlb_bytes", more->hugetlb.bytes);
-	json_put_figure(object, "hugetlb_free_bytes", more->hugetlb.free_bytes);
+	json_put_figure(object, "min_bytes", checked->min_bytes);
+	json_put_figure(object, "low_bytes", checked->low_bytes);
+	json_put_figure(object, "high_bytes", checked->high_bytes);
+	json_put_figure(object, "hugetlb_bytes", checked->hugetlb.bytes);
+	json_put_figure(object, "hugetlb_free_bytes", checked->hugetlb.free_bytes);
 	json_put_figure(object, "numa_hit", node->hits);
 	json_put_figure(object, "numa_miss", node->misses);
 	json_put_figure(object, "numa_foreign", node->foreign);
 	json_put_figure(object, "local_node", node->local);
 	json_put_figure(object, "other_node", node->other);
-	json_put_figure(object, "interleave_weight", checked(checkup, node)->weight);
+	json_put_figure(object, "interleave_weight", checked->weight);
 	json_object_set_new(object, "kind", json_text(kind_of(checkup, node)));
 	json_object_set_new(object, "contents",
 			    node->contents.is_known ?
@@ -380,12 +380,12 @@ static json_t *features_to_json(const struct features *features)
 	return array;
 }
 
-static json_t *with_place(json_t *object, const struct checked_device *each)
+static json_t *with_place(json_t *object, const struct checked_device *checked)
 {
-	json_put_figure(object, "node", each->device->node);
-	json_put_figure(object, "interrupts", (int64_t)each->nr_interrupts ?: UNKNOWN);
+	json_put_figure(object, "node", checked->device->node);
+	json_put_figure(object, "interrupts", (int64_t)checked->nr_interrupts ?: UNKNOWN);
 	json_object_set_new(object, "interrupt_cpus",
-			    each->nr_interrupts ? json_idset(&each->cpus) : json_null());
+			    checked->nr_interrupts ? json_idset(&checked->cpus) : json_null());
 	return object;
 }
 

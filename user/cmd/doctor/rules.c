@@ -55,7 +55,7 @@ static int64_t sum_of(const struct host *host, enum holding holding)
 /* A database's pool is shared memory too. Only what no process maps or has attached is idle. */
 static int64_t idle_shared_bytes(const struct checkup *checkup, const struct node *node)
 {
-	int64_t mapped = checked(checkup, node)->mapped_bytes, owned = 0;
+	int64_t mapped = checked_of(checkup, node)->mapped_bytes, owned = 0;
 	const struct contents *contents = &node->contents;
 
 	for (size_t i = 0; i < contents->nr_owners; i++)
@@ -94,7 +94,7 @@ static int64_t odd_bytes(const struct checkup *checkup, const struct node *node,
 	/* An accelerator's driver takes its node's memory so. Pools that are not shown look so. */
 	if (rule == &rest &&
 	    ((!idset_count(&node->cpus) && !idset_has(&checkup->tiering.lower, node->id)) ||
-	     checked(checkup, node)->hides_pools))
+	     checked_of(checkup, node)->hides_pools))
 		return 0;
 	odd.bytes[HOLDS_FREE] += node->contents.bytes[rule->holding] - *bytes;
 	return *bytes >= LEAST_BYTES && contents_is_suspect(&odd, rule->holding) ? *bytes : 0;

@@ -141,14 +141,14 @@ static void find_misplaced(const struct checkup *checkup, struct findings *findi
 
 static bool is_weighed(const struct checkup *checkup, const struct node *node)
 {
-	return checked(checkup, node)->weight > 0 && node->bytes_per_s > 0 &&
+	return checked_of(checkup, node)->weight > 0 && node->bytes_per_s > 0 &&
 	       !idset_has(&checkup->tiering.devices, node->id);
 }
 
 /* The pages that the node gets for each byte a second that it can deliver. */
 static double burden_of(const struct checkup *checkup, const struct node *node)
 {
-	return (double)checked(checkup, node)->weight / (double)node->bytes_per_s;
+	return (double)checked_of(checkup, node)->weight / (double)node->bytes_per_s;
 }
 
 static void add_weight_commands(const struct checkup *checkup, struct finding *finding)
@@ -165,7 +165,7 @@ static void add_weight_commands(const struct checkup *checkup, struct finding *f
 	host_for_each_node(node, &checkup->host) {
 		long weight = MAX(lround((double)node->bytes_per_s / unit), 1);
 
-		if (is_weighed(checkup, node) && weight != checked(checkup, node)->weight)
+		if (is_weighed(checkup, node) && weight != checked_of(checkup, node)->weight)
 			finding_add_command(finding, PHRASE("echo %ld > " WEIGHT_DIR "/node%d",
 							    weight, node->id));
 	}
@@ -180,7 +180,7 @@ static void find_wrong_weights(const struct checkup *checkup, struct findings *f
 	host_for_each_node(node, &checkup->host) {
 		if (!is_weighed(checkup, node))
 			continue;
-		are_set |= checked(checkup, node)->weight != 1;
+		are_set |= checked_of(checkup, node)->weight != 1;
 		if (idset_count(&node->cpus) &&
 		    (!fast || burden_of(checkup, node) > burden_of(checkup, fast)))
 			fast = node;
@@ -190,7 +190,8 @@ static void find_wrong_weights(const struct checkup *checkup, struct findings *f
 	}
 	if (!fast || !slow || checkup->tiering.weights_are_automatic ||
 	    burden_of(checkup, slow) < OVERWEIGHT * burden_of(checkup, fast) ||
-	    checked(checkup, fast)->weight >= MOST_ADVISED_WEIGHT * checked(checkup, slow)->weight)
+	    checked_of(checkup, fast)->weight >=
+		    MOST_ADVISED_WEIGHT * checked_of(checkup, slow)->weight)
 		return;
 	add_weight_commands(
 		checkup,
@@ -201,8 +202,8 @@ static void find_wrong_weights(const struct checkup *checkup, struct findings *f
 				"Weighted interleave gives nodes %d and %d pages in the ratio %d:%d, "
 				"but they deliver %s/s and %s/s. A program with that policy waits "
 				"for node %d.",
-				fast->id, slow->id, (int)checked(checkup, fast)->weight,
-				(int)checked(checkup, slow)->weight, BYTES(fast->bytes_per_s),
+				fast->id, slow->id, (int)checked_of(checkup, fast)->weight,
+				(int)checked_of(checkup, slow)->weight, BYTES(fast->bytes_per_s),
 				BYTES(slow->bytes_per_s), slow->id),
 			xstrdup("Only programs that ask for that policy are affected, and only their new "
 				"pages. To follow the firmware's bandwidths, which uses up the fast "

@@ -126,7 +126,7 @@ static struct cargo cargo_of(const struct service *service, const struct host *h
 	idset_for_each(id, &request.order.nodes) {
 		int64_t growth = all.bytes / count - placement_on(&all, id);
 		int64_t huge_growth = huge.bytes / count - placement_on(&huge, id);
-		/* As in a plan, memory that was not found needs room, unless it is pinned. */
+		/* As in a plan, what was not found needs room, and pinned memory does not. */
 		int64_t more = (service->memory.unplaced_bytes - service->pinned_bytes) / count;
 
 		cargo.bytes += MAX(growth, 0);
