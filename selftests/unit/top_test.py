@@ -229,6 +229,19 @@ class OneDocument(TopCase):
                 for view in (*views, terminal.words):
                     self.assertIn(figures, " ".join(view.split()))
 
+    def test_a_service_has_its_own_devices_on_its_page(self):
+        user = MODEL["device_users"][0]
+        disk = user["devices"][0] | {"name": "nvme0n1", "node": 2, "bytes_per_s": 300 * MIB}
+        orders = THREE[0] | {"device_users": [user | {"pid": 11, "devices": [disk]}]}
+        billing = {key: value for key, value in THREE[1].items() if key != "device_users"}
+        lines = with_services(orders, billing)
+        table = "PROCESS DEVICE NODE TRAFFIC CPU MEMORY 11 orders nvme0n1 2 300 MiB/s 0% 0%"
+        self.assertIn(table, " ".join(self.report(lines).split()))
+        terminal = self.top(lines, size=(80, 50))
+        self.step(terminal, ENTER, "orders (11)", table)
+        self.step(terminal, RIGHT, "02:12:02", table)
+        self.step(terminal, BACK + DOWN + ENTER, "billing (12)", without=["DEVICE"])
+
     def test_the_page_has_every_row_of_the_text(self):
         for lines in (fixture("mode1"), fixture("16-nodes"), sample()):
             page = self.report(lines, "--html", "-")

@@ -45,6 +45,14 @@ void doc_commands(struct document *doc, const struct commands *commands)
 					text_escaped(commands->items[i]) };
 }
 
+void doc_include(struct document *doc, const struct document *part)
+{
+	array_for_each(block, part->blocks, part->count) {
+		*APPEND(doc->blocks, doc->count) = *block;
+		doc->blocks[doc->count - 1].is_borrowed = true;
+	}
+}
+
 struct table *doc_table(struct document *doc, const char *align, const char *heading)
 {
 	struct table *table = xcalloc(1, sizeof(*table));
@@ -191,6 +199,8 @@ void doc_print(struct document *doc, FILE *out)
 void doc_free(struct document *doc)
 {
 	for (size_t i = 0; i < doc->count; i++) {
+		if (doc->blocks[i].is_borrowed)
+			continue;
 		if (doc->blocks[i].table)
 			table_free(doc->blocks[i].table);
 		free(doc->blocks[i].table);

@@ -25,6 +25,7 @@ struct block {
 	int indent;
 	char *text; /* escaped; may be NULL for a table */
 	struct table *table;
+	bool is_borrowed; /* The text and the table belong to another document. */
 };
 
 struct document {
@@ -37,6 +38,9 @@ struct document {
 void doc_paragraph(struct document *doc, enum tone tone, const char *format, ...) PRINTF_LIKE(3);
 void doc_line(struct document *doc, int indent, const char *format, ...) PRINTF_LIKE(3);
 void doc_commands(struct document *doc, const struct commands *commands);
+
+/* Add all of @part, which must outlive @doc. */
+void doc_include(struct document *doc, const struct document *part);
 
 /* Add a table and start its heading, as table_row() does. It is shown only if it gets more rows. */
 struct table *doc_table(struct document *doc, const char *align, const char *heading);

@@ -26,6 +26,7 @@ static void entry_free(struct frame_entry *entry)
 	service_put(entry->service);
 	free(entry->name);
 	free(entry->headline);
+	doc_free(&entry->devices);
 	placement_free(&entry->time);
 	placement_free(&entry->memory);
 }
@@ -53,10 +54,11 @@ static bool is_present(const struct framer *framer, const struct row *row)
 	       (!framer->is_live || has_live_process(row->service));
 }
 
-static void add_service(struct frame *frame, const struct row *row, const struct rows *processes,
+static void add_service(struct frame *frame, struct row *row, const struct rows *processes,
 			const struct header *header)
 {
 	const struct service *service = row->service;
+	const struct window alone = { header, .sum.tables[TABLE_SERVICES] = { row, 1 } };
 	struct frame_entry *entry = APPEND(frame->entries, frame->nr_entries);
 	struct scope scope = {};
 
@@ -66,12 +68,15 @@ static void add_service(struct frame *frame, const struct row *row, const struct
 		.pid = row->pid,
 		.service = service_get(service),
 		.headline = service_headline(service, &header->host),
+		.devices.is_verbose = true,
 		.age_ns = frame->time_ns - row->sampled_ns,
 		.load = service->nr_threads ? threads_load(service->threads, service->nr_threads) :
 					      UNKNOWN,
 		.bytes = service_bytes(service) ?: UNKNOWN,
 		.remote = service_remote_accesses(service),
 	};
+	if (service->nr_users)
+		section_devices(&entry->devices, &alone);
 	if (!threads_are_idle(service->threads, service->nr_threads))
 		for (size_t i = 0; i < service->nr_threads; i++)
 			placement_add(&entry->time, service->threads[i].node,

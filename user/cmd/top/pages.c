@@ -75,6 +75,7 @@ void layout_entry_page(struct canvas *canvas, const struct view *view)
 	if (entry->service) {
 		add_facts(&doc, entry);
 		service_tables(&doc, entry->service);
+		doc_include(&doc, &entry->devices);
 	} else {
 		add_process(&doc, entry);
 	}
