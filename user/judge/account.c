@@ -88,7 +88,7 @@ void meters_restart(struct meters *meters)
 /* Beyond these, the lightest lose their names. Their harm stays in the account. */
 #define MAX_PARTS 64
 #define MAX_PROGRAMS 64
-#define MAX_MEMBERS 1024
+#define MAX_INSTANCES 1024
 
 double part_weight(const struct part *part, enum severity severity)
 {
@@ -144,36 +144,38 @@ static bool is_lighter(const weights one, const weights other)
 
 static int by_pid(const void *a, const void *b)
 {
-	return COMPARE(((const struct member *)a)->pid, ((const struct member *)b)->pid);
+	return COMPARE(((const struct instance *)a)->pid, ((const struct instance *)b)->pid);
 }
 
-static struct member *lightest_member(const struct program *program)
+static struct instance *lightest_instance(const struct program *program)
 {
-	struct member *lightest = program->members;
+	struct instance *lightest = program->instances;
 
-	array_for_each(member, program->members, program->nr_members)
-		if (is_lighter(member->weight, lightest->weight))
-			lightest = member;
+	array_for_each(instance, program->instances, program->nr_instances)
+		if (is_lighter(instance->weight, lightest->weight))
+			lightest = instance;
 	return lightest;
 }
 
-/* The members are kept in order of PID. */
-static void add_member(struct program *program, const struct member *more)
+/* The instances are kept in order of PID. */
+static void add_instance(struct program *program, const struct instance *more)
 {
-	struct member *at = program->members ? bsearch(more, program->members, program->nr_members,
-						       sizeof(*more), by_pid) :
-					       NULL;
+	struct instance *at = program->instances ?
+				      bsearch(more, program->instances, program->nr_instances,
+					      sizeof(*more), by_pid) :
+				      NULL;
 
 	if (at) {
 		at->count = MAX(at->count, more->count);
 		add_weights(at->weight, more->weight);
 		return;
 	}
-	at = program->nr_members < MAX_MEMBERS ? APPEND(program->members, program->nr_members) :
-						 lightest_member(program);
-	for (; at > program->members && at[-1].pid > more->pid; at--)
+	at = program->nr_instances < MAX_INSTANCES ?
+		     APPEND(program->instances, program->nr_instances) :
+		     lightest_instance(program);
+	for (; at > program->instances && at[-1].pid > more->pid; at--)
 		*at = at[-1];
-	for (; at + 1 < program->members + program->nr_members && at[1].pid < more->pid; at++)
+	for (; at + 1 < program->instances + program->nr_instances && at[1].pid < more->pid; at++)
 		*at = at[1];
 	*at = *more;
 }
@@ -192,15 +194,15 @@ static void program_add(struct program *program, const struct program *more)
 		program->file = xstrdup(more->file);
 		program->file_bytes = more->file_bytes;
 	}
-	array_for_each(member, more->members, more->nr_members)
-		add_member(program, member);
+	array_for_each(instance, more->instances, more->nr_instances)
+		add_instance(program, instance);
 }
 
 static void program_free(struct program *program)
 {
 	free(program->name);
 	free(program->file);
-	free(program->members);
+	free(program->instances);
 }
 
 static struct program *find_program(const struct programs *programs, const char *name,
@@ -236,7 +238,7 @@ static void fold_lightest(struct programs *programs)
 		return;
 	folded = *lightest;
 	*lightest = programs->items[--programs->count];
-	folded.nr_members = 0;
+	folded.nr_instances = 0;
 	program_add(get_program(programs, OTHER_ROW_NAME, folded.cause), &folded);
 	program_free(&folded);
 }
@@ -250,12 +252,12 @@ static void programs_add(struct programs *programs, const struct program *more)
 
 static void add_task(struct programs *programs, struct program program, struct task_ref task)
 {
-	struct member member = { task.pid, task.members };
+	struct instance instance = { task.pid, task.members };
 
-	add_weights(member.weight, program.weight);
+	add_weights(instance.weight, program.weight);
 	program.name = (char *)task.name;
-	program.members = &member;
-	program.nr_members = 1;
+	program.instances = &instance;
+	program.nr_instances = 1;
 	programs_add(programs, &program);
 }
 
@@ -385,7 +387,7 @@ static void add_flows(struct account *account, struct part *part, const struct w
 		scope_merge(&sum, &account->lent.items[i].scope);
 		subject.scope = &sum;
 	}
-	for (int i = 0; i < NR_FLOWS; i++) {
+	for (int i = 0; i < NR_FLOW_RULES; i++) {
 		if (flows[i]->cause != part->cause)
 			continue;
 		part->sizes[FIRST_FLOW_GAUGE + i] = fmax(flows[i]->size(&subject), 0);

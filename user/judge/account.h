@@ -46,11 +46,11 @@ struct program {
 	struct figures waits[NR_STALLS];
 	char *file; /* that they read again most, ... */
 	int64_t file_bytes; /* ... and at least this much of it */
-	struct member {
+	struct instance {
 		int pid, count; /* a PID of 0 stands for at least @count of them */
 		weights weight;
-	} * members;
-	size_t nr_members;
+	} * instances;
+	size_t nr_instances;
 };
 
 struct programs {

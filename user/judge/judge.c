@@ -138,7 +138,7 @@ static struct finding_state *list_ids(bool no_bpf)
 	for (const char *const *id = reclaim_ids; *id; id++)
 		if (!no_bpf || name_index(uncounted_ids, *id) < 0)
 			state_in(states, *id);
-	for (int i = 0; i < NR_FLOWS; i++)
+	for (int i = 0; i < NR_FLOW_RULES; i++)
 		if (!no_bpf || flows[i]->is_counted)
 			state_in(states, flows[i]->id);
 	for (const struct rule *const *rule = rules; *rule; rule++)

@@ -92,11 +92,11 @@ static bool share_a_victim(const struct account *one, const struct account *othe
 
 static int worst_off(const struct program *program)
 {
-	const struct member *worst = &(struct member){};
+	const struct instance *worst = &(struct instance){};
 
-	array_for_each(member, program->members, program->nr_members)
-		if (member->weight[SEVERITY_WARNING] > worst->weight[SEVERITY_WARNING])
-			worst = member;
+	array_for_each(instance, program->instances, program->nr_instances)
+		if (instance->weight[SEVERITY_WARNING] > worst->weight[SEVERITY_WARNING])
+			worst = instance;
 	return worst->pid;
 }
 

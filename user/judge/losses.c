@@ -20,24 +20,24 @@ struct naming name_them(const struct programs *programs, int cause, enum severit
 
 	if (!naming.program)
 		return (struct naming){ .phrase = xstrdup(ALL_TARGETS) };
-	array_for_each(member, naming.program->members, naming.program->nr_members)
-		if ((member->pid || !naming.pid) &&
-		    (!naming.pid || member->weight[severity] > most)) {
-			most = member->weight[severity];
-			naming.pid = member->pid;
+	array_for_each(instance, naming.program->instances, naming.program->nr_instances)
+		if ((instance->pid || !naming.pid) &&
+		    (!naming.pid || instance->weight[severity] > most)) {
+			most = instance->weight[severity];
+			naming.pid = instance->pid;
 		}
 	if (naming.pid)
 		pids_add(&naming.pids, naming.pid);
 	array_for_each(program, programs->items, programs->count)
-		array_for_each(member, program->members, program->nr_members) {
+		array_for_each(instance, program->instances, program->nr_instances) {
 			if ((cause != ANY && (int)program->cause != cause) ||
-			    member->weight[severity] <= 0 ||
-			    member->weight[severity] * 100 < most * CAUSE_PERCENT)
+			    instance->weight[severity] <= 0 ||
+			    instance->weight[severity] * 100 < most * CAUSE_PERCENT)
 				continue;
-			if (member->pid)
-				pids_add(&naming.pids, member->pid);
-			count += member->pid ? 0 : member->count;
-			is_exact &= member->pid || !member->count;
+			if (instance->pid)
+				pids_add(&naming.pids, instance->pid);
+			count += instance->pid ? 0 : instance->count;
+			is_exact &= instance->pid || !instance->count;
 		}
 	count += (int64_t)naming.pids.count - 1;
 	naming.phrase = xstrdup(PROCESS_PHRASE(naming.program->name, naming.pid));
@@ -170,9 +170,9 @@ void add_victims(const struct account *account, struct finding *finding)
 		if (named && weight < 1 && weight * 2 < ranked->weight[SEVERITY_WARNING])
 			break;
 		add_victim(account, program, &finding->text);
-		array_for_each(member, program->members, program->nr_members)
-			if (member->pid && weight >= 1 && member->weight[SEVERITY_WARNING] >= 1)
-				pids_add(&finding->pids, member->pid);
+		array_for_each(instance, program->instances, program->nr_instances)
+			if (instance->pid && weight >= 1 && instance->weight[SEVERITY_WARNING] >= 1)
+				pids_add(&finding->pids, instance->pid);
 	}
 	if (count > named)
 		text_append(&finding->text, " %s lost less.",
@@ -183,14 +183,14 @@ static void add_kills(const struct account *account, struct finding *finding)
 {
 	int64_t kills = account_harm(account).kills;
 	const struct program *victim = heaviest_program(&account->victims, ANY, SEVERITY_WARNING);
-	const struct member *first = NULL;
+	const struct instance *first = NULL;
 
 	if (!kills)
 		return;
-	for (size_t i = 0; victim && victim->harm.kills && i < victim->nr_members; i++)
-		if (!first && victim->members[i].pid &&
-		    victim->members[i].weight[SEVERITY_WARNING] >= HARM_OF_KILL)
-			first = &victim->members[i];
+	for (size_t i = 0; victim && victim->harm.kills && i < victim->nr_instances; i++)
+		if (!first && victim->instances[i].pid &&
+		    victim->instances[i].weight[SEVERITY_WARNING] >= HARM_OF_KILL)
+			first = &victim->instances[i];
 	if (first)
 		text_append(&finding->text, " The OOM killer ended %s%s.",
 			    PROCESS_PHRASE(victim->name, first->pid),

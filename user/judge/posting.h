@@ -15,7 +15,7 @@ enum gauge { GAUGE_KILLS, GAUGE_SWAPPED, GAUGE_READ_AGAIN, GAUGE_WAITED, GAUGE_E
 #define NR_HARM_GAUGES (GAUGE_EVICTED + 1)
 #define GAUGE_TURNOVER NR_HARM_GAUGES
 #define FIRST_FLOW_GAUGE (GAUGE_TURNOVER + 1)
-#define NR_GAUGES (FIRST_FLOW_GAUGE + NR_FLOWS)
+#define NR_GAUGES (FIRST_FLOW_GAUGE + NR_FLOW_RULES)
 
 /* Without BPF, reclaim beside free memory shows that something binds a task, but not what. */
 #define CONFINED_UNSEEN (CONFINED_BY_CPUSET + 1)

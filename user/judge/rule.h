@@ -119,8 +119,8 @@ extern const struct flow_rule balancing_flow, futile_balancing_flow, balancing_b
 extern const struct flow_rule asked_remote_flow, memoryless_flow;
 
 /* Where several flows of one account cross their thresholds, the first names the finding. */
-#define NR_FLOWS 18
-extern const struct flow_rule *const flows[NR_FLOWS];
+#define NR_FLOW_RULES 18
+extern const struct flow_rule *const flows[NR_FLOW_RULES];
 
 /* The evidence of all the flows of a cause. */
 double flow_evidence(enum cause cause, const struct scope *scope);

@@ -12,7 +12,7 @@ const struct rule *const rules[] = {
 	&ksm_across_nodes_rule, &device_remote_rule,	   NULL,
 };
 
-const struct flow_rule *const flows[NR_FLOWS] = {
+const struct flow_rule *const flows[NR_FLOW_RULES] = {
 	&hugetlb_short_flow,	 &failed_flow,		 &futile_passes_flow,
 	&passed_over_flow,	 &fragmented_flow,	 &skipped_flow,
 	&balancing_flow,	 &futile_balancing_flow, &churn_flow,
@@ -25,7 +25,7 @@ double flow_evidence(enum cause cause, const struct scope *scope)
 {
 	double evidence = 0;
 
-	for (int i = 0; i < NR_FLOWS; i++)
+	for (int i = 0; i < NR_FLOW_RULES; i++)
 		if (flows[i]->cause == cause)
 			evidence += (double)flows[i]->evidence(scope);
 	return evidence > 0 ? evidence : 0;

@@ -208,7 +208,7 @@ static const struct flow_rule *main_flow(const struct part *all, enum severity s
 
 	if (severity == SEVERITY_WARNING && has_crossed_a_harm(all))
 		return NULL;
-	for (int i = 0; i < NR_FLOWS; i++) {
+	for (int i = 0; i < NR_FLOW_RULES; i++) {
 		double own = all->sizes[FIRST_FLOW_GAUGE + i];
 
 		if (flows[i]->severity != severity || (own < 1 && own <= size))
@@ -235,8 +235,8 @@ double share_of_neighbour(const struct account *account)
 
 static bool is_largest_owner(const struct program *program, const struct node_sample *node)
 {
-	array_for_each(member, program->members, program->nr_members)
-		if (node && node->contents.nr_owners && member->pid == node->contents.owners->pid)
+	array_for_each(instance, program->instances, program->nr_instances)
+		if (node && node->contents.nr_owners && instance->pid == node->contents.owners->pid)
 			return true;
 	return false;
 }
@@ -358,7 +358,7 @@ void note_crossed_ids(struct judge *judge, const struct spell *spell)
 	const struct meter *meters = spell->meters.of;
 	bool is_harm = false;
 
-	for (int i = 0; i < NR_FLOWS; i++)
+	for (int i = 0; i < NR_FLOW_RULES; i++)
 		if (meters[FIRST_FLOW_GAUGE + i].size >= 1)
 			judge_note_crossed(judge, flows[i]->id, flows[i]->severity);
 	if (meters[GAUGE_TURNOVER].size >= 1)

@@ -3,7 +3,6 @@
 #include "cmd/doctor/doctor.h"
 
 #include "cmd/command.h"
-#include "cmd/doctor/past.h"
 #include "model/words.h"
 #include "record/replay.h"
 #include "util/file.h"

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/bpf/probe.h"
+#include "model/finding.h"
 #include "render/document.h"
 #include "survey/owners.h"
 #include "sys/devices.h"
@@ -100,3 +101,11 @@ void find_in_tiering(const struct checkup *checkup, struct findings *findings);
 void checkup_report(struct document *doc, const struct checkup *checkup,
 		    const struct findings *findings);
 json_t *checkup_to_json(const struct checkup *checkup, const struct findings *findings);
+
+/* Findings from the kernel's own reports of OOM kills and failed requests. */
+
+/* Add the finding of one report. @host is the machine that wrote it, or NULL. */
+struct finding *explain_report(const struct kernel_report *report, const struct host *host,
+			       struct findings *findings);
+/* Add one finding for all reports with the same cause and cure. It tells of the latest. */
+void find_in_log(const struct kernel_log *log, const struct host *host, struct findings *findings);

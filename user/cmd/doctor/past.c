@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/doctor/past.h"
+#include "cmd/doctor/doctor.h"
 
 #include "judge/account.h"
 #include "judge/rule.h"

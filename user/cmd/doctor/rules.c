@@ -2,7 +2,6 @@
 /* What is wrong with a machine. rules_tiering.c has the rules about memory tiers. */
 #include "cmd/doctor/doctor.h"
 
-#include "cmd/doctor/past.h"
 #include "judge/judge.h"
 #include "model/words.h"
 #include "place/cures.h"
