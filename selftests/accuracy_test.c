@@ -192,7 +192,7 @@ SCENARIO(futile_passes_match_zone_reclaim_failed)
 	set_sysctl("vm/zone_reclaim_mode", 0);
 	passes += vmstat("zone_reclaim_failed");
 	trace_stop(&traced);
-	ASSERT_GT(passes, 10000);
+	ASSERT_GT(passes * getpagesize(), 40 * MIB);
 	EXPECT_WITHIN(number_at(traced.summary, "totals.stalls.node_reclaim.count") +
 			      number_at(traced.summary, "lost.nested_events"),
 		      passes, 1);
