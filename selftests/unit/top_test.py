@@ -228,6 +228,9 @@ class OneDocument(TopCase):
             ):
                 for view in (*views, terminal.words):
                     self.assertIn(figures, " ".join(view.split()))
+            for view in (*views, terminal.words):
+                is_shown = "11 orders 400 MiB 100 MiB 90%" in " ".join(view.split())
+                self.assertEqual(is_shown, sampled is in_use)
 
     def test_a_service_has_its_own_devices_on_its_page(self):
         user = MODEL["device_users"][0]
@@ -252,6 +255,12 @@ class OneDocument(TopCase):
                 # The text shortens long names, and draws its bars with marks.
                 for part in row.rstrip("#").split("..."):
                     self.assertIn(" ".join(part.split()), words)
+
+    def test_every_shape_on_the_page_has_a_colour(self):
+        page = self.report(sample(), "--html", "-")
+        classes = set(re.findall(r"<rect [^>]*class='(\w+)'", page))
+        self.assertIn("memcg_sleep", classes)
+        self.assertEqual({name for name in classes if f".{name}{{fill:" not in page}, set())
 
     def test_only_a_terminal_that_wants_it_gets_colour(self):
         path = FIXTURES / "mode1.jsonl"

@@ -322,7 +322,7 @@ static const char style[] =
 	".local{fill:#1f5fa0}.remote{fill:#e69500}.reclaim{fill:#c8401e}.other{fill:#8a63b8}\n"
 	".node_reclaim{fill:#c8401e}.direct_reclaim{fill:#e69500}.memcg_reclaim{fill:#6b7788}\n"
 	".compaction{fill:#8a63b8}.numa_scan{fill:#56a9e0}.swap_in{fill:#13866a}\n"
-	".numa_migration{fill:#1f5fa0}\n";
+	".numa_migration{fill:#1f5fa0}.memcg_sleep{fill:#a3adba}\n";
 
 static void print_cell(FILE *out, const struct table *table, size_t row, size_t column)
 {

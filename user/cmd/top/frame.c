@@ -26,7 +26,7 @@ static void entry_free(struct frame_entry *entry)
 	service_put(entry->service);
 	free(entry->name);
 	free(entry->headline);
-	doc_free(&entry->devices);
+	doc_free(&entry->tables);
 	placement_free(&entry->time);
 	placement_free(&entry->memory);
 }
@@ -68,7 +68,7 @@ static void add_service(struct frame *frame, struct row *row, const struct rows 
 		.pid = row->pid,
 		.service = service_get(service),
 		.headline = service_headline(service, &header->host),
-		.devices.is_verbose = true,
+		.tables.is_verbose = true,
 		.age_ns = frame->time_ns - row->sampled_ns,
 		.load = service->nr_threads ? threads_load(service->threads, service->nr_threads) :
 					      UNKNOWN,
@@ -76,7 +76,8 @@ static void add_service(struct frame *frame, struct row *row, const struct rows 
 		.remote = service_remote_accesses(service),
 	};
 	if (service->nr_users)
-		section_devices(&entry->devices, &alone);
+		section_devices(&entry->tables, &alone);
+	section_use(&entry->tables, &alone);
 	if (!threads_are_idle(service->threads, service->nr_threads))
 		for (size_t i = 0; i < service->nr_threads; i++)
 			placement_add(&entry->time, service->threads[i].node,

@@ -19,9 +19,6 @@ static void add_facts(struct document *doc, const struct frame_entry *entry)
 	if (!idset_is_empty(&service->cpuset_nodes))
 		text_append(&text, " Its cpuset allows memory on nodes %s.",
 			    IDS(&service->cpuset_nodes));
-	if (service->use.problem)
-		text_append(&text, " Which memory is in use is not known: %s.",
-			    service->use.problem);
 	doc_line(doc, 0, "%s", entry->headline);
 	doc_line(doc, 0, "%s", text);
 }
@@ -75,7 +72,7 @@ void layout_entry_page(struct canvas *canvas, const struct view *view)
 	if (entry->service) {
 		add_facts(&doc, entry);
 		service_tables(&doc, entry->service);
-		doc_include(&doc, &entry->devices);
+		doc_include(&doc, &entry->tables);
 	} else {
 		add_process(&doc, entry);
 	}

@@ -14,7 +14,7 @@
 #define NODE_WEIGHT 4
 #define ENTRY_WEIGHT 10
 #define FINDING_WEIGHT 20
-#define DEVICES_WEIGHT 20
+#define TABLE_WEIGHT 20
 /* A step back needs the frame before the present one, however large they are. */
 #define FEWEST_FRAMES 2
 /* In a folder, this much is judged before the first frame, so that its findings have begun. */
@@ -36,7 +36,7 @@ static size_t weight_of(const struct frame *frame)
 	for (size_t i = 0; i < frame->nr_entries; i++) {
 		const struct service *service = frame->entries[i].service;
 
-		weight += ENTRY_WEIGHT + (frame->entries[i].devices.count ? DEVICES_WEIGHT : 0);
+		weight += ENTRY_WEIGHT + frame->entries[i].tables.count * TABLE_WEIGHT;
 		if (service)
 			weight += 3 * service->nr_mappings + service->nr_threads +
 				  service->nr_pids / 25;

@@ -33,7 +33,7 @@ struct frame_entry {
 	int pid; /* 0 if it stands for several processes */
 	struct service *service; /* NULL for a process */
 	char *headline; /* of the service */
-	struct document devices; /* Their table needs the host, which a frame does not keep. */
+	struct document tables; /* those that need the host, which a frame does not keep */
 	int64_t age_ns; /* of the service's sample */
 	int64_t load, bytes;
 	struct placement time; /* its CPU time by node, in any unit; empty if it is idle */
