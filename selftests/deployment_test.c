@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* numatrace as servers run it: as a unit of a real systemd, in a container, and killed. */
+// tier: extended
 // kernels: 6.12
 // guest: --systemd
 #include <signal.h>

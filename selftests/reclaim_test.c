@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* All that reclaim does, what filled the node, and reclaim that no shortage forced. */
 // guest: --memory 384M
+// tier: extended
 // kernels: 6.12
 #include "lib/scenario.h"
 #include "lib/services.h"
