@@ -37,6 +37,9 @@ static bool is_sampled(const struct rule *rule, const struct row *row)
 
 static double harm_by(const struct rule *rule, const struct subject *subject)
 {
+	/* A process has none. */
+	if (!subject->assessment)
+		return rule->harm(subject);
 	if (rule->placing && subject->assessment->placing != rule->placing)
 		return 0;
 	return rule->harm ? rule->harm(subject) : harm_of_bytes(subject->assessment->remote_bytes);

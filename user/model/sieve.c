@@ -303,8 +303,8 @@ static void keep_groups(struct sifting *sifting, struct standings *standings, in
 	const char **paths AUTO_FREE = xcalloc(count, sizeof(*paths));
 	int *shared AUTO_FREE = xcalloc(count, sizeof(*shared));
 
-	array_for_each(each, left->items, count)
-		add_to_group(&groups, each, common);
+	for (size_t i = 0; i < count; i++)
+		add_to_group(&groups, &left->items[i], common);
 	for (size_t i = 0; i < count; i++) {
 		const char *path = left->items[i].path ?: "";
 		size_t at = rows_find(&groups, group_of(&left->items[i], common).id) - groups.items;

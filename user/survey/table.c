@@ -106,16 +106,15 @@ struct file_id member_file_of(const struct member *member, const struct maps_lin
 /* Bring member->mapped up to date. */
 static void member_read_mapped(struct member *member)
 {
-	struct mapped *mapped = &member->mapped;
-	int64_t change = llabs(member->virtual_bytes - mapped->virtual_bytes);
+	const struct mapped *last = &member->mapped;
+	struct mapped mapped = { .read_ns = now_ns(), member->virtual_bytes };
+	int64_t change = llabs(member->virtual_bytes - last->virtual_bytes);
 	char *text AUTO_FREE = NULL, *rest;
 	struct maps_line line;
 
-	if (mapped->read_ns && change < LARGE_PROCESS_BYTES &&
-	    (!change || now_ns() - mapped->read_ns < MAPPED_NS))
+	if (last->read_ns && change < LARGE_PROCESS_BYTES &&
+	    (!change || mapped.read_ns - last->read_ns < MAPPED_NS))
 		return;
-	free(mapped->files);
-	*mapped = (struct mapped){ .read_ns = now_ns(), member->virtual_bytes };
 	text = file_read("/proc/%d/maps", member->live_tid);
 	rest = text;
 	while (maps_next_line(&rest, &line)) {
@@ -123,12 +122,14 @@ static void member_read_mapped(struct member *member)
 		uint64_t length = line.end - line.start;
 
 		if (line.access[1] == 'w' && line.access[3] == 's' &&
-		    length >= LARGE_PROCESS_BYTES && length > mapped->pool.length)
-			mapped->pool = (struct pool_id){ file, length };
+		    length >= LARGE_PROCESS_BYTES && length > mapped.pool.length)
+			mapped.pool = (struct pool_id){ file, length };
 		if (file.device &&
-		    (!mapped->nr_files || by_file(&file, &mapped->files[mapped->nr_files - 1])))
-			*APPEND(mapped->files, mapped->nr_files) = file;
+		    (!mapped.nr_files || by_file(&file, &mapped.files[mapped.nr_files - 1])))
+			*APPEND(mapped.files, mapped.nr_files) = file;
 	}
+	free(last->files);
+	member->mapped = mapped;
 }
 
 static void member_free(struct member *member)

@@ -373,7 +373,8 @@ static const struct manager *manager_in(const struct past *past)
 /* Compaction cannot move what the kernel holds, so much of that is why large blocks are scarce. */
 static bool is_fragmented_by_kernel(const struct past *past)
 {
-	return past_is_failure(past) && past_failure(past).key.cause == OBSTACLE_FRAGMENTATION &&
+	return past->inside && past_is_failure(past) &&
+	       past_failure(past).key.cause == OBSTACLE_FRAGMENTATION &&
 	       contents_is_suspect(&past->inside->contents,
 				   contents_culprit(&past->inside->contents));
 }
