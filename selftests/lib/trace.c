@@ -71,7 +71,8 @@ void trace_finish(struct traced *traced)
 		if (strstr(string_at(entry, "reason"), "refused") ||
 		    strstr(string_at(entry, "reason"), "cannot run") ||
 		    strstr(string_at(entry, "reason"), "would not"))
-			die("%s: %s", string_at(entry, "feature"), string_at(entry, "reason"));
+			die("%s: %s: %s", string_at(entry, "feature"), string_at(entry, "reason"),
+			    traced->tracer.err);
 	check_report(traced);
 	traced->warnings = finding_ids(traced->summary, "warning");
 	traced->infos = finding_ids(traced->summary, "info");

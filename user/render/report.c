@@ -113,6 +113,7 @@ static void add_losses(struct document *doc, const struct window *window)
 		{ "wanted_nodes", "allocations have no wanted node: is vm.numa_stat 0?" },
 		{ "node_details", "counters lost a node, but no figures: too many combinations" },
 		{ "bulk_pages_at_most", "kernel pages at most were allocated in batches, unseen" },
+		{ "unread_tables", "tables could not be read, so any figure may be too low" },
 		{ "unfinished_stalls", "stalls had not ended with the trace, and are not counted" },
 		{ "residency_samples", "looks at a process's memory lacked CAP_SYS_PTRACE" },
 		{ "service_samples",

@@ -5,9 +5,15 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define CHUNK 256
+
+static size_t drivers_bytes(const struct drain *drain)
+{
+	return bpf_map__max_entries(drain->bpf->maps.drivers) * sizeof(struct node_drivers);
+}
 
 /*
  * An update of a map of maps returns only when every program that was running
@@ -18,6 +24,10 @@ int drain_open(struct drain *drain, struct numatrace_bpf *bpf)
 	LIBBPF_OPTS(bpf_map_create_opts, options);
 
 	*drain = (struct drain){ .bpf = bpf, .barrier_fd = -1, .inner_fd = -1 };
+	drain->drivers = mmap(NULL, drivers_bytes(drain), PROT_READ, MAP_SHARED,
+			      bpf_map__fd(bpf->maps.drivers), 0);
+	if (drain->drivers == MAP_FAILED)
+		return -errno;
 	drain->cpus = libbpf_num_possible_cpus();
 	if (drain->cpus < 0)
 		return drain->cpus;
@@ -33,6 +43,7 @@ int drain_open(struct drain *drain, struct numatrace_bpf *bpf)
 void drain_close(struct drain *drain)
 {
 	if (drain->bpf) {
+		munmap(drain->drivers, drivers_bytes(drain));
 		close(drain->barrier_fd);
 		close(drain->inner_fd);
 	}
@@ -125,13 +136,28 @@ static bool take_file(void *context, const void *key, const void *value, bool en
 	return ended;
 }
 
-/* Copy each CPU's value of an entry of the epoch that has ended, and clear it in the kernel. */
-static int take_entry(const struct bpf_map *map, uint32_t index, void *values, size_t bytes)
+static uint32_t ended_epoch(const struct drain *drain)
+{
+	return !drain->bpf->data_shared->shared.epoch;
+}
+
+/*
+ * Copy each CPU's value of an entry of the epoch that has ended, and clear it in the kernel.
+ * Before 5.15 the kernel needs contiguous memory for all of them. If it finds none, the entry
+ * stays for the epoch's next turn, and reads as empty.
+ */
+static int take_entry(struct drain *drain, const struct bpf_map *map, uint32_t index, void *values,
+		      size_t bytes)
 {
 	char *zeros AUTO_FREE = xcalloc(1, bytes);
+	int err = bpf_map__lookup_elem(map, &index, sizeof(index), values, bytes, 0);
 
-	return bpf_map__lookup_elem(map, &index, sizeof(index), values, bytes, 0) ?:
-		       bpf_map__update_elem(map, &index, sizeof(index), zeros, bytes, BPF_ANY);
+	err = err ?: bpf_map__update_elem(map, &index, sizeof(index), zeros, bytes, BPF_ANY);
+	if (err != -ENOMEM)
+		return err;
+	memset(values, 0, bytes);
+	drain->unread[ended_epoch(drain)]++;
+	return 0;
 }
 
 static void add_bank(struct batch *batch, struct bank *bank, uint32_t page_bytes)
@@ -149,15 +175,15 @@ static void add_bank(struct batch *batch, struct bank *bank, uint32_t page_bytes
 	add_counter(batch, storm->stall, storm->sum);
 }
 
-static int take_banks(const struct drain *drain, struct batch *batch)
+static int take_banks(struct drain *drain, struct batch *batch)
 {
 	const struct numatrace_bpf *bpf = drain->bpf;
 	struct bank *banks = xcalloc(drain->cpus, sizeof(*banks));
 	int err = 0;
 
 	for (uint32_t id = 0; !err && id < NR_BANKS; id++) {
-		err = take_entry(bpf->maps.banks, BANK_INDEX(id, !bpf->data_shared->shared.epoch),
-				 banks, drain->cpus * sizeof(*banks));
+		err = take_entry(drain, bpf->maps.banks, BANK_INDEX(id, ended_epoch(drain)), banks,
+				 drain->cpus * sizeof(*banks));
 		for (int cpu = 0; !err && cpu < drain->cpus; cpu++)
 			add_bank(batch, &banks[cpu], bpf->rodata->config.page_bytes);
 	}
@@ -165,17 +191,16 @@ static int take_banks(const struct drain *drain, struct batch *batch)
 	return err;
 }
 
-static int take_runs(const struct drain *drain, struct batch *batch)
+static int take_runs(struct drain *drain, struct batch *batch)
 {
 	const struct config *config = &drain->bpf->rodata->config;
 	struct run *runs = xcalloc(drain->cpus, sizeof(*runs));
 	int err = 0;
 
 	for (uint32_t i = 0; !err && config->sees_allocations && i < config->nr_nodes; i++) {
-		err = take_entry(
-			drain->bpf->maps.runs,
-			RUN_INDEX(config->node_ids[i], !drain->bpf->data_shared->shared.epoch),
-			runs, drain->cpus * sizeof(*runs));
+		err = take_entry(drain, drain->bpf->maps.runs,
+				 RUN_INDEX(config->node_ids[i], ended_epoch(drain)), runs,
+				 drain->cpus * sizeof(*runs));
 		for (const struct run *run = runs; !err && run < runs + drain->cpus; run++)
 			if (run->more_pages)
 				add_counter(batch, (struct counter_key){ run->row, run->what },
@@ -194,21 +219,14 @@ static void add_drivers(struct batch *batch, const struct driver *drivers, size_
 			*APPEND(batch->drivers, batch->nr_drivers) = drivers[i].row;
 }
 
-static int take_drivers(const struct drain *drain, struct batch *batch)
+static void take_drivers(const struct drain *drain, struct batch *batch)
 {
 	const struct config *config = &drain->bpf->rodata->config;
-	struct node_drivers all;
 
 	for (uint32_t i = 0; i < config->nr_nodes; i++) {
-		uint32_t node = config->node_ids[i];
-		int err = bpf_map_lookup_elem(bpf_map__fd(drain->bpf->maps.drivers), &node, &all);
-
-		if (err)
-			return err;
-		add_drivers(batch, all.takers, NR_TAKERS);
-		add_drivers(batch, all.wakers, NR_WAKERS);
+		add_drivers(batch, drain->drivers[config->node_ids[i]].takers, NR_TAKERS);
+		add_drivers(batch, drain->drivers[config->node_ids[i]].wakers, NR_WAKERS);
 	}
-	return 0;
 }
 
 int drain_take(struct drain *drain, struct batch *batch)
@@ -217,10 +235,11 @@ int drain_take(struct drain *drain, struct batch *batch)
 	int err = drain_await_programs(drain);
 
 	*batch = (struct batch){};
+	drain->unread[ended_epoch(drain)] = 0;
+	take_drivers(drain, batch);
 	err = err ?: take_banks(drain, batch);
 	err = err ?: take_runs(drain, batch);
 	err = err ?: sweep(drain, bpf->maps.counters, take_counter, batch);
-	err = err ?: take_drivers(drain, batch);
 	err = err ?: sweep(drain, bpf->maps.details, take_counter, batch);
 	err = err ?: sweep(drain, bpf->maps.overflow, take_counter, batch);
 	err = err ?: sweep(drain, bpf->maps.task_names, take_task, batch);

@@ -35,6 +35,8 @@ struct batch {
 struct drain {
 	struct numatrace_bpf *bpf;
 	int barrier_fd, inner_fd, cpus;
+	struct node_drivers *drivers; /* the kernel's, by node */
+	int64_t unread[2]; /* the entries that the last take of each epoch had to leave */
 };
 
 int drain_open(struct drain *drain, struct numatrace_bpf *bpf);

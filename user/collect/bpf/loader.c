@@ -124,12 +124,29 @@ static void configure(struct numatrace_bpf *bpf, const struct features *features
 		bpf_map__set_max_entries(bpf->maps.targets, 1);
 	config->nodemask_bytes = (last_node / 64 + 1) * sizeof(uint64_t);
 	bpf_map__set_max_entries(bpf->maps.drivers, last_node + 1);
+	bpf_map__set_map_flags(bpf->maps.drivers, BPF_F_MMAPABLE);
 	bpf_map__set_max_entries(bpf->maps.last_counts, last_node + 1);
 	bpf_map__set_max_entries(bpf->maps.runs, RUN_INDEX(last_node + 1, 0));
 	if (!config->stall_events)
 		bpf_map__set_max_entries(bpf->maps.stall_events, sysconf(_SC_PAGESIZE));
 	else if (config->stacks)
 		bpf_map__set_max_entries(bpf->maps.stall_events, 8 * MIB);
+}
+
+/*
+ * libbpf would copy a section's zeros in. Before 5.15 that takes contiguous memory of the
+ * section's size, which a machine that has been up for a while may not have.
+ */
+static int create_empty(struct bpf_map *section)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(section));
+	int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, bpf_map__name(section), sizeof(uint32_t),
+				bpf_map__value_size(section), 1, &options);
+	int err = fd < 0 ? fd : bpf_map__reuse_fd(section, fd);
+
+	if (fd >= 0)
+		close(fd);
+	return err;
 }
 
 static int load(struct loader *loader, const struct features *features)
@@ -166,7 +183,9 @@ static int load(struct loader *loader, const struct features *features)
 		if (err)
 			return err;
 	}
-	return numatrace_bpf__load(loader->bpf);
+	return create_empty(loader->bpf->maps.bss)		   ?:
+		       create_empty(loader->bpf->maps.data_shared) ?:
+								     numatrace_bpf__load(loader->bpf);
 }
 
 /* Give up the feature whose program was refused, or everything if no program was named. */

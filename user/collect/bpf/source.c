@@ -181,6 +181,9 @@ static void poll_events(struct source *source, struct interval *interval)
 static void finish(struct bpf_source *self, struct interval *interval)
 {
 	interval_lose(interval, "unfinished_stalls", drain_open_stalls(&self->drain));
+	if (self->drain.unread[0] + self->drain.unread[1])
+		interval_lose(interval, "unread_tables",
+			      self->drain.unread[0] + self->drain.unread[1]);
 	decisions_end(self->decisions);
 	self->loader.bpf->bss->has_ended = true;
 	drain_await_programs(&self->drain);
