@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -135,17 +136,25 @@ static void configure(struct numatrace_bpf *bpf, const struct features *features
 
 /*
  * libbpf would copy a section's zeros in. Before 5.15 that takes contiguous memory of the
- * section's size, which a machine that has been up for a while may not have.
+ * section's size, which a machine that has been up for a while may not have. From 1.5 on, libbpf
+ * leaves it to us to put such a map at the @address that the skeleton has for it.
  */
-static int create_empty(struct bpf_map *section)
+static int create_empty(struct bpf_map *section, void *address)
 {
-	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(section));
-	int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, bpf_map__name(section), sizeof(uint32_t),
-				bpf_map__value_size(section), 1, &options);
-	int err = fd < 0 ? fd : bpf_map__reuse_fd(section, fd);
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+	uint32_t size = bpf_map__value_size(section);
+	int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, bpf_map__name(section), sizeof(uint32_t), size,
+				1, &options);
+	int err;
 
-	if (fd >= 0)
-		close(fd);
+	if (fd < 0)
+		return fd;
+	if (mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) ==
+	    MAP_FAILED)
+		err = -errno;
+	else
+		err = bpf_map__reuse_fd(section, fd);
+	close(fd);
 	return err;
 }
 
@@ -154,6 +163,7 @@ static int load(struct loader *loader, const struct features *features)
 	/* Without a path libbpf would search the modules' types too, which needs CAP_SYS_ADMIN. */
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = BTF_PATH);
 	struct bpf_program *program;
+	int err = 0;
 
 	refused_program[0] = '\0';
 	loader->bpf = numatrace_bpf__open_opts(&options);
@@ -172,8 +182,6 @@ static int load(struct loader *loader, const struct features *features)
 	bpf_program__set_autoload(policies_program(loader->bpf, features),
 				  feature_on(features, FEATURE_POLICIES));
 	for (size_t i = 0; i < nr_hooks; i++) {
-		int err = 0;
-
 		program = program_for(loader, features, i);
 		if (!program)
 			continue;
@@ -183,9 +191,9 @@ static int load(struct loader *loader, const struct features *features)
 		if (err)
 			return err;
 	}
-	return create_empty(loader->bpf->maps.bss)		   ?:
-		       create_empty(loader->bpf->maps.data_shared) ?:
-								     numatrace_bpf__load(loader->bpf);
+	err = create_empty(loader->bpf->maps.bss, loader->bpf->bss);
+	err = err ?: create_empty(loader->bpf->maps.data_shared, loader->bpf->data_shared);
+	return err ?: numatrace_bpf__load(loader->bpf);
 }
 
 /* Give up the feature whose program was refused, or everything if no program was named. */
