@@ -15,10 +15,9 @@
 
 const struct manager *manager_of_process(const struct window *window, int pid)
 {
-	rows_for_each(row, &window->sum.tables[TABLE_SERVICES])
-		if (row->service && service_has_pid(row->service, pid))
-			return manager_of(row->service->cgroup);
-	return NULL;
+	const struct row *row = service_with_pid(&window->sum.tables[TABLE_SERVICES], pid);
+
+	return row ? manager_of(row->service->cgroup) : NULL;
 }
 
 void advise_on_binding(struct finding *finding, const struct header *header, int node,

@@ -92,6 +92,8 @@ struct rows {
 struct row *rows_get(struct rows *rows, uint64_t id);
 /* NULL if there is none. */
 const struct row *rows_find(const struct rows *rows, uint64_t id);
+/* The row of the service that has this process, or NULL. */
+const struct row *service_with_pid(const struct rows *services, int pid);
 void row_rename(struct row *row, const char *raw_name);
 
 /*

@@ -43,6 +43,14 @@ const struct row *rows_find(const struct rows *rows, uint64_t id)
 	return sorted_find(&id, rows->items, rows->count, sizeof(struct row), by_u64);
 }
 
+const struct row *service_with_pid(const struct rows *services, int pid)
+{
+	rows_for_each(row, services)
+		if (row->service && service_has_pid(row->service, pid))
+			return row;
+	return NULL;
+}
+
 static int by_weight(const void *a, const void *b)
 {
 	return COMPARE(((const struct row *)b)->weight, ((const struct row *)a)->weight) ?:

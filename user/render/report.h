@@ -66,9 +66,6 @@ section_fn section_tasks, section_refaults, section_files, section_tiers;
 
 /* Services, for the report, the page, top and where. */
 
-/* The row of the service that has this process, or NULL. */
-const struct row *service_with_pid(const struct rows *services, int pid);
-
 /* Add the headline of the service that the first warning is about, or else of the busiest. */
 void services_headline(struct document *doc, const struct window *window,
 		       const struct findings *findings);

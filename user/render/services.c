@@ -22,14 +22,6 @@
 	rows_for_each(each, &(window)->sum.tables[TABLE_SERVICES]) \
 		if ((each)->service)
 
-const struct row *service_with_pid(const struct rows *services, int pid)
-{
-	rows_for_each(row, services)
-		if (row->service && service_has_pid(row->service, pid))
-			return row;
-	return NULL;
-}
-
 static const struct row *service_of(const struct window *window, const struct finding *finding)
 {
 	services_for_each(row, window)
