@@ -226,6 +226,12 @@ class Files(Spans):
         self.assertIn("cut short after 3.0 s", about_b)
         self.assertIn("lost events (counts), so its figures may be too low", about_b)
 
+    def test_no_warning_is_not_said_without_the_losses_that_could_hide_one(self):
+        for what in ("counts", "task_states", "children", "unread_tables"):
+            lossy = story(START, range(3))
+            lossy[2]["lost"] = {what: 5}
+            self.assertIn(f"No warning. This trace lost events ({what}), so", self.words(lossy))
+
     def test_a_header_alone_knows_no_processes_and_no_losses(self):
         read = self.report_json(story(START, []))
         self.assertEqual((read["processes"], read["lost"]), (None, None))

@@ -161,6 +161,7 @@ void comparison_report(struct document *doc, const struct comparison *comparison
 		const struct recording *recording = comparison->runs[run];
 		char *caveat AUTO_FREE = recording_caveat(recording);
 
+		report_add_lost_events(&recording->window.sum, &caveat);
 		doc_line(doc, 0, "%s: %s, %s for %s", RUN_LETTER(run), recording->name,
 			 recording->header.title, DURATION(recording->window.sum.duration_ns));
 		doc_line(doc, 3, "%s", caveat ?: "");

@@ -253,7 +253,6 @@ static void add_remarks(const struct recording *recording, char **text)
 
 char *recording_caveat(const struct recording *recording)
 {
-	static const char *const from_totals[] = { "counts", "task_states", "children", NULL };
 	const struct window *window = &recording->window;
 	char *text = NULL;
 
@@ -274,14 +273,6 @@ char *recording_caveat(const struct recording *recording)
 			    LAPSE(recording->unrecorded_ns));
 	if (!recording->has_summary)
 		add_remarks(recording, &text);
-	for (const char *const *what = from_totals; *what; what++) {
-		if (interval_lost(&window->sum, *what)) {
-			text_join(&text, " ",
-				  "This trace lost events (%s), so its figures may be too low.",
-				  *what);
-			break;
-		}
-	}
 	return text;
 }
 

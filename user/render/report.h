@@ -35,7 +35,9 @@ void report_stalls(struct document *doc, const struct figures *stalls);
 
 /* Add " Not looked at: ..." to the heap string *@text, if the trace has such gaps. */
 void report_add_blind_spots(const struct header *header, char **text);
-/* Why a recording's figures may be incomplete, on the heap; NULL if they are not. */
+/* The same for a sentence on events that the totals lack. */
+void report_add_lost_events(const struct interval *sum, char **text);
+/* What a recording lacks or had wrong, on the heap; NULL if it is whole. */
 char *recording_caveat(const struct recording *recording);
 
 void comparison_report(struct document *doc, const struct comparison *comparison);

@@ -261,6 +261,20 @@ void report_add_blind_spots(const struct header *header, char **text)
 		text_append(text, " Not looked at: %s.", list);
 }
 
+void report_add_lost_events(const struct interval *sum, char **text)
+{
+	static const char *const from_totals[] = { "counts", "task_states", "children",
+						   "unread_tables" };
+	char *list AUTO_FREE = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(from_totals); i++)
+		if (interval_lost(sum, from_totals[i]) > 0)
+			text_join(&list, ", ", "%s", from_totals[i]);
+	if (list)
+		text_join(text, " ", "This trace lost events (%s), so its figures may be too low.",
+			  list);
+}
+
 static void add_hugetlb(const struct scope *totals, char **text)
 {
 	struct key faults = PATTERN(SERIES_HUGETLB, .kind = HUGETLB_FAULT);
@@ -302,6 +316,7 @@ static void add_all_clear(struct document *doc, const struct window *window)
 	struct amounts amounts = amounts_of(window->header, &window->sum.totals);
 	char *text AUTO_FREE = xstrdup("No warning.");
 
+	report_add_lost_events(&window->sum, &text);
 	if (amounts.allocated_bytes > 0)
 		text_append(&text, " Of %s allocated, %s was local.",
 			    BYTES(amounts.allocated_bytes),
@@ -400,6 +415,7 @@ void report_verdict(struct document *doc, const struct window *window,
 		add_all_clear(doc, window);
 		doc_line(doc, 0, "%s", account);
 	} else {
+		report_add_lost_events(&window->sum, &account);
 		doc_paragraph(doc, TONE_PLAIN, "%s", account);
 	}
 	add_blind_spots(doc, window);
