@@ -228,9 +228,10 @@ SCENARIO(reads_are_put_down_to_the_node_that_has_their_cache)
 	must("truncate -s 32M /scratch/split.data && load cpus=0 read=/scratch/split.data");
 	must("truncate -s 128M /scratch/split.data && load cpus=1 read=/scratch/split.data");
 	traced = trace_start("--stalls-only -p %d", getpid());
+	/* A program also reads its libraries, before it can choose its CPU. */
+	must("taskset -pc 0 %d", getpid());
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
-		must("load name=%s cpus=0 $(yes %s=/scratch/split.data | head -n 8)", verbs[i],
-		     verbs[i]);
+		must("load name=%s $(yes %s=/scratch/split.data | head -n 8)", verbs[i], verbs[i]);
 	trace_stop(&traced);
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
 		json_t *reader = process_named(&traced, verbs[i]);
