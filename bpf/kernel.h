@@ -84,8 +84,7 @@ struct css_set {
 };
 struct fdtable { struct file **fd; };
 struct files_struct { struct fdtable *fdt; };
-struct mempolicy { unsigned short mode, flags; nodemask_t nodes; };
-struct mempolicy___union { union { short preferred_node; nodemask_t nodes; } v; };
+struct mempolicy { unsigned short mode, flags; nodemask_t nodes; union { short preferred_node; } v; };
 struct reclaim_state { int unused; };
 struct bpf_array { void *pptrs[0]; };
 struct thread_info { __u64 preempt_count; };
@@ -203,8 +202,12 @@ struct xarray { void *xa_head; };
 struct xa_node { unsigned char shift; void *slots[1]; };
 struct address_space { struct inode *host; struct xarray i_pages; unsigned int gfp_mask; };
 struct qstr { const unsigned char *name; };
-struct dentry { struct dentry *d_parent; struct qstr d_name; struct hlist_node d_alias; };
-struct dentry___union { union { struct hlist_node d_alias; } d_u; };
+struct dentry {
+	struct dentry *d_parent;
+	struct qstr d_name;
+	struct hlist_node d_alias;
+	union { struct hlist_node d_alias; } d_u;
+};
 /* clang-format on */
 #pragma clang attribute pop
 
@@ -339,7 +342,7 @@ static __always_inline __u64 dentry_of_alias(__u64 alias)
 {
 	if (bpf_core_field_exists(struct dentry, d_alias)) /* 7.1 */
 		return alias - bpf_core_field_offset(struct dentry, d_alias);
-	return alias - bpf_core_field_offset(struct dentry___union, d_u);
+	return alias - bpf_core_field_offset(struct dentry, d_u);
 }
 
 /*
@@ -407,13 +410,13 @@ static __always_inline __u64 policy_nodemask(__u64 policy)
 {
 	if (bpf_core_field_exists(struct mempolicy, nodes)) /* 5.14 */
 		return FIELD_ADDRESS(mempolicy, policy, nodes);
-	return FIELD_ADDRESS(mempolicy___union, policy, v);
+	return FIELD_ADDRESS(mempolicy, policy, v);
 }
 
 static __always_inline bool policy_names(__u64 policy, __u32 mode, __u32 node)
 {
 	if (mode == MPOL_PREFERRED && !bpf_core_field_exists(struct mempolicy, nodes))
-		return READ(mempolicy___union, policy, v.preferred_node) == (int)node;
+		return READ(mempolicy, policy, v.preferred_node) == (int)node;
 	return mask_has(policy_nodemask(policy), node);
 }
 

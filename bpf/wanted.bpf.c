@@ -87,7 +87,7 @@ __noinline __u64 wanted_by_policy(__u64 node)
 		return node_has_room(nearest) ? node : nearest;
 	}
 	if (mode == MPOL_PREFERRED && !bpf_core_field_exists(struct mempolicy, nodes))
-		return (__u16)READ(mempolicy___union, policy, v.preferred_node);
+		return (__u16)READ(mempolicy, policy, v.preferred_node);
 	return policy_names(policy, mode, node) ? node :
 						  first_allowed_node(policy_nodemask(policy));
 }

@@ -90,7 +90,7 @@ static __always_inline void note_policy(struct raw_policy *raw, __u64 policy)
 	if (!policy || raw->mode == MPOL_LOCAL)
 		return;
 	if (raw->mode == MPOL_PREFERRED && !bpf_core_field_exists(struct mempolicy, nodes)) {
-		__u64 node = (__u16)READ(mempolicy___union, policy, v.preferred_node) % NODE_IDS;
+		__u64 node = (__u16)READ(mempolicy, policy, v.preferred_node) % NODE_IDS;
 
 		raw->nodes[node / 64] = 1ULL << node % 64;
 		return;
