@@ -70,7 +70,12 @@ SCENARIO(a_binding_that_swaps)
 	EXPECT_WITHIN(sum_where(traced.summary, "totals.swapped_out", "bytes", "%s", ""), swapped,
 		      10);
 	EXPECT_GT(number_at(traced.summary, "totals.stalls.swap_in.count"), 0);
-	EXPECT_CONTAINS(TEXT_OF(&traced, "swapped_with_room"), "to come back from swap");
+	EXPECT_CONTAINS(
+		TEXT_OF(&traced, "swapped_with_room"),
+		number_at(traced.summary, "totals.stalls.swap_in.ns") >
+				number_at(traced.summary, "totals.stalls.direct_reclaim.ns") ?
+			"for memory to come back from swap" :
+			"for reclaim");
 }
 
 SCENARIO(a_binding_that_kills)
