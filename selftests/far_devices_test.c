@@ -5,7 +5,11 @@
 // seconds: 70
 // guest: --device null:0 --device null:1 --device nvme:1 --device net:0 --device net:1
 #include <arpa/inet.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "lib/scenario.h"
 #include "lib/services.h"
@@ -84,6 +88,22 @@ SCENARIO(doctor_lists_each_device_under_its_node)
 		EXPECT_CONTAINS(text, names[n]);
 	}
 	EXPECT_CONTAINS(text, "The firmware gives no node for 1 device");
+}
+
+SCENARIO(an_open_disk_is_found_on_a_kernel_without_statx)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_statx, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct child reader = start_reader(0, disk(1));
+
+	ASSERT_EQ(0, prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+			   &(struct sock_fprog){ ARRAY_SIZE(rules), rules }));
+	EXPECT_CONTAINS(must("numatrace where -p %d", reader.pid), "device_remote");
+	child_stop(&reader, SIGKILL);
 }
 
 SCENARIO(a_reader_of_a_far_disk_is_brought_to_it_and_its_twin_is_left_alone)

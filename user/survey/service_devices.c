@@ -5,6 +5,7 @@
  */
 #include "survey/survey.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <sys/stat.h>
@@ -233,6 +234,15 @@ static void add_socket(struct leads *leads, const struct traffic_watch *traffic,
 	add_lead(leads, lead);
 }
 
+/* With the flag, a network file system does not wait for its server. Before 4.11 it is invalid. */
+static bool describe(int folder, const char *name, struct statx *file)
+{
+	const unsigned int wanted = STATX_TYPE | STATX_INO;
+
+	return !statx(folder, name, AT_STATX_DONT_SYNC, wanted, file) ||
+	       (errno == EINVAL && !statx(folder, name, 0, wanted, file));
+}
+
 static void read_descriptors(struct leads *leads, const struct traffic_watch *traffic,
 			     const struct member *member, int *left)
 {
@@ -244,8 +254,7 @@ static void read_descriptors(struct leads *leads, const struct traffic_watch *tr
 
 		if ((*left)-- <= 0)
 			break;
-		/* With the flag, a network file system does not wait for its server. */
-		if (statx(dirfd(entries), name, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file))
+		if (!describe(dirfd(entries), name, &file))
 			continue;
 		on = makedev(file.stx_dev_major, file.stx_dev_minor);
 		number = makedev(file.stx_rdev_major, file.stx_rdev_minor);
