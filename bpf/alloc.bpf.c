@@ -202,7 +202,8 @@ __noinline int begin_run(__u64 page, __u32 order, __u32 gfp)
 	if (gfp & GFP_MOVABLE || run->task != task)
 		run->last_page = row && gfp & GFP_MOVABLE ? page : 0;
 	run->task = task;
-	run->stamp = bank->generation; /* which is that of a task without a state */
+	/* A state ends a target's run, but changes nothing for a task that is not counted. */
+	run->stamp = bank->generation + (row ? 0 : (__u64)mark_of(task)->states << 32);
 	run->row = row;
 	run->what = what;
 	/* While the mode is on, each miss has a skipped pass to explain. */

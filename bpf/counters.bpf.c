@@ -66,3 +66,20 @@ __noinline int update_counter(__u64 row, __u64 what_and_update, __u64 id, __u64 
 	}
 	return 0;
 }
+
+__noinline int count_page(__u64 row, __u64 what, __u64 id, __u64 bytes, __u64 free_bytes)
+{
+	struct bank *bank = this_bank(BANK_OWNER);
+	struct counter *counter;
+
+	if (!bank || !bank_enter(bank)) {
+		count_with_id(row, what, id, 1, bytes);
+		return note_free_bytes(row, what, id, free_bytes);
+	}
+	counter = bank_counter(bank, (row + what + id) * GOLDEN_RATIO >> 56, row, what, id);
+	counter->count++;
+	counter->bytes += bytes;
+	keep_least_free(counter, free_bytes);
+	bank_leave(bank);
+	return 0;
+}

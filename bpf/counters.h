@@ -51,6 +51,9 @@ static __always_inline void count_all(const struct counter_key *key, const struc
 		note_free_bytes(key->row, key->what, key->id, amount->min_free_bytes);
 }
 
+/* Count once, in BANK_OWNER, what many CPUs may do for the same process at the same time. */
+int count_page(__u64 row, __u64 what, __u64 id, __u64 bytes, __u64 free_bytes);
+
 static __always_inline void keep_least_free(struct counter *counter, __u64 free_bytes)
 {
 	/* Subtracting 1 makes 0, which stands for "not known", the largest value. */

@@ -53,8 +53,6 @@ static __always_inline struct culprit *culprit_on(__u32 node)
 static __always_inline int count_reclaimed(const struct culprit *culprit,
 					   enum reclaim_action action, __u64 bytes)
 {
-	__u64 row = culprit->row, what = culprit->what | ACTION_KEY(action);
-
-	count(row, what, 1, bytes);
-	return note_free_bytes(row, what, 0, culprit->free_bytes);
+	return count_page(culprit->row, culprit->what | ACTION_KEY(action), 0, bytes,
+			  culprit->free_bytes);
 }

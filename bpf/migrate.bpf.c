@@ -28,7 +28,7 @@ static __always_inline bool is_return(__u64 page, __u32 from, __u32 to)
 static __always_inline void count_moved(struct task_state *state, __u64 row)
 {
 	if (state->moved_page && row)
-		count(row, state->moved_what, 1, state->moved_bytes);
+		count_page(row, state->moved_what, 0, state->moved_bytes, 0);
 	state->moved_page = 0;
 }
 
@@ -64,7 +64,7 @@ static __always_inline __u64 innermost(const struct task_state *state)
 SEC("raw_tp")
 int BPF_PROG(migration_ended, unsigned long moved_pages, unsigned long failed_pages)
 {
-	__u64 task = bpf_get_current_task(), row = target_row(task), ns = 0, what;
+	__u64 task = bpf_get_current_task(), row = current_row(), ns = 0, what;
 	struct task_state *state = state_find(task);
 	__u32 reason = MOVED_UNKNOWN;
 
@@ -80,8 +80,8 @@ int BPF_PROG(migration_ended, unsigned long moved_pages, unsigned long failed_pa
 		state_release(state);
 	}
 	if (moved_pages)
-		count(ROW_MACHINE, WHAT(SERIES_ALL_MIGRATED, reason, 0, 0, 0, 0, 0), 1,
-		      moved_pages << config.page_shift);
+		count_page(ROW_MACHINE, WHAT(SERIES_ALL_MIGRATED, reason, 0, 0, 0, 0, 0), 0,
+			   moved_pages << config.page_shift, 0);
 	if (!row)
 		return 0;
 	what = WHAT(SERIES_MIGRATION_CALLS, reason, 0, 0, 0, 0, 0);
@@ -154,7 +154,7 @@ int page_remapped(__u64 *ctx)
 	if (!state || state->moved_page != ARGUMENT(0))
 		return 0;
 	owner = mapping_owner(ARGUMENT(1));
-	row = owner ? target_row(owner) : ROW_NONE;
+	row = owner ? remembered_row(BANK_OWNER, owner) : ROW_NONE;
 	if (row) {
 		state->moved_what |= WHAT(0, 0, 0, MOVE_OF_OWN_PAGE, 0, 0, 0);
 		count_moved(state, row);

@@ -122,15 +122,16 @@ int page_unmapped(__u64 *ctx)
 	/* Of the processes that share a page, the first target gets it. */
 	owner = slot->page == page && slot->row ? 0 : mapping_owner(ARGUMENT(1));
 	if (owner)
-		*slot = (struct unmapped){ page, target_row(owner) };
+		*slot = (struct unmapped){ page, remembered_row(BANK_OWNER, owner) };
 	return 0;
 }
 
 /* Count a page for the target that loses it, together with the culprit's row and its key. */
-__noinline int count_swapped(__u64 page, __u64 bytes, __u64 culprit_row, __u64 reclaimed)
+__noinline int count_swapped(__u64 page, __u64 bytes, __u64 culprit_row, __u64 reclaimed,
+			     __u64 survey)
 {
 	__u64 node = WHAT_NODE(reclaimed), cause = WHAT_CAUSE(reclaimed), flag = CAUSE_ROOM(cause);
-	__u64 owner, survey, what;
+	__u64 owner, what;
 	struct unmapped *slot = unmapped_slot(page);
 
 	/* A page that nobody maps, as in tmpfs, is put down to whoever caused the reclaim. */
@@ -140,18 +141,24 @@ __noinline int count_swapped(__u64 page, __u64 bytes, __u64 culprit_row, __u64 r
 	slot->page = 0;
 	if (!owner)
 		return 0;
-	if (WHAT_KIND(reclaimed) == STALL_MEMCG_RECLAIM ||
-	    WHAT_KIND(reclaimed) == RECLAIMER_REQUEST)
-		survey = SURVEY(ROOM_IRRELEVANT, NO_NODE, 0ULL);
-	else
-		survey = survey_within(node, 0, 0, 0);
 	if (WHAT_FLAG(reclaimed) & RECLAIMED_FOR_HUGE)
 		flag |= SWAPPED_FOR_HUGE;
 	what = WHAT(SERIES_SWAPPED_OUT, WHAT_KIND(reclaimed),
 		    KEY_CAUSE(SURVEY_ROOM(survey), CAUSE_CONFINEMENT(cause)), flag, node,
 		    SURVEY_NODE(survey), WHAT_PEER(reclaimed));
-	count_with_id(owner, what, culprit_row, 1, bytes);
-	return note_free_bytes(owner, what, culprit_row, SURVEY_FREE_BYTES(survey));
+	return count_page(owner, what, culprit_row, bytes, SURVEY_FREE_BYTES(survey));
+}
+
+/* Whether another node had room for a page that is swapped out, whatever bound the culprit. */
+static __always_inline __u64 open_survey(struct culprit *culprit)
+{
+	__u64 kind = WHAT_KIND(culprit->what), survey = culprit->open_survey;
+
+	if (kind == STALL_MEMCG_RECLAIM || kind == RECLAIMER_REQUEST)
+		return SURVEY(ROOM_IRRELEVANT, NO_NODE, 0ULL);
+	if (!survey)
+		culprit->open_survey = survey = survey_within(WHAT_NODE(culprit->what), 0, 0, 0);
+	return survey;
 }
 
 static __always_inline int page_written(__u64 page)
@@ -167,7 +174,7 @@ static __always_inline int page_written(__u64 page)
 		return count(culprit->row, culprit->what | ACTION_KEY(ACTION_WRITTEN), 1, bytes);
 	culprit->credit_bytes -= bytes;
 	count_reclaimed(culprit, ACTION_SWAPPED, bytes);
-	return count_swapped(page, bytes, culprit->row, culprit->what);
+	return count_swapped(page, bytes, culprit->row, culprit->what, open_survey(culprit));
 }
 
 /* This tracepoint has the number of pages that vmstat counts as scanned, but not their node. */

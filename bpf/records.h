@@ -263,6 +263,7 @@ struct culprit {
 	__u64 row; /* target or not; ROW_MACHINE if it is not known */
 	__u64 what; /* the key of SERIES_RECLAIMED for a page that is dropped */
 	__u64 free_bytes; /* on that key's peer */
+	__u64 open_survey; /* of the other nodes, without the culprit's limits; 0 until needed */
 	__s64 credit_bytes; /* how much more may be freed before it is worked out again */
 	__u64 reclaim_state; /* the address of the task's, which differs with the kind of reclaim */
 };
@@ -278,6 +279,7 @@ enum bank_id {
 	BANK_STALL,
 	BANK_HINT,
 	BANK_TICK,
+	BANK_OWNER, /* of pages that are moved or swapped */
 	NR_BANKS,
 };
 #define BANK_INDEX(id, epoch) ((id)*2 + (epoch))

@@ -561,7 +561,8 @@ int BPF_PROG(swap_fault_ended, void *fault, unsigned int result)
 		return 0;
 	/* Most pages that come back were read ahead, and stall nobody. A retry gets no page. */
 	if (!is_retried)
-		count(state->row, WHAT(SERIES_SWAPPED_IN, 0, 0, 0, 0, 0, 0), 1, config.page_bytes);
+		count_page(state->row, WHAT(SERIES_SWAPPED_IN, 0, 0, 0, 0, 0, 0), 0,
+			   config.page_bytes, 0);
 	if (is_major)
 		count_confinement(state->row,
 				  policy_binding(state->swap_in_policy ?:

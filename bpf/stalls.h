@@ -29,4 +29,5 @@ static __always_inline void culprit_set(struct culprit *culprit, __u64 row, bool
 	culprit->what = WHAT(SERIES_RECLAIMED, WHAT_KIND(pressure), WHAT_CAUSE(pressure), flag,
 			     WHAT_NODE(pressure), WHAT_PEER(pressure), 0);
 	culprit->free_bytes = SURVEY_FREE_BYTES(survey);
+	culprit->open_survey = 0;
 }

@@ -55,10 +55,10 @@ __noinline __u64 target_row(__u64 task)
 	return is_target(task) ? named_row(task) : ROW_NONE;
 }
 
-__noinline __u64 current_row(void)
+__noinline __u64 remembered_row(enum bank_id id, __u64 task)
 {
-	struct bank *bank = this_bank(BANK_STALL);
-	__u64 task = bpf_get_current_task(), row;
+	struct bank *bank = this_bank(id);
+	__u64 row;
 
 	if (!bank || !bank_enter(bank))
 		return target_row(task);

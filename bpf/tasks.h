@@ -10,8 +10,8 @@ extern struct task_state states[NR_STATES];
 __u64 target_row(__u64 task);
 /* A row for any task, target or not. */
 __u64 named_row(__u64 task);
-/* target_row() of the running task, which is cheap if it is the last that stalled on this CPU. */
-__u64 current_row(void);
+/* target_row(), which is cheap if the task is the last that this CPU's bank was asked about. */
+__u64 remembered_row(enum bank_id id, __u64 task);
 __u32 visible_pid(__u64 task);
 /* The running process was refused memory. If it then exits with an error, that counts. */
 int note_refusal(void);
@@ -21,6 +21,11 @@ int note_refusal(void);
 __u64 state_place(__u64 task);
 __u64 state_create(__u64 task);
 int state_drop(__u64 task);
+
+static __always_inline __u64 current_row(void)
+{
+	return remembered_row(BANK_STALL, bpf_get_current_task());
+}
 
 static __always_inline struct mark *mark_of(__u64 task)
 {
