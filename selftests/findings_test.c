@@ -67,8 +67,12 @@ SCENARIO(a_binding_that_swaps)
 	swapped = (swapped + vmstat("pswpout")) * getpagesize();
 	set_swap(false);
 	EXPECT_STREQ("swapped_with_room", traced.warnings);
-	EXPECT_WITHIN(sum_where(traced.summary, "totals.swapped_out", "bytes", "%s", ""), swapped,
-		      10);
+	EXPECT_WITHIN(sum_where(traced.summary, "totals.reclaimed", "bytes", "action=swapped"),
+		      swapped, 10);
+	/* The rest is what the test, the shell and the tracer had on that node. */
+	EXPECT_GT(sum_where(traced.summary, "totals.swapped_out", "bytes", "%s", ""),
+		  swapped - 8 * MIB);
+	EXPECT_LE(sum_where(traced.summary, "totals.swapped_out", "bytes", "%s", ""), swapped);
 	EXPECT_GT(number_at(traced.summary, "totals.stalls.swap_in.count"), 0);
 	EXPECT_CONTAINS(
 		TEXT_OF(&traced, "swapped_with_room"),
