@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * How much of a node's cache is in use. A page's flags say whether it has been used twice, but on
- * a node that need not reclaim they never age. So the reads of files are noted here, and user
- * space has pages drawn at random. A sample of the reads also shows which node's cache serves them.
+ * How much of a node's cache is in use. A page's flags say whether the kernel takes it for part of
+ * a working set: after two reads, or five under multi-generational LRU from 6.14 on. But on a node
+ * that need not reclaim they never age. So the reads of files are noted here, and user space has
+ * pages drawn at random. A sample of the reads also shows which node's cache serves them.
  */
 #include "nodes.h"
 #include "tasks.h"
@@ -122,7 +123,7 @@ __noinline int draw_page(__u64 known_page, __u64 span)
 	__u64 dice = (__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32();
 	__u64 page = known_page + (dice % (2 * span + 1) - span) * bpf_core_type_size(struct page);
 	__u64 head = head_of(page), flags = word_at(head);
-	__u64 used_twice = 1ULL << KERNEL_VALUE(pageflags, PG_workingset) |
+	__u64 used_again = 1ULL << KERNEL_VALUE(pageflags, PG_workingset) |
 			   1ULL << KERNEL_VALUE(pageflags, PG_active);
 
 	if (node_in_flags(flags) != cache_draw.node ||
@@ -130,7 +131,7 @@ __noinline int draw_page(__u64 known_page, __u64 span)
 		return 0;
 	cache_draw.cached++;
 	if (READ(page, page, _mapcount.counter) >= 0 ||
-	    (flags & used_twice && *slot_of(READ_ADDRESS(page, head, mapping)) > draw_round))
+	    (flags & used_again && *slot_of(READ_ADDRESS(page, head, mapping)) > draw_round))
 		cache_draw.used++;
 	return 0;
 }

@@ -43,7 +43,10 @@ SCENARIO(swapping_is_not_put_down_to_a_lack_of_memory)
 	}
 }
 
-/* Node 1 holds a table that has been read three times. A bound server outgrows node 0. */
+/*
+ * Node 1 holds a table that has been read five times, which is what multi-generational LRU from
+ * 6.14 on takes for a working set. A bound server outgrows node 0.
+ */
 static struct traced thrash_beside_a_table(bool is_in_use)
 {
 	long long table = (node_free(1) - 40 * MIB) / MIB * MIB;
@@ -51,7 +54,7 @@ static struct traced thrash_beside_a_table(bool is_in_use)
 	struct traced traced;
 
 	must("truncate -s %lld " TABLE " && truncate -s 400M " OWN, table);
-	must("load cpus=1 bind=1 read=" TABLE " read=" TABLE " read=" TABLE);
+	must("load cpus=1 bind=1 $(yes read=" TABLE " | head -n 5)");
 	must("load cpus=1 bind=1 touch=24M");
 	reader = child_start("exec sh -c 'while %s; do sleep 0.2; done'",
 			     is_in_use ? "head -c 4096 " TABLE " >/dev/null" : "true");
