@@ -171,7 +171,7 @@ static void advise_on_turnover(const struct account *account, const struct verdi
 			"memory.reclaim, a node's reclaim file, MADV_PAGEOUT or DAMON.");
 	else if (account_harm(account).read_again_bytes >= SOME.least_bytes)
 		finding->advice = xstrdup(
-			"Old cache making way for new is normal, and little of it was missed.");
+			"Old cache making way for new is normal, and too little was read again to do harm.");
 	else
 		finding->advice = xstrdup("Old cache making way for new is normal.");
 }

@@ -174,7 +174,8 @@ void comparison_report(struct document *doc, const struct comparison *comparison
 
 		if (made[!run])
 			continue;
-		doc_paragraph(doc, TONE_PLAIN, "Only in %s: %s", RUN_LETTER(run), made[run]->text);
+		doc_paragraph(doc, TONE_PLAIN, "Only in %s: [%s: %s] %s", RUN_LETTER(run),
+			      severity_names[made[run]->severity], made[run]->id, made[run]->text);
 		doc_line(doc, 2, "%.*s", finding_prose_length(made[run]), made[run]->advice);
 		doc_commands(doc, &made[run]->commands);
 	}
