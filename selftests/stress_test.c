@@ -50,7 +50,9 @@ static int64_t trace_children(struct __test_metadata *_metadata, int count)
 	expect_totals_right(_metadata, traced.summary);
 	rows = json_array_size(json_at(traced.summary, "processes"));
 	EXPECT_LE(rows, 1024);
-	EXPECT_GE(rows + number_at(traced.summary, "folded.processes"), count);
+	/* A child that preempts its parent inside a hook can live its whole life unseen. */
+	EXPECT_GE(rows + number_at(traced.summary, "folded.processes"),
+		  count - MIN(number_at(traced.summary, "lost.nested_events"), count / 100));
 	EXPECT_GT(allocations_of(first_where(traced.summary, "processes", "comm=load pid=0")), 0);
 	return peak;
 }
