@@ -375,6 +375,34 @@ TEST(remote_cache_warns_only_once_it_is_read_again)
 	}
 }
 
+/* Interleaving is the cure for a server that outgrows its node, and must not earn a warning. */
+TEST(cache_that_a_services_own_policy_has_spread_is_remote_on_purpose)
+{
+	static const struct {
+		const char *of_pool, *of_task;
+		int remote_percent;
+		const char *verdict;
+	} cases[] = {
+		{ "interleave:0-1", "interleave:0-1", 70, "/" },
+		{ "interleave:0-1", "interleave:0-1", 100, "remote_cache/" },
+		{ "interleave:0-1", "default", 70, "remote_cache/" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct service *service = begin("0", 900, 0);
+		int64_t remote = GIB / 100 * cases[i].remote_percent;
+
+		story_mapping(service, cases[i].of_pool, 50, 50);
+		story_mapping(service, cases[i].of_task, 1, 0);
+		placement_add(&service->cache.memory, 0, GIB - remote);
+		placement_add(&service->cache.memory, 1, remote);
+		service->cache.length = service->cache_bytes_per_s = GIB;
+		service->cache.remote_bytes = remote;
+		service->rereads_cache = true;
+		EXPECT_STREQ(cases[i].verdict, verdict());
+	}
+}
+
 TEST(processes_join_by_unit_pool_or_fork_unless_they_are_pinned_apart)
 {
 	struct member all[3];

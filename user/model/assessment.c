@@ -33,6 +33,16 @@ bool is_interleaved(const struct service_mapping *mapping, const struct idset *h
 			  ONE_NODE_PERCENT));
 }
 
+/* The task's own policy places its cache. A program gives others only to its large mappings. */
+bool is_cache_interleaved(const struct service *service, const struct idset *homes)
+{
+	struct service_mapping cache = { MAPPING_FILE, .memory = service->cache.memory };
+
+	if (service->nr_mappings)
+		cache.policy = service->mappings[service->nr_mappings - 1].policy;
+	return is_interleaved(&cache, homes);
+}
+
 int neglected_node(const struct host *host, const struct service_mapping *mapping)
 {
 	struct idset asked = policy_nodes(mapping->policy);
@@ -328,6 +338,7 @@ static bool reads_remote_cache(const struct assessment *assessment)
 
 	return assessment->load >= BUSY_SERVICE_LOAD && cache->bytes >= RESIDENT_BYTES &&
 	       have_memory(assessment->host, &assessment->homes) &&
+	       !is_cache_interleaved(assessment->service, &assessment->homes) &&
 	       is_share(placement_outside(&fast, &assessment->homes), cache->bytes,
 			REMOTE_CACHE_PERCENT);
 }

@@ -76,6 +76,8 @@ struct idset home_nodes_of(const struct host *host, const struct service *servic
 bool balancer_has_had_time(const struct service *service);
 
 bool is_interleaved(const struct service_mapping *mapping, const struct idset *homes);
+/* The same for the cache that the service reads without mapping it. */
+bool is_cache_interleaved(const struct service *service, const struct idset *homes);
 /* The node that got far less than the even share that a mapping's policy asks for, or NO_NODE. */
 int neglected_node(const struct host *host, const struct service_mapping *mapping);
 /* The largest mapping that has such a node, if those are much of the service; or else NULL. */

@@ -123,6 +123,7 @@ static void add_mapping(struct shape *shape, size_t index, const struct idset *h
 static void add_cache(struct shape *shape)
 {
 	const struct service_mapping *cache = &shape->occupant->service->cache;
+	struct idset homes = plan_nodes(shape->plan, shape->runs_on);
 	double remote = (double)cache->remote_bytes;
 
 	for (size_t site = 0; cache->memory.bytes && site < shape->plan->nr_sites; site++) {
@@ -142,6 +143,8 @@ static void add_cache(struct shape *shape)
 		shape->movable_bytes += bytes;
 	}
 	shape->used_remote += MAX(remote, 0);
+	if (is_cache_interleaved(shape->occupant->service, &homes))
+		shape->meant_remote += MAX(remote, 0);
 }
 
 static void read_memory(struct shape *shape)
