@@ -73,7 +73,7 @@ static int sweep(const struct drain *drain, const struct bpf_map *map, visitor *
 	size_t key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
 	char *keys = xcalloc(CHUNK, key_size), *values = xcalloc(CHUNK, value_size);
 	uint64_t present = drain->bpf->data_shared->shared.epoch ? EPOCH_BIT : 0, place;
-	/* A batch pays for each empty bucket ten times what the search for a first key does. */
+	/* A batch pays for each empty bucket several times what the search for a first key does. */
 	bool first = true, more = bpf_map__get_next_key(map, NULL, keys, key_size) != -ENOENT;
 	int err = 0;
 
