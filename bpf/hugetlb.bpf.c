@@ -69,12 +69,10 @@ static __always_inline int count_granted(__u64 row, enum hugetlb_event event, __
 		     bytes);
 }
 
-/* alloc_hugetlb_folio(vma, address, flag) returns the page or an error. */
-SEC("fexit")
-int hugetlb_faulted(__u64 *ctx)
+/* @page may be an error. */
+static __always_inline int count_fault(__u64 vma, __u64 page)
 {
-	__u64 task = bpf_get_current_task(), row = target_row(task);
-	__u64 vma = word_at((__u64)&ctx[0]), page = word_at((__u64)&ctx[3]), pool, policy, bytes;
+	__u64 task = bpf_get_current_task(), row = target_row(task), pool, policy, bytes;
 
 	if (!row)
 		return 0;
@@ -87,6 +85,20 @@ int hugetlb_faulted(__u64 *ctx)
 		count_refusal(row, FAILED_HUGETLB_FAULT, pool,
 			      policy ? policy_binding(policy) : task_binding(task), bytes);
 	return 0;
+}
+
+/* alloc_hugetlb_folio(vma, address, flag) */
+SEC("fexit")
+int hugetlb_faulted(__u64 *ctx)
+{
+	return count_fault(ARGUMENT(0), ARGUMENT(3));
+}
+
+/* Where __alloc_hugetlb_folio(vma, address, flag, mm) exists, faults have the above inlined. */
+SEC("fexit")
+int hugetlb_faulted_for_mm(__u64 *ctx)
+{
+	return count_fault(ARGUMENT(0), ARGUMENT(4));
 }
 
 /*

@@ -71,7 +71,8 @@ const struct hook hooks[] = {
 	{ FEATURE_CACHE_USE, { RETURN_OF("file_was_spliced", "filemap_splice_read", 5) }, IF_PRESENT },
 	{ FEATURE_OOM, { FUNCTION("oom_killed", "oom_kill_process", 0) } },
 	{ FEATURE_FAILURES, { FUNCTION("allocation_failed", "warn_alloc", 4) } },
-	{ FEATURE_HUGETLB, { RETURN_OF("hugetlb_faulted", "alloc_hugetlb_folio", 3),
+	{ FEATURE_HUGETLB, { RETURN_OF("hugetlb_faulted_for_mm", "__alloc_hugetlb_folio", 4),
+			     RETURN_OF("hugetlb_faulted", "alloc_hugetlb_folio", 3),
 			     RETURN_OF("hugetlb_faulted", "alloc_huge_page", 3) } },
 	{ FEATURE_HUGETLB, { RETURN_OF("hugetlb_reserved", "hugetlb_reserve_pages", 5) } },
 
