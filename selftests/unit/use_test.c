@@ -66,6 +66,18 @@ TEST(hot_bytes_follow_the_touched_share_of_each_pool)
 	EXPECT_EQ(250 * MIB, service.use.all.remote_bytes);
 }
 
+TEST(touched_code_does_not_make_an_idle_services_use_known)
+{
+	struct use_record record CLEANUP(use_record_free) = {};
+	struct watched_page pages[POOL_PAGES];
+
+	for (int i = 0; i < POOL_PAGES; i++)
+		pages[i] = (struct watched_page){ { i < 100 ? MAPPING_CODE : MAPPING_ANONYMOUS },
+						  .was_touched = i < 110 };
+	use_record_add(&record, pages, POOL_PAGES, WATCH_NS);
+	EXPECT_TRUE(use_record_is_thin(&record));
+}
+
 TEST(a_pool_that_has_cooled_fades)
 {
 	struct use_record record CLEANUP(use_record_free) = {};

@@ -95,9 +95,14 @@ static struct stratum_count total(const struct use_record *record)
 	return sum;
 }
 
+/* A library's pages are touched by any process, so code does not show that this one is at work. */
 bool use_record_is_thin(const struct use_record *record)
 {
-	return total(record).touched < FEWEST_HOT_SAMPLES;
+	double touched = 0;
+
+	array_for_each(counted, record->counts, record->count)
+		touched += counted->stratum.kind == MAPPING_CODE ? 0 : counted->touched;
+	return touched < FEWEST_HOT_SAMPLES;
 }
 
 static void add_page(struct mapping_use *use, const struct sampled_page *page,
